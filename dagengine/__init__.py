@@ -1,0 +1,1 @@
+"""Apache Hive on Tez as a Python package."""

@@ -1,0 +1,1 @@
+"""Runs a DAG: scheduler, tasks, edges and the run record."""

@@ -1,0 +1,23 @@
+"""The planner's only view of the world."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from formats.statistics import Statistics
+from formats.table import Partition, Table
+
+
+class Catalog(Protocol):
+    """One statement's stable view of the warehouse. Names are lower case."""
+
+    def table(self, database: str, name: str) -> Table | None: ...
+
+    def table_names(self, database: str) -> Sequence[str]: ...
+
+    def database_names(self) -> Sequence[str]: ...
+
+    def partitions(self, table: Table) -> Sequence[Partition]:
+        """Return the partitions in name order; for an unpartitioned table, one with no values."""
+
+    def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
+        """Describe the partitions' present files, and those of the named data columns of which anything is known."""

@@ -1,0 +1,179 @@
+"""Typed expressions. Every implicit cast is already a call, and every operator is a function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from formats.types import BOOLEAN, HiveType
+
+if TYPE_CHECKING:
+    from planner.plan.functions import AggregateFunction, ScalarFunction, WindowFunction
+
+_column_ids = count(1)
+
+
+class Expr:
+    """Equal expressions compute the same thing, so they serve as dictionary keys."""
+
+    type: HiveType
+    args: tuple[Expr, ...] = ()
+    columns: frozenset[Column] = frozenset()  # those that it reads
+    deterministic: bool = True
+    _identity: tuple[object, ...]
+    _hash: int
+
+    def _derive(self, *identity: object, deterministic: bool = True) -> None:
+        """Work out once what rules ask for often, so that deep expressions plan in linear time."""
+        self.__dict__.update(
+            _identity=identity,
+            _hash=hash(identity),
+            columns=frozenset().union(*[arg.columns for arg in self.args]),
+            deterministic=deterministic and all(arg.deterministic for arg in self.args),
+        )
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, type(self)) and self._hash == other._hash and self._identity == other._identity
+        )
+
+    def with_args(self, args: tuple[Expr, ...]) -> Expr:
+        return replace(self, args=args)  # type: ignore[type-var]
+
+
+@dataclass(frozen=True, eq=False)
+class Column(Expr):
+    """One column of one operator's output. `id` alone identifies it; `name` is for people."""
+
+    name: str
+    type: HiveType
+    id: int = field(default_factory=_column_ids.__next__)
+
+    def __hash__(self) -> int:
+        return self.id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Column) and self.id == other.id
+
+    @property
+    def columns(self) -> frozenset[Column]:  # type: ignore[override]
+        return frozenset((self,))
+
+    @property
+    def key(self) -> str:
+        """Its name in a Polars frame."""
+        return f"c{self.id}"
+
+    def fresh(self) -> Column:
+        return Column(self.name, self.type)
+
+
+@dataclass(frozen=True, eq=False)
+class Literal(Expr):
+    """A constant of a primitive type, or a NULL of any type.
+
+    `value` is what `pl.Series([value], dtype=type.dtype)` takes, except that a DATE is its days since 1970.
+    """
+
+    value: Any
+    type: HiveType
+
+    def __post_init__(self) -> None:
+        # To Python, 0.0 equals -0.0 and NaN differs from itself.
+        self._derive(repr(self.value) if isinstance(self.value, float) else self.value, self.type)
+
+
+TRUE = Literal(True, BOOLEAN)
+FALSE = Literal(False, BOOLEAN)
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Expr):
+    function: ScalarFunction
+    args: tuple[Expr, ...] = field()
+    type: HiveType
+
+    def __post_init__(self) -> None:
+        self._derive(self.function, self.args, self.type, deterministic=self.function.deterministic)
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+
+@dataclass(frozen=True, eq=False)
+class AggregateCall(Expr):
+    """Appears only in `Aggregate.aggregates`, once the binder is done."""
+
+    function: AggregateFunction
+    args: tuple[Expr, ...] = field()
+    type: HiveType
+    distinct: bool = False
+
+    def __post_init__(self) -> None:
+        self._derive(self.function, self.args, self.type, self.distinct)
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Offsets from the current row, in rows or in units of the sort key: negative precedes, None is unbounded."""
+
+    by_range: bool
+    start: int | None
+    end: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class WindowCall(Expr):
+    """Appears only in `Window.calls`, once the binder is done."""
+
+    function: AggregateFunction | WindowFunction
+    args: tuple[Expr, ...] = field()
+    type: HiveType
+    frame: Frame
+    distinct: bool = False
+
+    def __post_init__(self) -> None:
+        self._derive(self.function, self.args, self.type, self.frame, self.distinct)
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+
+@dataclass(frozen=True)
+class SortKey:
+    column: Column
+    descending: bool = False
+    nulls_last: bool = False
+
+
+def walk(expr: Expr) -> Iterator[Expr]:
+    """Yield the expression and all below it, parents first."""
+    pending = [expr]
+    while pending:
+        yield (node := pending.pop())
+        pending.extend(reversed(node.args))
+
+
+def map_args(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Apply `change` to each argument; return the same expression when none changes."""
+    args = tuple([change(arg) for arg in expr.args])
+    return expr if all(new is old for new, old in zip(args, expr.args, strict=True)) else expr.with_args(args)
+
+
+def substitute(expr: Expr, values: Mapping[Column, Expr]) -> Expr:
+    if isinstance(expr, Column):
+        return values.get(expr, expr)
+    if not any(column in values for column in expr.columns):
+        return expr
+    return map_args(expr, lambda arg: substitute(arg, values))

@@ -1,0 +1,59 @@
+"""The functions that a typed plan calls. `planner.functions` defines them and maps HiveQL's names onto them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from planner.plan.expressions import AggregateCall, Call, Column, WindowCall
+
+
+@dataclass(frozen=True, eq=False)
+class ScalarFunction:
+    """`lower` gets the call, for its types and constants, and its arguments as Polars expressions.
+
+    It returns an elementwise expression of exactly `call.type.dtype`, whether the arguments are columns or literals.
+    """
+
+    name: str
+    lower: Callable[[Call, Sequence[pl.Expr]], pl.Expr]
+    strict: bool = True  # NULL whenever any argument is NULL; outer joins are simplified on the strength of this
+    deterministic: bool = True  # False also keeps a call with an effect, such as assert_true, where it was written
+    in_python: Callable[[Call], bool] = lambda call: False  # whether `lower` leaves Polars for this call
+
+
+@dataclass(frozen=True, eq=False)
+class AggregateFunction:
+    """A primitive aggregate. Others, such as avg, are scalar expressions over these.
+
+    `lower` works in `group_by().agg()` and in `select()`, honours `call.distinct`, and gives `call.type.dtype`.
+    `merge` gives the aggregate, of the same type, that combines a column of partial results. Without one, or with
+    DISTINCT, a group's rows all go to one task.
+    """
+
+    name: str
+    lower: Callable[[AggregateCall, Sequence[pl.Expr]], pl.Expr]
+    merge: Callable[[AggregateCall, Column], AggregateCall] | None = None
+    ordered: bool = False  # the result shows the order of the rows, as collect_list's does
+    in_python: bool = False
+
+
+@dataclass(frozen=True)
+class WindowRows:
+    """Where each row stands in a frame that is sorted by partition, then by the window's order. All are row numbers."""
+
+    row: pl.Expr
+    partition_start: pl.Expr
+    partition_end: pl.Expr  # every end is exclusive
+    peers_start: pl.Expr
+    peers_end: pl.Expr
+    frame_start: pl.Expr
+    frame_end: pl.Expr
+
+
+@dataclass(frozen=True, eq=False)
+class WindowFunction:
+    """A function that exists only with OVER, such as rank or lag."""
+
+    name: str
+    lower: Callable[[WindowCall, Sequence[pl.Expr], WindowRows], pl.Expr]

@@ -1,0 +1,75 @@
+"""Operators that only the optimizer and the cuts make."""
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+from planner.plan.expressions import Column, Expr, SortKey
+from planner.plan.operators import Operator, Unary
+
+
+class Movement(Enum):
+    """How rows get from one vertex's tasks to the next's."""
+
+    BROADCAST = "broadcast"  # every task gets all the rows
+    SHUFFLE = "shuffle"  # rows with equal keys meet in one task
+    GATHER = "gather"  # a shuffle into a single task
+    FORWARD = "forward"  # each row goes to some one task, in order
+
+
+@dataclass(frozen=True, eq=False)
+class Exchange(Unary):
+    """Marks where a plan is cut. Each task on the far side gets its rows sorted by `sort_keys`."""
+
+    movement: Movement
+    keys: tuple[Column, ...] = ()
+    sort_keys: tuple[SortKey, ...] = ()
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (*self.keys, *(key.column for key in self.sort_keys))
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeInput(Operator):
+    """The rows that arrive on the edge with this number."""
+
+    edge: int
+    columns: tuple[Column, ...]
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return self.columns
+
+
+@dataclass(frozen=True, eq=False)
+class Expand(Unary):
+    """Repeats each row once per grouping set, with NULL in the keys outside the set, and adds the set's id."""
+
+    keys: tuple[Column, ...]
+    grouping_sets: tuple[frozenset[Column], ...]
+    grouping_id: Column
+
+    @cached_property
+    def output(self) -> tuple[Column, ...]:
+        return (*self.child.output, self.grouping_id)
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.keys
+
+
+@dataclass(frozen=True, eq=False)
+class RuntimeFilter(Unary):
+    """Drops early the rows whose `column` a later join cannot match, using the `source` column on a broadcast edge.
+
+    It never changes an answer, so a task skips it when it would not pay.
+    """
+
+    column: Column
+    edge: int
+    source: Column
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (self.column,)

@@ -1,0 +1,22 @@
+"""Settings that decide how a plan runs. None of them changes an answer."""
+
+from planner.settings.registry import Setting
+
+ENGINE = Setting("hive.execution.engine", "tez", "One in-memory DAG, or a chain of jobs.", choices=("tez", "mr"))
+REDUCERS = Setting(
+    "mapreduce.job.reduces",
+    -1,
+    "Tasks per reducer vertex. -1 follows its input's size.",
+    aliases=("mapred.reduce.tasks",),
+)
+BYTES_PER_REDUCER = Setting("hive.exec.reducers.bytes.per.reducer", 2 << 30, "Input bytes per reduce task.", minimum=1)
+MAX_REDUCERS = Setting("hive.exec.reducers.max", 64, "The most tasks that size alone gives a reducer.", minimum=1)
+SPLIT_BYTES = Setting(
+    "mapreduce.input.fileinputformat.split.maxsize",
+    4 << 30,
+    "File bytes per map task.",
+    aliases=("mapred.max.split.size",),
+    minimum=1,
+)
+VECTORIZED = Setting("hive.vectorized.execution.enabled", True, "When false, operators get one row at a time.")
+BATCH_SIZE = Setting("dagengine.batch.size", 0, "Rows per batch. 0 leaves it to the engine.", minimum=0)
