@@ -1,0 +1,1 @@
+"""HiveQL text: scripts, variables, tokens and syntax trees."""
