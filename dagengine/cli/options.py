@@ -1,0 +1,70 @@
+"""The options that every subcommand takes, and the session that they describe."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dagengine.configuration import configuration_directory, read_hive_site
+from dagengine.scripts import decode_script, read_script
+from formats.errors import FileError
+
+if TYPE_CHECKING:
+    from dagengine.session import Session
+
+
+def add_session_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("session options").add_argument
+    add("--database", "-database", metavar="NAME", help="the database to start in")
+    add("--hiveconf", "-hiveconf", action="append", default=[], type=assignment, metavar="KEY=VALUE", help="a setting")
+    names = ("--hivevar", "-hivevar", "--define", "-d")
+    add(*names, action="append", default=[], type=assignment, metavar="KEY=VALUE", help="a variable, for ${KEY}")
+    add("--config", metavar="DIR", help="the folder of hive-site.xml and .hiverc (default: ~/.config/dagengine)")
+
+
+def add_script_options(parser: ArgumentParser, required: bool) -> None:
+    source = parser.add_mutually_exclusive_group(required=required)
+    source.add_argument("-e", dest="sql", metavar="SQL", type=_text, help="statements, separated by semicolons")
+    source.add_argument("-f", dest="file", metavar="FILE", help="a file of statements")
+
+
+def script_text(options: Namespace) -> str:
+    return read_script(options.file) if options.sql is None else str(options.sql)
+
+
+def config_directory(options: Namespace) -> Path:
+    if options.config is None:
+        return configuration_directory()
+    if not os.path.isdir(options.config):
+        raise FileError(f"--config takes the folder that holds hive-site.xml, and {options.config} is not a folder.")
+    return Path(options.config)
+
+
+def session_settings(options: Namespace) -> dict[str, str]:
+    return read_hive_site(config_directory(options) / "hive-site.xml") | dict(options.hiveconf)
+
+
+def open_session(options: Namespace) -> Session:
+    from dagengine.session import Session  # slow to import, and --help does without it
+
+    session = Session(session_settings(options), dict(options.hivevar))
+    if options.database:
+        try:
+            session.execute(f"USE `{options.database.strip('`').replace('`', '``')}`")
+        except BaseException:
+            session.close()
+            raise
+    return session
+
+
+def assignment(argument: str) -> tuple[str, str]:
+    key, equals, value = _text(argument).partition("=")
+    if not (key.strip() and equals):
+        raise ArgumentTypeError(f"expected KEY=VALUE, not '{argument}'")
+    return key.strip(), value
+
+
+def _text(argument: str) -> str:
+    return decode_script(os.fsencode(argument))

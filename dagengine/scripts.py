@@ -1,0 +1,43 @@
+"""Reads scripts as editors save them, and follows `source`."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from formats.errors import FileError
+
+if TYPE_CHECKING:
+    from dagengine.session import Session
+
+MAX_SOURCE_DEPTH = 32
+
+
+def decode_script(data: bytes) -> str:
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    return data.decode(encoding, errors="replace").replace("\r\n", "\n")
+
+
+def read_script(path: str) -> str:
+    try:
+        return decode_script(Path(re.sub("^file:(//)?", "", path)).read_bytes())
+    except OSError as error:
+        raise FileError(f"Cannot read the script {path}: {error.strerror}.") from None
+
+
+def sourced_script(statement: str, session: Session, depth: int) -> str | None:
+    """Return the text that a `source FILE` statement names, or None for any other. `depth` counts enclosing ones."""
+    from planner.hiveql.variables import substitute_variables
+
+    if not (found := re.match(r"\s*source\s+(.+)", statement, re.IGNORECASE | re.DOTALL)):
+        return None
+    path = substitute_variables(found[1], session.settings, session.variables)
+    if depth >= MAX_SOURCE_DEPTH:
+        raise FileError(f"Scripts source one another more than {MAX_SOURCE_DEPTH} deep at {path}. Is there a cycle?")
+    return read_script(path)
+
+
+def is_quit(statement: str) -> bool:
+    return statement.strip().lower() in ("quit", "exit")

@@ -1,0 +1,74 @@
+"""Replaces `${name}` in a statement's text, before it is parsed."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from planner.errors import SemanticError
+from planner.settings import Settings
+from planner.settings.shell import SUBSTITUTE, SUBSTITUTE_DEPTH
+
+MAX_SUBSTITUTED_CHARACTERS = 16 << 20
+_REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
+
+
+def substitute_variables(text: str, settings: Settings, variables: Mapping[str, str]) -> str:
+    """Values may name other variables. As in Hive, a reference to an unknown one stays as it is."""
+    if "${" not in text or not settings[SUBSTITUTE]:
+        return text
+    replaced: list[str] = []
+    characters = 0
+
+    def replace(reference: re.Match[str]) -> str:
+        nonlocal characters
+        if (value := variable_value(reference[1], settings, variables)) is None:
+            return reference[0]
+        replaced.append(reference[0])
+        characters += len(value) + 64  # so that countless short values are refused as quickly as one long one
+        if characters > MAX_SUBSTITUTED_CHARACTERS:
+            raise SemanticError(f"{reference[0]} expands to more than 16 MB of text. Does it refer to itself?")
+        return value
+
+    for _ in range(settings[SUBSTITUTE_DEPTH] + 1):
+        replaced.clear()
+        text = _REFERENCE.sub(replace, text)
+        if not replaced:
+            return text
+    raise SemanticError(
+        f"Variable substitution is deeper than {settings[SUBSTITUTE_DEPTH]} at {replaced[0]}. Does it refer to itself?"
+    )
+
+
+def variable_value(name: str, settings: Settings, variables: Mapping[str, str]) -> str | None:
+    """Look up `hivevar:x`, `hiveconf:x`, `env:x`, `system:x`, or a bare name, which is a hivevar."""
+    match name.partition(":"):
+        case "hivevar", ":", key:
+            return variables.get(key)
+        case "hiveconf", ":", key:
+            return settings.text(key)
+        case "env", ":", key:
+            return os.environ.get(key)
+        case "system", ":", key:
+            # `SET system:x=...` is kept under its full name. Hive makes each --hiveconf a system property too.
+            candidates = (settings.text(name), system_properties().get(key), settings.text(key))
+            return next((value for value in candidates if value is not None), None)
+    return variables.get(name)
+
+
+def system_properties() -> dict[str, str]:
+    """The JVM's properties that mean something without a JVM."""
+    import getpass
+    import platform
+    import tempfile
+
+    return {
+        "file.encoding": "UTF-8",
+        "file.separator": os.sep,
+        "java.io.tmpdir": tempfile.gettempdir(),
+        "line.separator": os.linesep,
+        "os.name": platform.system(),
+        "path.separator": os.pathsep,
+        "user.dir": os.getcwd(),
+        "user.home": os.path.expanduser("~"),
+        "user.name": getpass.getuser(),
+    }
