@@ -1,0 +1,52 @@
+"""The parser of every statement that is not a query or an INSERT.
+
+Each module holds a family's frozen dataclasses and their parser, and loads when its first statement is met.
+"""
+
+import re
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from planner.hiveql.commands.base import Command, Explain, Quit, Source
+
+if TYPE_CHECKING:
+    from planner.hiveql.commands.create import CreateTable
+
+__all__ = ["Command", "CreateTable", "Explain", "Quit", "Source", "parse_command"]
+
+# A statement's first word, and the module whose `parse` reads it.
+FAMILIES = {
+    "alter": "alter",
+    "analyze": "analyze",
+    "create": "create",
+    "explain": "explain",
+    "load": "load",
+    "msck": "msck",
+    "show": "show",
+    **dict.fromkeys(("desc", "describe"), "describe"),
+    **dict.fromkeys(("drop", "truncate"), "drop"),
+    **dict.fromkeys(("!", "dfs"), "shell"),
+    **dict.fromkeys(("add", "delete", "exit", "list", "quit", "reload", "reset", "set", "source", "use"), "session"),
+    **dict.fromkeys(("abort", "commit", "compile", "export", "grant", "import", "kill", "lock", "merge"), "refusals"),
+    **dict.fromkeys(("repl", "revoke", "rollback", "start", "unlock", "update"), "refusals"),
+}
+FIRST_WORD = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+(!|\w*)", re.DOTALL)
+
+
+def parse_command(sql: str) -> Command | None:
+    """Return None for a query or an INSERT, which only the first word is read to decide."""
+    family = FAMILIES.get(first_word(sql)[1].lower())
+    return import_module(f"{__name__}.{family}").parse(sql) if family else None
+
+
+def first_word(sql: str) -> re.Match[str]:
+    """Match up to the end of the first word, which is group 1."""
+    found = FIRST_WORD.match(sql)
+    assert found  # the pattern matches the empty string
+    return found
+
+
+def __getattr__(name: str) -> object:
+    if name != "CreateTable":
+        raise AttributeError(name)
+    return import_module(f"{__name__}.create").CreateTable

@@ -1,0 +1,61 @@
+"""What all commands share, and the few that the session and the shell handle themselves."""
+
+from dataclasses import dataclass
+
+
+class Command:
+    """A parsed statement that is not a query. Its two properties let a caller decide whether it may run."""
+
+    @property
+    def read_only(self) -> bool:
+        """True if it changes nothing but the session."""
+        return False
+
+    @property
+    def outside_effect(self) -> str | None:
+        """What it may change outside the warehouse, as a phrase such as 'runs a shell command'."""
+        return None
+
+
+class SessionCommand(Command):
+    """Reports something, or changes only the session."""
+
+    @property
+    def read_only(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Explain(Command):
+    statement: str  # with blanks in place of EXPLAIN and its options, so that positions hold
+    command: Command | None = None  # the statement, parsed; None for a query or an INSERT
+    analyze: bool = False
+    formatted: bool = False
+    extended: bool = False
+    dependency: bool = False
+    logical: bool = False
+    authorization: bool = False
+    vectorization: bool = False
+    only: bool = False
+    detail: str = "summary"  # of VECTORIZATION: summary, operator, expression or detail
+
+    @property
+    def read_only(self) -> bool:
+        return not self.analyze
+
+    @property
+    def outside_effect(self) -> str | None:
+        return self.command.outside_effect if self.analyze and self.command else None
+
+
+@dataclass(frozen=True)
+class Source(Command):
+    path: str
+
+    @property
+    def outside_effect(self) -> str:
+        return "runs another script"
+
+
+class Quit(SessionCommand):
+    """`quit` or `exit`."""

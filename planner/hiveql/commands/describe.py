@@ -1,0 +1,59 @@
+"""DESCRIBE."""
+
+from dataclasses import dataclass
+
+from planner.hiveql.commands import clauses
+from planner.hiveql.commands.base import Command, SessionCommand
+from planner.hiveql.commands.clauses import PartitionSpec
+from planner.hiveql.commands.cursor import Cursor, Kind, TableName
+
+
+@dataclass(frozen=True)
+class DescribeTable(SessionCommand):
+    table: TableName
+    partition: PartitionSpec
+    column_path: tuple[str, ...]  # a column, then fields, $elem$, $key$ or $value$
+    formatted: bool
+    extended: bool
+
+
+@dataclass(frozen=True)
+class DescribeDatabase(SessionCommand):
+    extended: bool
+    name: str
+
+
+@dataclass(frozen=True)
+class DescribeFunction(SessionCommand):
+    extended: bool
+    name: str
+
+
+def parse(sql: str) -> Command:
+    cursor = Cursor(sql)
+    cursor.expect("DESCRIBE", "DESC")
+    command: Command
+    if cursor.accept("FUNCTION"):
+        command = DescribeFunction(cursor.accept("EXTENDED"), _function_name(cursor))
+    elif cursor.peek().kind is not Kind.END and cursor.accept_one("DATABASE", "SCHEMA"):
+        command = DescribeDatabase(cursor.accept("EXTENDED"), cursor.name("a database name"))
+    else:
+        option = cursor.accept_one("FORMATTED", "EXTENDED")
+        table, partition = cursor.table_name(), clauses.partition_spec(cursor)
+        command = DescribeTable(table, partition, _column_path(cursor), option == "FORMATTED", option == "EXTENDED")
+    cursor.end()
+    return command
+
+
+def _function_name(cursor: Cursor) -> str:
+    """Operators and reserved words name functions too."""
+    if cursor.token.kind in (Kind.STRING, Kind.QUOTED):
+        return cursor.advance().text
+    return cursor.rest("a function name").strip()
+
+
+def _column_path(cursor: Cursor) -> tuple[str, ...]:
+    path = [] if cursor.at_end else [cursor.name("a column name")]
+    while path and cursor.accept("."):
+        path.append(cursor.name("a field name"))
+    return tuple(path)

@@ -1,0 +1,62 @@
+"""DROP and TRUNCATE."""
+
+from dataclasses import dataclass
+
+from planner.hiveql.commands import clauses
+from planner.hiveql.commands.base import Command, SessionCommand
+from planner.hiveql.commands.clauses import PartitionSpec
+from planner.hiveql.commands.cursor import Cursor, TableName
+from planner.hiveql.commands.refusals import refuse_known
+
+
+@dataclass(frozen=True)
+class DropDatabase(Command):
+    name: str
+    if_exists: bool
+    cascade: bool
+
+
+@dataclass(frozen=True)
+class DropTable(Command):
+    table: TableName
+    view: bool
+    if_exists: bool
+    purge: bool
+
+
+@dataclass(frozen=True)
+class DropFunction(SessionCommand):
+    name: str
+    macro: bool
+    if_exists: bool
+
+
+@dataclass(frozen=True)
+class Truncate(Command):
+    table: TableName
+    partition: PartitionSpec
+    columns: tuple[str, ...]
+
+
+def parse(sql: str) -> Command:
+    cursor = Cursor(sql)
+    refuse_known(cursor)
+    command = _drop(cursor) if cursor.expect("DROP", "TRUNCATE TABLE") == "DROP" else _truncate(cursor)
+    cursor.end()
+    return command
+
+
+def _drop(cursor: Cursor) -> Command:
+    kind = cursor.expect("TABLE", "VIEW", "DATABASE", "SCHEMA", "TEMPORARY MACRO", "TEMPORARY FUNCTION", "FUNCTION")
+    if_exists = cursor.accept("IF EXISTS")
+    if kind in ("TABLE", "VIEW"):
+        return DropTable(cursor.table_name(), kind == "VIEW", if_exists, cursor.accept("PURGE"))
+    if kind in ("DATABASE", "SCHEMA"):
+        name = cursor.name("a database name")
+        return DropDatabase(name, if_exists, cursor.accept_one("CASCADE", "RESTRICT") == "CASCADE")
+    return DropFunction(str(cursor.table_name()), kind == "TEMPORARY MACRO", if_exists)
+
+
+def _truncate(cursor: Cursor) -> Truncate:
+    table, partition = cursor.table_name(), clauses.partition_spec(cursor)
+    return Truncate(table, partition, clauses.column_names(cursor) if cursor.accept("COLUMNS") else ())

@@ -1,0 +1,28 @@
+"""MSCK."""
+
+from dataclasses import dataclass
+
+from planner.hiveql.commands.base import Command
+from planner.hiveql.commands.cursor import Cursor, TableName
+
+
+@dataclass(frozen=True)
+class Msck(Command):
+    table: TableName
+    add: bool  # neither, without REPAIR
+    drop: bool
+
+    @property
+    def read_only(self) -> bool:
+        return not (self.add or self.drop)
+
+
+def parse(sql: str) -> Msck:
+    cursor = Cursor(sql)
+    cursor.expect("MSCK")
+    repair = cursor.accept("REPAIR")
+    cursor.expect("TABLE")
+    table = cursor.table_name()
+    action = cursor.accept_one("ADD PARTITIONS", "DROP PARTITIONS", "SYNC PARTITIONS") or "ADD PARTITIONS"
+    cursor.end()
+    return Msck(table, add=repair and action != "DROP PARTITIONS", drop=repair and action != "ADD PARTITIONS")

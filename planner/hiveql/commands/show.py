@@ -1,0 +1,118 @@
+"""SHOW."""
+
+from dataclasses import dataclass
+
+from planner.hiveql.commands import clauses
+from planner.hiveql.commands.base import Command, SessionCommand
+from planner.hiveql.commands.clauses import PartitionSpec
+from planner.hiveql.commands.cursor import Cursor, Kind, TableName
+from planner.hiveql.commands.refusals import refuse_known
+
+
+@dataclass(frozen=True)
+class ShowDatabases(SessionCommand):
+    pattern: str | None
+
+
+@dataclass(frozen=True)
+class ShowTables(SessionCommand):
+    kind: str  # TABLES, VIEWS or MATERIALIZED VIEWS
+    database: str | None
+    pattern: str | None
+
+
+@dataclass(frozen=True)
+class ShowTableStatus(SessionCommand):
+    database: str | None
+    pattern: str | None
+    partition: PartitionSpec
+
+
+@dataclass(frozen=True)
+class ShowColumns(SessionCommand):
+    table: TableName
+    pattern: str | None
+
+
+@dataclass(frozen=True)
+class ShowPartitions(SessionCommand):
+    table: TableName
+    partition: PartitionSpec
+
+
+@dataclass(frozen=True)
+class ShowProperties(SessionCommand):
+    table: TableName
+    name: str | None
+
+
+@dataclass(frozen=True)
+class ShowCreateTable(SessionCommand):
+    table: TableName
+
+
+@dataclass(frozen=True)
+class ShowCreateDatabase(SessionCommand):
+    name: str
+
+
+@dataclass(frozen=True)
+class ShowFunctions(SessionCommand):
+    like: bool  # without LIKE, the pattern is a regular expression
+    pattern: str | None
+
+
+@dataclass(frozen=True)
+class ShowConf(SessionCommand):
+    name: str
+
+
+def parse(sql: str) -> Command:
+    cursor = Cursor(sql)
+    refuse_known(cursor)
+    cursor.expect("SHOW")
+    command = _show(cursor)
+    cursor.end()
+    return command
+
+
+def _show(cursor: Cursor) -> Command:
+    if kind := cursor.accept_one("TABLES", "VIEWS", "MATERIALIZED VIEWS"):
+        return ShowTables(kind, _database(cursor), _pattern(cursor))
+    if cursor.accept_one("DATABASES", "SCHEMAS"):
+        return ShowDatabases(_pattern(cursor))
+    if cursor.accept("TABLE EXTENDED"):
+        database = _database(cursor)
+        if not cursor.at("LIKE"):
+            raise cursor.unexpected("LIKE")
+        return ShowTableStatus(database, _pattern(cursor), clauses.partition_spec(cursor))
+    if cursor.accept_one("COLUMNS FROM", "COLUMNS IN"):
+        table, database = cursor.table_name(), _database(cursor)
+        if table.database and database:
+            raise cursor.error("The database is named twice.")
+        return ShowColumns(table._replace(database=database or table.database), _pattern(cursor))
+    if cursor.accept("PARTITIONS"):
+        return ShowPartitions(cursor.table_name(), clauses.partition_spec(cursor))
+    if cursor.accept("TBLPROPERTIES"):
+        table, name = cursor.table_name(), cursor.string_after("(")
+        if name is not None:
+            cursor.expect(")")
+        return ShowProperties(table, name)
+    if cursor.accept("CREATE TABLE"):
+        return ShowCreateTable(cursor.table_name())
+    if cursor.accept_one("CREATE DATABASE", "CREATE SCHEMA"):
+        return ShowCreateDatabase(cursor.name("a database name"))
+    if cursor.accept("FUNCTIONS"):
+        return ShowFunctions(cursor.at("LIKE"), _pattern(cursor))
+    cursor.expect("CONF")
+    return ShowConf(cursor.string("a setting's name in quotes"))
+
+
+def _database(cursor: Cursor) -> str | None:
+    return cursor.name("a database name") if cursor.accept_one("IN", "FROM") else None
+
+
+def _pattern(cursor: Cursor) -> str | None:
+    if not cursor.accept("LIKE") and cursor.at_end:
+        return None
+    return cursor.string() if cursor.token.kind is Kind.STRING else cursor.name("a pattern")

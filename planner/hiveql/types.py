@@ -1,0 +1,114 @@
+"""Hive's type names, parsed."""
+
+from formats.types import (
+    DOUBLE,
+    INT,
+    MAX_PRECISION,
+    PRIMITIVES,
+    ArrayType,
+    CharType,
+    DecimalType,
+    Field,
+    HiveType,
+    LocalTimestampType,
+    MapType,
+    StructType,
+    UnionType,
+    VarcharType,
+    is_complex,
+)
+from planner.errors import SemanticError, did_you_mean
+from planner.hiveql.commands.cursor import Cursor, Token
+
+MAX_NESTING = 100
+_MAX_LENGTHS = {"CHAR": 255, "VARCHAR": 65535}
+_SIMPLE = {name.upper(): simple for name, simple in PRIMITIVES.items() if name != "void"} | {"INTEGER": INT}
+_NAMES = [*map(str.lower, _SIMPLE), "decimal", "char", "varchar", "array", "map", "struct", "uniontype"]
+_FOREIGN = {"TEXT": "STRING", "DATETIME": "TIMESTAMP", "LONG": "BIGINT", "NUMBER": "DECIMAL", "REAL": "DOUBLE"}
+
+
+def parse_type(text: str) -> HiveType:
+    """A TIMESTAMP WITH LOCAL TIME ZONE comes back in UTC; the caller gives it the session's zone."""
+    cursor = Cursor(text)
+    parsed = read_type(cursor)
+    cursor.end()
+    return parsed
+
+
+def read_type(cursor: Cursor, depth: int = 0) -> HiveType:
+    if depth > MAX_NESTING:
+        raise cursor.error(f"A type may nest at most {MAX_NESTING} levels deep.")
+    if not cursor.token.keyword[:1].isalpha():
+        raise cursor.unexpected("a type")
+    token = cursor.advance()
+    match token.keyword:
+        case "DOUBLE" if cursor.at("PRECISION"):
+            cursor.advance()
+            return DOUBLE
+        case "TIMESTAMP" if cursor.at("WITH"):
+            cursor.expect("WITH LOCAL TIME ZONE")
+            return LocalTimestampType()
+        case "TIMESTAMPLOCALTZ":
+            return LocalTimestampType()
+        case name if name in _SIMPLE:
+            return _SIMPLE[name]
+        case "DECIMAL" | "DEC" | "NUMERIC":
+            return _decimal(cursor, token)
+        case "CHAR" | "VARCHAR":
+            return _bounded_text(cursor, token)
+        case "ARRAY" | "MAP" | "STRUCT" | "UNIONTYPE":
+            cursor.expect("<")
+            nested = _nested(cursor, token, depth + 1)
+            cursor.expect(">")
+            return nested
+    hint = f" Use {_FOREIGN[token.keyword]}." if token.keyword in _FOREIGN else did_you_mean(token.text, _NAMES)
+    raise cursor.error(f"'{token.text}' is not a type.{hint}", token)
+
+
+def _decimal(cursor: Cursor, token: Token) -> DecimalType:
+    if not cursor.accept("("):
+        return DecimalType()
+    precision = cursor.integer()
+    scale = cursor.integer() if cursor.accept(",") else 0
+    cursor.expect(")")
+    if not 1 <= precision <= MAX_PRECISION:
+        raise cursor.located(SemanticError, f"Decimal precision out of allowed range [1,{MAX_PRECISION}].", token)
+    if scale > precision:
+        raise cursor.located(SemanticError, "Decimal scale must be less than or equal to precision.", token)
+    return DecimalType(precision, scale)
+
+
+def _bounded_text(cursor: Cursor, token: Token) -> HiveType:
+    name = token.keyword
+    if not cursor.accept("("):
+        raise cursor.error(f"{name} needs a length, as in {name}(20). STRING needs none.", token)
+    length = cursor.integer()
+    cursor.expect(")")
+    if not 1 <= length <= _MAX_LENGTHS[name]:
+        message = f"{name.title()} length {length} out of allowed range [1, {_MAX_LENGTHS[name]}]."
+        raise cursor.located(SemanticError, message, token)
+    return CharType(length) if name == "CHAR" else VarcharType(length)
+
+
+def _nested(cursor: Cursor, token: Token, depth: int) -> HiveType:
+    def member() -> Field:
+        name = cursor.name("a field name")
+        cursor.expect(":")
+        member_type = read_type(cursor, depth)
+        cursor.string_after("COMMENT")  # Hive reads it and keeps nothing
+        return Field(name, member_type)
+
+    match token.keyword:
+        case "ARRAY":
+            return ArrayType(read_type(cursor, depth))
+        case "UNIONTYPE":
+            return UnionType(cursor.separated(lambda: read_type(cursor, depth)))
+        case "MAP":
+            if is_complex(key := read_type(cursor, depth)):
+                raise cursor.error(f"A map's key must be of a primitive type, not {key}.", token)
+            cursor.expect(",")
+            return MapType(key, read_type(cursor, depth))
+    fields = cursor.separated(member)
+    if len({field.name for field in fields}) < len(fields):
+        raise cursor.located(SemanticError, "A struct's fields need different names.", token)
+    return StructType(fields)
