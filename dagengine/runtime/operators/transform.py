@@ -1,0 +1,166 @@
+"""The Transform operator: pipes rows through a user's program, as TRANSFORM, MAP and REDUCE do."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import chain
+from pathlib import Path
+from selectors import EVENT_READ, DefaultSelector
+from tempfile import TemporaryDirectory, TemporaryFile
+from threading import Event
+from typing import IO
+
+import polars as pl
+from formats.text import decode_rows, encode_rows
+from polars.io.plugins import register_io_source
+
+from dagengine.errors import CancelledError, ExecutionError
+from formats.types import Field
+from planner.plan.expressions import Column
+from planner.plan.operators import Transform
+
+_ALLOW_PARTIAL = "hive.exec.script.allow.partial.consumption"
+_PIPE_BYTES = 64 * 1024  # this much input is accepted by the pipe, whether or not the script reads it
+_BATCH_BYTES = 4 * 1024 * 1024
+_STDERR_BYTES = 2000
+_WAIT_SECONDS = 0.05
+
+
+def apply_transform(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> pl.LazyFrame:
+    def source(
+        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, batch_size: int | None
+    ) -> Iterator[pl.DataFrame]:
+        with closing(_run(frame, transform, cancelled)) as outputs:
+            for output in outputs:
+                batch = decode_rows(output, _fields(transform.columns), transform.output_storage)
+                if limit is not None:
+                    batch = batch.head(limit)
+                    limit -= batch.height
+                batch = batch if predicate is None else batch.filter(predicate)
+                yield batch if columns is None else batch.select(columns)
+                if limit == 0:
+                    return
+
+    schema = {column.key: column.type.dtype for column in transform.columns}
+    return register_io_source(source, schema=schema, is_pure=False)
+
+
+def split_command(command: str) -> list[str]:
+    """Split as Hive does, with no shell: at spaces outside quotes, and at every quote. There are no escapes."""
+    words = re.findall(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""", command)
+    return [word for word in map("".join, words) if word]
+
+
+def _fields(columns: tuple[Column, ...]) -> list[Field]:
+    return [Field(column.key, column.type) for column in columns]
+
+
+def _run(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> Generator[bytes, None, None]:
+    """Yield the script's output in whole lines, while another thread feeds it."""
+    fields = _fields(transform.child.output)
+    batches = frame.select(field.name for field in fields).collect_batches()
+    inputs = (encode_rows(batch, fields, transform.input_storage) for batch in batches if batch.height)
+    if (first := next(inputs, None)) is None:
+        return  # Hive starts a script at its first row
+    with TemporaryDirectory(prefix="dagengine-script-") as directory, TemporaryFile() as stderr:
+        with _start(transform, Path(directory), stderr) as script, ThreadPoolExecutor(1, "script-input") as feeder:
+            assert script.stdin and script.stdout
+            try:
+                feeding = feeder.submit(_feed, script.stdin, chain([first], inputs))
+                yield from _read_lines(script.stdout, cancelled)
+                _wait(script, cancelled)
+            finally:
+                if script.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(script.pid, signal.SIGKILL)  # with every process that it started
+        took_everything = feeding.result()
+        if script.returncode:
+            ending = f"exited with code {script.returncode}" if script.returncode > 0 else "was killed by a signal"
+            raise ExecutionError(f"The script '{transform.command}' {ending}.{_last_words(stderr)}")
+    if not took_everything and transform.settings.get(_ALLOW_PARTIAL, "").strip().lower() != "true":
+        raise ExecutionError(
+            f"The script '{transform.command}' ended before it read all its input. To allow that, SET {_ALLOW_PARTIAL}=true."
+        )
+
+
+def _start(transform: Transform, directory: Path, stderr: IO[bytes]) -> subprocess.Popen[bytes]:
+    """Run the command among copies of the added files or, when there are none, in the current directory."""
+    program, *arguments = split_command(transform.command) or [""]
+    try:
+        for resource in map(Path, transform.files):
+            _copy(resource, directory / resource.name)
+        cwd = directory if transform.files else Path.cwd()
+        local = cwd / program
+        if not (found := str(local) if local.is_file() else shutil.which(program)):
+            raise ExecutionError(f"Cannot run '{transform.command}': '{program}' is not on the PATH. Use ADD FILE.")
+        variables = {re.sub("[^0-9A-Za-z]", "_", name): value for name, value in transform.settings.items()}
+        return subprocess.Popen(
+            ["/bin/sh", "-c", 'exec "$0" "$@"', found, *arguments],  # as in Java, a file without #! is a shell script
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            cwd=cwd,
+            env={**os.environ, **variables, "HIVE_SCRIPT_OPERATOR_ID": f"SCR_{transform.columns[0].id}"},
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise ExecutionError(f"Cannot run '{transform.command}': {error}.") from None
+
+
+def _copy(resource: Path, target: Path) -> None:
+    if resource.is_dir():
+        shutil.copytree(resource, target, dirs_exist_ok=True)
+    else:
+        shutil.copyfile(resource, target)
+        target.chmod(0o700)  # Hadoop makes every file that it ships executable
+
+
+def _feed(pipe: IO[bytes], inputs: Iterator[bytes]) -> bool:
+    """Return whether the script took all its input. That is never in doubt for input that fits in the pipe."""
+    size = 0
+    try:
+        with pipe:
+            for data in inputs:
+                size += len(data)
+                pipe.write(data)
+    except BrokenPipeError:
+        return size <= _PIPE_BYTES and next(inputs, None) is None
+    return True
+
+
+def _read_lines(pipe: IO[bytes], cancelled: Event) -> Iterator[bytes]:
+    """Yield what has come whenever there is a batch of it, or the script pauses."""
+    pending = bytearray()
+    with DefaultSelector() as selector:
+        selector.register(pipe, EVENT_READ)
+        while not cancelled.is_set():
+            if is_ready := selector.select(_WAIT_SECONDS):
+                if not (data := os.read(pipe.fileno(), _BATCH_BYTES)):
+                    break
+                pending += data
+            if (len(pending) >= _BATCH_BYTES or not is_ready) and (end := pending.rfind(b"\n") + 1):
+                yield bytes(pending[:end])
+                del pending[:end]
+    if cancelled.is_set():
+        raise CancelledError
+    if pending:
+        yield bytes(pending)
+
+
+def _wait(script: subprocess.Popen[bytes], cancelled: Event) -> None:
+    while script.returncode is None:
+        if cancelled.is_set():
+            raise CancelledError
+        with suppress(subprocess.TimeoutExpired):
+            script.wait(_WAIT_SECONDS)
+
+
+def _last_words(stderr: IO[bytes]) -> str:
+    stderr.seek(max(stderr.seek(0, os.SEEK_END) - _STDERR_BYTES, 0))
+    text = stderr.read().decode(errors="replace").strip()
+    return f" Its standard error ends with:\n{text}" if text else ""

@@ -1,0 +1,1 @@
+"""Aggregate functions: a few primitive aggregates with merges, and scalar expressions over them."""
