@@ -1,0 +1,1 @@
+"""Pictures of plans and runs. Graphviz places the boxes of a diagram; the modules here draw everything as SVG."""

@@ -1,0 +1,79 @@
+"""Puts a diagram together: title, job frames, lines, boxes and legend."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from planner.explain.drawing import svg
+from planner.explain.drawing.layout import Frame, Layout, Route, lay_out
+from planner.explain.drawing.model import Diagram
+from planner.explain.drawing.shapes import EDGE_STYLES, EdgeStyle, draw_box, draw_label, outline
+from planner.explain.drawing.svg import Picture, rect, tag, text
+from planner.plan.physical import Movement
+
+_NARROWEST_LEGEND = 420
+
+
+def draw_diagrams(diagrams: Sequence[Diagram]) -> Picture:
+    """Set the diagrams side by side, over one legend."""
+    row = svg.beside([svg.above([svg.heading(each.title, each.subtitle), _draw(each)]) for each in diagrams])
+    entries = list(_legend_entries(diagrams))
+    return svg.above([row, svg.legend(entries, max(row.width, _NARROWEST_LEGEND))], gap=24) if entries else row
+
+
+def _draw(diagram: Diagram) -> Picture:
+    pictures = {box.vertex.name: draw_box(box) for box in diagram.boxes}
+    pictures |= {label.name: draw_label(label) for label in diagram.labels}
+    layout = lay_out(diagram, pictures)
+    parts = [_frame(frame) for frame in layout.jobs.values()]
+    for label in diagram.labels:
+        for ends in ((label.edge.source, label.name), (label.name, label.edge.target)):
+            parts.append(_line(layout.routes[ends], EDGE_STYLES[label.edge.movement], label.critical))
+    parts += [_job_marks(job, diagram, layout) for job in layout.jobs]
+    parts += [picture.at(*layout.corners[name]) for name, picture in pictures.items()]
+    return Picture(layout.width, layout.height, "".join(parts))
+
+
+def _frame(frame: Frame) -> str:
+    return rect(*frame, svg.PANEL, rx=10, stroke=svg.RULE, stroke_width=1.5)
+
+
+def _job_marks(job: int, diagram: Diagram, layout: Layout) -> str:
+    """The job's name, and the barrier above its reduce phase."""
+    left, top, width, _ = layout.jobs[job]
+    marks = text(left + 13, top + 22, f"Job {job}", 15, bold=True)
+    reducers = [vertex.name for vertex in diagram.dag.vertices if vertex.job == job and vertex.is_reducer]
+    if reducers:
+        y = min(layout.corners[name][1] for name in reducers) - 19
+        marks += svg.line(left + 62, y, left + width, y, svg.INK, stroke_width=3)
+        marks += svg.line(left, y, left + 9, y, svg.INK, stroke_width=3) + text(left + 14, y + 4, "barrier", bold=True)
+    return marks
+
+
+def _line(route: Route, style: EdgeStyle, critical: bool) -> str:
+    start, *rest = (f"{x:.1f} {y:.1f}" for x, y in route.curve)
+    path = f"M{start}C{' '.join(rest)}"
+    parts = [tag("path", d=path, fill="none", stroke=svg.HIGHLIGHT, stroke_width=10)] if critical else []
+    parts.append(tag("path", d=path, fill="none", stroke=style.colour, stroke_width=2, stroke_dasharray=style.dashes))
+    if route.tip:
+        (x, y), (tip_x, tip_y) = route.curve[-1], route.tip
+        turn = f"translate({tip_x:.1f} {tip_y:.1f}) rotate({math.degrees(math.atan2(tip_y - y, tip_x - x)):.0f})"
+        parts.append(tag("path", d="M0 0l-12 -5v10z", fill=style.colour, transform=turn))
+    return "".join(parts)
+
+
+def _legend_entries(diagrams: Sequence[Diagram]) -> Iterator[tuple[Picture, str]]:
+    edges = [edge for diagram in diagrams for edge in diagram.dag.edges]
+    for movement, style in EDGE_STYLES.items():
+        if matching := [edge for edge in edges if edge.movement is movement]:
+            stroke = svg.line(0, 8, 52, 8, style.colour, stroke_width=2, stroke_dasharray=style.dashes)
+            shape = Picture(26, 16, outline(style.shape, 26, 16, style))
+            in_memory = not all(edge.on_disk for edge in matching)
+            yield Picture(52, 16, stroke + shape.at(13, 0) * in_memory), style.meaning
+    if any(edge.on_disk for edge in edges):
+        disk = outline("cylinder", 24, 18, EDGE_STYLES[Movement.FORWARD])
+        yield Picture(24, 18, disk), "written to disk and read back"
+    if any(vertex.job and vertex.is_reducer for diagram in diagrams for vertex in diagram.dag.vertices):
+        bar = svg.line(0, 2, 28, 2, svg.INK, stroke_width=3)
+        yield Picture(28, 4, bar), "barrier: reducers wait for the last mapper"
+    if any(diagram.record for diagram in diagrams):
+        yield svg.swatch(svg.HIGHLIGHT), "critical path"

@@ -1,0 +1,119 @@
+"""Reads a vertex's operator tree as people do: in the order that rows flow, with names that they wrote."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from planner.dag.graph import Dag, Edge
+from planner.explain.expressions import Printer, identifier
+from planner.plan import expressions
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, WindowCall
+from planner.plan.operators import Aggregate, Join, Operator, Phase, Project, Scan, Shared, Union, Window, walk
+from planner.plan.physical import EdgeInput, Movement
+
+_LONGEST_INLINED = 60
+
+
+class Pipelines:
+    def __init__(self, dag: Dag) -> None:
+        self.dag = dag
+        self.edges = {edge.number: edge for edge in dag.edges}
+        self._names: dict[Column, str | Expr] = {}
+        self.show = Printer(self._names)
+        scans = [node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan)]
+        uses = Counter(column.name for scan in scans for column in scan.columns)
+        for scan in scans:
+            for column in scan.columns:
+                qualifier = f"{identifier(scan.alias)}." if uses[column.name] > 1 else ""
+                self._names[column] = qualifier + identifier(column.name)
+        for vertex in dag.vertices:
+            for node in reversed(list(walk(vertex.root))):
+                self._name_columns(node)
+
+    def main_line(self, root: Operator) -> list[Operator]:
+        """The operators that the streamed rows pass through, first to last."""
+        line = [root]
+        while line[-1].children and not isinstance(line[-1], Union):
+            line.append(self.streamed(line[-1]))
+        return line[::-1]
+
+    def streamed(self, node: Operator) -> Operator:
+        if isinstance(node, Join) and self.is_broadcast(node.left) and not self.is_broadcast(node.right):
+            return node.right
+        return node.children[0]
+
+    def branches(self, node: Operator) -> list[Operator]:
+        """The inputs that are not on the main line: a join's other side, and all of a union's."""
+        return [child for child in node.children if isinstance(node, Union) or child is not self.streamed(node)]
+
+    def is_broadcast(self, node: Operator) -> bool:
+        leaves = [leaf for leaf in walk(node) if not leaf.children]
+        return all(isinstance(x, EdgeInput) and self.edges[x.edge].movement is Movement.BROADCAST for x in leaves)
+
+    def is_map_join(self, join: Join) -> bool:
+        return any(map(self.is_broadcast, join.children))
+
+    def source(self, node: Operator) -> str | None:
+        """The vertex whose rows this branch starts from."""
+        first = self.main_line(node)[0]
+        return self.edges[first.edge].source if isinstance(first, EdgeInput) else None
+
+    def keys(self, edge: Edge) -> list[Column]:
+        """A shuffle's keys, or those on which a broadcast's rows are joined."""
+        target = next(vertex for vertex in self.dag.vertices if vertex.name == edge.target)
+        for join in walk(target.root):
+            if edge.movement is Movement.BROADCAST and isinstance(join, Join):
+                first = self.main_line(side := self.branches(join)[0])[0]
+                if isinstance(first, EdgeInput) and first.edge == edge.number:
+                    return [key.right if side is join.right else key.left for key in join.keys]
+        return list(edge.keys)
+
+    def defined(self, column: Column, expr: Expr) -> str:
+        """`expr AS name`, or just `expr` where it goes by its own text."""
+        name, text = self.show(column), self.show(expr)
+        return text if name == text or not isinstance(self._names.get(column, ""), str) else f"{text} AS {name}"
+
+    def _name_columns(self, node: Operator) -> None:
+        for column, expr in self._definitions(node):
+            if column in self._names or column == expr:
+                continue
+            if isinstance(expr, Column) and (expr.name == column.name or _is_unnamed(column, expr)):
+                self._names[column] = expr
+            elif _is_unnamed(column, expr):
+                short = len(self.show(expr)) <= _LONGEST_INLINED and not isinstance(expr, WindowCall)
+                self._names[column] = expr if short else self._number(column, expr)
+
+    def _number(self, column: Column, expr: Expr) -> str:
+        stem = expr.name if isinstance(expr, AggregateCall | WindowCall) else "expr"
+        taken = sum(isinstance(name, str) and name.startswith(f"_{stem}") for name in self._names.values())
+        return f"_{stem}{taken}"
+
+    def _definitions(self, node: Operator) -> Iterator[tuple[Column, Expr]]:
+        match node:
+            case EdgeInput():
+                yield from zip(node.columns, self.edges[node.edge].columns, strict=True)
+            case Project() | Shared():
+                yield from node.items.items()
+            case Aggregate(phase=Phase.FINAL):  # merging partial counts gives a count, not a sum of counts
+                yield from ((column, call.args[0]) for column, call in node.aggregates.items())
+            case Aggregate():
+                yield from node.aggregates.items()
+            case Window():
+                yield from node.calls.items()
+            case Union():
+                yield from zip(node.columns, node.inputs[0].output, strict=True)
+
+
+def _is_unnamed(column: Column, expr: Expr) -> bool:
+    return column.name[:1] in ("", "_") or (not isinstance(expr, Column) and column.name == getattr(expr, "name", None))
+
+
+def python_calls(node: Operator) -> list[Expr]:
+    """The calls in an operator that leave the vectorized engine for Python."""
+    calls = (expr for root in node.expressions for expr in expressions.walk(root))
+    return list(dict.fromkeys(call for call in calls if _in_python(call)))
+
+
+def _in_python(expr: Expr) -> bool:
+    if isinstance(expr, Call):
+        return expr.function.in_python(expr)
+    return isinstance(expr, AggregateCall | WindowCall) and getattr(expr.function, "in_python", False)
