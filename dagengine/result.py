@@ -20,12 +20,11 @@ class Result:
     batches: Iterator[pl.DataFrame] = field(default_factory=lambda: iter(()))  # their columns go by position
     record: RunRecord | None = None
     notices: list[str] = field(default_factory=list)  # for stderr
-    padded: bool = False  # a terminal pads each cell to 20 characters, as Hive's does for DESCRIBE
 
     @classmethod
-    def of_text(cls, names: Sequence[str], rows: Iterable[Sequence[str | None]], padded: bool = False) -> Result:
+    def of_text(cls, names: Sequence[str], rows: Iterable[Sequence[str | None]]) -> Result:
         frame = pl.DataFrame(list(rows), schema=dict.fromkeys(names, pl.String), orient="row")
-        return cls(tuple(Field(name, STRING) for name in names), iter([frame]), padded=padded)
+        return cls(tuple(Field(name, STRING) for name in names), iter([frame]))
 
     def frame(self) -> pl.DataFrame:
         """Read all the rows. The columns are named `_0`, `_1`, ..., since a query's names need not differ."""

@@ -44,6 +44,10 @@ class Edge:
     sort_keys: tuple[SortKey, ...] = ()  # the order in which each target task gets its rows
     on_disk: bool = False
 
+    @property
+    def is_shuffle(self) -> bool:
+        return self.movement in (Movement.SHUFFLE, Movement.GATHER)
+
 
 @dataclass(frozen=True, eq=False)
 class Dag:
@@ -68,6 +72,13 @@ class Dag:
         graph.add_nodes_from((vertex.name, {"vertex": vertex}) for vertex in self.vertices)
         graph.add_edges_from((edge.source, edge.target, edge.number, {"edge": edge}) for edge in self.edges)
         return graph
+
+    def vertex(self, name: str) -> Vertex:
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Vertex]:
+        return {vertex.name: vertex for vertex in self.vertices}
 
     def _edges_by(self, end: str) -> dict[str, list[Edge]]:
         grouped: dict[str, list[Edge]] = {vertex.name: [] for vertex in self.vertices}

@@ -126,6 +126,7 @@ class Aggregate(Unary):
     grouping_sets: tuple[frozenset[Column], ...] = ()
     grouping_id: Column | None = None
     phase: Phase = Phase.COMPLETE
+    grand_total_id: int | None = None  # once sets are expanded: the last key's value in the row that no input removes
 
     @cached_property
     def output(self) -> tuple[Column, ...]:
@@ -201,7 +202,7 @@ class Union(Operator):
 
 @dataclass(frozen=True, eq=False)
 class Window(Unary):
-    """Adds a column per call. The calls share one partitioning and order, and their arguments are columns or literals."""
+    """Adds a column per call. The calls share one partitioning and order; their arguments are columns or literals."""
 
     partition_by: tuple[Column, ...]
     order_by: tuple[SortKey, ...]
@@ -278,6 +279,7 @@ class Transform(Unary):
     input_storage: Storage = field(default_factory=Storage)
     output_storage: Storage = field(default_factory=Storage)
     files: tuple[str, ...] = ()  # what ADD FILE placed in the command's working directory
+    settings: Mapping[str, str] = field(default_factory=dict)  # the command gets them as environment variables
 
     @cached_property
     def output(self) -> tuple[Column, ...]:
@@ -371,6 +373,20 @@ def walk(root: Operator) -> Iterator[Operator]:
             seen.add(node)
             yield node
             pending.extend(reversed(node.children))
+
+
+def children_first(root: Operator) -> list[Operator]:
+    """List each operator once, after all that it reads."""
+    listed: dict[Operator, None] = {}
+
+    def visit(node: Operator) -> None:
+        if node not in listed:
+            for child in node.children:
+                visit(child)
+            listed[node] = None
+
+    visit(root)
+    return list(listed)
 
 
 def map_children(node: Operator, change: Callable[[Operator], Operator]) -> Operator:

@@ -69,7 +69,20 @@ class RuntimeFilter(Unary):
     column: Column
     edge: int
     source: Column
+    distinct: float  # the estimated number of values in `column`
 
     @property
     def expressions(self) -> tuple[Expr, ...]:
         return (self.column,)
+
+
+@dataclass(frozen=True, eq=False)
+class KeyOrder(Unary):
+    """Gives rows in the order of Hive's sorted shuffle, which scripts come to rely on, unless that would cost time."""
+
+    keys: tuple[Expr, ...]
+    most_rows: int | None  # a task with more input rows than this leaves them as they are
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.keys

@@ -20,3 +20,8 @@ SPLIT_BYTES = Setting(
 )
 VECTORIZED = Setting("hive.vectorized.execution.enabled", True, "When false, operators get one row at a time.")
 BATCH_SIZE = Setting("dagengine.batch.size", 0, "Rows per batch. 0 leaves it to the engine.", minimum=0)
+COUNT_BATCHES = Setting("dagengine.batch.count", False, "Count the batches that scans give. This slows small batches.")
+PARALLEL_TASKS = Setting(
+    "dagengine.tasks.parallel", 0, "Tasks to run at once. 0 is one a core, and at least 2.", minimum=0
+)
+KEEP_SCRATCH = Setting("keep.failed.task.files", False, "Keep a run's files of map output until the session ends.")

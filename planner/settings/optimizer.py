@@ -6,3 +6,8 @@ MAP_JOIN = Setting("hive.auto.convert.join", True, "Broadcast a join's smaller s
 MAP_JOIN_BYTES = Setting(
     "hive.auto.convert.join.noconditionaltask.size", 512 << 20, "The most bytes, estimated in memory, to broadcast."
 )
+MAP_AGGREGATION = Setting("hive.map.aggr", True, "Aggregate in each map task before the shuffle.")
+DISABLED_RULES = Setting(
+    "dagengine.optimizer.disabled.rules", "", "Rules to skip, by name with commas between, or all."
+)
+CHECK_PLANS = Setting("dagengine.optimizer.check", False, "Check the plan's columns after each rule.")

@@ -1,0 +1,1 @@
+"""Each operator as a step of a lazy Polars pipeline."""

@@ -1,0 +1,42 @@
+"""GROUP BY."""
+
+import polars as pl
+
+from dagengine.runtime.operators.project import null_of
+from planner.functions.lowering import lower_all
+from planner.plan.expressions import Column, Expr
+from planner.plan.operators import Aggregate
+from planner.plan.physical import Expand
+
+
+def apply_aggregate(frame: pl.LazyFrame, node: Aggregate) -> pl.LazyFrame:
+    if not node.output:
+        return pl.DataFrame(height=1).lazy()
+    # An aggregate of a constant must see it once per row, and a shared argument is computed once.
+    computed = dict.fromkeys(a for call in node.aggregates.values() for a in call.args if not isinstance(a, Column))
+    names: dict[Expr, str] = {arg: f"_arg{place}" for place, arg in enumerate(computed)}
+    if names:
+        frame, exprs = lower_all(frame, list(names))
+        frame = frame.with_columns(expr.alias(name) for expr, name in zip(exprs, names.values(), strict=True))
+    results = []
+    for column, call in node.aggregates.items():
+        args = [pl.col(arg.key if isinstance(arg, Column) else names[arg]) for arg in call.args]
+        results.append(call.function.lower(call, args).alias(column.key))
+    if not node.keys:
+        return frame.select(results)
+    groups = frame.group_by(key.key for key in node.keys).agg(results)
+    if node.grand_total_id is None or (found := groups.collect()).height:
+        return groups if node.grand_total_id is None else found.lazy()
+    *keys, grouping_id = node.keys
+    total = pl.lit(node.grand_total_id, grouping_id.type.dtype).alias(grouping_id.key)
+    return frame.clear().select(*map(null_of, keys), total, *results)
+
+
+def apply_expand(frame: pl.LazyFrame, node: Expand) -> pl.LazyFrame:
+    rows = frame.collect().lazy()  # read once, however many sets there are
+    copies = []
+    for grouping in node.grouping_sets:
+        number = sum(1 << place for place, key in enumerate(reversed(node.keys)) if key not in grouping)
+        grouping_id = pl.lit(number, node.grouping_id.type.dtype).alias(node.grouping_id.key)
+        copies.append(rows.with_columns(grouping_id, *(null_of(key) for key in node.keys if key not in grouping)))
+    return pl.concat(copies)

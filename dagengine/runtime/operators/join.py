@@ -1,0 +1,90 @@
+"""Joins. The right side is in memory; the left streams."""
+
+from typing import Literal
+
+import polars as pl
+
+from dagengine.runtime.operators.project import apply_filter, null_of
+from formats.types import VOID
+from planner.plan.operators import Join, JoinKind
+
+How = Literal["inner", "left", "full", "semi", "anti"]
+_HOW: dict[JoinKind, How] = {
+    JoinKind.INNER: "inner",
+    JoinKind.LEFT: "left",
+    JoinKind.FULL: "full",
+    JoinKind.SEMI: "semi",
+    JoinKind.ANTI: "anti",
+}
+
+
+def apply_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+    if join.kind is JoinKind.INNER:
+        return _matches(left, right, join)
+    if join.condition is None and join.keys:
+        return _hash_join(left, right, join, _HOW[join.kind])
+    if join.condition is None and join.kind is not JoinKind.FULL:
+        return _unconditional(left.lazy(), right, join)
+    return _with_residual(left.lazy().collect(), right, join)
+
+
+def _matches(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+    pairs = _hash_join(left, right, join, "inner") if join.keys else _cross(left.lazy(), right, join)
+    return pairs if join.condition is None else apply_filter(pairs, join.condition)
+
+
+def _hash_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join, how: How) -> pl.LazyFrame:
+    left_keys = [pl.col(key.left.key) for key in join.keys]
+    right_keys = [pl.col(key.right.key) for key in join.keys]
+    null_safe = any(key.null_safe for key in join.keys)
+    for place, key in enumerate(join.keys):
+        if key.left.type == VOID:
+            left_keys[place], right_keys[place] = left_keys[place].cast(pl.Int8), right_keys[place].cast(pl.Int8)
+    if null_safe and (plain := [key for key in join.keys if not key.null_safe]):
+        # Polars matches NULLs in all keys or in none, so one more key keeps apart those that must not match.
+        left_keys.append(pl.any_horizontal(pl.col(key.left.key).is_null() for key in plain).cast(pl.Int8))
+        right_keys.append(-pl.any_horizontal(pl.col(key.right.key).is_null() for key in plain).cast(pl.Int8))
+    build_left = isinstance(left, pl.DataFrame) and left.height < right.height and not join.keep_order
+    return left.lazy().join(
+        right.lazy(),
+        left_on=left_keys,
+        right_on=right_keys,
+        how=how,
+        nulls_equal=null_safe,
+        coalesce=False if how not in ("semi", "anti") else None,
+        maintain_order="left_right" if join.keep_order else "none",
+        build_side="prefer_left" if build_left else "prefer_right",
+    )
+
+
+def _cross(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+    if right.height == 1:  # a scalar subquery: as constants, its values can filter a scan
+        return left.with_columns(pl.lit(column).first().alias(column.name) for column in right)
+    # A frame of no columns would lose its rows.
+    left, others = left.with_columns(_left=pl.lit(False)), right.lazy().with_columns(_right=pl.lit(False))
+    pairs = left.join(others, how="cross", maintain_order="left_right" if join.keep_order else "none")
+    return pairs.drop("_left", "_right")
+
+
+def _unconditional(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+    if join.kind is not JoinKind.LEFT:
+        return left if bool(right.height) == (join.kind is JoinKind.SEMI) else left.head(0)
+    return _cross(left, right, join) if right.height else left.with_columns(map(null_of, join.right.output))
+
+
+def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+    """Find the matching pairs as an inner join does, then use row numbers to see which rows had none."""
+    left, right = left.with_row_index("_left_row"), right.with_row_index("_right_row")
+    pairs = _matches(left, right, join)
+    names = [column.key for column in join.output]
+    if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
+        matched = pairs.select("_left_row")
+        return left.lazy().join(matched, on="_left_row", how=_HOW[join.kind], maintain_order="left").drop("_left_row")
+    found = pairs.select(*names, "_left_row", "_right_row").collect().lazy()
+    parts = [found, left.lazy().join(found, on="_left_row", how="anti")]
+    if join.kind is JoinKind.FULL:
+        parts.append(right.lazy().join(found, on="_right_row", how="anti"))
+    rows = pl.concat(parts, how="diagonal")
+    if join.keep_order:
+        rows = rows.sort("_left_row", "_right_row", nulls_last=True)
+    return rows.select(*names, "_left_row").drop("_left_row")

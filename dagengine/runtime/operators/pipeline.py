@@ -1,0 +1,190 @@
+"""A task's operator tree as one lazy Polars frame. It is built once the inputs exist, so it knows their sizes."""
+
+import polars as pl
+
+from dagengine.errors import CancelledError
+from dagengine.runtime.edges import receive, sort_rows
+from dagengine.runtime.operators.aggregate import apply_aggregate, apply_expand
+from dagengine.runtime.operators.generate import apply_generate
+from dagengine.runtime.operators.join import apply_join
+from dagengine.runtime.operators.project import apply_filter, apply_project
+from dagengine.runtime.operators.scan import KeyFilter, read_scan
+from dagengine.runtime.task import Attempt
+from planner.functions.lowering import lower_all
+from planner.plan.expressions import Expr
+from planner.plan.operators import (
+    Aggregate,
+    Fetch,
+    Filter,
+    Generate,
+    Join,
+    Limit,
+    Operator,
+    Phase,
+    Project,
+    Scan,
+    Sort,
+    Transform,
+    Unary,
+    Union,
+    Values,
+    Window,
+    Write,
+)
+from planner.plan.physical import EdgeInput, Expand, KeyOrder, RuntimeFilter
+
+_SMALL_BYTES = 1 << 20
+
+
+class Pipeline:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._task = attempt.task
+        self._received: dict[int, pl.DataFrame] = {}
+        self._multiplies = False  # it may give more rows than it reads
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the built frame can be collected whole at no cost in memory or in time to the first row."""
+        scanned = sum(split.length for splits in self._task.share.splits.values() for split in splits)
+        return not self._multiplies and scanned < _SMALL_BYTES
+
+    def build(self) -> pl.LazyFrame:
+        return self._lower(self._task.root)
+
+    def _lower(self, node: Operator) -> pl.LazyFrame:
+        match node:
+            case EdgeInput():
+                return self._input(node).lazy()
+            case Scan() | RuntimeFilter() | Filter(child=Scan() | RuntimeFilter()):
+                return self._scan(node)
+            case Values():
+                rows = node.rows if node in self._task.share.values else ()
+                columns = [pl.Series(c.key, [row[i] for row in rows], c.type.dtype) for i, c in enumerate(node.columns)]
+                return pl.DataFrame(columns, height=len(rows)).lazy()
+            case Union():
+                branches = [(self._lower(b), dict(zip(node.columns, b.output, strict=True))) for b in node.inputs]
+                return pl.concat([apply_project(frame, items) for frame, items in branches])
+            case Join():
+                return self._join(node)
+            case Aggregate(phase=Phase.FINAL, child=EdgeInput(edge=edge)) if self._is_grouped(edge):
+                partials = {column: next(iter(call.columns)) for column, call in node.aggregates.items()}
+                return apply_project(self._lower(node.child), {**{key: key for key in node.keys}, **partials})
+        assert isinstance(node, Unary), node
+        return self._unary(node, self._lower(node.child))
+
+    def _unary(self, node: Unary, frame: pl.LazyFrame) -> pl.LazyFrame:
+        match node:
+            case Filter():
+                return apply_filter(frame, node.predicate)
+            case Project():
+                return apply_project(frame, node.items)
+            case Aggregate():
+                return apply_aggregate(frame, node)
+            case Expand():
+                return apply_expand(frame, node)
+            case Sort():
+                return (
+                    sort_rows(frame, node.keys) if node.limit is None else sort_rows(frame, node.keys).head(node.limit)
+                )
+            case Limit():
+                return frame.slice(node.offset, node.count)
+            case KeyOrder():
+                return self._key_order(frame, node)
+            case Generate():
+                self._multiplies = True
+                return self._watched(apply_generate(frame, node))
+            case Window():
+                from dagengine.runtime.operators.window import apply_window
+
+                return apply_window(frame, node)
+            case Transform():
+                from dagengine.runtime.operators.transform import apply_transform
+
+                self._multiplies = True
+                return apply_transform(frame, node, self._attempt.stop)
+            case Fetch() | Write():
+                return frame.select(pl.col(c.key).alias(f"_{i}") for i, c in enumerate(node.child.output))
+        raise AssertionError(f"{type(node).__name__} is not a physical operator")
+
+    def _edge(self, number: int) -> pl.DataFrame:
+        if number not in self._received:
+            parcels = self._task.share.parcels.get(number, ())
+            self._received[number] = receive(parcels, self._task.inputs[number], self._attempt.counters)
+        return self._received[number]
+
+    def _input(self, node: EdgeInput) -> pl.DataFrame:
+        frame, edge = self._edge(node.edge), self._task.inputs[node.edge]
+        self._attempt.counters.input_rows += frame.height
+        if edge.columns == node.columns:
+            return frame
+        return frame.rename({old.key: new.key for old, new in zip(edge.columns, node.columns, strict=True)})
+
+    def _is_grouped(self, edge: int) -> bool:
+        parcels = self._task.share.parcels[edge]
+        return len(parcels) == 1 and parcels[0].grouped
+
+    def _scan(self, node: Operator) -> pl.LazyFrame:
+        predicate: Expr | None = None
+        if isinstance(node, Filter):
+            node, predicate = node.child, node.predicate
+        filters = []
+        while isinstance(node, RuntimeFilter):
+            filters.append(KeyFilter(node.column, self._edge(node.edge)[node.source.key], node.distinct))
+            node = node.child
+        assert isinstance(node, Scan)
+        splits = self._task.share.splits.get(node, [])
+        counters = self._attempt.counters
+        if self._task.batch_size:
+            # Readers choose their own batches, so the rows are decoded first and then cut to size.
+            decoded = read_scan(node, splits, None, (), counters).collect()
+            counters.input_rows += decoded.height
+            frame = self._rebatched(decoded, self._task.batch_size)
+            return frame if predicate is None else apply_filter(frame, predicate)
+        if predicate is not None and not predicate.deterministic:
+            return apply_filter(self._watched(read_scan(node, splits, None, filters, counters), True), predicate)
+        return self._watched(read_scan(node, splits, predicate, filters, counters), counts=True)
+
+    def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
+        frame = decoded.lazy()
+        return self._watched(frame, force=True) if self._task.count_batches else frame
+
+    def _watched(self, frame: pl.LazyFrame, counts: bool = False, force: bool = False) -> pl.LazyFrame:
+        """Pass the frame's batches by a check for cancellation, which is the only way to stop Polars."""
+        if self._task.batch_size and not force:
+            return frame
+        stop, counters = self._attempt.stop, self._attempt.counters
+        count_batches = self._task.count_batches and (counts or force)
+
+        def watch(batch: pl.DataFrame) -> pl.DataFrame:
+            if stop.is_set():
+                raise CancelledError
+            if counts:
+                counters.input_rows += batch.height
+            if count_batches and batch.height:
+                counters.batches += 1
+                counters.batch_rows += batch.height
+                counters.largest_batch = max(counters.largest_batch, batch.height)
+            return batch
+
+        return frame.map_batches(
+            watch,
+            streamable=True,
+            projection_pushdown=True,
+            predicate_pushdown=not count_batches,
+            slice_pushdown=True,
+            validate_output_schema=False,
+        )
+
+    def _join(self, join: Join) -> pl.LazyFrame:
+        assert isinstance(join.right, EdgeInput)
+        left = self._input(join.left) if isinstance(join.left, EdgeInput) else self._lower(join.left)
+        self._multiplies = True
+        return self._watched(apply_join(left, self._input(join.right), join))
+
+    def _key_order(self, frame: pl.LazyFrame, node: KeyOrder) -> pl.LazyFrame:
+        rows = sum(parcel.rows for parcels in self._task.share.parcels.values() for parcel in parcels)
+        if node.most_rows is not None and rows > node.most_rows:
+            return frame
+        frame, keys = lower_all(frame, node.keys)
+        return frame.sort(keys, maintain_order=True)

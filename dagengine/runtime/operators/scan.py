@@ -1,0 +1,80 @@
+"""Reading a table's splits, with the filters that can skip parts of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+from formats.read import Condition, read_splits
+from formats.splits import Split
+
+from dagengine.runtime.operators.project import apply_filter
+from planner.dag.record import Counters
+from planner.plan.expressions import Column, Expr, Literal
+from planner.plan.operators import Scan
+from planner.rules.predicates import conjuncts, is_call
+from planner.rules.prune_partitions import partition_columns, partition_frame
+from planner.rules.selectivity import comparison_with_constant
+
+# A key filter costs about as much as a join's probe, so it must drop most rows to pay.
+_MOST_KEPT = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class KeyFilter:
+    """The only values of a column that a later join can match."""
+
+    column: Column
+    keys: pl.Series
+    distinct: float  # in the column, by estimate
+
+    def condition(self) -> pl.Expr:
+        return pl.col(self.column.key).is_in(self.keys.implode())
+
+
+def read_scan(
+    scan: Scan, splits: Sequence[Split], predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
+) -> pl.LazyFrame:
+    partitioning = partition_columns(scan)
+    if by_partition := [each for each in filters if each.column in partitioning]:
+        splits = _matching_partitions(scan, splits, by_partition)
+    if not splits or any(each.keys.null_count() == len(each.keys) for each in filters):
+        return pl.LazyFrame(schema={column.key: column.type.dtype for column in scan.columns})
+    work.table_bytes_read += sum(split.length for split in splits)
+    names = list(dict.fromkeys(column.name for column in scan.columns))
+    frame = read_splits(scan.table, splits, names, list(_conditions(predicate)))
+    if names:
+        frame = frame.select(pl.col(column.name).alias(column.key) for column in scan.columns)
+    if predicate is not None:
+        frame = apply_filter(frame, predicate)
+    for each in _worthwhile([each for each in filters if each not in by_partition]):
+        frame = frame.filter(each.condition())
+    return frame
+
+
+def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[KeyFilter]) -> list[Split]:
+    partitions = partition_frame(scan, partition_columns(scan))
+    kept = partitions.filter(each.condition() for each in filters).collect()["index"]
+    values = {scan.partitions[index].values for index in kept}
+    return [split for split in splits if split.partition.values in values]
+
+
+def _worthwhile(filters: Sequence[KeyFilter]) -> list[KeyFilter]:
+    """Return the filters that will drop most rows, the sharpest first."""
+    shares = []
+    for each in filters:
+        if len(each.keys) > each.distinct * _MOST_KEPT and len(each.keys) < each.distinct * 20:
+            each = replace(each, keys=each.keys.unique())
+        if (share := len(each.keys) / each.distinct) <= _MOST_KEPT:
+            shares.append((share, each))
+    return [each for _, each in sorted(shares, key=lambda pair: pair[0])]
+
+
+def _conditions(predicate: Expr | None) -> Iterator[Condition]:
+    for part in conjuncts(predicate):
+        if (found := comparison_with_constant(part)) and isinstance(found[0], Column):
+            if found[2].value is not None:
+                yield Condition(found[0].name, found[1], found[2].value)
+        elif is_call(part, "in") and isinstance(column := part.args[0], Column):
+            values = [arg.value for arg in part.args[1:] if isinstance(arg, Literal) and arg.value is not None]
+            if len(values) == len(part.args) - 1:
+                yield Condition(column.name, "in", tuple(values))

@@ -1,0 +1,180 @@
+"""The one entry point that every interface calls."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from functools import cached_property
+from threading import Event
+from time import perf_counter
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Self
+from weakref import WeakSet
+
+from dagengine.result import Result
+from dagengine.runtime.fetch import Cursor
+from dagengine.runtime.scheduler import Run, task_pool
+from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
+from formats.table import Table
+from formats.types import Field
+from planner.binder import Macro, QueryContext, bind
+from planner.catalog import Catalog
+from planner.compile import compile_plan
+from planner.dag.graph import Dag
+from planner.dag.record import RunRecord
+from planner.errors import SemanticError
+from planner.hiveql.commands import Command, Explain, parse_command
+from planner.hiveql.query import parse_query
+from planner.hiveql.variables import substitute_variables
+from planner.plan.operators import Fetch, Write
+from planner.settings import Settings
+from planner.settings.execution import KEEP_SCRATCH, PARALLEL_TASKS
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+OnRun = Callable[[RunRecord], None]
+_NOTHING: Mapping[str, str] = MappingProxyType({})
+_RECURSION_LIMIT = 20_000  # plans are walked recursively; the parser refuses nesting that would need more
+
+
+class Session:
+    """A current database, settings, variables and temporary objects. It runs one statement at a time."""
+
+    def __init__(self, settings: Mapping[str, str] = _NOTHING, variables: Mapping[str, str] = _NOTHING) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        self.settings = Settings(settings)
+        self.initial_settings = self.settings.copy()
+        self.variables = dict(variables)
+        self.database = "default"
+        self.macros: dict[str, Macro] = {}
+        self.resources: dict[str, list[str]] = {"file": [], "jar": [], "archive": []}
+        self.cancelled = Event()
+        self.warehouse = Warehouse(self.settings, self.cancelled)
+        self._stops: WeakSet[Event] = WeakSet()
+        self._cursors: WeakSet[Cursor] = WeakSet()
+        self._on_run: OnRun | None = None
+        self._planning_began = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def execute(self, sql: str, first_line: int = 1, on_run: OnRun | None = None) -> Result:
+        """Run one statement. `on_run` gets the record of each DAG just before it starts."""
+        self.cancelled.clear()
+        for cursor in list(self._cursors):
+            cursor.spool(self.warehouse.scratch_directory)
+        self._cursors.clear()
+        self._on_run = on_run
+        text = "\n" * (first_line - 1) + substitute_variables(sql, self.settings, self.variables)
+        command = parse_command(text)
+        if command is None:
+            return self.run_query(text)
+        if isinstance(command, Explain):
+            return self._explain(command)
+        from dagengine.commands import run_command
+
+        return run_command(command, self)
+
+    def plan(self, sql: str) -> Dag:
+        """Return the DAG of a query, an INSERT or a CREATE TABLE AS SELECT, and run nothing."""
+        text = substitute_variables(sql, self.settings, self.variables)
+        if (query := self._query_of(text, parse_command(text))) is None:
+            raise SemanticError("Only a query, an INSERT or a CREATE TABLE AS SELECT has a DAG.")
+        with self.warehouse.snapshot() as snapshot:
+            return self._compile(*query, snapshot, for_display=True)
+
+    def query_context(self, catalog: Catalog) -> QueryContext:
+        return QueryContext(catalog, self.database, self.settings, self.macros, tuple(self.resources["file"]))
+
+    def run_query(self, sql: str, create: Table | None = None) -> Result:
+        """Run a query or an INSERT whose variables are substituted. With `create`, its rows make that table."""
+        while True:
+            with ExitStack() as held:
+                snapshot = held.enter_context(self.warehouse.snapshot())
+                dag = self._compile(sql, create, snapshot, for_display=self._on_run is not None)
+                try:
+                    return self._run(dag, snapshot, held)
+                except RestartStatement:
+                    continue
+
+    def cancel(self) -> None:
+        """Stop the running statement. Any thread may call this."""
+        self.cancelled.set()
+        for stop in list(self._stops):
+            stop.set()
+
+    def close(self) -> None:
+        for cursor in list(self._cursors):
+            cursor.close()
+        if "_pool" in self.__dict__:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+        self.warehouse.close()
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return task_pool(self.settings[PARALLEL_TASKS])
+
+    def _compile(self, sql: str, create: Table | None, catalog: Catalog, for_display: bool = False) -> Dag:
+        self._planning_began = perf_counter()
+        statement = bind(parse_query(sql), self.query_context(catalog), create)
+        return compile_plan(statement, catalog, self.settings, for_display)
+
+    def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
+        """Return the query that a statement runs, if any, and the table that it creates."""
+        from dagengine.commands import describe_target
+        from planner.hiveql.commands import CreateTable
+
+        if isinstance(command, CreateTable) and command.query:
+            return command.query, describe_target(command, self)
+        return None if command else (sql, None)
+
+    def _run(self, dag: Dag, snapshot: Snapshot, held: ExitStack, commit: bool = True) -> Result:
+        """Run the DAG. A result with rows takes over what is `held`."""
+        planning_seconds = perf_counter() - self._planning_began
+        writes = [vertex.root for vertex in dag.vertices if isinstance(vertex.root, Write)]
+        pending = held.enter_context(snapshot.begin_write([write.target for write in writes])) if writes else None
+        scratch = self.warehouse.scratch_directory() if any(edge.on_disk for edge in dag.edges) else ""
+        if scratch and not self.settings[KEEP_SCRATCH]:
+            held.callback(shutil.rmtree, scratch, ignore_errors=True)
+        self._stops.add(stop := Event())
+        if self.cancelled.is_set():
+            stop.set()
+        stagings = {write: pending.staging(write.target) for write in writes} if pending else {}
+        run = Run(dag, self.settings.copy(), self._pool, stop, snapshot.files, scratch, stagings)
+        run.record.planning_seconds = planning_seconds
+        if self._on_run:
+            self._on_run(run.record)
+        run.run()
+        if pending:
+            if commit:
+                pending.commit([run.files[write] for write in writes])
+            return Result(record=run.record)
+        fetch = next(vertex.root for vertex in dag.vertices if isinstance(vertex.root, Fetch))
+        columns = tuple(Field(name, column.type) for name, column in zip(fetch.names, fetch.output, strict=True))
+        cursor = Cursor(held.enter_context(closing(run.fetch())), held.pop_all())
+        self._cursors.add(cursor)
+        return Result(columns, cursor, run.record)
+
+    def _explain(self, command: Explain) -> Result:
+        from planner.explain import explain, explain_command
+
+        if (query := self._query_of(command.statement, command.command)) is None:
+            lines = explain_command(command)
+        else:
+            with ExitStack() as held:
+                snapshot = held.enter_context(self.warehouse.snapshot())
+                dag = self._compile(*query, snapshot, for_display=True)
+                record = None
+                if command.analyze:  # as in Hive, the statement runs but changes nothing
+                    result = self._run(dag, snapshot, held, commit=False)
+                    deque(result.batches, maxlen=0)
+                    record = result.record
+            lines = explain(dag, command, record, self.settings)
+        return Result.of_text(["Explain"], ([line] for line in lines))

@@ -1,0 +1,137 @@
+"""Let the keys of a join's smaller side filter the scans under its larger side, across vertices where need be."""
+
+from dataclasses import replace
+from graphlib import TopologicalSorter
+
+from formats.types import DATE, INTEGERS, is_text
+from planner.dag.graph import Dag, Edge
+from planner.plan.expressions import Column
+from planner.plan.operators import (
+    Aggregate,
+    Filter,
+    Join,
+    JoinKind,
+    Operator,
+    Project,
+    Scan,
+    Union,
+    Window,
+    children_first,
+)
+from planner.plan.physical import EdgeInput, KeyOrder, Movement, RuntimeFilter
+from planner.rules.estimates import Estimator
+
+_FEWEST_ROWS = 50_000  # a smaller scan is over before a filter pays
+
+
+def add_runtime_filters(dag: Dag, estimator: Estimator) -> Dag:
+    joins = [
+        (vertex.name, node)
+        for vertex in dag.vertices
+        for node in children_first(vertex.root)
+        if isinstance(node, Join) and node.keys and node.kind is not JoinKind.FULL
+    ]
+    if not joins:
+        return dag
+    placer = _Placer(dag, estimator)
+    for vertex, join in joins:
+        placer.filter_sides(vertex, join)
+    return placer.result()
+
+
+class _Placer:
+    def __init__(self, dag: Dag, estimator: Estimator) -> None:
+        self._dag = dag
+        self._estimator = estimator
+        self._vertices = {vertex.name: vertex for vertex in dag.vertices}
+        self._edges = list(dag.edges)
+        self._sources = {vertex.name: {edge.source for edge in dag.inputs[vertex.name]} for vertex in dag.vertices}
+        self._filters: dict[Scan, list[tuple[Column, int, Column, float]]] = {}
+
+    def filter_sides(self, vertex: str, join: Join) -> None:
+        left, right = self._edge_of(join.left), self._edge_of(join.right)
+        keys = [key for key in join.keys if not key.null_safe and _is_filterable(key.left)]
+        if left and right and self._rows(left) < self._rows(right):
+            for key in keys:
+                self._push(vertex, join.right, key.right, *self._sent(join.left, key.left))
+        elif right and join.kind in (JoinKind.INNER, JoinKind.SEMI):
+            for key in keys:
+                self._push(vertex, join.left, key.left, *self._sent(join.right, key.right))
+
+    def result(self) -> Dag:
+        if not self._filters:
+            return self._dag
+        order = TopologicalSorter(self._sources).static_order()
+        vertices = (replace(self._vertices[name], root=self._filtered(self._vertices[name].root)) for name in order)
+        return Dag(self._dag.engine, tuple(vertices), tuple(self._edges))
+
+    def _edge_of(self, node: Operator) -> Edge | None:
+        return self._edges[node.edge] if isinstance(node, EdgeInput) else None
+
+    def _rows(self, edge: Edge) -> float:
+        return self._vertices[edge.source].estimated_rows
+
+    def _sent(self, arrival: Operator, column: Column) -> tuple[Edge, Column]:
+        """Return the edge that brings the column, and the column as the edge's source knows it."""
+        assert isinstance(arrival, EdgeInput)
+        edge = self._edges[arrival.edge]
+        return edge, edge.columns[arrival.columns.index(column)]
+
+    def _push(self, vertex: str, node: Operator, column: Column, keys: Edge, source: Column) -> None:
+        """Follow the column down to the scans that it comes from, as far as dropping its other values is safe."""
+        below: list[tuple[Operator, Column]] = []
+        match node:
+            case Scan():
+                self._attach(vertex, node, column, keys, source)
+            case EdgeInput():
+                edge, column = self._sent(node, column)
+                if len(self._dag.outputs[edge.source]) == 1:  # another reader needs all the rows
+                    self._push(edge.source, self._vertices[edge.source].root, column, keys, source)
+            case Project() if isinstance(origin := node.items[column], Column):
+                below = [(node.child, origin)]
+            case Filter() if node.predicate.deterministic:
+                below = [(node.child, column)]
+            case KeyOrder():
+                below = [(node.child, column)]
+            case Aggregate(keys=grouping, grand_total_id=None) | Window(partition_by=grouping) if column in grouping:
+                below = [(node.child, column)]
+            case Union():
+                below = [(branch, branch.output[node.columns.index(column)]) for branch in node.inputs]
+            case Join() if node.kind is not JoinKind.FULL and column in node.left.produces:
+                below = [(node.left, column)] + [(node.right, key.right) for key in node.keys if key.left == column]
+            case Join(kind=JoinKind.INNER):
+                below = [(node.right, column)] + [(node.left, key.left) for key in node.keys if key.right == column]
+        for child, origin in below:
+            self._push(vertex, child, origin, keys, source)
+
+    def _attach(self, vertex: str, scan: Scan, column: Column, keys: Edge, source: Column) -> None:
+        estimate = self._estimator(scan)
+        prunes_partitions = any(field.name == column.name for field in scan.table.partition_columns)
+        too_small = estimate.rows < max(_FEWEST_ROWS, self._rows(keys))
+        if (too_small and not prunes_partitions) or self._depends_on(keys.source, vertex):
+            return
+        if keys.target != vertex or keys.movement is not Movement.BROADCAST:
+            keys = Edge(len(self._edges), keys.source, vertex, Movement.BROADCAST, (source,))
+            self._edges.append(keys)
+            self._sources[vertex].add(keys.source)
+        self._filters.setdefault(scan, []).append((column, keys.number, source, estimate.spread(column).domain))
+
+    def _depends_on(self, vertex: str, other: str) -> bool:
+        pending, seen = [vertex], set()
+        while pending and other not in seen:
+            if (name := pending.pop()) not in seen:
+                seen.add(name)
+                pending.extend(self._sources[name])
+        return other in seen
+
+    def _filtered(self, node: Operator) -> Operator:
+        if not isinstance(node, Scan):
+            return node.with_children(*map(self._filtered, node.children))
+        result: Operator = node
+        for arguments in self._filters.get(node, ()):
+            result = RuntimeFilter(result, *arguments)
+        return result
+
+
+def _is_filterable(column: Column) -> bool:
+    return column.type in INTEGERS or column.type == DATE or is_text(column.type)

@@ -1,0 +1,75 @@
+"""The optimizer: one rule per module, run in the order below. Both engines get the same rules."""
+
+from planner.errors import SemanticError, did_you_mean
+from planner.plan.operators import Operator, walk
+from planner.rules.context import Rule, RuleContext
+from planner.rules.distinct_aggregates import split_distinct_aggregates
+from planner.rules.exchanges import add_exchanges
+from planner.rules.grouping_sets import expand_grouping_sets
+from planner.rules.hive_order import keep_hive_order
+from planner.rules.join_keys import find_join_keys
+from planner.rules.merge_projects import merge_projects
+from planner.rules.order_joins import order_joins
+from planner.rules.prune_columns import prune_columns
+from planner.rules.prune_empty import prune_empty
+from planner.rules.prune_partitions import prune_partitions
+from planner.rules.push_predicates import push_predicates
+from planner.rules.push_semi_joins import push_semi_joins
+from planner.rules.share_subplans import share_subplans
+from planner.rules.simplify import simplify_conditions
+from planner.rules.top_n import push_limits
+from planner.settings import Settings
+from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
+
+RULES: tuple[Rule, ...] = (
+    simplify_conditions,
+    push_predicates,
+    prune_partitions,
+    prune_empty,
+    share_subplans,
+    prune_columns,
+    merge_projects,
+    order_joins,
+    push_semi_joins,
+    find_join_keys,
+    expand_grouping_sets,
+    split_distinct_aggregates,
+    push_limits,
+    keep_hive_order,
+    add_exchanges,
+    prune_columns,
+    merge_projects,
+)
+# A plan cannot run without these, or gives its rows in another order.
+REQUIRED: tuple[Rule, ...] = (find_join_keys, expand_grouping_sets, keep_hive_order, add_exchanges)
+# Works on the DAG, and on tez only.
+RUNTIME_FILTERS = "add_runtime_filters"
+OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIRED), RUNTIME_FILTERS)
+
+
+def optimize(plan: Operator, context: RuleContext) -> Operator:
+    disabled = disabled_rules(context.settings)
+    for rule in RULES:
+        if rule.__name__ not in disabled:
+            before, plan = plan, rule(plan, context)
+            if context.settings[CHECK_PLANS]:
+                _check(before, plan, rule)
+    return plan
+
+
+def disabled_rules(settings: Settings) -> set[str]:
+    names = set(settings[DISABLED_RULES].replace(",", " ").split())
+    for name in names.difference(OPTIONAL, ["all"]):
+        raise SemanticError(f"{DISABLED_RULES.name} names no optional rule '{name}'.{did_you_mean(name, OPTIONAL)}")
+    return set(OPTIONAL) if "all" in names else names
+
+
+def _check(before: Operator, after: Operator, rule: Rule) -> None:
+    for old, new in zip(before.children, after.children, strict=True):
+        if [column.type for column in old.children[0].output] != [column.type for column in new.children[0].output]:
+            raise AssertionError(f"{rule.__name__} changed the statement's columns")
+    for node in walk(after):
+        available = frozenset().union(*(child.produces for child in node.children))
+        for expr in node.expressions:
+            if missing := expr.columns - available:
+                raise AssertionError(f"After {rule.__name__}, {type(node).__name__} lacks {sorted(map(str, missing))}")

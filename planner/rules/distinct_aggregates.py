@@ -1,0 +1,32 @@
+"""Compute DISTINCT aggregates over one set of arguments by grouping twice, so that both steps run in parallel."""
+
+from dataclasses import replace
+
+from planner.plan.expressions import Literal
+from planner.plan.operators import Aggregate, Operator, rewrite
+from planner.rules.context import RuleContext
+from planner.rules.join_keys import as_columns
+from planner.rules.partial_aggregates import can_split, split
+from planner.rules.prune_columns import select
+
+
+def split_distinct_aggregates(plan: Operator, context: RuleContext) -> Operator:
+    return rewrite(plan, _split)
+
+
+def _split(node: Operator) -> Operator:
+    if not isinstance(node, Aggregate):
+        return node
+    distinct = {column: call for column, call in node.aggregates.items() if call.distinct}
+    plain = {column: call for column, call in node.aggregates.items() if not call.distinct}
+    arguments = {tuple(arg for arg in call.args if not isinstance(arg, Literal)) for call in distinct.values()}
+    if len(arguments) != 1 or not can_split(plain) or any(call.function.ordered for call in node.aggregates.values()):
+        return node
+    child, columns = as_columns(node.child, arguments.pop())
+    if not columns:
+        return node
+    partials, merges = split(plain)
+    for column, call in distinct.items():
+        merges[column] = replace(call, args=tuple(columns.get(arg, arg) for arg in call.args), distinct=False)
+    values = Aggregate(child, tuple(dict.fromkeys((*node.keys, *columns.values()))), partials)
+    return select(replace(node, child=values, aggregates=merges), node.output)

@@ -1,0 +1,27 @@
+"""Turn grouping sets into a plain aggregate over expanded rows."""
+
+from formats.types import BIGINT
+from planner.plan.expressions import Column
+from planner.plan.operators import Aggregate, Operator, rewrite
+from planner.plan.physical import Expand
+from planner.rules.context import RuleContext
+from planner.rules.partial_aggregates import can_split, split
+from planner.rules.prune_columns import select
+
+
+def expand_grouping_sets(plan: Operator, context: RuleContext) -> Operator:
+    return rewrite(plan, _expand)
+
+
+def _expand(node: Operator) -> Operator:
+    if not (isinstance(node, Aggregate) and node.grouping_sets):
+        return node
+    child, aggregates = node.child, node.aggregates
+    if can_split(aggregates) and not any(call.function.ordered for call in aggregates.values()):
+        # Grouping by all the keys first leaves fewer rows to repeat.
+        partials, aggregates = split(aggregates)
+        child = Aggregate(child, node.keys, partials)
+    grouping_id = node.grouping_id or Column("grouping__id", BIGINT)
+    expanded = Expand(child, node.keys, node.grouping_sets, grouping_id)
+    total = (1 << len(node.keys)) - 1 if frozenset() in node.grouping_sets else None
+    return select(Aggregate(expanded, (*node.keys, grouping_id), aggregates, grand_total_id=total), node.output)

@@ -1,0 +1,64 @@
+"""Give a small result the order that it has in Hive, on which scripts without ORDER BY come to rely.
+
+Groups and shuffle joins come in key order, and map joins as their larger table's rows came.
+"""
+
+from dataclasses import replace
+
+from planner.functions import call
+from planner.plan.operators import (
+    Aggregate,
+    Distribute,
+    Join,
+    JoinKind,
+    Limit,
+    Operator,
+    Scan,
+    Shared,
+    Sort,
+    Window,
+    map_children,
+    walk,
+)
+from planner.plan.physical import KeyOrder
+from planner.rules.context import RuleContext
+from planner.rules.join_keys import swap_sides
+from planner.rules.prune_columns import select
+from planner.settings.optimizer import MAP_JOIN
+
+_SMALL_RESULT = 100_000
+_SMALL_WITH_TIES = 2_000  # under a sort the order only decides ties, so less time is worth spending on it
+
+
+def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
+    estimator = context.estimator
+
+    def table_bytes(node: Operator) -> int:
+        return sum(estimator.statistics(scan).file_bytes for scan in walk(node) if isinstance(scan, Scan))
+
+    def order_join(join: Join, most_rows: int | None) -> Operator:
+        if join.kind is JoinKind.FULL or not context.settings[MAP_JOIN]:
+            full = join.kind is JoinKind.FULL
+            keys = tuple(call("coalesce", key.left, key.right) if full else key.left for key in join.keys)
+            return KeyOrder(replace(join, keep_order=True), keys, most_rows or _SMALL_RESULT) if keys else join
+        if max(map(estimator.rows, join.children)) > (most_rows or _SMALL_RESULT):
+            return join
+        larger_right = join.kind is JoinKind.INNER and table_bytes(join.right) > table_bytes(join.left)
+        streamed = swap_sides(join) if larger_right else join
+        return select(replace(streamed, left=visit(streamed.left, most_rows), keep_order=True), join.output)
+
+    def visit(node: Operator, most_rows: int | None) -> Operator:
+        match node:
+            case Aggregate():
+                return KeyOrder(node, node.keys, most_rows) if node.keys else node
+            case Join():
+                return order_join(node, most_rows)
+            case Shared() | Window():
+                return node
+            case Sort() | Distribute():
+                most_rows = _SMALL_WITH_TIES
+            case Limit():
+                most_rows = None  # the order decides which rows come, and keeping the first few costs little
+        return map_children(node, lambda child: visit(child, most_rows))
+
+    return visit(plan, _SMALL_RESULT)

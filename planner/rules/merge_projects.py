@@ -1,0 +1,30 @@
+"""Join adjacent projections where that repeats no work."""
+
+from collections import Counter
+
+from planner.plan.expressions import Column
+from planner.plan.expressions import walk as walk_expr
+from planner.plan.operators import Operator, Project, rewrite
+from planner.rules.context import RuleContext
+from planner.rules.simplify import inline, is_renaming
+
+
+def merge_projects(plan: Operator, context: RuleContext) -> Operator:
+    return rewrite(plan, _merge)
+
+
+def _merge(node: Operator) -> Operator:
+    if not isinstance(node, Project):
+        return node
+    if isinstance(child := node.child, Project) and (is_renaming(child) or _computes_once(node, child)):
+        node = Project(child.child, {column: inline(expr, child.items) for column, expr in node.items.items()})
+    if node.output == node.child.output and all(expr == column for column, expr in node.items.items()):
+        return node.child
+    return node
+
+
+def _computes_once(upper: Project, lower: Project) -> bool:
+    if not is_renaming(upper):
+        return False
+    uses = Counter(part for expr in upper.items.values() for part in walk_expr(expr) if isinstance(part, Column))
+    return all(count == 1 or not lower.items[column].args for column, count in uses.items())

@@ -1,0 +1,161 @@
+"""Choose the order of each run of inner joins from estimated sizes. Plans may be bushy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from planner.functions import call
+from planner.plan.expressions import Column, Expr
+from planner.plan.operators import Join, JoinKind, Operator, map_children
+from planner.rules.context import RuleContext
+from planner.rules.estimates import Estimator, match_chance
+from planner.rules.predicates import conjunction, conjuncts, filtered, is_call
+from planner.rules.prune_columns import select
+from planner.rules.selectivity import Spread, apply_filter
+
+# Trying every order takes 3 ** n steps, so longer runs are first shortened by joining their cheapest pairs.
+_MOST_SEARCHED = 7
+_BUILD_COST = 3  # of a row in a hash table, against a row that probes it
+
+
+def order_joins(plan: Operator, context: RuleContext) -> Operator:
+    done: dict[Operator, Operator] = {}
+
+    def visit(node: Operator) -> Operator:
+        if node not in done:
+            if _is_movable(node):
+                inputs, predicates = _flatten(node)
+                ordered = _Search([visit(each) for each in inputs], predicates, context.estimator).best()
+                done[node] = select(ordered, node.output)
+            else:
+                done[node] = map_children(node, visit)
+        return done[node]
+
+    return visit(plan)
+
+
+def _is_movable(node: Operator) -> bool:
+    return (
+        isinstance(node, Join) and node.kind is JoinKind.INNER and (not node.condition or node.condition.deterministic)
+    )
+
+
+def _flatten(node: Operator) -> tuple[list[Operator], list[Expr]]:
+    if not (isinstance(node, Join) and _is_movable(node)):
+        return [node], []
+    (left, left_predicates), (right, right_predicates) = _flatten(node.left), _flatten(node.right)
+    return left + right, left_predicates + right_predicates + conjuncts(node.condition)
+
+
+@dataclass(frozen=True, slots=True)
+class _Tree:
+    inputs: int  # a bit for each input that it joins
+    rows: float
+    cost: float = 0.0
+    sides: "tuple[_Tree, _Tree] | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Operand:
+    expr: Expr
+    input: int  # its input's bit
+    spread: Spread
+
+
+class _Search:
+    def __init__(self, inputs: Sequence[Operator], predicates: Sequence[Expr], estimator: Estimator) -> None:
+        self._inputs = {1 << place: node for place, node in enumerate(inputs)}
+        self._estimator = estimator
+        self._owners = {column: bit for bit, node in self._inputs.items() for column in node.output}
+        spreads = {column: spread for node in inputs for column, spread in estimator(node).spreads.items()}
+        classes: dict[Expr, list[Expr]] = {}
+        self._others: list[tuple[Expr, int, float]] = []  # each with the inputs it reads and the share it keeps
+        for predicate in dict.fromkeys(predicates):
+            if is_call(predicate, "=") and self._joins_two_inputs(*predicate.args):
+                first, second = (classes.setdefault(arg, [arg]) for arg in predicate.args)
+                if first is not second:
+                    first.extend(second)
+                    classes.update(dict.fromkeys(second, first))
+            else:
+                self._others.append((predicate, self._bits(predicate.columns), apply_filter(predicate, spreads)[0]))
+        # Expressions that must all be equal, those with the fewest values first, with the inputs that they are from.
+        self._classes: list[tuple[list[_Operand], int]] = []
+        for members in {id(members): members for members in classes.values()}.values():
+            operands = sorted(map(self._operand, members), key=lambda operand: operand.spread.domain)
+            self._classes.append((operands, sum({operand.input for operand in operands})))
+
+    def best(self) -> Operator:
+        trees = [_Tree(bit, self._estimator.rows(node)) for bit, node in self._inputs.items()]
+        pairs: dict[tuple[int, int], _Tree] = {}
+        while len(trees) > _MOST_SEARCHED or not (best := self._search(trees)):
+            for a, b in combinations(trees, 2):
+                if (a.inputs, b.inputs) not in pairs:
+                    pairs[a.inputs, b.inputs] = self._join(a, b)
+            joined = min((pairs[a.inputs, b.inputs] for a, b in combinations(trees, 2)), key=self._urgency)
+            trees = [tree for tree in trees if not tree.inputs & joined.inputs] + [joined]
+        return self._build(best)
+
+    def _urgency(self, tree: _Tree) -> tuple[bool, float]:
+        assert tree.sides
+        return not self._connected(*tree.sides), tree.rows
+
+    def _search(self, trees: list[_Tree]) -> _Tree | None:
+        """Return the cheapest join of all the trees that needs no cross product."""
+        best: dict[int, _Tree] = {1 << place: tree for place, tree in enumerate(trees)}
+        for chosen in range(3, 1 << len(trees)):
+            part = (chosen - 1) & chosen
+            while part > chosen ^ part:
+                if (a := best.get(chosen ^ part)) and (b := best.get(part)) and self._connected(a, b):
+                    known = best.get(chosen)
+                    if not known or a.cost + b.cost < known.cost:
+                        tree = self._join(a, b)
+                        best[chosen] = tree if not known or tree.cost < known.cost else known
+                part = (part - 1) & chosen
+        return best.get((1 << len(trees)) - 1)
+
+    def _connected(self, a: _Tree, b: _Tree) -> bool:
+        if any(inputs & a.inputs and inputs & b.inputs for _, inputs in self._classes):
+            return True
+        return min(a.rows, b.rows) <= 1 and next(self._residuals(a, b), None) is not None
+
+    def _keys(self, a: _Tree, b: _Tree) -> Iterator[tuple[_Operand, _Operand]]:
+        for operands, inputs in self._classes:
+            if inputs & a.inputs and inputs & b.inputs:
+                yield next(o for o in operands if o.input & a.inputs), next(o for o in operands if o.input & b.inputs)
+
+    def _residuals(self, a: _Tree, b: _Tree) -> Iterator[tuple[Expr, float]]:
+        """Yield the other predicates that this join is the first to have all the columns for."""
+        for predicate, inputs, share in self._others:
+            if not inputs & ~(a.inputs | b.inputs) and inputs & a.inputs and inputs & b.inputs:
+                yield predicate, share
+
+    def _join(self, a: _Tree, b: _Tree) -> _Tree:
+        rows = a.rows * b.rows * match_chance([(x.spread, y.spread) for x, y in self._keys(a, b)], a.rows, b.rows)
+        matched = rows
+        for _, share in self._residuals(a, b):
+            rows *= share
+        work = _BUILD_COST * min(a.rows, b.rows) + max(a.rows, b.rows) + matched
+        return _Tree(a.inputs | b.inputs, max(rows, 1.0), a.cost + b.cost + work, (a, b))
+
+    def _build(self, tree: _Tree) -> Operator:
+        if tree.sides is None:
+            own = [predicate for predicate, inputs, _ in self._others if inputs in (0, tree.inputs)]
+            for operands, _ in self._classes:
+                members = [operand.expr for operand in operands if operand.input == tree.inputs]
+                own += [call("=", members[0], member) for member in members[1:]]
+            return filtered(self._inputs[tree.inputs], own)
+        a, b = sorted(tree.sides, key=lambda side: side.inputs & -side.inputs)  # as they were written
+        predicates = [call("=", x.expr, y.expr) for x, y in self._keys(a, b)]
+        predicates += [predicate for predicate, _ in self._residuals(a, b)]
+        return Join(self._build(a), self._build(b), JoinKind.INNER, conjunction(predicates))
+
+    def _bits(self, columns: frozenset[Column]) -> int:
+        return sum({self._owners[column] for column in columns})
+
+    def _joins_two_inputs(self, first: Expr, second: Expr) -> bool:
+        a, b = self._bits(first.columns), self._bits(second.columns)
+        return a != b and a in self._inputs and b in self._inputs and first.type == second.type
+
+    def _operand(self, expr: Expr) -> _Operand:
+        bit = self._bits(expr.columns)
+        return _Operand(expr, bit, self._estimator(self._inputs[bit]).spread(expr))

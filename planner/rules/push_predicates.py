@@ -1,0 +1,150 @@
+"""Move each condition as close to the tables as it can go."""
+
+from collections.abc import Set
+from dataclasses import replace
+from itertools import islice
+
+from formats.types import FLOATS
+from planner.functions import call
+from planner.plan.expressions import Column, Expr, substitute
+from planner.plan.expressions import walk as walk_expr
+from planner.plan.operators import (
+    Aggregate,
+    Distribute,
+    Filter,
+    Generate,
+    Join,
+    JoinKind,
+    Operator,
+    Project,
+    Shared,
+    Sort,
+    Unary,
+    Union,
+    Window,
+    map_children,
+)
+from planner.rules.context import RuleContext
+from planner.rules.predicates import conjunction, conjuncts, equated_columns, filtered, is_call, rejects_nulls
+from planner.rules.simplify import inline
+
+# Inlining can double a condition at each subquery, so it stops at this many nodes.
+_LARGEST_INLINED = 200
+
+
+def push_predicates(plan: Operator, context: RuleContext) -> Operator:
+    return _Pushdown().push(plan, [])
+
+
+class _Pushdown:
+    def __init__(self) -> None:
+        self._shared: dict[Operator, Operator] = {}
+
+    def push(self, node: Operator, predicates: list[Expr]) -> Operator:
+        """Return the node's rows that satisfy the predicates, all of which are deterministic."""
+        match node:
+            case Filter():
+                own = conjuncts(node.predicate)
+                below = self.push(node.child, [part for part in own if part.deterministic] + predicates)
+                return filtered(below, [part for part in own if not part.deterministic])
+            case Project() if predicates and all(expr.deterministic for expr in node.items.values()):
+                return self._through_project(node, predicates)
+            case Join():
+                return self._through_join(node, predicates)
+            case Union():
+                return node.with_children(*(self._into_branch(node, branch, predicates) for branch in node.inputs))
+            case Aggregate() if keys := frozenset(node.keys).intersection(*node.grouping_sets):
+                return self._through(node, predicates, keys)
+            case Window():
+                return self._through(node, predicates, frozenset(node.partition_by))
+            case Generate() | Distribute() | Sort(limit=None):
+                return self._through(node, predicates, node.child.produces)
+            case Shared():
+                if node.child not in self._shared:
+                    self._shared[node.child] = self.push(node.child, [])
+                return filtered(node.with_children(self._shared[node.child]), predicates)
+        return filtered(map_children(node, lambda child: self.push(child, [])), predicates)
+
+    def _through(self, node: Unary, predicates: list[Expr], passing: Set[Column]) -> Operator:
+        child = self.push(node.child, [part for part in predicates if part.columns <= passing])
+        return filtered(node.with_children(child), [part for part in predicates if not part.columns <= passing])
+
+    def _through_project(self, node: Project, predicates: list[Expr]) -> Operator:
+        below, above = [], []
+        for predicate in predicates:
+            computed = [item for column in predicate.columns if (item := node.items[column]).args]
+            if any(next(islice(walk_expr(item), _LARGEST_INLINED, None), None) for item in computed) or (
+                computed and next(islice(walk_expr(predicate), _LARGEST_INLINED, None), None)
+            ):
+                above.append(predicate)
+            else:
+                below.extend(conjuncts(inline(predicate, node.items)))
+        return filtered(node.with_children(self.push(node.child, below)), above)
+
+    def _into_branch(self, union: Union, branch: Operator, predicates: list[Expr]) -> Operator:
+        renamed = dict(zip(union.columns, branch.output, strict=True))
+        return self.push(branch, [substitute(predicate, renamed) for predicate in predicates])
+
+    def _through_join(self, node: Join, predicates: list[Expr]) -> Operator:
+        left, right = node.left.produces, node.right.produces
+        kind = _tightened(node, predicates)
+        own = conjuncts(node.condition)
+        fixed = [part for part in own if not part.deterministic]
+        own = [part for part in own if part.deterministic]
+        if kind is JoinKind.INNER:
+            own, predicates = own + predicates, []
+
+        # A condition from above may filter a side that is never padded with NULLs; the join's own, one not preserved.
+        from_above = {JoinKind.RIGHT: right, JoinKind.FULL: None}.get(kind, left)
+        passed = [part for part in predicates if from_above is not None and part.columns <= from_above]
+        to_left = [] if kind is JoinKind.RIGHT else list(passed)
+        to_right = list(passed) if kind is JoinKind.RIGHT else []
+        if kind in (JoinKind.INNER, JoinKind.SEMI, JoinKind.RIGHT):
+            to_left += _confined_to(own + passed, left)
+            own = [part for part in own if not part.columns <= left]
+        if kind not in (JoinKind.RIGHT, JoinKind.FULL):
+            to_right += _confined_to(own + to_left, right)
+            own = [part for part in own if not part.columns <= right]
+
+        joined = replace(
+            node,
+            left=self.push(node.left, to_left),
+            right=self.push(node.right, to_right),
+            kind=kind,
+            condition=conjunction(own + fixed),
+        )
+        done = set(passed)
+        return filtered(joined, [part for part in predicates if part not in done])
+
+
+def _tightened(join: Join, predicates: list[Expr]) -> JoinKind:
+    """Return the join's kind, without the NULL padding that the predicates would discard."""
+    if join.kind not in (JoinKind.LEFT, JoinKind.RIGHT, JoinKind.FULL):
+        return join.kind
+    pads_right = join.kind is not JoinKind.RIGHT and not any(rejects_nulls(p, join.right.produces) for p in predicates)
+    pads_left = join.kind is not JoinKind.LEFT and not any(rejects_nulls(p, join.left.produces) for p in predicates)
+    if pads_left:
+        return JoinKind.FULL if pads_right else JoinKind.RIGHT
+    return JoinKind.LEFT if pads_right else JoinKind.INNER
+
+
+def _confined_to(predicates: list[Expr], side: Set[Column]) -> list[Expr]:
+    """Return what the predicates say of one side alone, directly or by implication."""
+    twins: dict[Column, Column] = {}
+    for predicate in predicates:
+        # 0.0 equals -0.0, yet a function may tell them apart.
+        if (pair := equated_columns(predicate)) and pair[0].type not in FLOATS:
+            twins.update({other: own for own, other in (pair, pair[::-1]) if own in side and other not in side})
+    found = []
+    for predicate in predicates:
+        if predicate.columns <= side:
+            found.append(predicate)
+        elif len(predicate.columns) == 1 and predicate.columns <= twins.keys():
+            found.append(substitute(predicate, twins))
+        elif is_call(predicate, "or") and not predicate.columns.isdisjoint(side):
+            # (a1 AND b1) OR (a2 AND b2) implies a1 OR a2.
+            branches = [conjunction(p for p in conjuncts(arg) if p.columns <= side) for arg in predicate.args]
+            if None not in branches:
+                distinct = [branch for branch in dict.fromkeys(branches) if branch is not None]
+                found.extend([call("or", *distinct)] if len(distinct) > 1 else conjuncts(distinct[0]))
+    return list(dict.fromkeys(found))

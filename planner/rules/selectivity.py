@@ -1,0 +1,113 @@
+"""What share of the rows a condition keeps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from planner.plan.expressions import Call, Column, Expr, Literal
+from planner.rules.predicates import conjuncts, is_call
+
+_UNKNOWN_EQUALITY = 0.1
+_UNKNOWN_RANGE = 0.33
+_UNKNOWN = 0.2
+_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """How one column's values are spread."""
+
+    domain: float  # the distinct values that it draws from; a filter on other columns leaves this alone
+    table_rows: float  # the rows of the table that it came from
+    low: float | None = None
+    high: float | None = None
+    null_share: float | None = None
+    guessed: bool = False  # `domain` is only an upper bound
+
+
+def as_number(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float | Decimal) else None
+
+
+def comparison_with_constant(predicate: Expr) -> tuple[Expr, str, Literal] | None:
+    """Read `x < 1` and `1 > x` alike, as `(x, "<", 1)`."""
+    if isinstance(predicate, Call) and predicate.name in _FLIPPED:
+        left, right = predicate.args
+        if isinstance(right, Literal):
+            return left, predicate.name, right
+        if isinstance(left, Literal):
+            return right, _FLIPPED[predicate.name], left
+    return None
+
+
+def apply_filter(predicate: Expr, spreads: Mapping[Column, Spread]) -> tuple[float, dict[Column, Spread]]:
+    """Return the share of rows kept, and the new spread of the columns that the predicate narrows."""
+    kept = 1.0
+    narrowed: dict[Column, Spread] = {}
+    for part in conjuncts(predicate):
+        column = next(iter(part.columns)) if len(part.columns) == 1 else None
+        spread = narrowed.get(column) or spreads.get(column) if column else None
+        share = _share(part, {column: spread} if column and spread else spreads)
+        kept *= share
+        if column and spread and not is_call(part, "isnotnull"):
+            narrowed[column] = _narrowed(spread, part, share)
+    return kept, narrowed
+
+
+def _narrowed(spread: Spread, predicate: Expr, share: float) -> Spread:
+    low, high = spread.low, spread.high
+    if (found := comparison_with_constant(predicate)) and (value := as_number(found[2].value)) is not None:
+        if low is not None and high is not None and isinstance(found[0], Column):
+            low = max(low, value) if found[1] in (">", ">=", "=") else low
+            high = min(high, value) if found[1] in ("<", "<=", "=") else high
+    return replace(spread, domain=max(1.0, spread.domain * share), low=low, high=high, null_share=0.0)
+
+
+def _share(predicate: Expr, spreads: Mapping[Column, Spread]) -> float:
+    if not isinstance(predicate, Call):
+        return 0.5
+    args = predicate.args
+    subject = _spread_of(args[0], spreads) if args else None
+    match predicate.name:
+        case "and":
+            return apply_filter(predicate, spreads)[0]
+        case "or":
+            return min(1.0, sum(_share(arg, spreads) for arg in args))
+        case "not":
+            return max(0.05, 1 - _share(args[0], spreads))
+        case "isnull" | "isnotnull":
+            nulls = subject.null_share if subject and subject.null_share is not None else 0.1
+            return max(nulls, 0.001) if predicate.name == "isnull" else 1 - nulls
+        case "=" | "<=>" | "<>":
+            equal = min((_one_value(_spread_of(arg, spreads)) for arg in args if arg.columns), default=0.5)
+            return max(0.5, 1 - equal) if predicate.name == "<>" else equal
+        case "in":
+            return min(0.9, (len(args) - 1) * _one_value(subject))
+        case "<" | "<=" | ">" | ">=":
+            return _range_share(predicate, spreads)
+        case "like" | "rlike":
+            return 0.08
+    return _UNKNOWN
+
+
+def _spread_of(expr: Expr, spreads: Mapping[Column, Spread]) -> Spread | None:
+    while is_call(expr, "cast"):
+        expr = expr.args[0]
+    return spreads.get(expr) if isinstance(expr, Column) else None
+
+
+def _one_value(spread: Spread | None) -> float:
+    return _UNKNOWN_EQUALITY if spread is None or spread.guessed else 1 / spread.domain
+
+
+def _range_share(predicate: Call, spreads: Mapping[Column, Spread]) -> float:
+    found = comparison_with_constant(predicate)
+    if not found or (value := as_number(found[2].value)) is None:
+        return 0.5
+    spread = _spread_of(found[0], spreads)
+    if spread is None or spread.low is None or spread.high is None:
+        return _UNKNOWN_RANGE
+    step = (spread.high - spread.low) / max(spread.domain - 1, 1) or 1.0
+    inside = value - spread.low if found[1] in ("<", "<=") else spread.high - value
+    share = (inside + (step if found[1].endswith("=") else 0)) / (spread.high - spread.low + step)
+    return min(1.0, max(share, 1 / max(spread.table_rows, 1))) if share == share else _UNKNOWN_RANGE

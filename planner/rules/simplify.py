@@ -1,0 +1,64 @@
+"""Fold constants, and simplify the conditions that then appear."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from formats.types import BOOLEAN
+from planner.functions import call, fold
+from planner.plan.expressions import FALSE, TRUE, Call, Column, Expr, Literal, map_args, substitute
+from planner.plan.operators import Filter, Join, Operator, Project, rewrite
+from planner.rules.context import RuleContext
+from planner.rules.predicates import conjunction, conjuncts, is_call
+
+
+def simplify_conditions(plan: Operator, context: RuleContext) -> Operator:
+    def visit(node: Operator) -> Operator:
+        match node:
+            case Filter(child=child, predicate=predicate):
+                simpler = _factor(predicate)
+                return child if simpler == TRUE else node if simpler == predicate else Filter(child, simpler)
+            case Join(condition=Expr() as condition):
+                return replace(node, condition=conjunction([_factor(condition)]))
+        return node
+
+    return rewrite(plan, visit)
+
+
+def inline(expr: Expr, values: Mapping[Column, Expr]) -> Expr:
+    """Substitute for columns, and fold what becomes constant."""
+    result = substitute(expr, values)
+    return _fold(result) if any(isinstance(values.get(column), Literal) for column in expr.columns) else result
+
+
+def is_renaming(project: Project) -> bool:
+    return all(isinstance(expr, Column | Literal) for expr in project.items.values())
+
+
+def _fold(expr: Expr) -> Expr:
+    expr = map_args(expr, _fold)
+    if is_call(expr, "and", "or"):
+        return _connect(is_call(expr, "and"), list(expr.args))
+    return fold(expr) if isinstance(expr, Call) else expr
+
+
+def _connect(is_and: bool, parts: list[Expr]) -> Expr:
+    neutral, decisive = (TRUE, FALSE) if is_and else (FALSE, TRUE)
+    parts = [part for part in dict.fromkeys(parts) if part != neutral]
+    if decisive in parts:
+        return decisive
+    return call("and" if is_and else "or", *parts) if len(parts) > 1 else next(iter(parts), neutral)
+
+
+def _factor(predicate: Expr) -> Expr:
+    """Turn `(a AND b) OR (a AND c)` into `a AND (b OR c)`, which brings join keys into view."""
+    if predicate == Literal(None, BOOLEAN):
+        return FALSE  # the same to a filter, and only AND and OR lie above
+    if not is_call(predicate, "and", "or") or not predicate.deterministic:
+        return predicate
+    parts = [_factor(arg) for arg in predicate.args]
+    if is_call(predicate, "and"):
+        return _connect(True, parts)
+    branches = [conjuncts(part) for part in parts]
+    shared = set(branches[0]).intersection(*branches[1:])
+    rests = [_connect(True, [part for part in branch if part not in shared]) for branch in branches]
+    return _connect(True, [*(part for part in branches[0] if part in shared), _connect(False, rests)])

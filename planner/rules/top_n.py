@@ -1,0 +1,19 @@
+"""Tell a sort how few of its rows are wanted."""
+
+from dataclasses import replace
+
+from planner.plan.operators import Limit, Operator, Project, Sort, rewrite
+from planner.rules.context import RuleContext
+
+
+def push_limits(plan: Operator, context: RuleContext) -> Operator:
+    return rewrite(plan, lambda node: _push(node) if isinstance(node, Limit) else node)
+
+
+def _push(limit: Limit) -> Operator:
+    match child := limit.child:
+        case Project():
+            return child.with_children(_push(limit.with_children(child.child)))
+        case Sort(limit=None):
+            return limit.with_children(replace(child, limit=limit.count + limit.offset))
+    return limit

@@ -1,0 +1,21 @@
+import pytest
+
+from dagengine.session import Session
+from tests.support import printed
+
+
+@pytest.fixture
+def session(tmp_path):
+    settings = {
+        "hive.metastore.warehouse.dir": str(tmp_path / "warehouse"),
+        "hive.local.time.zone": "UTC",
+        "dagengine.optimizer.check": "true",
+    }
+    with Session(settings) as opened:
+        yield opened
+
+
+@pytest.fixture
+def hive(session):
+    """Run a script, and return the lines that the command line would print."""
+    return lambda script: printed(session, script)

@@ -1,0 +1,24 @@
+from formats.values.display import format_rows
+from planner.hiveql.script import split_statements
+
+MANY_TASKS = {
+    "mapreduce.job.reduces": "3",
+    "mapreduce.input.fileinputformat.split.maxsize": "40",
+    "hive.auto.convert.join": "false",
+}
+MODES = {
+    "tez": {},
+    "mr": {"hive.execution.engine": "mr"},
+    "many_tasks": MANY_TASKS,
+    "row_mode": {"hive.vectorized.execution.enabled": "false"},
+}
+
+
+def printed(session, script):
+    lines = []
+    for statement, line in split_statements(script):
+        result = session.execute(statement, line)
+        types = [column.type for column in result.columns]
+        for batch in result.batches:
+            lines += format_rows(batch, types).decode(errors="replace").split("\n")[:-1]
+    return lines

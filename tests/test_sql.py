@@ -1,0 +1,53 @@
+"""Runs each file in tests/sql under each mode: one answer for all. docs/development.md describes the format."""
+
+import math
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from formats.errors import HiveError
+from tests.support import MODES
+
+FOLDER = Path(__file__).parent / "sql"
+DOUBLE = re.compile(r"(-?\d+\.\d{9,}(?:E-?\d+)?)")
+
+
+def cases(path):
+    """Yield each case's header words, SQL and expected lines."""
+    for block in re.split(r"\n\n+", path.read_text(encoding="utf-8").strip("\n")):
+        case, _, answer = block.partition("\n----")
+        header, _, sql = re.sub(r"\A(#.*\n)*", "", case).partition("\n")
+        yield header.split(), sql, ["" if row == "(empty)" else row for row in answer.split("\n")[1:]]
+
+
+def nearly_equal(expected, actual):
+    """Long doubles may differ in their last digits, with the order of summation."""
+    a, b = DOUBLE.split(expected), DOUBLE.split(actual)
+    return a[::2] == b[::2] and all(math.isclose(float(x), float(y)) for x, y in zip(a[1::2], b[1::2], strict=True))
+
+
+def problem(hive, header, sql, expected):
+    try:
+        rows = hive(sql)
+    except HiveError as error:
+        return None if header == ["statement", "error"] else f"failed: {error}"
+    if header == ["statement", "error"]:
+        return "should have failed"
+    if "rowsort" in header:
+        rows, expected = sorted(rows), sorted(expected)
+    close = "exact" not in header and len(rows) == len(expected) and all(map(nearly_equal, expected, rows))
+    return None if rows == expected or close else f"expected {expected}\n     got {rows}"
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.test")), ids=lambda path: path.stem)
+def test_file(path, mode, session, hive, tmp_path):
+    if (FOLDER / "data").is_dir():
+        shutil.copytree(FOLDER / "data", tmp_path / "data")
+    session.variables["data"] = str(tmp_path / "data")
+    for name, value in MODES[mode].items():
+        session.settings.set(name, value)
+    problems = [f"{case[1]}\n{found}" for case in cases(path) if (found := problem(hive, *case))]
+    assert not problems, "\n\n".join(problems)
