@@ -1,0 +1,250 @@
+"""Everything that can be done to the warehouse. A `Change` happens as a whole or not at all."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from dagengine.warehouse import guards, row_counts
+from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.files import FileChanges
+from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
+from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.records import Database
+from formats import filesystem
+from formats.layout import list_files, partition_name
+from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
+from planner.settings.warehouse import GATHER_STATISTICS
+
+if TYPE_CHECKING:
+    from dagengine.warehouse.warehouse import Warehouse
+
+
+class Change(Lookup):
+    """Made by `Warehouse.change`. Its lookups see what it has done so far."""
+
+    def __init__(self, warehouse: Warehouse, files: FileChanges) -> None:
+        self.files = files
+        self.notices: list[str] = []
+        self._warehouse = warehouse
+        self._places = warehouse.places
+        self.gathers_statistics = warehouse.settings[GATHER_STATISTICS]
+        self._now = int(time.time())
+
+    @property
+    def metastore(self) -> Metastore:
+        return self._warehouse.metastore
+
+    @property
+    def temporary_tables(self) -> Metastore | None:
+        return self._warehouse.temporary_tables
+
+    def create_database(self, database: Database) -> None:
+        guards.check_name("database", database.name)
+        if self.database(database.name):
+            raise WarehouseError(f"Database {database.name} already exists.")
+        location = database.location or self._places.absolute(f"{database.name}.db")
+        self.files.make_directory(location)
+        self.metastore.put_database(replace(database, location=location, owner=database.owner or _user()))
+
+    def alter_database(self, database: Database) -> None:
+        guards.check_location(self._places, database.location)
+        self.metastore.put_database(database)
+
+    def drop_database(self, name: str) -> None:
+        """Drop a database that has no tables. Files that no managed table owned stay, and its directory with them."""
+        database = self._existing_database(name)
+        if name == "default":
+            raise WarehouseError("Can not drop default database.")
+        if self.table_names(name):
+            raise WarehouseError(f"Database {name} is not empty. One or more tables exist.")
+        self.metastore.delete_database(name)
+        self.files.remove_if_left_empty([database.location])
+
+    def create_table(self, table: Table) -> Table:
+        check_creatable(self, table)
+        store = self._warehouse.open_temporary_tables() if table.temporary else self.metastore
+        table = replace(
+            table,
+            location=self._place(table),
+            owner=table.owner or _user(),
+            created=self._now,
+            properties=self._stamped(table.properties),
+        )
+        if table.location:
+            self.files.make_directory(table.location)
+            if table.kind is TableKind.MANAGED and not table.partition_columns:
+                table = replace(table, properties=self._with_empty_statistics(table.properties, table.location))
+        store.put_table(table)
+        return table
+
+    def alter_table(self, table: Table) -> None:
+        if table.location:
+            guards.check_location(self._places, table.location)
+        self.store_of(table).put_table(replace(table, properties=self._stamped(table.properties)))
+
+    def rename_table(self, table: Table, database: str, name: str) -> Table:
+        """Rename a table. A managed table's directory follows, unless it was given a LOCATION."""
+        renamed = replace(table, database=database, name=name, properties=self._stamped(table.properties))
+        check_creatable(self, renamed)
+        store = self.store_of(table)
+        store.rename_table(table, database, name)
+        if table.kind is TableKind.MANAGED and table.location == self._default_location(table):
+            renamed = replace(renamed, location=self._default_location(renamed))
+            source = self._places.writable(table.location)
+            self._move_directory(source, renamed.location)
+            for partition in store.partitions(renamed):
+                if filesystem.is_within(partition.location, source):
+                    location = renamed.location + partition.location.removeprefix(source)
+                    store.put_partition(renamed, replace(partition, location=location))
+        store.put_table(renamed)
+        return renamed
+
+    def drop_table(self, table: Table, purge: bool = False) -> None:
+        store = self.store_of(table)
+        locations = (partition.location for partition in store.partitions(table))
+        elsewhere = [location for location in locations if not filesystem.is_within(location, table.location)]
+        store.delete_table(table)
+        for location in (table.location, *elsewhere):
+            self._drop_files(table, location, purge)
+
+    def add_partition(self, table: Table, values: Sequence[str], location: str = "") -> Partition:
+        partition = self.new_partition(table, values, location)
+        if partition.location:
+            self.files.make_directory(partition.location)
+            if table.kind is TableKind.MANAGED and not location:
+                properties = self._with_empty_statistics(partition.properties, partition.location)
+                partition = replace(partition, properties=properties)
+        self.store_of(table).put_partition(table, partition)
+        return partition
+
+    def new_partition(self, table: Table, values: Sequence[str], location: str = "") -> Partition:
+        """Describe a partition that is not there yet, without adding it."""
+        values = tuple(value or DEFAULT_PARTITION for value in values)
+        guards.check_partition_values(table, values)
+        if self.partition(table, values):
+            name = partition_name(table.partition_columns, values)
+            raise WarehouseError(f"Partition {name} of table {table.full_name} already exists.")
+        location = location or default_partition_location(table, values)
+        return replace(whole(table), values=values, location=location, properties=self._stamped({}), created=self._now)
+
+    def alter_partition(self, table: Table, partition: Partition) -> None:
+        """Store a partition. Of an unpartitioned table's only partition, just the properties count."""
+        properties = self._stamped(partition.properties)
+        store = self.store_of(table)
+        if table.partition_columns:
+            store.put_partition(table, replace(partition, properties=properties))
+        else:
+            store.put_table(replace(store.table(table.database, table.name) or table, properties=properties))
+
+    def move_partition(self, table: Table, partition: Partition, target: Table, values: Sequence[str]) -> None:
+        """Give a partition other values, or to another table. Only renaming an external table's leaves its files."""
+        new = self.new_partition(target, values)
+        moved = replace(partition, values=new.values)
+        if table.kind is TableKind.MANAGED or table.full_name != target.full_name:
+            moved = replace(moved, location=new.location)
+            self._move_directory(partition.location, moved.location)
+            self._tidy_above(table, partition)
+        column_statistics = self.column_statistics(table, partition)
+        self.store_of(table).delete_partition(table, partition.values)
+        self.alter_partition(target, moved)
+        self.set_column_statistics(target, moved, column_statistics)
+
+    def drop_partition(self, table: Table, partition: Partition, purge: bool = False) -> None:
+        self.store_of(table).delete_partition(table, partition.values)
+        if partition.location != table.location:  # which holds the other partitions
+            self._drop_files(table, partition.location, purge)
+        if table.kind is TableKind.MANAGED:
+            self._tidy_above(table, partition)
+
+    def truncate(self, table: Table, partition: Partition) -> None:
+        self.empty(table, [partition])
+        self.record_statistics(table, partition, 0)
+
+    def empty(self, table: Table, partitions: Sequence[Partition], sparing: Sequence[str] = ()) -> None:
+        """Remove the partitions' files, leaving those of any other partition that lies inside one."""
+        locations = {partition.location for partition in partitions}
+        if table.partition_columns and any(map(_has_subdirectories, locations)):
+            emptied = {partition.values for partition in partitions}
+            sparing = [*sparing, *(p.location for p in self.partitions(table) if p.values not in emptied)]
+        self.files.empty(locations, self._purges(table), sparing)
+
+    def record_statistics(self, table: Table, partition: Partition, rows: int | None) -> None:
+        """Record the number and size of a partition's present files and, if known, of the rows in them."""
+        files = list_files(self._places.readable(partition.location))
+        if rows is not None:
+            row_counts.remember(self.store_of(table), table, partition, files, rows)
+        properties = row_counts.with_statistics(partition.properties, files, rows)
+        self.alter_partition(table, replace(partition, properties=properties))
+
+    def set_column_statistics(self, table: Table, partition: Partition, columns: Mapping[str, Any]) -> None:
+        merged = self.column_statistics(table, partition) | dict(columns)
+        self.store_of(table).put_fact(table, partition.values, COLUMN_STATISTICS, merged)
+
+    def _existing_database(self, name: str) -> Database:
+        if not (database := self.database(name)):
+            raise WarehouseError(f"Database {name} does not exist.")
+        return database
+
+    def _place(self, table: Table) -> str:
+        if table.kind is TableKind.VIEW or table.location:
+            return table.location
+        return self._warehouse.scratch_directory() if table.temporary else self._default_location(table)
+
+    def _default_location(self, table: Table) -> str:
+        return self._places.readable(os.path.join(self._existing_database(table.database).location, table.name))
+
+    def _move_directory(self, source: str, target: str) -> None:
+        if not filesystem.exists(source):
+            self.files.make_directory(target)
+        elif source != target:
+            self.files.move(source, target)
+
+    def _drop_files(self, table: Table, location: str, purge: bool) -> None:
+        if table.kind is not TableKind.MANAGED:
+            return
+        if reason := guards.why_kept(self._places, location):
+            self.notices.append(f"The files in {location} were kept, because {reason}.")
+        else:
+            self.files.remove(location, purge or self._purges(table))
+
+    def _tidy_above(self, table: Table, partition: Partition) -> None:
+        if partition.location == default_partition_location(table, partition.values):
+            depths = range(len(partition.values) - 1, 0, -1)
+            self.files.remove_if_left_empty(default_partition_location(table, partition.values[:n]) for n in depths)
+
+    def _purges(self, table: Table) -> bool:
+        in_scratch = filesystem.is_within(table.location, self._places.scratch)
+        return in_scratch or table.properties.get("auto.purge", "").lower() == "true"
+
+    def _stamped(self, properties: Mapping[str, str]) -> dict[str, str]:
+        return {**properties, "transient_lastDdlTime": str(self._now)}
+
+    def _with_empty_statistics(self, properties: Mapping[str, str], location: str) -> Mapping[str, str]:
+        if not self.gathers_statistics or filesystem.list_names(location):
+            return properties
+        return row_counts.with_statistics(properties, [], 0)
+
+
+def check_creatable(lookup: Lookup, table: Table) -> None:
+    guards.check_name("table", table.name)
+    if not lookup.database(table.database):
+        raise WarehouseError(f"Database {table.database} does not exist.")
+    store = lookup.temporary_tables if table.temporary else lookup.metastore
+    if store and store.table(table.database, table.name):
+        raise WarehouseError(f"Table {table.full_name} already exists.")
+
+
+def _has_subdirectories(location: str) -> bool:
+    return any(filesystem.is_directory(os.path.join(location, name)) for name in filesystem.list_names(location))
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return str(os.getuid())

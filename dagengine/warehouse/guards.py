@@ -1,0 +1,72 @@
+"""What no statement may do to the file system."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.places import Places
+from formats import filesystem
+from formats.layout import is_query_output, partition_name
+from formats.table import Table
+
+_MAX_NAME_BYTES = 255
+
+
+def check_name(kind: str, name: str) -> None:
+    """Refuse what Hive's metastore refuses, which leaves no name that could lead out of its directory."""
+    if not re.fullmatch(r"\w{1,250}", name, re.ASCII):
+        raise WarehouseError(f"Invalid {kind} name '{name}': use up to 250 letters, digits and underscores.")
+
+
+def check_partition_values(table: Table, values: Sequence[str]) -> None:
+    for directory in partition_name(table.partition_columns, values).split("/"):
+        if len(directory.encode(errors="replace")) > _MAX_NAME_BYTES:
+            raise WarehouseError(
+                f"The partition {directory[:40]}... of table {table.full_name} cannot be a directory: "
+                f"its name is longer than {_MAX_NAME_BYTES} bytes."
+            )
+
+
+def check_location(places: Places, location: str) -> None:
+    if _is_own_state(places, filesystem.real_path(location)):
+        raise WarehouseError(f"Cannot use {location}: the warehouse keeps its own files there.")
+    if filesystem.exists(location) and not filesystem.is_directory(location):
+        raise WarehouseError(f"{location} is not a directory. Name the directory that holds the files.")
+
+
+def why_kept(places: Places, path: str) -> str | None:
+    """Return the reason why a path may be neither removed, moved nor emptied, if there is one."""
+    real = filesystem.real_path(path)
+    if _is_own_state(places, real):
+        return "the warehouse keeps its own files there"
+    precious = {"the warehouse": places.root, "the home directory": os.path.expanduser("~")}
+    with suppress(FileNotFoundError):
+        precious["the working directory"] = os.getcwd()
+    for name, directory in precious.items():
+        if filesystem.is_within(filesystem.real_path(directory), real) or filesystem.is_within(directory, path):
+            return f"it holds {name}"
+    return None
+
+
+def check_removable(places: Places, path: str, action: str) -> None:
+    if reason := why_kept(places, path):
+        raise WarehouseError(f"Cannot {action} {path}: {reason}.")
+
+
+def check_output_directory(places: Places, directory: str) -> None:
+    """Let INSERT OVERWRITE DIRECTORY replace only what an earlier query wrote."""
+    check_location(places, directory)
+    check_removable(places, directory, "overwrite")
+    for name in filesystem.list_names(directory):
+        if not is_query_output(os.path.join(directory, name)):
+            raise WarehouseError(
+                f"Cannot overwrite {directory}: it holds '{name}', which no query wrote. Name a new or empty directory."
+            )
+
+
+def _is_own_state(places: Places, real: str) -> bool:
+    state = filesystem.real_path(places.state)
+    # Temporary tables and staged files lie two levels below the scratch directory.
+    return filesystem.is_within(real, state) and not re.match(r"/scratch/\w+/\w", real.removeprefix(state))

@@ -1,0 +1,72 @@
+"""LOAD DATA: copying or moving files into a table as they are."""
+
+import os
+from collections.abc import Sequence
+
+from dagengine.warehouse import guards
+from dagengine.warehouse.files import NewFile
+from dagengine.warehouse.publish import publish, unchanged
+from dagengine.warehouse.warehouse import Warehouse
+from formats import filesystem
+from formats.layout import DataFile, is_hidden
+from formats.table import Table
+from planner.errors import SemanticError, UnsupportedError
+
+
+def find_sources(pattern: str) -> list[DataFile]:
+    """Return the files that a path or pattern names, or those in the one directory that it names."""
+    paths = filesystem.glob(pattern)
+    if len(paths) == 1 and filesystem.is_directory(paths[0]):
+        paths = [os.path.join(paths[0], name) for name in filesystem.list_names(paths[0])]
+    entries = [filesystem.entry(path) for path in paths if not is_hidden(os.path.basename(path))]
+    if not entries:
+        hint = " Names that start with _ or . are skipped." if paths else ""
+        raise SemanticError(f"Invalid path '{pattern}': No files matching path file:{pattern}.{hint}")
+    for entry in entries:
+        if entry.is_directory:
+            raise SemanticError(f"Invalid path '{pattern}': source contains directory: file:{entry.path}")
+    return [DataFile(entry.path, entry.size, entry.version) for entry in entries]
+
+
+def load_files(
+    warehouse: Warehouse,
+    table: Table,
+    partition_values: Sequence[str],
+    files: Sequence[DataFile],
+    *,
+    local: bool,
+    overwrite: bool,
+) -> None:
+    """Copy `local` files into a table or one of its partitions; move others."""
+    if warehouse.is_overlay and not local:
+        raise UnsupportedError("LOAD DATA without LOCAL moves its files, which is not allowed here. Add LOCAL.")
+    staging = warehouse.scratch_directory()
+    try:
+        sources = [_in_real_directory(file.path) for file in files]
+        # A link is copied too, since it may lead nowhere from another directory.
+        copied = {path for path in sources if local or filesystem.real_path(path) != path}
+        new = [
+            NewFile(_copy(path, os.path.join(staging, str(index))) if path in copied else path, os.path.basename(path))
+            for index, path in enumerate(sources)
+        ]
+        moved = [] if local else sources
+        for path in moved:
+            guards.check_removable(warehouse.places, path, "move")
+        donors = [name for path in {*map(os.path.dirname, moved)} for name in warehouse.metastore.tables_at(path)]
+        with warehouse.change((table.database, table.name), *donors) as change:
+            publish(change, unchanged(change, table), {tuple(partition_values): new}, overwrite, loaded=True)
+            for path in copied.intersection(moved):
+                if filesystem.real_path(path) != path:
+                    change.files.remove(path)
+    finally:
+        filesystem.remove(staging)
+
+
+def _in_real_directory(path: str) -> str:
+    return os.path.join(filesystem.real_path(os.path.dirname(path)), os.path.basename(path))
+
+
+def _copy(source: str, target: str) -> str:
+    filesystem.copy_file(source, target)
+    filesystem.sync(target)
+    return target

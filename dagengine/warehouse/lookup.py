@@ -1,0 +1,63 @@
+"""Looking things up: a session's temporary tables first, then the metastore."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.records import Database
+from formats.layout import partition_name
+from formats.table import Partition, Table
+
+COLUMN_STATISTICS = "columns"
+
+
+class Lookup:
+    """These take no lock, so each answer is of its own moment."""
+
+    @property
+    def metastore(self) -> Metastore:
+        raise NotImplementedError
+
+    @property
+    def temporary_tables(self) -> Metastore | None:
+        raise NotImplementedError
+
+    def databases(self) -> list[str]:
+        return self.metastore.databases()
+
+    def database(self, name: str) -> Database | None:
+        return self.metastore.database(name)
+
+    def table_names(self, database: str) -> list[str]:
+        temporary = self.temporary_tables.table_names(database) if self.temporary_tables else ()
+        return sorted({*self.metastore.table_names(database), *temporary})
+
+    def table(self, database: str, name: str) -> Table | None:
+        temporary = self.temporary_tables and self.temporary_tables.table(database, name)
+        return temporary or self.metastore.table(database, name)
+
+    def partitions(self, table: Table) -> list[Partition]:
+        """Return the partitions in name order; for an unpartitioned table, one with no values."""
+        return self.store_of(table).partitions(table) if table.partition_columns else [whole(table)]
+
+    def partition(self, table: Table, values: Sequence[str]) -> Partition | None:
+        if not table.partition_columns:
+            return whole(table)
+        return next(iter(self.store_of(table).partitions(table, values)), None)
+
+    def column_statistics(self, table: Table, partition: Partition) -> dict[str, Any]:
+        """Return what ANALYZE last found, by column. It is for showing; no query relies on it."""
+        return self.store_of(table).fact(table, partition.values, COLUMN_STATISTICS) or {}
+
+    def store_of(self, table: Table) -> Metastore:
+        return self.temporary_tables if table.temporary and self.temporary_tables else self.metastore
+
+
+def whole(table: Table) -> Partition:
+    """Return an unpartitioned table as the one partition that it is read as."""
+    return Partition((), table.location, table.columns, table.storage, table.buckets, table.properties, table.created)
+
+
+def default_partition_location(table: Table, values: Sequence[str]) -> str:
+    return table.location and os.path.join(table.location, partition_name(table.partition_columns, values))

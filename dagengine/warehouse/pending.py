@@ -1,0 +1,141 @@
+"""An INSERT or CREATE TABLE AS SELECT between its checks and its commit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from dagengine.warehouse import guards
+from dagengine.warehouse.change import Change, check_creatable
+from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.files import NewFile
+from dagengine.warehouse.lookup import Lookup
+from dagengine.warehouse.publish import publish, unchanged
+from formats import filesystem
+from formats.layout import list_files
+from formats.table import DEFAULT_PARTITION, TableKind
+from planner.plan.operators import WriteTarget
+from planner.settings.warehouse import ERROR_ON_EMPTY_PARTITION, MAX_FILES, MAX_PARTITIONS, MAX_PARTITIONS_PER_TASK
+
+if TYPE_CHECKING:
+    from dagengine.warehouse.warehouse import Warehouse
+    from dagengine.warehouse.writer import Staging, WrittenFile
+
+
+class PendingWrite(ExitStack):
+    """A context manager: leaving it deletes whatever was staged and not committed."""
+
+    def __init__(
+        self,
+        warehouse: Warehouse,
+        targets: Sequence[WriteTarget],
+        reserved: Collection[str],
+        release_reads: Callable[[], None],
+    ) -> None:
+        super().__init__()
+        self._warehouse = warehouse
+        self._targets = targets
+        self._reserved = reserved
+        self._release_reads = release_reads
+        for target in targets:
+            self._check(target)
+        self._directory = warehouse.scratch_directory()
+        self.callback(filesystem.remove, self._directory)
+
+    def staging(self, target: WriteTarget) -> Staging:
+        from dagengine.warehouse.writer import Staging
+        from planner.settings.storage import write_options
+
+        settings = self._warehouse.settings
+        static = tuple(value or DEFAULT_PARTITION for value in target.static_partition)
+        limit = min(settings[MAX_PARTITIONS_PER_TASK], settings[MAX_PARTITIONS] + 1)
+        return Staging(self._directory, target.table, static, write_options(settings), limit)
+
+    def skips(self, target: WriteTarget) -> bool:
+        """Say whether the target's rows will be left out, because of IF NOT EXISTS."""
+        return _is_skipped(self._warehouse, target)
+
+    def commit(self, files: Sequence[Sequence[WrittenFile]]) -> None:
+        """Give each target its files, all at once. The statement's reads must have ended."""
+        self._release_reads()
+        if (created := sum(map(len, files))) > (limit := self._warehouse.settings[MAX_FILES]):
+            raise WarehouseError(f"The statement wrote {created} files, and {MAX_FILES.name} allows {limit}.")
+        arranged = [self._arrange(target, written) for target, written in zip(self._targets, files, strict=True)]
+        tables = [(target.table.database, target.table.name) for target in self._targets if not target.directory]
+        for target in self._targets:
+            if target.directory:
+                tables += self._warehouse.metastore.tables_at(target.table.location)
+        with self._warehouse.change(*tables, reserved=self._reserved) as change:
+            for target, new_files in zip(self._targets, arranged, strict=True):
+                self._apply(change, target, new_files)
+        self.close()
+
+    def _check(self, target: WriteTarget) -> None:
+        from formats.registry import check_writable
+
+        table, places = target.table, self._warehouse.places
+        if table.kind is TableKind.VIEW:
+            raise WarehouseError(f"A view cannot be written to: {table.full_name}.")
+        check_writable(table.storage, table.columns)
+        guards.check_partition_values(table, target.static_partition)
+        if target.directory:
+            guards.check_output_directory(places, places.readable(table.location))
+        elif target.create:
+            check_creatable(self._warehouse, table)
+            if table.location and filesystem.list_names(places.readable(table.location)):
+                raise WarehouseError(f"CREATE-TABLE-AS-SELECT needs an empty LOCATION, and {table.location} is not.")
+        elif target.overwrite and not table.partition_columns:
+            guards.check_removable(places, table.location, "overwrite")
+        elif not target.overwrite and table.properties.get("immutable", "").lower() == "true":
+            partition = self._warehouse.partition(table, target.static_partition)
+            is_dynamic = len(target.static_partition) < len(table.partition_columns)
+            if list_files(table.location if is_dynamic else partition.location if partition else ""):
+                raise WarehouseError(f"Inserting into a non-empty immutable table is not allowed: {table.full_name}.")
+
+    def _arrange(self, target: WriteTarget, files: Sequence[WrittenFile]) -> dict[tuple[str, ...], list[NewFile]]:
+        """Sort files into their partitions, and stage an empty file for each bucket that got no rows."""
+        from dagengine.warehouse.writer import stage_file
+
+        staging = self.staging(target)
+        partitions: dict[tuple[str, ...], list[WrittenFile]] = {}
+        for file in files:
+            partitions.setdefault(file.partition, []).append(file)
+        if staging.dynamic_columns:
+            self._check_partition_count(target, len(partitions))
+        else:
+            partitions.setdefault(staging.static_partition, [])
+        expected = target.table.buckets.count if target.table.buckets else 0
+        for values, written in partitions.items():
+            if written or target.directory:
+                missing = set(range(expected if written else 1)) - {file.number for file in written}
+                written += [stage_file((), staging, values, number) for number in missing]
+            written.sort(key=lambda file: file.number)
+        return {values: [NewFile(f.path, f.name, f.rows) for f in written] for values, written in partitions.items()}
+
+    def _check_partition_count(self, target: WriteTarget, count: int) -> None:
+        settings, name = self._warehouse.settings, target.table.full_name
+        if count > settings[MAX_PARTITIONS]:
+            raise WarehouseError(
+                f"The statement wrote {count} dynamic partitions of table {name}, which is more than "
+                f"{settings[MAX_PARTITIONS]}. Raise {MAX_PARTITIONS.name} if that is meant."
+            )
+        if not count and settings[ERROR_ON_EMPTY_PARTITION]:
+            raise WarehouseError(f"No partition of {name} was written, and {ERROR_ON_EMPTY_PARTITION.name} is set.")
+
+    def _apply(self, change: Change, target: WriteTarget, files: dict[tuple[str, ...], list[NewFile]]) -> None:
+        table = target.table
+        if target.directory:
+            places = self._warehouse.places
+            guards.check_output_directory(places, places.readable(table.location))
+            change.files.empty([table.location], purge=False)
+            change.files.add([(table.location, files[()])])
+        elif target.create:
+            publish(change, change.create_table(table), files, overwrite=True)
+        elif not _is_skipped(change, target):
+            publish(change, unchanged(change, table), files, target.overwrite)
+
+
+def _is_skipped(lookup: Lookup, target: WriteTarget) -> bool:
+    values = target.static_partition
+    return bool(target.if_not_exists and values and lookup.partition(target.table, values))

@@ -1,0 +1,51 @@
+"""Where a warehouse keeps things."""
+
+import os
+
+from formats import filesystem
+from planner.settings import Settings
+from planner.settings.warehouse import DIRECTORY, resolve_path
+
+
+def warehouse_root(settings: Settings) -> str:
+    if text := settings[DIRECTORY]:
+        return resolve_path(os.path.expanduser(text), settings, local="://" not in text)
+    data_home = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    return os.path.abspath(os.path.join(data_home, "dagengine", "warehouse"))
+
+
+class Places:
+    """Tables lie under `root`. The warehouse's own files lie in `home`, under names that Hive's readers skip."""
+
+    def __init__(self, root: str, home: str) -> None:
+        self.root = root
+        self.home = home
+        self.state = os.path.join(home, ".dagengine")
+        self.metastore = os.path.join(self.state, "metastore.db")
+        self.locks = os.path.join(self.state, "locks")
+        self.journal = os.path.join(self.state, "journal")
+        self.scratch = os.path.join(self.state, "scratch")
+        self.trash = os.path.join(home, ".Trash")
+        self._prefix = os.path.join(root, "")
+
+    def prepare(self) -> None:
+        for directory in (self.locks, self.journal, self.scratch):
+            if not filesystem.exists(directory):
+                filesystem.make_directory(directory)
+
+    def stored(self, path: str) -> str:
+        """Return the form in which a path is recorded: relative if it is inside, so that the warehouse can be moved."""
+        return "." if path == self.root else path.removeprefix(self._prefix)
+
+    def absolute(self, stored: str) -> str:
+        if stored == ".":
+            return self.root
+        return stored if not stored or stored[0] == "/" else self._prefix + stored
+
+    def readable(self, path: str) -> str:
+        """Return where to read what is at `path`."""
+        return path
+
+    def writable(self, path: str) -> str:
+        """Return where to change what is at `path`. Every change to a location asks first."""
+        return path

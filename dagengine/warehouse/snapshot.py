@@ -1,0 +1,104 @@
+"""One statement's stable view of the warehouse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Self
+
+from dagengine.warehouse import row_counts
+from dagengine.warehouse.errors import RestartStatement
+from dagengine.warehouse.pending import PendingWrite
+from dagengine.warehouse.statistics import gather
+from formats.layout import DataFile, list_files
+from formats.statistics import Statistics
+from formats.table import Partition, Table
+from planner.plan.operators import WriteTarget
+
+if TYPE_CHECKING:
+    from dagengine.warehouse.warehouse import Warehouse
+
+
+class Snapshot:
+    """A `Catalog`. From its first lookup until `close`, a table cannot change."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
+        self._locks: dict[str, ExitStack] = {}
+        self._tables: dict[tuple[str, str], Table | None] = {}
+        self._partitions: dict[str, list[Partition]] = {}
+        self._files: dict[str, list[DataFile]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._locks:
+            self._locks.popitem()[1].close()
+
+    def database_names(self) -> Sequence[str]:
+        return self._warehouse.databases()
+
+    def table_names(self, database: str) -> Sequence[str]:
+        return self._warehouse.table_names(database)
+
+    def table(self, database: str, name: str) -> Table | None:
+        if (database, name) not in self._tables:
+            table = self._warehouse.table(database, name)
+            if table and not table.temporary:
+                self._lock(table.full_name)
+                table = self._warehouse.table(database, name)
+            self._tables[database, name] = table
+        return self._tables[database, name]
+
+    def partitions(self, table: Table) -> Sequence[Partition]:
+        if table.full_name not in self._partitions:
+            self._partitions[table.full_name] = self._warehouse.partitions(table)
+        return self._partitions[table.full_name]
+
+    def files(self, partition: Partition) -> list[DataFile]:
+        if partition.location not in self._files:
+            self._files[partition.location] = list_files(partition.location)
+        return self._files[partition.location]
+
+    def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
+        store = self._warehouse.store_of(table)
+
+        def counted(partition: Partition) -> int | None:
+            return row_counts.recall(store, table, partition, self.files(partition))
+
+        return gather(table, [(partition, self.files(partition)) for partition in partitions], columns, counted)
+
+    def begin_write(self, targets: Sequence[WriteTarget]) -> PendingWrite:
+        """Check the targets. A statement that reads what it writes keeps other writers out from here to its commit."""
+        locks = self._warehouse.locks
+        tables = [target.table for target in targets if not target.directory]
+        names = self._warehouse.lock_names([(table.database, table.name) for table in tables])
+        with ExitStack() as held:
+            if names.isdisjoint(self._partitions):
+                # It only writes them, so others may too. The commit checks that their definitions still hold.
+                for name in names & self._locks.keys():
+                    self._locks.pop(name).close()
+                names = set()
+            elif reservation := locks.try_reserve(names):
+                held.enter_context(reservation)
+            else:
+                # The holder cannot commit while we read, and once it has, our plan is out of date.
+                self.close()
+                locks.await_unreserved(names)
+                raise RestartStatement(f"Another statement wrote to {', '.join(sorted(names))}. Run this one again.")
+            pending = PendingWrite(self._warehouse, targets, names, release_reads=self.close)
+            pending.push(held.pop_all())
+        return pending
+
+    def _lock(self, table: str) -> None:
+        warehouse = self._warehouse
+        give_way = not self._locks  # a change may be waiting for the very locks that we hold
+        held = self._locks[table] = ExitStack()
+        held.enter_context(warehouse.locks.read(table, give_way))
+        if warehouse.is_overlay and warehouse.real_locks.knows(table):
+            held.enter_context(warehouse.real_locks.read(table, give_way=False))
+        warehouse.recover()

@@ -1,0 +1,156 @@
+"""A task's share of an INSERT: its rows as one staged file for each partition and bucket."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import polars as pl
+
+from dagengine.warehouse.errors import WarehouseError
+from formats import filesystem
+from formats.layout import task_file_name
+from formats.table import DEFAULT_PARTITION, Table
+from formats.types import Field
+from formats.values.text import to_text
+from formats.write import WriteOptions, file_suffix, write_file
+from planner.settings.warehouse import MAX_PARTITIONS_PER_TASK
+
+_BUFFER_BYTES = 128 << 20
+_BUCKET = "bucket"
+
+
+@dataclass(frozen=True)
+class Staging:
+    """All that a task needs in order to write. It can be pickled."""
+
+    directory: str
+    table: Table
+    static_partition: tuple[str, ...]
+    options: WriteOptions
+    max_partitions: int
+
+    @property
+    def dynamic_columns(self) -> tuple[Field, ...]:
+        return self.table.partition_columns[len(self.static_partition) :]
+
+
+@dataclass(frozen=True)
+class WrittenFile:
+    path: str
+    name: str  # Hive's name for it
+    partition: tuple[str, ...]
+    number: int  # of its bucket, or else of its task
+    rows: int
+    size: int
+
+
+def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int) -> list[WrittenFile]:
+    """Stage rows in the order given. A batch holds the table's columns, its dynamic partition columns, and the bucket.
+
+    No call disturbs another's files, so a task can be run again.
+    """
+    filled = (batch for batch in batches if batch.height)
+    if (first := next(filled, None)) is None:
+        return []
+    filled = chain([first], filled)
+    if not staging.dynamic_columns and not staging.table.buckets:
+        return [stage_file(filled, staging, staging.static_partition, task)]
+    groups = _Groups(staging, task)
+    for batch in filled:
+        groups.add(batch)
+    return [stage_file(rows, staging, partition, number) for (partition, number), rows in groups.drain()]
+
+
+def stage_file(
+    batches: Iterable[pl.DataFrame], staging: Staging, partition: tuple[str, ...], number: int
+) -> WrittenFile:
+    table = staging.table
+    name = task_file_name(number, file_suffix(table.storage, table.properties, staging.options))
+    path = os.path.join(staging.directory, f"{os.urandom(8).hex()}-{name}")
+    names = [column.name for column in table.columns]
+    named = (_renamed(batch, names) for batch in batches)
+    with filesystem.reporting("write", path):
+        rows = write_file(named, path, table.columns, table.storage, table.properties, staging.options)
+    filesystem.sync(path)
+    return WrittenFile(path, name, partition, number, rows, filesystem.entry(path).size)
+
+
+_Key = tuple[tuple[str, ...], int]
+
+
+class _Groups:
+    """Rows by partition and file number. What exceeds the buffer waits on disk, so only one file is open at a time."""
+
+    def __init__(self, staging: Staging, task: int) -> None:
+        self._staging = staging
+        self._task = task
+        self._unsorted: list[pl.DataFrame] = []
+        self._unsorted_bytes = 0
+        self._pieces: dict[_Key, list[pl.DataFrame | tuple[str, int, int]]] = {}
+        self._spills: list[str] = []
+
+    def add(self, batch: pl.DataFrame) -> None:
+        self._unsorted.append(batch)
+        self._unsorted_bytes += int(batch.estimated_size())
+        if self._unsorted_bytes > _BUFFER_BYTES:
+            self._spill(self._split())
+
+    def drain(self) -> Iterator[tuple[_Key, Iterable[pl.DataFrame]]]:
+        for key, rows in self._split().items():
+            self._pieces[key].append(rows)
+        for key in sorted(self._pieces):
+            yield key, map(_loaded, self._pieces.pop(key))
+        for path in self._spills:
+            filesystem.remove(path)
+
+    def _split(self) -> dict[_Key, pl.DataFrame]:
+        if not self._unsorted:
+            return {}
+        staging = self._staging
+        frame = pl.concat(self._unsorted)
+        self._unsorted, self._unsorted_bytes = [], 0
+        frame.columns = [str(position) for position in range(frame.width)]
+        width = len(staging.table.columns)
+        keys = {
+            f"key{index}": to_text(pl.nth(width + index), column.type).fill_null("").replace("", DEFAULT_PARTITION)
+            for index, column in enumerate(staging.dynamic_columns)
+        }
+        bucket = pl.last() if staging.table.buckets else pl.lit(self._task)
+        frame = frame.select(pl.nth(range(width)), **keys, **{_BUCKET: bucket})
+        if keys:
+            self._check_limit(frame.select(*keys).unique().head(staging.max_partitions + 1).rows())
+        groups = frame.partition_by(*keys, _BUCKET, include_key=False, as_dict=True)
+        split = {((*staging.static_partition, *key[:-1]), key[-1]): rows for key, rows in groups.items()}
+        for key in split:
+            self._pieces.setdefault(key, [])
+        return split
+
+    def _check_limit(self, dynamic_values: Iterable[tuple[str, ...]]) -> None:
+        staging = self._staging
+        partitions = {partition for partition, _ in self._pieces}
+        partitions.update(staging.static_partition + values for values in dynamic_values)
+        if len(partitions) > staging.max_partitions:
+            raise WarehouseError(
+                f"[Error 20004]: A task tried to create more than {staging.max_partitions} dynamic partitions of table "
+                f"{staging.table.full_name}. Raise {MAX_PARTITIONS_PER_TASK.name} if that is meant."
+            )
+
+    def _spill(self, groups: dict[_Key, pl.DataFrame]) -> None:
+        path = os.path.join(self._staging.directory, f"{os.urandom(8).hex()}.spill")
+        self._spills.append(path)
+        with filesystem.reporting("write", path), filesystem.open_output(path) as file:
+            for key, rows in groups.items():
+                start = file.tell()
+                length = file.write(rows.write_ipc_stream(None).getbuffer())
+                self._pieces[key].append((path, start, length))
+
+
+def _loaded(piece: pl.DataFrame | tuple[str, int, int]) -> pl.DataFrame:
+    return piece if isinstance(piece, pl.DataFrame) else pl.read_ipc_stream(filesystem.read_bytes(*piece))
+
+
+def _renamed(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    renamed = batch.clone()
+    renamed.columns = names
+    return renamed

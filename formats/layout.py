@@ -1,0 +1,104 @@
+"""Hive's directory layout: which files hold a table's rows, and what partitions and files are called."""
+
+import os
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+
+from formats import filesystem
+from formats.errors import FileError
+from formats.table import DEFAULT_PARTITION
+from formats.types import Field
+
+_ESCAPES = {code: f"%{code:02X}" for code in (*range(32), *b"\"#%'*/:=?\\\x7f{[]^")}
+_TRANSACTIONAL = r"base_\d+(_v\d+)?|(delete_)?delta_\d+_\d+(_\d+)?(_v\d+)?"
+_QUERY_OUTPUT = r"\d{6,}_\d+(_copy_\d+)*(\.(gz|bz2|deflate|snappy|lz4|zst|avro|orc|parquet))?"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """`version` changes whenever the content may have, so a DataFile can key a cache."""
+
+    path: str
+    size: int
+    version: tuple[int, ...] = ()
+
+
+def data_file(path: str) -> DataFile:
+    found = filesystem.entry(path)
+    return DataFile(path, found.size, found.version)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(("_", "."))
+
+
+def list_files(location: str) -> list[DataFile]:
+    """Return the files in and below a location, in name order. Empty ones count: a bucket is known by its position."""
+    if not filesystem.exists(location):
+        return []
+    return list(_files_in(filesystem.entry(location), ()))
+
+
+def _files_in(found: filesystem.Entry, parents: tuple[tuple[int, ...], ...]) -> Iterator[DataFile]:
+    if not found.is_directory:
+        yield DataFile(found.path, found.size, found.version)
+        return
+    if found.version in parents:
+        raise FileError(f"Cannot list {found.path}: it is a link to a directory that holds it.")
+    for name in filesystem.list_names(found.path):
+        if is_hidden(name):
+            continue
+        child = filesystem.entry(os.path.join(found.path, name))
+        if child.is_directory and re.fullmatch(_TRANSACTIONAL, name):
+            raise FileError(
+                f"{child.path} belongs to a transactional (ACID) table, and those are not supported. "
+                "In Hive, copy the table to one with 'transactional'='false', and read that."
+            )
+        yield from _files_in(child, (*parents, found.version))
+
+
+def escape(text: str) -> str:
+    """Spell a partition's column or value so that it is safe in one directory name."""
+    return text.translate(_ESCAPES) or DEFAULT_PARTITION
+
+
+def unescape(text: str) -> str:
+    if "%" not in text:
+        return text
+    return re.sub(r"%([0-9A-Fa-f]{2})", lambda code: chr(int(code[1], 16)), text)
+
+
+def partition_name(columns: Sequence[Field], values: Sequence[str]) -> str:
+    """Return `country=NO/year=2020`. Fewer values than columns give the name of a parent directory."""
+    return "/".join(f"{escape(column.name)}={escape(value)}" for column, value in zip(columns, values, strict=False))
+
+
+def parse_partition_name(name: str) -> list[tuple[str, str]]:
+    """Return each directory's column, in lower case, and value. One that is not `column=value` has no value."""
+    pairs = (directory.partition("=") for directory in name.split("/"))
+    return [(unescape(column).lower(), unescape(value)) for column, _, value in pairs]
+
+
+def task_file_name(number: int, suffix: str = "") -> str:
+    """Return the name of a task's or a bucket's file."""
+    return f"{number:06}_0{suffix}"
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """Return the name, or the first free one of `a_copy_1.txt`, `a_copy_2.txt`, ..."""
+    stem, extension = os.path.splitext(name)
+    copies = 0
+    while name in taken:
+        copies += 1
+        name = f"{stem}_copy_{copies}{extension}"
+    return name
+
+
+def is_query_output(path: str) -> bool:
+    """Say whether a directory's entry is one that a query, ours or Hive's, could have left there."""
+    name = os.path.basename(path)
+    if filesystem.is_directory(path):
+        inside = (os.path.join(path, child) for child in filesystem.list_names(path))
+        return name.startswith(("HIVE_UNION_SUBDIR_", ".hive-staging")) and all(map(is_query_output, inside))
+    return bool(re.fullmatch(rf"{_QUERY_OUTPUT}|\.{_QUERY_OUTPUT}\.crc|_SUCCESS|\._SUCCESS\.crc|\.DS_Store", name))
