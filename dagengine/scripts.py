@@ -41,3 +41,12 @@ def sourced_script(statement: str, session: Session, depth: int) -> str | None:
 
 def is_quit(statement: str) -> bool:
     return statement.strip().lower() in ("quit", "exit")
+
+
+def use_database(session: Session, name: str | None) -> None:
+    if name:
+        session.execute(f"USE {backticked(name.strip('`'))}")
+
+
+def backticked(name: str) -> str:
+    return f"`{name.replace('`', '``')}`"

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dagengine.configuration import configuration_directory, read_hive_site
-from dagengine.scripts import decode_script, read_script
+from dagengine.scripts import decode_script, read_script, use_database
 from formats.errors import FileError
 
 if TYPE_CHECKING:
+    from dagengine.rehearsal import Rehearsal
     from dagengine.session import Session
 
 
@@ -49,14 +52,27 @@ def session_settings(options: Namespace) -> dict[str, str]:
 def open_session(options: Namespace) -> Session:
     from dagengine.session import Session  # slow to import, and --help does without it
 
-    session = Session(session_settings(options), dict(options.hivevar))
-    if options.database:
-        try:
-            session.execute(f"USE `{options.database.strip('`').replace('`', '``')}`")
-        except BaseException:
-            session.close()
-            raise
+    with ExitStack() as on_failure:
+        session = on_failure.enter_context(Session(session_settings(options), dict(options.hivevar)))
+        use_database(session, options.database)
+        on_failure.pop_all()
     return session
+
+
+def rehearsal(options: Namespace) -> Rehearsal:
+    from dagengine.rehearsal import Rehearsal
+
+    return Rehearsal(script_text(options), session_settings(options), dict(options.hivevar), options.database)
+
+
+def output_path(name: str, extensions: Sequence[str]) -> Path:
+    """Check before any work is done that the file is of a known kind and has a folder to go in."""
+    path = Path(name)
+    if path.suffix.lower() not in extensions:
+        raise FileError(f"Cannot tell what to write to {name}: its extension must be one of {', '.join(extensions)}.")
+    if not path.parent.is_dir() or path.is_dir():
+        raise FileError(f"Cannot write {name}: " + ("it is a folder." if path.is_dir() else "its folder is missing."))
+    return path
 
 
 def assignment(argument: str) -> tuple[str, str]:
@@ -68,3 +84,9 @@ def assignment(argument: str) -> tuple[str, str]:
 
 def _text(argument: str) -> str:
     return decode_script(os.fsencode(argument))
+
+
+def positive(argument: str) -> int:
+    if not argument.isdecimal() or int(argument) < 1:
+        raise ArgumentTypeError(f"expected a whole number from 1 up, not '{argument}'")
+    return int(argument)

@@ -16,15 +16,14 @@ _REFRESH_SECONDS = 0.15
 
 
 class Progress:
-    def __init__(self, enabled: bool) -> None:
-        self._enabled = enabled
+    def __init__(self) -> None:
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
 
     def watch(self, record: RunRecord) -> None:
         """Follow this run. One statement may start several, one after another."""
         self._record, self._started = record, time.perf_counter()
-        if self._enabled and self._thread is None:
+        if self._thread is None:
             self._thread = threading.Thread(target=self._show, daemon=True)
             self._thread.start()
 

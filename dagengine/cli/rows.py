@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 import polars as pl
-from formats.values.display import display, format_rows
 
 from dagengine.result import Result
 from formats.types import STRING
+from formats.values.display import display, format_rows
 
 _FIRST_ROWS = 1024
 _MOST_ROWS = 1 << 18
-_PADDED_WIDTH = 20
 
 
 def format_header(result: Result) -> bytes:
@@ -20,12 +19,9 @@ def format_header(result: Result) -> bytes:
 def format_batch(batch: pl.DataFrame, result: Result, escape_newlines: bool) -> Iterator[bytes]:
     """Yield whole lines. A large batch goes in pieces, the first small, so that `head` need not wait for it all."""
     types = [column.type for column in result.columns]
-    if result.padded or escape_newlines:
-        cells = [display(pl.nth(i), hive_type).alias(str(i)) for i, hive_type in enumerate(types)]
-        if result.padded:
-            cells = [cell.str.pad_end(_PADDED_WIDTH) for cell in cells]
-        if escape_newlines:
-            cells = [cell.str.replace_many({"\r": "\\r", "\n": "\\n"}) for cell in cells]
+    if escape_newlines:
+        breaks = {"\r": "\\r", "\n": "\\n"}
+        cells = [display(pl.nth(i), kind).str.replace_many(breaks).alias(str(i)) for i, kind in enumerate(types)]
         batch, types = batch.select(cells), [STRING] * len(types)
     start, size = 0, _FIRST_ROWS if batch.height > _MOST_ROWS else _MOST_ROWS
     while start < batch.height:

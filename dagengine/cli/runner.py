@@ -63,9 +63,10 @@ class Runner:
         if self.verbose:
             _write(statement.strip().encode() + b"\n")
         started = time.perf_counter()
+        live = talkative and settings[shell.PROGRESS] and sys.stderr.isatty()
         with (
-            closing(Progress(talkative and settings[shell.PROGRESS] and sys.stderr.isatty())) as progress,
-            closing(self.session.execute(statement, line, on_run=progress.watch)) as result,
+            closing(Progress()) as progress,
+            closing(self.session.execute(statement, line, on_run=progress.watch if live else None)) as result,
         ):
             rows = self._print_rows(result, progress, talkative, header=is_sql(statement))
         for notice in result.notices:

@@ -20,7 +20,7 @@ def barriers(dag: Dag) -> int:
 
 
 def crosses_jobs(dag: Dag, edge: Edge) -> bool:
-    return len({vertex.job for vertex in dag.vertices if vertex.name in (edge.source, edge.target)}) > 1
+    return dag.vertex(edge.source).job != dag.vertex(edge.target).job
 
 
 def elapsed(vertex: VertexRecord) -> float:

@@ -9,7 +9,7 @@ from planner.explain.expressions import frame_text, identifier, quoted, visible
 from planner.explain.pipelines import Pipelines
 from planner.plan import operators as op
 from planner.plan.expressions import Column, Expr
-from planner.plan.physical import EdgeInput, Expand, Movement, RuntimeFilter
+from planner.plan.physical import EdgeInput, Expand, KeyOrder, Movement, RuntimeFilter
 
 Tree = dict[str, Any]  # as in EXPLAIN FORMATTED: a key that ends in a colon is an attribute, any other an operator
 
@@ -55,6 +55,8 @@ def describe(node: op.Operator, plan: Pipelines) -> tuple[str, Tree]:
         case op.Sort():
             limit = "" if node.limit is None else str(node.limit)
             return "Top N Key Operator" if limit else "Sort Operator", {"keys:": show.order(node.keys), "top n:": limit}
+        case KeyOrder():
+            return "Key Order Operator", {"keys:": show.listed(node.keys)}
         case op.Limit():
             return "Limit", {"Number of rows:": str(node.count), "Offset of rows:": str(node.offset or "")}
         case op.Generate():

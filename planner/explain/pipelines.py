@@ -7,7 +7,19 @@ from planner.dag.graph import Dag, Edge
 from planner.explain.expressions import Printer, identifier
 from planner.plan import expressions
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, WindowCall
-from planner.plan.operators import Aggregate, Join, Operator, Phase, Project, Scan, Shared, Union, Window, walk
+from planner.plan.operators import (
+    Aggregate,
+    Join,
+    Operator,
+    Phase,
+    Project,
+    Scan,
+    Shared,
+    Union,
+    Window,
+    children_first,
+    walk,
+)
 from planner.plan.physical import EdgeInput, Movement
 
 _LONGEST_INLINED = 60
@@ -26,7 +38,7 @@ class Pipelines:
                 qualifier = f"{identifier(scan.alias)}." if uses[column.name] > 1 else ""
                 self._names[column] = qualifier + identifier(column.name)
         for vertex in dag.vertices:
-            for node in reversed(list(walk(vertex.root))):
+            for node in children_first(vertex.root):
                 self._name_columns(node)
 
     def main_line(self, root: Operator) -> list[Operator]:
@@ -59,8 +71,7 @@ class Pipelines:
 
     def keys(self, edge: Edge) -> list[Column]:
         """A shuffle's keys, or those on which a broadcast's rows are joined."""
-        target = next(vertex for vertex in self.dag.vertices if vertex.name == edge.target)
-        for join in walk(target.root):
+        for join in walk(self.dag.vertex(edge.target).root):
             if edge.movement is Movement.BROADCAST and isinstance(join, Join):
                 first = self.main_line(side := self.branches(join)[0])[0]
                 if isinstance(first, EdgeInput) and first.edge == edge.number:

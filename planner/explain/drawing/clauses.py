@@ -8,7 +8,7 @@ from planner.explain.pipelines import Pipelines
 from planner.explain.quantities import counted
 from planner.plan import operators as op
 from planner.plan.expressions import Column
-from planner.plan.physical import EdgeInput, Expand, RuntimeFilter
+from planner.plan.physical import EdgeInput, Expand, KeyOrder, RuntimeFilter
 
 Clause = tuple[str, str]  # keyword, and the rest
 
@@ -68,7 +68,7 @@ def _clauses(node: op.Operator, plan: Pipelines) -> Iterator[Clause]:
             yield _write(node.target)
         case op.Fetch():
             yield "RESULT", show.listed(node.child.output)
-        case op.Shared():
+        case op.Shared() | KeyOrder():
             pass
         case _:
             yield type(node).__name__.upper(), show.listed(node.expressions)

@@ -108,6 +108,5 @@ class Diagram:
         if edge.sort_keys and not sorted_by_keys:
             lines.append(f"sorted by {show.order(edge.sort_keys)}")
         facts = [edge_traffic(edge, self.record)] if self.record else []
-        job = next(vertex.job for vertex in self.dag.vertices if vertex.name == edge.source)
-        job = None if analysis.crosses_jobs(self.dag, edge) else job
+        job = None if analysis.crosses_jobs(self.dag, edge) else self.dag.vertex(edge.source).job
         return Label(edge, title, lines, facts, job, (edge.source, edge.target) in pairwise(self.critical_path))

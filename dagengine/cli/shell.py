@@ -1,0 +1,81 @@
+"""The interactive shell."""
+
+import os
+import sys
+from pathlib import Path
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.lexers import PygmentsLexer
+from prompt_toolkit.output import create_output
+from pygments.lexers.sql import SqlLexer
+
+from dagengine.cli.completion import HiveCompleter
+from dagengine.cli.runner import Runner
+from dagengine.scripts import is_quit
+from dagengine.session import Session
+from planner.hiveql.script import is_complete
+from planner.settings import shell
+
+
+def run_shell(runner: Runner) -> int:
+    session = runner.session
+    editor: PromptSession[str] = PromptSession(
+        multiline=True,
+        prompt_continuation=lambda width, *_: "> ".rjust(width),
+        key_bindings=_key_bindings(),
+        history=_history(),
+        auto_suggest=AutoSuggestFromHistory(),
+        completer=HiveCompleter(session),
+        complete_while_typing=False,
+        lexer=PygmentsLexer(SqlLexer),
+        output=create_output(always_prefer_tty=True),
+    )
+    if not runner.silent:
+        print(
+            "dagengine. End a statement with ; and Enter. Tab completes, Ctrl-C cancels, Ctrl-D quits.", file=sys.stderr
+        )
+    while not runner.stdout_closed:
+        try:
+            # Polars' handler for Ctrl-C must stay in place, or a running query would not stop.
+            runner.run_script(editor.prompt(_prompt(session), handle_sigint=False))
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            break
+    return 0
+
+
+def _prompt(session: Session) -> str:
+    database = f" ({session.database})" * session.settings[shell.PRINT_DATABASE]
+    return f"{session.settings[shell.PROMPT]}{database}> "
+
+
+def _key_bindings() -> KeyBindings:
+    keys = KeyBindings()
+
+    @keys.add("enter")
+    def run_or_continue(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_state = None
+        elif is_complete(buffer.text) or is_quit(buffer.text):
+            buffer.validate_and_handle()
+        else:
+            buffer.newline(copy_margin=False)
+
+    return keys
+
+
+def _history() -> History:
+    """Statements can hold secrets, so only their owner may read the file."""
+    path = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state", "dagengine", "history")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    except OSError as error:
+        print(f"History will not be saved: {error.strerror}: {path}", file=sys.stderr)
+        return InMemoryHistory()
+    return FileHistory(path)

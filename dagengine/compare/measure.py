@@ -1,0 +1,111 @@
+"""Runs each subject of a script: once per side to warm up and keep the answer, then in timed, interleaved rounds."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from itertools import product
+
+import polars as pl
+
+from dagengine.compare.answers import Agreement, Freedom, check_answers, freedom
+from dagengine.compare.results import Comparison, Side
+from dagengine.rehearsal import Rehearsal, Subject, overriding
+from dagengine.scripts import backticked
+from dagengine.session import Session
+from planner.dag.record import RunRecord
+from planner.errors import SemanticError, did_you_mean
+from planner.plan.operators import Write
+from planner.settings import KNOWN, Settings
+from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, ENGINE, VECTORIZED
+from planner.settings.warehouse import DIRECTORY, OVERLAY
+
+MAX_SIDES = 64
+_CACHE_SIZE = "dagengine.cache.size"
+
+
+def variants(vary: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
+    """Return every combination of the values. With none, mr and tez."""
+    choices = {}
+    for key, values in (vary or {ENGINE.name: ("mr", "tez")}).items():
+        if key not in KNOWN:
+            raise SemanticError(
+                f"Cannot vary {key}: no such setting changes how a query runs.{did_you_mean(key, KNOWN)}"
+            )
+        if key in (DIRECTORY.name, OVERLAY.name):
+            raise SemanticError(f"Cannot vary {key}: every side reads the same warehouse.")
+        for value in values:
+            Settings({key: value})
+        choices[KNOWN[key].name] = list(dict.fromkeys(values))
+    combined = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    if not 2 <= len(combined) <= MAX_SIDES:
+        raise SemanticError(f"A comparison has 2 to {MAX_SIDES} sides, not {len(combined)}. Write --vary KEY=A,B.")
+    return combined
+
+
+def compare(
+    rehearsal: Rehearsal,
+    sides: Sequence[Mapping[str, str]],
+    runs: int = 5,
+    on_run: Callable[[str], object] = lambda description: None,
+) -> Iterator[Comparison]:
+    """Yield a comparison for each of the script's subjects. `on_run` is told of each run before it starts."""
+    for subject in rehearsal.subjects():
+        results = [Side(settings) for settings in sides]
+        agreement = _warm_up(subject, results, on_run)
+        for number in range(runs):
+            for side in results[:: -1 if number % 2 else 1]:  # so that neither side always follows the other
+                on_run(f"{side.name}: run {number + 1} of {runs}")
+                with _session(subject, side.settings) as session:
+                    side.runs.append(_time(session, subject))
+        yield Comparison(subject.sql.strip(), subject.step.line, results, agreement)
+
+
+@contextmanager
+def _session(subject: Subject, settings: Mapping[str, str]) -> Iterator[Session]:
+    with subject.session() as session:
+        uncached = {} if _CACHE_SIZE in dict(session.settings) else {_CACHE_SIZE: "0"}
+        with overriding(session, {**uncached, **settings}):
+            session.warehouse.databases()  # opening the metastore is no part of a statement's time
+            yield session
+
+
+def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], object]) -> Agreement:
+    count = bool({BATCH_SIZE.name, VECTORIZED.name} & set(sides[0].settings))
+    reference: list[pl.DataFrame] = []
+    free, checks = Freedom(), []
+    for side in sides:
+        on_run(f"{side.name}: warming up")
+        with _session(subject, side.settings) as session:
+            with overriding(session, {COUNT_BATCHES.name: str(count)}):
+                result = session.execute(subject.sql, subject.step.line)
+                answer = [result.frame()]
+            assert result.record
+            if not subject.step.is_query:
+                answer = _written(session, result.record)
+        side.rows = sum(frame.height for frame in answer)
+        side.counted = result.record.counters if count else None
+        if side is sides[0]:
+            reference, free = answer, freedom(result.record.dag)
+            continue
+        for first, second in zip(reference, answer, strict=True):
+            check = check_answers(first, second, free)
+            checks.append(check if check.same else Agreement(False, f"{sides[0].name} and {side.name}: {check.note}"))
+    checks = checks or [Agreement(True, "not compared, since the rows go to a directory")]
+    # The first failure, or else the most qualified agreement.
+    return min(checks, key=lambda check: (check.same, -len(check.note) * check.same))
+
+
+def _written(session: Session, record: RunRecord) -> list[pl.DataFrame]:
+    targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
+    names = {f"{backticked(t.table.database)}.{backticked(t.table.name)}" for t in targets if not t.directory}
+    with overriding(session, {VECTORIZED.name: "true", BATCH_SIZE.name: "0", "hive.mapred.mode": "nonstrict"}):
+        return [session.execute(f"SELECT * FROM {name}").frame() for name in sorted(names)]
+
+
+def _time(session: Session, subject: Subject) -> tuple[float, RunRecord]:
+    started = time.perf_counter()
+    with closing(session.execute(subject.sql, subject.step.line)) as result:
+        for _ in result.batches:
+            pass
+    assert result.record
+    return time.perf_counter() - started, result.record

@@ -1,0 +1,142 @@
+"""Runs a user's script without changing anything, for `dag` and `compare`. Its writes go to a scratch overlay."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from itertools import takewhile
+from tempfile import TemporaryDirectory
+
+from dagengine.scripts import is_quit, sourced_script, use_database
+from dagengine.session import Session
+from planner.errors import SemanticError, UnsupportedError
+from planner.hiveql.commands import CreateTable, parse_command
+from planner.hiveql.lexer import tokenize
+from planner.hiveql.script import split_statements
+from planner.hiveql.variables import substitute_variables
+from planner.settings.warehouse import OVERLAY
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    sql: str
+    line: int
+    is_query: bool = False
+    reads_and_writes: bool = False  # an INSERT or CTAS with a FROM
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A statement to draw or to time."""
+
+    step: Step
+    rehearsal: "Rehearsal"
+    shared: Session | None
+
+    @property
+    def sql(self) -> str:
+        return self.step.sql
+
+    def session(self) -> AbstractContextManager[Session]:
+        """A session as the script leaves it just before this statement. A write gets a new one each time."""
+        return nullcontext(self.shared) if self.shared else self.rehearsal.session_before(self.step)
+
+
+@dataclass
+class Rehearsal:
+    """A script's subjects are its queries or, if it has none, its writes that read a table. The rest is set-up."""
+
+    script: str
+    settings: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    database: str | None = None
+
+    def __post_init__(self) -> None:
+        with self._scratch_session() as session:
+            statements = takewhile(lambda item: not is_quit(item[0]), _statements(self.script, session, 0))
+            self.steps = [_inspect(sql, line, session) for sql, line in statements]
+        queries = [step for step in self.steps if step.is_query]
+        self.subject_steps = queries or [step for step in self.steps if step.reads_and_writes]
+        if not self.subject_steps:
+            raise SemanticError("There is no query here. Give a SELECT, INSERT or CREATE TABLE AS, without EXPLAIN.")
+
+    def subjects(self) -> Iterator[Subject]:
+        if not self.subject_steps[0].is_query:
+            yield from (Subject(step, self, None) for step in self.subject_steps)
+            return
+        with self._scratch_session() as session:
+            for step in self.steps[: self.steps.index(self.subject_steps[-1]) + 1]:
+                if step.is_query:
+                    yield Subject(step, self, session)
+                else:
+                    _set_up([step], session)
+
+    @contextmanager
+    def session_before(self, step: Step) -> Iterator[Session]:
+        with self._scratch_session() as session:
+            _set_up([earlier for earlier in self.steps[: self.steps.index(step)] if not earlier.is_query], session)
+            yield session
+
+    @contextmanager
+    def _scratch_session(self) -> Iterator[Session]:
+        with (
+            TemporaryDirectory(prefix="dagengine-") as scratch,
+            Session({**self.settings, OVERLAY.name: scratch}, self.variables) as session,
+        ):
+            use_database(session, self.database)
+            yield session
+
+
+@contextmanager
+def overriding(session: Session, values: Mapping[str, str]) -> Iterator[None]:
+    before = session.settings.copy()
+    try:
+        for name, text in values.items():
+            session.settings.set(name, text)
+        yield
+    finally:
+        for name in values:
+            session.settings.unset(name)
+        for name, text in before:
+            session.settings.set(name, text)
+
+
+def _statements(script: str, session: Session, depth: int) -> Iterator[tuple[str, int]]:
+    for sql, line in split_statements(script):
+        sourced = sourced_script(sql, session, depth)
+        yield from [(sql, line)] if sourced is None else _statements(sourced, session, depth + 1)
+
+
+def _inspect(sql: str, line: int, session: Session) -> Step:
+    """Tell what a statement is without running it, unless it sets a variable that later ones may use."""
+    if re.match(r"\s*(re)?set\b", sql, re.IGNORECASE):
+        _set_up([Step(sql, line)], session)
+        return Step(sql, line)
+    text = _checked_text(sql, line, session)
+    command = parse_command(text)
+    if command and not (isinstance(command, CreateTable) and command.query):
+        return Step(sql, line)
+    words = {token.token_type.name for token in tokenize(text)}
+    writes = command is not None or "INSERT" in words
+    return Step(sql, line, is_query=not writes, reads_and_writes=writes and "FROM" in words)
+
+
+def _checked_text(sql: str, line: int, session: Session) -> str:
+    text = "\n" * (line - 1) + substitute_variables(sql, session.settings, session.variables)
+    if (command := parse_command(text)) and command.outside_effect:
+        statement = " ".join(text.split())[:60]
+        raise UnsupportedError(
+            f"'{statement}' {command.outside_effect}, which cannot be kept inside a scratch space. "
+            "Run it with dagengine -e first, and take it out of the script.",
+            line,
+            len(sql) - len(sql.lstrip()),
+        )
+    return text
+
+
+def _set_up(steps: Sequence[Step], session: Session) -> None:
+    for step in steps:
+        _checked_text(step.sql, step.line, session)  # again, since a variable may have changed in between
+        with closing(session.execute(step.sql, step.line)) as result:
+            for _ in result.batches:
+                pass
