@@ -1,0 +1,151 @@
+"""DATE and TIMESTAMP: between decimal seconds and Polars' own types, and to and from text.
+
+Hive's parser is lenient, so that 2021-02-30 is the second of March and 25:00:00 is one in the next morning.
+"""
+
+from typing import Literal
+
+import polars as pl
+
+from formats.values.batches import except_where
+from formats.values.decimals import scaled, wide
+from formats.values.floats import BLANKS
+
+NANOS_PER_SECOND = 10**9
+SECONDS_PER_DAY = 86_400
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # 0001-01-01 and 9999-12-31
+DAYS_PER_ERA = 146_097  # the calendar repeats every 400 years
+_NANOS_PER_UNIT = {"ms": 10**6, "us": 10**3, "ns": 1}
+_DATE = r"(?P<year>-?[0-9]{1,6})-(?P<month>[0-9]{1,2})-(?P<day>[0-9]{1,2})"
+_TIME = r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{1,2}):(?P<second>[0-9]{1,2})(?:\.(?P<fraction>[0-9]{1,9}))?"
+_ISO = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[Tt]([01][0-9]|2[0-3])(:[0-5][0-9])(:[0-5][0-9](\.[0-9]{1,9})?)?$"
+_USUAL_TIMESTAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?$"
+
+Unit = Literal["ms", "us", "ns"]
+
+
+def to_nanos(seconds: pl.Expr) -> pl.Expr:
+    """Int128."""
+    return seconds.to_physical()
+
+
+def from_nanos(nanos: pl.Expr) -> pl.Expr:
+    return scaled(nanos.cast(pl.Int128), 9)
+
+
+def whole_seconds(seconds: pl.Expr) -> pl.Expr:
+    """Int64, rounded down."""
+    return (to_nanos(seconds) // wide(NANOS_PER_SECOND)).cast(pl.Int64, strict=False)
+
+
+def from_seconds(whole: pl.Expr) -> pl.Expr:
+    return from_nanos(whole.cast(pl.Int128) * wide(NANOS_PER_SECOND))
+
+
+def nanos_of_second(seconds: pl.Expr) -> pl.Expr:
+    """Int32."""
+    return (to_nanos(seconds) % wide(NANOS_PER_SECOND)).cast(pl.Int32)
+
+
+def to_datetime(seconds: pl.Expr, unit: Unit = "us") -> pl.Expr:
+    """Rounded down to the unit; null where the unit cannot hold it."""
+    return (to_nanos(seconds) // wide(_NANOS_PER_UNIT[unit])).cast(pl.Int64, strict=False).cast(pl.Datetime(unit))
+
+
+def from_datetime(moment: pl.Expr, unit: Unit = "us") -> pl.Expr:
+    """`unit` is the one that `moment` has."""
+    return from_nanos(moment.to_physical().cast(pl.Int128) * wide(_NANOS_PER_UNIT[unit]))
+
+
+def to_date(seconds: pl.Expr) -> pl.Expr:
+    days = to_nanos(seconds) // wide(SECONDS_PER_DAY * NANOS_PER_SECOND)
+    return days.cast(pl.Int32, strict=False).cast(pl.Date)
+
+
+def from_date(date: pl.Expr) -> pl.Expr:
+    return from_nanos(date.to_physical().cast(pl.Int128) * wide(SECONDS_PER_DAY * NANOS_PER_SECOND))
+
+
+def date_text(date: pl.Expr) -> pl.Expr:
+    days = date.to_physical()
+    usual = days.clip(FIRST_DAY, LAST_DAY).cast(pl.Date).cast(pl.String)
+    return except_where(~days.is_between(FIRST_DAY, LAST_DAY), _distant_date_text, [days], usual, pl.String())
+
+
+def _distant_date_text(days: pl.Expr) -> pl.Expr:
+    """Java prints the year of the era, so 1 BC looks like AD 1, and a plus sign before a fifth digit."""
+    days = days.cast(pl.Int64)
+    near = (days % DAYS_PER_ERA).cast(pl.Int32).cast(pl.Date)
+    year = near.dt.year() + days // DAYS_PER_ERA * 400
+    shown = pl.when(year > 0).then(year).otherwise(1 - year)
+    sign = pl.when(shown > 9999).then(pl.lit("+")).otherwise(pl.lit(""))
+    return sign + shown.cast(pl.String).str.zfill(4) + near.dt.to_string("-%m-%d")
+
+
+def timestamp_text(seconds: pl.Expr, least_fraction: str = "") -> pl.Expr:
+    """`least_fraction` is what follows a whole second."""
+    whole, nanos = whole_seconds(seconds), nanos_of_second(seconds)
+    near = whole.clip(FIRST_DAY * SECONDS_PER_DAY, (LAST_DAY + 1) * SECONDS_PER_DAY - 1)
+    usual = (near * 1000).cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%d %H:%M:%S")
+    fraction = "." + (nanos + NANOS_PER_SECOND).cast(pl.String).str.slice(1).str.strip_chars_end("0")
+    text = except_where(whole != near, _distant_timestamp_text, [whole], usual, pl.String())
+    return text + pl.when(nanos != 0).then(fraction).otherwise(pl.lit(least_fraction))
+
+
+def _distant_timestamp_text(whole: pl.Expr) -> pl.Expr:
+    clock = (whole % SECONDS_PER_DAY * 1000).cast(pl.Datetime("ms")).dt.to_string(" %H:%M:%S")
+    return _distant_date_text(whole // SECONDS_PER_DAY) + clock
+
+
+def _days(fields: pl.Expr) -> pl.Expr:
+    year, month, day = (fields.struct[name].cast(pl.Int64) for name in ("year", "month", "day"))
+    months = year * 12 + month - 1
+    first = pl.date(months // 12 % 400 + 2000, months % 12 + 1, 1).to_physical()
+    return first + (months // 4800 - 5) * DAYS_PER_ERA + day - 1
+
+
+def parse_date(text: pl.Expr, stored: bool = False) -> pl.Expr:
+    """Whatever follows a space is ignored. A cast also takes an ISO timestamp; the reader of `stored` text does not."""
+
+    def parse_unusual(odd: pl.Expr) -> pl.Expr:
+        odd = odd.str.strip_chars(BLANKS)
+        fields = (odd if stored else _without_iso(odd)).str.extract_groups(f"^{_DATE}(?: |$)")
+        return _days(fields).cast(pl.Int32).cast(pl.Date)
+
+    plain = pl.when(text.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}( |$)")).then(text.str.head(10))
+    usual = plain.str.to_date("%Y-%m-%d", strict=False, cache=False)
+    return except_where(usual.is_null() & text.is_not_null(), parse_unusual, [text], usual, pl.Date())
+
+
+def _without_iso(text: pl.Expr) -> pl.Expr:
+    spaced = text.str.replace(_ISO, "${1} ${2}${3}${4}")
+    return pl.when((spaced != text) & (text.str.len_bytes() == 16)).then(spaced + ":00").otherwise(spaced)
+
+
+def parse_timestamp(text: pl.Expr, stored: bool = False) -> pl.Expr:
+    """As CAST does or, if `stored`, as the stricter reader of text tables does."""
+    plain = pl.when(text.str.contains(_USUAL_TIMESTAMP)).then(text)
+    millis = plain.str.head(19).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False, cache=False)
+    fraction = pl.when(text.str.len_bytes() > 19).then(_nanos(plain.str.slice(20))).otherwise(0)
+    usual = millis.to_physical().cast(pl.Int128) * wide(10**6) + fraction
+    rare = millis.is_null() & text.is_not_null()
+    return from_nanos(except_where(rare, lambda odd: _parse_unusual_timestamp(odd, stored), [text], usual, pl.Int128()))
+
+
+def _nanos(fraction: pl.Expr) -> pl.Expr:
+    return fraction.str.pad_end(9, "0").cast(pl.Int128, strict=False)
+
+
+def _parse_unusual_timestamp(text: pl.Expr, stored: bool) -> pl.Expr:
+    text = text.str.strip_chars(BLANKS)
+    if stored:
+        pattern = f"^{_DATE}(?: {_TIME})?$"
+    else:
+        # A cast drops digits past the ninth and any zone, and settles for the date when the rest makes no sense.
+        text = text.str.replace(r"(\.[0-9]{9})[0-9]+", "${1}")
+        zone = r"(?: ?(?:Z|(?:GMT|UTC?)?[+-][0-9]{1,2}:[0-9]{2}|[A-Z][A-Za-z]+(?:/[A-Za-z_+0-9-]+)*))?"
+        pattern = f"^{_DATE}(?: {_TIME}{zone}$| |$)"
+    fields = _without_iso(text).str.extract_groups(pattern)
+    hour, minute, second = (fields.struct[name].cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second"))
+    whole = _days(fields) * SECONDS_PER_DAY + hour * 3600 + minute * 60 + second
+    return whole.cast(pl.Int128) * wide(NANOS_PER_SECOND) + _nanos(fields.struct["fraction"]).fill_null(0)

@@ -1,0 +1,69 @@
+"""Turns a name and typed arguments into a typed expression."""
+
+from formats.types import HiveType
+from formats.values.convert import can_convert
+from planner.errors import SemanticError, did_you_mean
+from planner.functions.folding import fold
+from planner.functions.lowering import CAST
+from planner.functions.registry import DEFAULT, Entry, FunctionContext, Kind, TableRows, lookup, names
+from planner.plan.expressions import AggregateCall, Call, Expr, Frame, WindowCall, map_args
+
+_PLACES = {
+    "scalar": "an ordinary function",
+    "aggregate": "an aggregate function, for a SELECT list or HAVING",
+    "window": "a window function, which needs an OVER clause",
+    "table": "a table function, which stands alone in a SELECT list or in a LATERAL VIEW",
+}
+
+
+def _find(name: str, count: int, *kinds: Kind) -> Entry:
+    entry = lookup(name.lower())
+    if entry is None:
+        raise SemanticError(f"Invalid function '{name}'.{did_you_mean(name, names())}")
+    if entry.kind not in kinds:
+        raise SemanticError(f"{name} cannot be used here: it is {_PLACES[entry.kind]}.")
+    entry.check_arity(count)
+    return entry
+
+
+def call(name: str, *args: Expr, context: FunctionContext = DEFAULT) -> Expr:
+    """Check and cast the arguments, type the result, and fold it if it is constant."""
+    result: Expr = _find(name, len(args), "scalar").resolve(args, context)
+    return fold(result) if isinstance(result, Call) else result
+
+
+def cast(expr: Expr, target: HiveType) -> Expr:
+    if expr.type is target or expr.type == target:
+        return expr
+    if not can_convert(expr.type, target):
+        raise SemanticError(f"Cannot cast {expr.type} to {target}.")
+    return fold(Call(CAST, (expr,), target))
+
+
+def aggregate_call(name: str, *args: Expr, distinct: bool = False, context: FunctionContext = DEFAULT) -> Expr:
+    """Return an expression whose leaves are primitive AggregateCalls. count(*) has no arguments."""
+    result: Expr = _find(name, len(args), "aggregate").resolve(args, distinct, context)
+    return result
+
+
+def window_call(
+    name: str, *args: Expr, frame: Frame, distinct: bool = False, context: FunctionContext = DEFAULT
+) -> Expr:
+    """Return an expression whose leaves are WindowCalls."""
+    entry = _find(name, len(args), "window", "aggregate")
+    if entry.kind == "window":
+        result: Expr = entry.resolve(args, frame, distinct, context)
+        return result
+
+    def over_frame(expr: Expr) -> Expr:
+        # An aggregate in the arguments, as in sum(sum(x)) OVER (), belongs to the GROUP BY.
+        if isinstance(expr, AggregateCall):
+            return WindowCall(expr.function, expr.args, expr.type, frame, expr.distinct)
+        return map_args(expr, over_frame)
+
+    return over_frame(entry.resolve(args, distinct, context))
+
+
+def table_call(name: str, *args: Expr, context: FunctionContext = DEFAULT) -> TableRows:
+    result: TableRows = _find(name, len(args), "table").resolve(args, context)
+    return result

@@ -1,0 +1,114 @@
+"""Typed expressions to Polars expressions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import polars as pl
+
+from formats.types import FLOATS, VOID, DecimalType, is_numeric, is_text
+from formats.values.convert import convert
+from planner.plan.expressions import Call, Column, Expr, Literal
+from planner.plan.functions import ScalarFunction
+
+CAST = ScalarFunction("cast", lambda call, args: convert(args[0], call.args[0].type, call.type))
+
+# These name each argument once. Any other function may repeat one, which doubles the work at each level of nesting.
+_OPERATORS = {"and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "<=>", "&", "|", "^", "~", ".", "negative"}
+_LINEAR = _OPERATORS | {"isnull", "isnotnull", "when", "coalesce", "concat"}
+_MOST_DEPTH = 64
+_MOST_CONSTANT_REPEATS = 2
+_temporary_ids = count()
+
+
+def lower_literal(literal: Literal) -> pl.Expr:
+    return pl.lit(literal.value, literal.type.dtype)
+
+
+def lower(expr: Expr, known: Mapping[Expr, pl.Expr] | None = None) -> pl.Expr:
+    """Give one Polars expression. `known` holds the subexpressions that the caller has computed."""
+    return _Lowering(known or {}, binds=False).lower(expr)
+
+
+def lower_all(
+    frame: pl.LazyFrame, exprs: Sequence[Expr], known: Mapping[Expr, pl.Expr] | None = None
+) -> tuple[pl.LazyFrame, list[pl.Expr]]:
+    """Lower expressions that may be deep or costly. The frame gains temporary columns, for the caller to leave out."""
+    lowering = _Lowering(known or {}, binds=True)
+    lowered = [lowering.lower(expr) for expr in exprs]
+    for stage in lowering.stages:
+        frame = frame.with_columns(stage)
+    return frame, lowered
+
+
+@dataclass(slots=True)
+class _Lowered:
+    expr: pl.Expr
+    stage: int = 0  # how many rounds of temporary columns must come first
+    depth: int = 0
+    repeats: int = 0  # levels of functions that may repeat their arguments
+
+
+class _Lowering:
+    def __init__(self, known: Mapping[Expr, pl.Expr], binds: bool) -> None:
+        self.stages: list[list[pl.Expr]] = []
+        self._binds = binds
+        self._done: dict[object, _Lowered] = {_key(expr): _Lowered(lowered) for expr, lowered in known.items()}
+        self._known = known
+
+    def lower(self, root: Expr) -> pl.Expr:
+        pending = [root]
+        while pending:
+            expr = pending[-1]
+            if _key(expr) in self._done:
+                pending.pop()
+            elif isinstance(expr, Column):
+                self._done[expr] = _Lowered(pl.col(expr.key))
+            elif isinstance(expr, Literal):
+                self._done[expr] = _Lowered(lower_literal(expr))
+            elif expr in self._known:
+                self._done[_key(expr)] = _Lowered(self._known[expr])
+            elif missing := [arg for arg in expr.args if _key(arg) not in self._done]:
+                pending += missing
+            else:
+                assert isinstance(expr, Call), expr
+                self._done[_key(expr)] = self._lower_call(expr)
+        return self._done[_key(root)].expr
+
+    def _lower_call(self, call: Call) -> _Lowered:
+        linear = _is_linear(call)
+        args = [self._argument(arg, linear) for arg in call.args]
+        return _Lowered(
+            call.function.lower(call, [arg.expr for arg in args]),
+            max([arg.stage for arg in args], default=0),
+            max([arg.depth for arg in args], default=0) + 1,
+            max([arg.repeats for arg in args], default=0) + (not linear),
+        )
+
+    def _argument(self, arg: Expr, named_once: bool) -> _Lowered:
+        lowered = self._done[_key(arg)]
+        # A constant is cheapest left as a scalar.
+        allowed = _MOST_CONSTANT_REPEATS if arg.deterministic and not arg.columns else 0
+        if self._binds and (lowered.depth > _MOST_DEPTH or (lowered.repeats > allowed and not named_once)):
+            name = f"t{next(_temporary_ids)}"
+            if lowered.stage == len(self.stages):
+                self.stages.append([])
+            self.stages[lowered.stage].append(lowered.expr.alias(name))
+            lowered = self._done[_key(arg)] = _Lowered(pl.col(name), lowered.stage + 1)
+        return lowered
+
+
+def _key(expr: Expr) -> object:
+    """Two calls of rand() are equal, yet each has its own value."""
+    return expr if expr.deterministic else id(expr)
+
+
+def _is_linear(call: Call) -> bool:
+    if call.function is CAST:
+        source, target = call.args[0].type, call.type
+        if isinstance(source, DecimalType) and isinstance(target, DecimalType):
+            return 0 <= target.scale - source.scale <= target.precision - source.precision
+        return source == VOID or (is_numeric(source) and target in FLOATS) or (is_text(source) and is_text(target))
+    if call.name in ("+", "-", "*"):
+        return call.type.precision < 38 if isinstance(call.type, DecimalType) else is_numeric(call.type)
+    return call.name in _LINEAR
