@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from formats.types import BOOLEAN, DOUBLE, INT, INTEGERS, HiveType
+from formats.values.floats import divide
 from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.registry import Args, FunctionContext, window
@@ -42,11 +43,11 @@ def _dense_rank(rows: WindowRows) -> pl.Expr:
 
 
 def _percent_rank(rows: WindowRows) -> pl.Expr:
-    return (_rank(rows) - 1) / (_size(rows) - 1).clip(lower_bound=1)
+    return divide(_rank(rows) - 1.0, (_size(rows) - 1.0).clip(lower_bound=1))
 
 
 def _cume_dist(rows: WindowRows) -> pl.Expr:
-    return (rows.peers_end - rows.partition_start) / _size(rows)
+    return divide((rows.peers_end - rows.partition_start).cast(pl.Float64), _size(rows).cast(pl.Float64))
 
 
 def _ranking(name: str, compute: Callable[[WindowRows], pl.Expr], result: HiveType, what: str, results: str) -> None:
@@ -105,8 +106,8 @@ def _neighbour(name: str, direction: int, what: str, results: str) -> None:
     def resolve(args: Args, frame: Frame, distinct: bool, context: FunctionContext) -> Expr:
         _refuse_distinct(name, distinct)
         value, distance = args[0], args[1] if args[1:] else Literal(1, INT)
-        is_count = isinstance(distance, Literal) and distance.type in INTEGERS and distance.value is not None
-        if not (is_count and isinstance(distance, Literal) and distance.value >= 0):
+        rows = distance.value if isinstance(distance, Literal) and distance.type in INTEGERS else None
+        if rows is None or rows < 0:
             raise SemanticError(f"{name} needs a constant integer of at least 0 as its distance.")
         default = cast(args[2], value.type) if args[2:] else Literal(None, value.type)
         return WindowCall(function, (value, distance, default), value.type, _NO_FRAME)

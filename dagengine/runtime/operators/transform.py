@@ -16,10 +16,10 @@ from threading import Event
 from typing import IO
 
 import polars as pl
-from formats.text import decode_rows, encode_rows
 from polars.io.plugins import register_io_source
 
 from dagengine.errors import CancelledError, ExecutionError
+from formats.text import decode_rows, encode_rows
 from formats.types import Field
 from planner.plan.expressions import Column
 from planner.plan.operators import Transform
@@ -84,7 +84,7 @@ def _run(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> Generat
             raise ExecutionError(f"The script '{transform.command}' {ending}.{_last_words(stderr)}")
     if not took_everything and transform.settings.get(_ALLOW_PARTIAL, "").strip().lower() != "true":
         raise ExecutionError(
-            f"The script '{transform.command}' ended before it read all its input. To allow that, SET {_ALLOW_PARTIAL}=true."
+            f"The script '{transform.command}' left input unread. To allow that, SET {_ALLOW_PARTIAL}=true."
         )
 
 

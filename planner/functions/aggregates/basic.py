@@ -15,7 +15,7 @@ from formats.types import (
     UnionType,
     is_text,
 )
-from formats.values import decimals
+from formats.values import decimals, floats
 from planner.errors import SemanticError
 from planner.functions.aggregates import primitives
 from planner.functions.aggregates.arguments import check_number
@@ -83,7 +83,7 @@ def _divide_decimal(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
 
 
 _DECIMAL_MEAN = ScalarFunction("mean", _divide_decimal)
-_DOUBLE_MEAN = ScalarFunction("mean", lambda _, args: args[0].cast(pl.Float64) / args[1])
+_DOUBLE_MEAN = ScalarFunction("mean", lambda _, args: floats.divide(args[0].cast(pl.Float64), args[1].cast(pl.Float64)))
 
 
 @aggregate("avg", 1)

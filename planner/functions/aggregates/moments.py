@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from formats.types import BIGINT, DOUBLE, Field, StructType
-from planner.functions.aggregates.primitives import merged_by, operand
+from planner.functions.aggregates.primitives import merge_alike, merged_by, operand
 from planner.plan.expressions import AggregateCall, Expr
 from planner.plan.functions import AggregateFunction
 
@@ -27,11 +27,11 @@ def parts(state: pl.Expr) -> list[pl.Expr]:
 
 def _state(count: pl.Expr, *doubles: pl.Expr) -> pl.Expr:
     values = (count.cast(pl.Int64), *doubles)
-    return pl.when(count > 0).then(pl.struct(**dict(zip(_NAMES, values, strict=True))))
+    return pl.when(count > 0).then(pl.struct(map(pl.Expr.alias, values, _NAMES)))
 
 
 def _is_constant(values: pl.Expr) -> pl.Expr:
-    # corr and regr_slope are NULL for a constant, so its spread must be exactly 0, whatever its mean rounds to.
+    # corr and regr_slope are NULL for a constant, so its spread must be exactly 0, however its mean is rounded.
     return values.nan_max() - values.min() == 0
 
 
@@ -40,7 +40,7 @@ def _lower(call: AggregateCall, args: Sequence[pl.Expr]) -> pl.Expr:
     y = args[1] if len(args) > 1 else x
     covariance = pl.cov(x, y, ddof=0) if len(args) > 1 else x.var(ddof=0)
     mean_x, mean_y = (pl.when(_is_constant(v)).then(v.min()).otherwise(v.mean()) for v in (x, y))
-    spread = pl.when(_is_constant(x) & _is_constant(y) | (x.count() == 1)).then(0.0).otherwise(covariance * x.count())
+    spread = pl.when(_is_constant(x) | _is_constant(y) | (x.count() == 1)).then(0.0).otherwise(covariance * x.count())
     return _state(x.count(), mean_x, mean_y, spread)
 
 
@@ -64,5 +64,4 @@ def combine(left: pl.Expr, right: pl.Expr) -> pl.Expr:
     return pl.coalesce(_state(count, left_x + step_x * share, left_y + step_y * share, spread), left, right)
 
 
-COMOMENT = AggregateFunction("comoment", _lower, merged_by(lambda: _MERGE))
-_MERGE: AggregateFunction = AggregateFunction("merge_comoments", _merge, merged_by(lambda: _MERGE))
+COMOMENT = AggregateFunction("comoment", _lower, merged_by(AggregateFunction("merge_comoments", _merge, merge_alike)))

@@ -20,6 +20,7 @@ from formats.types import (
     is_numeric,
 )
 from formats.values.batches import over_batches
+from formats.values.floats import divide
 from planner.errors import SemanticError
 from planner.functions.aggregates import primitives
 from planner.functions.aggregates.arguments import check_number, constant_at_least, constant_value, is_constant
@@ -55,10 +56,11 @@ def _read_histogram(histogram: pl.Expr, fraction: pl.Expr) -> pl.Expr:
 
     x, y = field("x"), field("y")
     reached = y.list.eval(pl.element().cum_sum())
-    place = y.list.agg((pl.element().cum_sum() / pl.element().sum() < fraction).sum()).cast(pl.Int64)
+    total = y.list.sum()
+    place = reached.list.eval(divide(pl.element(), total) < fraction).list.sum().cast(pl.Int64)
     high, height, so_far = (values.list.get(place, null_on_oob=True) for values in (x, y, reached))
     low = x.list.get(place - 1, null_on_oob=True)
-    between = low + (fraction * y.list.sum() - (so_far - height)) * (high - low) / height
+    between = low + (fraction * total - (so_far - height)) * (high - low) / height
     return pl.when(place == 0).then(high).otherwise(between)
 
 

@@ -11,11 +11,11 @@ from planner.plan.functions import AggregateFunction
 Args = Sequence[pl.Expr]
 
 
-def merged_by(function: Callable[[], AggregateFunction]) -> Callable[[AggregateCall, Column], AggregateCall]:
-    return lambda call, partial: AggregateCall(function(), (partial,), call.type)
+def merged_by(function: AggregateFunction) -> Callable[[AggregateCall, Column], AggregateCall]:
+    return lambda call, partial: AggregateCall(function, (partial,), call.type)
 
 
-def _merge_alike(call: AggregateCall, partial: Column) -> AggregateCall:
+def merge_alike(call: AggregateCall, partial: Column) -> AggregateCall:
     return AggregateCall(call.function, (partial,), call.type)
 
 
@@ -68,39 +68,29 @@ def _elements(lists: pl.Expr) -> pl.Expr:
     return lists.explode(empty_as_null=False, keep_nulls=False)
 
 
-COUNT = AggregateFunction("count", _count, merged_by(lambda: _SUM_OF_COUNTS))
-_SUM_OF_COUNTS = AggregateFunction("$sum0", lambda _, args: args[0].sum(), _merge_alike)
-SUM = AggregateFunction("sum", _sum, _merge_alike)
-# For decimals that can overflow. It gives 0 for no values, so that a partial result of NULL always means overflow.
-WIDE_SUM = AggregateFunction("sum", _wide_sum, merged_by(lambda: _SUM_OF_WIDE_SUMS))
-_SUM_OF_WIDE_SUMS = AggregateFunction(
-    "$wide_sum", lambda call, args: pl.when(args[0].null_count() == 0).then(_wide_sum(call, args)), _merge_alike
-)
-MIN = AggregateFunction("min", lambda _, args: args[0].min(), _merge_alike)
-MAX = AggregateFunction("max", _max, _merge_alike)
-ANY_VALUE = AggregateFunction("any_value", lambda _, args: args[0].first(), _merge_alike)
+def _merge_wide_sums(call: AggregateCall, args: Args) -> pl.Expr:
+    return pl.when(args[0].null_count() == 0).then(_wide_sum(call, args))
 
-COLLECT_LIST = AggregateFunction(
-    "collect_list",
-    lambda call, args: operand(call, args).drop_nulls().implode(),
-    merged_by(lambda: CONCAT),
-    ordered=True,
+
+def _collector(name: str, gather: Callable[[pl.Expr], pl.Expr], ordered: bool) -> AggregateFunction:
+    """`gather` makes one list of a group's values, or of the elements of its partial lists."""
+    merge = AggregateFunction(f"merge_{name}", lambda _, args: gather(_elements(args[0])), merge_alike, ordered)
+    return AggregateFunction(
+        name, lambda call, args: gather(operand(call, args).drop_nulls()), merged_by(merge), ordered
+    )
+
+
+COUNT = AggregateFunction(
+    "count", _count, merged_by(AggregateFunction("$sum0", lambda _, args: args[0].sum(), merge_alike))
 )
-CONCAT = AggregateFunction("concat_lists", lambda _, args: _elements(args[0]).implode(), _merge_alike, ordered=True)
-COLLECT_SET = AggregateFunction(
-    "collect_set",
-    lambda _, args: args[0].drop_nulls().unique(maintain_order=True).implode(),
-    merged_by(lambda: _UNION),
-    ordered=True,
-)
-_UNION = AggregateFunction(
-    "union_sets", lambda _, args: _elements(args[0]).unique(maintain_order=True).implode(), _merge_alike, ordered=True
-)
-COLLECT_SORTED = AggregateFunction(
-    "collect_sorted",
-    lambda call, args: operand(call, args).drop_nulls().implode().list.sort(),
-    merged_by(lambda: _MERGE_SORTED),
-)
-_MERGE_SORTED = AggregateFunction(
-    "merge_sorted", lambda _, args: _elements(args[0]).implode().list.sort(), _merge_alike
-)
+SUM = AggregateFunction("sum", _sum, merge_alike)
+# For decimals that can overflow. It gives 0 for no values, so that a partial result of NULL always means overflow.
+WIDE_SUM = AggregateFunction("sum", _wide_sum, merged_by(AggregateFunction("merge_sum", _merge_wide_sums, merge_alike)))
+MIN = AggregateFunction("min", lambda _, args: args[0].min(), merge_alike)
+MAX = AggregateFunction("max", _max, merge_alike)
+ANY_VALUE = AggregateFunction("any_value", lambda _, args: args[0].first(), merge_alike)
+
+COLLECT_LIST = _collector("collect_list", lambda values: values.implode(), ordered=True)
+COLLECT_SET = _collector("collect_set", lambda values: values.unique(maintain_order=True).implode(), ordered=True)
+COLLECT_SORTED = _collector("collect_sorted", lambda values: values.implode().list.sort(), ordered=False)
+CONCAT = AggregateFunction("concat_lists", lambda _, args: _elements(args[0]).implode(), merge_alike)

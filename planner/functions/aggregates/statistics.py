@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from formats.types import DOUBLE
+from formats.values.floats import divide
 from planner.errors import UnsupportedError
 from planner.functions.aggregates.arguments import check_number
 from planner.functions.aggregates.moments import comoment, parts
@@ -19,12 +20,12 @@ _PAIRS = "FROM (SELECT stack(3, 1, 3, 3, 7, 5, NULL) AS (x, y)) t"
 
 def _population(state: pl.Expr) -> pl.Expr:
     count, _, _, spread = parts(state)
-    return spread / count
+    return divide(spread, count.cast(pl.Float64))
 
 
 def _sample(state: pl.Expr) -> pl.Expr:
     count, _, _, spread = parts(state)
-    return pl.when(count > 1).then(spread / (count - 1))
+    return pl.when(count > 1).then(divide(spread, count - 1.0))
 
 
 def _spread(state: pl.Expr) -> pl.Expr:

@@ -45,7 +45,9 @@ def array(args: Args, context: FunctionContext) -> Expr:
 def distinct_entries(entries: pl.Expr) -> pl.Expr:
     """Make lists of entries into maps: a repeated key keeps its first place and takes its last value."""
     key, value = pl.element().struct.field("key"), pl.element().struct.field("value")
-    return entries.list.eval(pl.struct(key, value.last().over(key)).filter(key.is_first_distinct()))
+    merged = pl.struct(key, value.last().over(key)).filter(key.is_first_distinct())
+    repeats = entries.list.eval(key).list.n_unique() < entries.list.len()
+    return pl.when(repeats).then(pl.when(repeats).then(entries).list.eval(merged)).otherwise(entries)
 
 
 def _lower_map(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from formats.types import BIGINT, INT, VOID, ArrayType, Field, HiveType, MapType, StructType
+from formats.values.batches import over_batches
 from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.collections.constructors import make_array, make_struct
@@ -38,10 +39,19 @@ def explode(args: Args, context: FunctionContext) -> TableRows:
     raise SemanticError(f"explode takes an array or a map, not {args[0].type}.")
 
 
-_WITH_POSITIONS = ScalarFunction(
-    "posexplode",
-    lambda _, args: args[0].list.eval(pl.struct(pos=pl.int_range(pl.len(), dtype=pl.Int32), val=pl.element())),
-)
+def _with_positions(arrays: pl.Series) -> pl.Series:
+    """Numbering within list.eval would run once for each array, at ten times the cost."""
+    frame = arrays.rename("val").to_frame().with_row_index("row")
+    elements = frame.with_columns(pos=pl.int_ranges(pl.col("val").list.len(), dtype=pl.Int32)).explode(
+        "pos", "val", empty_as_null=True, keep_nulls=True
+    )
+    grouped = elements.select(pl.col("row").set_sorted(), entry=pl.struct("pos", "val")).group_by(
+        "row", maintain_order=True
+    )
+    return grouped.agg("entry").select(pl.when(arrays.list.len() > 0).then("entry")).to_series()
+
+
+_WITH_POSITIONS = ScalarFunction("posexplode", lambda call, args: over_batches(_with_positions, args, call.type.dtype))
 
 
 @table("posexplode", 1)

@@ -14,8 +14,8 @@ from planner.plan.functions import ScalarFunction
 
 def _lower_create(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
     tag, *values = args
-    members = {f"field{place}": pl.when(tag == place).then(value) for place, value in enumerate(values)}
-    return pl.struct(tag=tag.cast(pl.Int8, strict=False), **members)
+    members = [pl.when(tag == place).then(value).alias(f"field{place}") for place, value in enumerate(values)]
+    return pl.struct(tag.cast(pl.Int8, strict=False).alias("tag"), *members)
 
 
 _CREATE = ScalarFunction("create_union", _lower_create, strict=False)
