@@ -35,6 +35,7 @@ from planner.functions.folding import fold
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.plan.expressions import FALSE, Call, Column, Expr, Literal
 from planner.plan.functions import ScalarFunction
+from planner.settings.conversions import TYPE_SAFETY
 
 _EXACT_BELOW = {FLOAT: 2**24, DOUBLE: 2**53}
 
@@ -129,6 +130,15 @@ def _is_word_beside_number(constant: Expr, column: Expr) -> bool:
     return is_word and not isinstance(column.type, DecimalType)
 
 
+def _check_type_safety(context: FunctionContext) -> None:
+    mode = dict(context.settings).get("hive.mapred.mode")
+    if context.settings[TYPE_SAFETY] if mode is None else mode == "strict":
+        raise SemanticError(
+            "Comparing a bigint with a string may lose digits. Cast one to the other's type, or "
+            f"SET {TYPE_SAFETY.name}=false with hive.mapred.mode not strict."
+        )
+
+
 def _comparison(
     name: str, compare: Callable[[pl.Expr, pl.Expr], pl.Expr], doc: str, aliases: Sequence[str] = ()
 ) -> None:
@@ -139,10 +149,13 @@ def _comparison(
         left, right = args
         if name == "=" and (_is_word_beside_number(left, right) or _is_word_beside_number(right, left)):
             return FALSE
+        left, right = _read_as(left, right), _read_as(right, left)
+        if {left.type, right.type} == {BIGINT, STRING}:
+            _check_type_safety(context)
         if isinstance(left, Literal):
-            right, left = comparable(name, right, [_read_as(left, right)])
+            right, left = comparable(name, right, [left])
         else:
-            left, right = comparable(name, left, [_read_as(right, left)])
+            left, right = comparable(name, left, [right])
         if is_complex(left.type) and name not in ("=", "<>", "<=>"):
             raise SemanticError(f"Wrong arguments for {name}: {left.type} has no order.")
         if left.type == VOID:

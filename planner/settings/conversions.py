@@ -7,3 +7,8 @@ INTEGERS_ARE_SECONDS = Setting(
     False,
     "Whether an integer cast to TIMESTAMP counts seconds rather than milliseconds.",
 )
+TYPE_SAFETY = Setting(
+    "hive.strict.checks.type.safety",
+    True,
+    "Refuse to compare a BIGINT with a STRING, which loses digits. Setting hive.mapred.mode overrides it.",
+)

@@ -1,0 +1,64 @@
+"""Machine-written expressions stay linear in size, and simple ones stay simple."""
+
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+from formats.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, TINYINT, DecimalType, VarcharType
+from planner.functions import call, cast
+from planner.functions.lowering import lower, lower_all, lower_literal
+from planner.plan.expressions import Column, Literal
+
+NUMBER = Column("n", INT)
+
+
+def evaluate(expr, values):
+    frame, (lowered,) = lower_all(pl.LazyFrame({NUMBER.key: pl.Series(values, dtype=pl.Int32)}), [expr])
+    return frame.select(lowered).collect().to_series().to_list()
+
+
+def integer(value):
+    return Literal(value, INT)
+
+
+def test_fifty_nested_calls_that_repeat_their_arguments():
+    expr = NUMBER
+    for _ in range(50):
+        expr = call("pmod", cast(cast(call("+", expr, integer(1)), STRING), INT), integer(1000))
+    assert evaluate(expr, [1, 990, None]) == [51, 40, None]
+
+
+def test_a_chain_of_two_thousand_additions():
+    expr = NUMBER
+    for _ in range(2000):
+        expr = call("+", expr, integer(1))
+    assert evaluate(expr, [1]) == [2001]
+
+
+def test_five_hundred_arms_and_ten_thousand_values():
+    arms = [integer(part) for match in range(500) for part in (match, -match)]
+    assert evaluate(call("case", NUMBER, *arms), [499, 500]) == [-499, None]
+    assert evaluate(call("in", NUMBER, *map(integer, range(0, 20_000, 2))), [19_998, 7, None]) == [True, False, None]
+
+
+@pytest.mark.parametrize(
+    ("column_type", "constant"),
+    [
+        (TINYINT, Literal(5, INT)),
+        (BIGINT, Literal(5, INT)),
+        (INT, Literal(5.0, DOUBLE)),
+        (INT, Literal("5", STRING)),
+        (DecimalType(15, 2), Literal(24, INT)),
+        (DecimalType(15, 2), Literal(Decimal("0.5"), DecimalType(1, 1))),
+        (DATE, Literal("1998-09-02", STRING)),
+        (DATE, Literal(Decimal(86_400), TIMESTAMP)),
+        (VarcharType(5), Literal("abc", STRING)),
+    ],
+    ids=str,
+)
+def test_a_column_is_not_cast_to_meet_a_constant_that_it_can_hold(column_type, constant):
+    column = Column("c", column_type)
+    comparison = call("<", column, constant)
+    assert comparison.args[0] is column
+    assert lower(comparison).meta.eq(pl.col(column.key) < lower_literal(comparison.args[1]))
