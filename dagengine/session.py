@@ -7,13 +7,14 @@ import sys
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Event
 from time import perf_counter
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 from weakref import WeakSet
 
+from dagengine.cache import CACHE
 from dagengine.result import Result
 from dagengine.runtime.fetch import Cursor
 from dagengine.runtime.scheduler import Run, task_pool
@@ -121,10 +122,11 @@ class Session:
     def _pool(self) -> ThreadPoolExecutor:
         return task_pool(self.settings[PARALLEL_TASKS])
 
-    def _compile(self, sql: str, create: Table | None, catalog: Catalog, for_display: bool = False) -> Dag:
+    def _compile(self, sql: str, create: Table | None, snapshot: Snapshot, for_display: bool = False) -> Dag:
         self._planning_began = perf_counter()
-        statement = bind(parse_query(sql), self.query_context(catalog), create)
-        return compile_plan(statement, catalog, self.settings, for_display)
+        statement = bind(parse_query(sql), self.query_context(snapshot), create)
+        resident = partial(CACHE.find, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
+        return compile_plan(statement, snapshot, self.settings, resident, for_display)
 
     def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
         """Return the query that a statement runs, if any, and the table that it creates."""
@@ -151,6 +153,7 @@ class Session:
         run.record.planning_seconds = planning_seconds
         if self._on_run:
             self._on_run(run.record)
+        CACHE.note_reads(dag)
         run.run()
         if pending:
             if commit:

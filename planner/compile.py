@@ -7,16 +7,18 @@ from planner.dag.jobs import cut_into_jobs
 from planner.dag.runtime_filters import add_runtime_filters
 from planner.plan.operators import Join, Statement, walk
 from planner.rules import RUNTIME_FILTERS, disabled_rules, optimize
-from planner.rules.context import RuleContext
+from planner.rules.context import FindResident, RuleContext
 from planner.rules.estimates import Estimator
 from planner.settings import Settings
 from planner.settings.execution import ENGINE
 
 
-def compile_plan(statement: Statement, catalog: Catalog, settings: Settings, for_display: bool = False) -> Dag:
+def compile_plan(
+    statement: Statement, catalog: Catalog, settings: Settings, resident: FindResident, for_display: bool = False
+) -> Dag:
     """Optimise and cut the plan. Column statistics are read only for joins, or so that a shown plan has estimates."""
     estimator = Estimator(catalog, detailed=for_display or any(isinstance(node, Join) for node in walk(statement)))
-    dag = cut_into_vertices(optimize(statement, RuleContext(settings, catalog, estimator)), estimator)
+    dag = cut_into_vertices(optimize(statement, RuleContext(settings, catalog, estimator, resident)), estimator)
     if settings[ENGINE] == "mr":
         return cut_into_jobs(dag)
     return dag if RUNTIME_FILTERS in disabled_rules(settings) else add_runtime_filters(dag, estimator)

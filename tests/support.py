@@ -5,11 +5,13 @@ MANY_TASKS = {
     "mapreduce.job.reduces": "3",
     "mapreduce.input.fileinputformat.split.maxsize": "40",
     "hive.auto.convert.join": "false",
+    "dagengine.cache.size": "0",
 }
 MODES = {
     "tez": {},
     "mr": {"hive.execution.engine": "mr"},
     "many_tasks": MANY_TASKS,
+    "cached": {"dagengine.cache.after.reads": "0"},
     "row_mode": {"hive.vectorized.execution.enabled": "false"},
 }
 

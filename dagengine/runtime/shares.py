@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import ceil
 
-from formats.splits import Split, make_splits
-
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.task import Share
 from formats.layout import DataFile
+from formats.splits import Split, make_splits
 from formats.table import Partition
 from planner.dag.graph import Dag, Vertex
 from planner.plan.operators import Limit, Scan, Values, walk
@@ -51,7 +50,7 @@ def _has_limit(vertex: Vertex) -> bool:
 def _map_shares(dag: Dag, vertex: Vertex, sent: Sent, list_files: ListFiles, settings: Settings) -> list[Share]:
     """Deal out splits, constant rows and forwarded parcels in order, so that tasks in order give rows in order."""
     leaves = [node for node in walk(vertex.root) if not node.children]
-    files = {scan: list(_files(scan, list_files)) for scan in leaves if isinstance(scan, Scan)}
+    files = {scan: list(_files(scan, list_files)) for scan in leaves if isinstance(scan, Scan) and not scan.resident}
     total = sum(file.size for listed in files.values() for _, group in listed for file in group)
     most = 1 << 62 if _has_limit(vertex) else max(settings[SPLIT_BYTES], total // MOST_MAP_TASKS)
     shares, filled = [Share()], 0
@@ -66,11 +65,11 @@ def _map_shares(dag: Dag, vertex: Vertex, sent: Sent, list_files: ListFiles, set
 
     forwarded = {edge.number for edge in dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
     for leaf in leaves:
-        if isinstance(leaf, Scan):
+        if isinstance(leaf, Scan) and leaf in files:
             for split in _splits(leaf, files[leaf], most):
                 share_for(split.length).splits.setdefault(leaf, []).append(split)
-        elif isinstance(leaf, Values):
-            shares[-1].values.add(leaf)
+        elif isinstance(leaf, Values | Scan):
+            shares[-1].in_memory.add(leaf)
         elif isinstance(leaf, EdgeInput) and leaf.edge in forwarded:
             for (parcel,) in sent[leaf.edge]:
                 share_for(parcel.bytes).parcels.setdefault(leaf.edge, []).append(parcel)

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import TYPE_CHECKING
 
-from formats.splits import Split
-
 from dagengine.runtime.edges import Parcel
+from formats.splits import Split
 from planner.dag.graph import Edge
 from planner.dag.record import Counters
 from planner.plan.operators import Operator, Scan, Values
@@ -23,7 +22,7 @@ class Share:
     """One task's part of its vertex's input. A leaf that it does not list gives that task no rows."""
 
     splits: dict[Scan, list[Split]] = field(default_factory=dict)
-    values: set[Values] = field(default_factory=set)
+    in_memory: set[Values | Scan] = field(default_factory=set)  # constant rows, and scans of the cache
     parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge
 
 

@@ -1,7 +1,7 @@
 """The functions that a typed plan calls. `planner.functions` defines them and maps HiveQL's names onto them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -20,6 +20,14 @@ class ScalarFunction:
     strict: bool = True  # NULL whenever any argument is NULL; outer joins are simplified on the strength of this
     deterministic: bool = True  # False also keeps a call with an effect, such as assert_true, where it was written
     in_python: Callable[[Call], bool] = lambda call: False  # whether `lower` leaves Polars for this call
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(ScalarFunction):
+    """Gives the element of `values` at its argument."""
+
+    values: pl.Series = field(default_factory=pl.Series)
+    ordered: bool = False  # the values are distinct and rising
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from formats.table import Partition, Storage, Table
 from planner.plan.expressions import AggregateCall, Column, Expr, SortKey, WindowCall
+from planner.plan.resident import ResidentColumn
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,7 @@ class Scan(Operator):
     columns: tuple[Column, ...]
     partitions: tuple[Partition, ...]
     bucket_files: tuple[int, ...] | None = None  # TABLESAMPLE: only each partition's files at these positions
+    resident: Mapping[str, ResidentColumn] | None = None  # by name: the columns, if they come from the cache
 
     @property
     def output(self) -> tuple[Column, ...]:

@@ -9,6 +9,7 @@ from planner.rules.grouping_sets import expand_grouping_sets
 from planner.rules.hive_order import keep_hive_order
 from planner.rules.join_keys import find_join_keys
 from planner.rules.merge_projects import merge_projects
+from planner.rules.narrow_columns import narrow_cached_columns
 from planner.rules.order_joins import order_joins
 from planner.rules.prune_columns import prune_columns
 from planner.rules.prune_empty import prune_empty
@@ -29,6 +30,7 @@ RULES: tuple[Rule, ...] = (
     share_subplans,
     prune_columns,
     merge_projects,
+    narrow_cached_columns,
     order_joins,
     push_semi_joins,
     find_join_keys,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from formats.layout import partition_values
+from formats.read import partition_values
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column
 from planner.plan.operators import Filter, Operator, Scan, rewrite

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from planner.plan.expressions import Call, Column, Expr, Literal
+from planner.plan.functions import Lookup
 from planner.rules.predicates import conjuncts, is_call
 
 _UNKNOWN_EQUALITY = 0.1
@@ -56,16 +57,19 @@ def apply_filter(predicate: Expr, spreads: Mapping[Column, Spread]) -> tuple[flo
 
 def _narrowed(spread: Spread, predicate: Expr, share: float) -> Spread:
     low, high = spread.low, spread.high
-    if (found := comparison_with_constant(predicate)) and (value := as_number(found[2].value)) is not None:
-        if low is not None and high is not None and isinstance(found[0], Column):
-            low = max(low, value) if found[1] in (">", ">=", "=") else low
-            high = min(high, value) if found[1] in ("<", "<=", "=") else high
+    found = comparison_with_constant(predicate)
+    value = as_number(found[2].value) if found and isinstance(found[0], Column) else None
+    if found and value is not None and low is not None and high is not None:
+        low = max(low, value) if found[1] in (">", ">=", "=") else low
+        high = min(high, value) if found[1] in ("<", "<=", "=") else high
     return replace(spread, domain=max(1.0, spread.domain * share), low=low, high=high, null_share=0.0)
 
 
 def _share(predicate: Expr, spreads: Mapping[Column, Spread]) -> float:
     if not isinstance(predicate, Call):
         return 0.5
+    if isinstance(predicate.function, Lookup):
+        return max(predicate.function.values.sum(), 1) / len(predicate.function.values)
     args = predicate.args
     subject = _spread_of(args[0], spreads) if args else None
     match predicate.name:

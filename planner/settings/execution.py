@@ -25,3 +25,12 @@ PARALLEL_TASKS = Setting(
     "dagengine.tasks.parallel", 0, "Tasks to run at once. 0 is one a core, and at least 2.", minimum=0
 )
 KEEP_SCRATCH = Setting("keep.failed.task.files", False, "Keep a run's files of map output until the session ends.")
+CACHE_BYTES = Setting(
+    "dagengine.cache.size",
+    -1,
+    "Memory for decoded columns. 0 turns the cache off; -1 is 30% of all memory.",
+    minimum=-1,
+)
+CACHE_AFTER_READS = Setting(
+    "dagengine.cache.after.reads", 1, "Statements that read a column before it is cached.", minimum=0
+)

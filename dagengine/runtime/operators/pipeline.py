@@ -59,7 +59,7 @@ class Pipeline:
             case Scan() | RuntimeFilter() | Filter(child=Scan() | RuntimeFilter()):
                 return self._scan(node)
             case Values():
-                rows = node.rows if node in self._task.share.values else ()
+                rows = node.rows if node in self._task.share.in_memory else ()
                 columns = [pl.Series(c.key, [row[i] for row in rows], c.type.dtype) for i, c in enumerate(node.columns)]
                 return pl.DataFrame(columns, height=len(rows)).lazy()
             case Union():
@@ -133,17 +133,17 @@ class Pipeline:
             filters.append(KeyFilter(node.column, self._edge(node.edge)[node.source.key], node.distinct))
             node = node.child
         assert isinstance(node, Scan)
-        splits = self._task.share.splits.get(node, [])
+        share = self._task.share
         counters = self._attempt.counters
         if self._task.batch_size:
             # Readers choose their own batches, so the rows are decoded first and then cut to size.
-            decoded = read_scan(node, splits, None, (), counters).collect()
+            decoded = read_scan(node, share, None, (), counters).collect()
             counters.input_rows += decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
         if predicate is not None and not predicate.deterministic:
-            return apply_filter(self._watched(read_scan(node, splits, None, filters, counters), True), predicate)
-        return self._watched(read_scan(node, splits, predicate, filters, counters), counts=True)
+            return apply_filter(self._watched(read_scan(node, share, None, filters, counters), True), predicate)
+        return self._watched(read_scan(node, share, predicate, filters, counters), counts=True)
 
     def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
         frame = decoded.lazy()

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
-from formats.read import Condition, read_splits
-from formats.splits import Split
 
 from dagengine.runtime.operators.project import apply_filter
+from dagengine.runtime.task import Share
+from formats.read import Condition, read_splits
+from formats.splits import Split
 from planner.dag.record import Counters
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Scan
@@ -32,23 +33,26 @@ class KeyFilter:
 
 
 def read_scan(
-    scan: Scan, splits: Sequence[Split], predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
+    scan: Scan, share: Share, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
 ) -> pl.LazyFrame:
-    partitioning = partition_columns(scan)
-    if by_partition := [each for each in filters if each.column in partitioning]:
+    splits = share.splits.get(scan, [])
+    if splits and (by_partition := [each for each in filters if each.column in partition_columns(scan)]):
         splits = _matching_partitions(scan, splits, by_partition)
-    if not splits or any(each.keys.null_count() == len(each.keys) for each in filters):
+        filters = [each for each in filters if each not in by_partition]
+    if not (splits or scan in share.in_memory) or any(each.keys.null_count() == len(each.keys) for each in filters):
         return pl.LazyFrame(schema={column.key: column.type.dtype for column in scan.columns})
-    work.table_bytes_read += sum(split.length for split in splits)
-    names = list(dict.fromkeys(column.name for column in scan.columns))
-    frame = read_splits(scan.table, splits, names, list(_conditions(predicate)))
-    if names:
-        frame = frame.select(pl.col(column.name).alias(column.key) for column in scan.columns)
+    if scan.resident:
+        frame = pl.DataFrame({column.key: scan.resident[column.name].values for column in scan.columns}).lazy()
+        frame = frame if scan.columns else pl.DataFrame(height=len(next(iter(scan.resident.values())).values)).lazy()
+    else:
+        work.table_bytes_read += sum(split.length for split in splits)
+        names = list(dict.fromkeys(column.name for column in scan.columns))
+        frame = read_splits(scan.table, splits, names, list(_conditions(predicate)))
+        frame = frame.select(pl.col(column.name).alias(column.key) for column in scan.columns) if names else frame
+    conditions = [each.condition() for each in _worthwhile(filters)]
     if predicate is not None:
         frame = apply_filter(frame, predicate)
-    for each in _worthwhile([each for each in filters if each not in by_partition]):
-        frame = frame.filter(each.condition())
-    return frame
+    return frame.filter(conditions) if conditions else frame
 
 
 def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[KeyFilter]) -> list[Split]:

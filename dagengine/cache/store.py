@@ -1,0 +1,134 @@
+"""Which columns are in memory, when one is loaded, and when it goes."""
+
+import os
+import time
+from collections import Counter, OrderedDict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from threading import Event, Lock
+
+from dagengine.runtime.shares import ListFiles
+from formats.layout import DataFile
+from formats.table import Partition
+from planner.dag.graph import Dag
+from planner.plan.operators import Scan, walk
+from planner.plan.resident import ResidentColumn
+from planner.settings import Settings
+from planner.settings.execution import CACHE_AFTER_READS, CACHE_BYTES
+
+_DEFAULT_SHARE = 0.3
+_MOST_SOURCES = 1024
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+@dataclass
+class _Source:
+    """Some partitions of a table, as they were at one time."""
+
+    version: Hashable
+    reads: Counter[str] = field(default_factory=Counter)
+    columns: dict[str, ResidentColumn] = field(default_factory=dict)
+    too_large_for: dict[frozenset[str], int] = field(default_factory=dict)  # columns, and a budget that they exceed
+    loading: Lock = field(default_factory=Lock)
+
+
+class ColumnCache:
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._sources: OrderedDict[Hashable, _Source] = OrderedDict()  # the least recently used first
+
+    @property
+    def bytes(self) -> int:
+        with self._lock:
+            return sum(column.bytes for source in self._sources.values() for column in source.columns.values())
+
+    def find(
+        self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
+    ) -> dict[str, ResidentColumn] | None:
+        """Return the scan's columns, loading them if they were read before. A one-off query loads nothing."""
+        budget = settings[CACHE_BYTES] if settings[CACHE_BYTES] >= 0 else int(_memory() * _DEFAULT_SHARE)
+        if not budget or scan.bucket_files is not None:
+            return None
+        files = [(partition, list_files(partition)) for partition in scan.partitions]
+        source = self._source(scan, files)
+        names = _names(scan)
+        with source.loading:
+            found = {name: column for name in names if (column := source.columns.get(name))}
+            if missing := names - found.keys():
+                reads = settings[CACHE_AFTER_READS]
+                if min(source.reads[name] for name in missing) < reads:
+                    return None
+                if source.too_large_for.get(names, -1) >= budget or not _are_settled(files, wait=not reads):
+                    return None
+                from dagengine.cache.load import load_columns
+
+                room = budget - sum(column.bytes for column in found.values())
+                if (loaded := load_columns(scan, files, missing, room, stop)) is None:
+                    source.too_large_for[names] = budget
+                    return None
+                found |= loaded
+            self._keep(source, found, budget if missing else None)
+        return found
+
+    def note_reads(self, dag: Dag) -> None:
+        """Count scans as they run, so that neither EXPLAIN nor naming a table twice fills the cache."""
+        scans = [node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan)]
+        with self._lock:
+            for identity, name in {(_identity(scan), name) for scan in scans for name in _names(scan)}:
+                if source := self._sources.get(identity):
+                    source.reads[name] += 1
+
+    def _source(self, scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]]) -> _Source:
+        table = scan.table
+        layouts = [(partition.columns, partition.storage, tuple(listed)) for partition, listed in files]
+        version = table.columns, table.partition_columns, table.storage, table.properties, layouts
+        with self._lock:
+            source = self._sources.pop(identity := _identity(scan), None)
+            if source is None or source.version != version:
+                source = _Source(version)
+            self._sources[identity] = source
+            if len(self._sources) > _MOST_SOURCES:
+                self._sources.popitem(last=False)
+        return source
+
+    def _keep(self, source: _Source, used: dict[str, ResidentColumn], budget: int | None) -> None:
+        """Mark the columns as the most recently used, and with a budget, evict others until all fit."""
+        with self._lock:
+            source.columns = {name: c for name, c in source.columns.items() if name not in used} | used
+            if budget is None:
+                return
+            held = [(each, name) for each in self._sources.values() for name in each.columns]
+            excess = sum(each.columns[name].bytes for each, name in held) - budget
+            for each, name in held:
+                if excess > 0 and not (each is source and name in used):
+                    excess -= each.columns.pop(name).bytes
+                    del each.reads[name]  # it must earn its place again, so a working set too large does not thrash
+
+
+def _identity(scan: Scan) -> Hashable:
+    return scan.table.full_name, tuple((partition.location, partition.values) for partition in scan.partitions)
+
+
+def _names(scan: Scan) -> frozenset[str]:
+    """A scan of no columns still needs one, to count its rows."""
+    return frozenset(column.name for column in scan.columns or scan.table.columns[:1])
+
+
+def _are_settled(files: Sequence[tuple[Partition, Sequence[DataFile]]], wait: bool) -> bool:
+    """Whether the file system's clock has moved on. Until it does, a file could change again and keep its version."""
+    changed = max((file.version[1] for _, listed in files for file in listed), default=0)
+    tick = 2.0 if changed % 10**9 == 0 else 0.02
+    remaining = changed / 1e9 + tick - time.time()
+    if wait and 0 < remaining <= tick:
+        time.sleep(remaining)
+        return True
+    return remaining <= 0
+
+
+@cache
+def _memory() -> int:
+    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(machine, int(limit)) if limit.isdigit() else machine

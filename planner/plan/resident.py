@@ -1,0 +1,23 @@
+"""Table columns that are already in memory, each in the narrowest form that holds it exactly."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from formats.statistics import ColumnStatistics
+from formats.types import HiveType
+
+
+@dataclass(frozen=True, eq=False)
+class ResidentColumn:
+    """A BIGINT may be held as an INT, a DECIMAL as its unscaled integer, and a string as its place in `dictionary`."""
+
+    values: pl.Series
+    type: HiveType  # of `values`
+    statistics: ColumnStatistics  # of `values`
+    file_bytes: int  # of the files that it was read from
+    dictionary: pl.Series | None = None  # distinct and sorted, so that codes compare as their strings do
+
+    @property
+    def bytes(self) -> int:
+        return int(self.values.estimated_size() + (0 if self.dictionary is None else self.dictionary.estimated_size()))

@@ -1,0 +1,178 @@
+"""Keeps cached columns in their narrow form for as long as the plan allows.
+
+Each operator is rebuilt to give narrow columns, along with the expression that restores each original column from
+them. Those expressions are inlined above, where most cancel out. What is left runs last, on the fewest rows.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from formats.types import INTEGERS
+from planner.functions import call
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args
+from planner.plan.operators import (
+    Aggregate,
+    Filter,
+    Generate,
+    Join,
+    Limit,
+    Operator,
+    Project,
+    Scan,
+    Shared,
+    Sort,
+    Union,
+    map_children,
+)
+from planner.plan.resident import ResidentColumn
+from planner.rules.narrowing.arithmetic import COMPARISONS, Arithmetic
+from planner.rules.narrowing.dictionaries import compare_codes, on_dictionary
+from planner.rules.narrowing.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
+from planner.rules.predicates import is_call
+
+Restorers = dict[Column, Expr]  # only for the columns that an operator no longer gives as they were
+Narrowed = tuple[Operator, Restorers]
+
+
+class Narrowing:
+    def __init__(self, resident: Mapping[Scan, Mapping[str, ResidentColumn]]) -> None:
+        self._resident = resident
+        self._arithmetic = Arithmetic()
+        self._shared: dict[Operator, Narrowed] = {}
+
+    def restored(self, node: Operator) -> Operator:
+        """Return the operator with its original columns."""
+        narrow, restorers = self._visit(node)
+        return Project(narrow, {c: restorers.get(c, c) for c in node.output}) if restorers else narrow
+
+    def _visit(self, node: Operator) -> Narrowed:
+        match node:
+            case Scan() if node in self._resident:
+                return self._scan(node)
+            case Union():
+                return self._union(node)
+            case Shared():
+                if node.child not in self._shared:
+                    self._shared[node.child] = self._visit(node.child)
+                child, below = self._shared[node.child]
+                items, restorers = self._items(node.items, below)
+                return Shared(child, {c: e for c, e in items.items() if isinstance(e, Column)}), restorers
+            case Join():
+                (left, restorers), (right, more) = self._visit(node.left), self._visit(node.right)
+                condition = node.condition and self._expression(node.condition, restorers | more)
+                return replace(node, left=left, right=right, condition=condition), restorers | more
+            case Filter() | Project() | Aggregate() | Sort() | Limit() | Generate():
+                return self._unary(node, *self._visit(node.child))
+        return map_children(node, self.restored), {}
+
+    def _unary(self, node: Operator, child: Operator, below: Restorers) -> Narrowed:
+        match node:
+            case Filter():
+                return Filter(child, self._expression(node.predicate, below)), below
+            case Generate():
+                return replace(node, child=child, rows=self._expression(node.rows, below)), below
+            case Project():
+                items, restorers = self._items(node.items, below)
+                return Project(child, items), restorers
+            case Aggregate():
+                return self._aggregate(node, child, below)
+            case Sort():
+                keys = tuple(SortKey(_key(k.column, below), k.descending, k.nulls_last) for k in node.keys)
+                return replace(node, child=child, keys=keys), below
+        return node.with_children(child), below
+
+    def _scan(self, scan: Scan) -> Narrowed:
+        columns, restorers = [], {}
+        for column in scan.columns:
+            resident = self._resident[scan][column.name]
+            stored = column if resident.type == column.type else Column(column.name, resident.type)
+            columns.append(stored)
+            if stored is not column:
+                restorers[column] = restore(stored, resident, column.type)
+            if stored.type in INTEGERS:
+                self._arithmetic.bounds[stored] = max(abs(resident.statistics.low or 0), resident.statistics.high or 0)
+        return replace(scan, columns=tuple(columns), resident=self._resident[scan]), restorers
+
+    def _stand_in(self, column: Column, narrow: Expr, wide: Expr, restorers: Restorers) -> Column:
+        """Return a new column to hold `narrow`, and note how it gives `column`."""
+        held = Column(column.name, narrow.type)
+        restorers[column] = wide.with_args((held,))
+        if narrow in self._arithmetic.bounds:
+            self._arithmetic.bounds[held] = self._arithmetic.bounds[narrow]
+        return held
+
+    def _items(self, items: Mapping[Column, Expr], below: Restorers) -> tuple[dict[Column, Expr], Restorers]:
+        narrowed: dict[Column, Expr] = {}
+        restorers: Restorers = {}
+        for column, expr in items.items():
+            if expr == column and column in below:
+                held = _key(column, below)
+                narrowed[held], restorers[column] = held, below[column]
+                continue
+            expr = self._expression(expr, below)
+            if narrow := narrow_form(expr):
+                narrowed[self._stand_in(column, narrow, expr, restorers)] = narrow
+            else:
+                narrowed[column] = expr
+        return narrowed, restorers
+
+    def _aggregate(self, node: Aggregate, child: Operator, below: Restorers) -> Narrowed:
+        restorers = {key: below[key] for key in node.keys if key in below}
+        aggregates: dict[Column, AggregateCall] = {}
+        for column, aggregate in node.aggregates.items():
+            args = tuple(self._expression(arg, below) for arg in aggregate.args)
+            narrow = narrow_form(args[0]) if len(args) == 1 else None
+            if narrow and aggregate.name in ("min", "max", "any_value"):
+                held = self._stand_in(column, narrow, args[0], restorers)
+                aggregates[held] = replace(aggregate, args=(narrow,), type=narrow.type)
+            elif aggregate.name == "count":
+                aggregates[column] = replace(aggregate, args=tuple(narrow_form(arg) or arg for arg in args))
+            elif narrow and aggregate.name == "sum" and is_call(args[0], MAKE_DECIMAL.name):
+                aggregates[column] = replace(aggregate, function=SUM_UNSCALED, args=(narrow,))
+            else:
+                aggregates[column] = replace(aggregate, args=args)
+        keys = tuple(_key(key, below) for key in node.keys)
+        sets = tuple(frozenset(_key(key, below) for key in grouping) for grouping in node.grouping_sets)
+        return replace(node, child=child, keys=keys, aggregates=aggregates, grouping_sets=sets), restorers
+
+    def _union(self, union: Union) -> Narrowed:
+        branches = [(branch.output, *self._visit(branch)) for branch in union.inputs]
+        columns: list[Column] = []
+        restorers: Restorers = {}
+        items: list[dict[Column, Expr]] = [{} for _ in branches]
+        for place, column in enumerate(union.columns):
+            exprs = [below.get(output[place], output[place]) for output, _, below in branches]
+            if common := self._arithmetic.common_form(exprs):
+                wide, exprs, most = common
+                column = self._stand_in(column, exprs[0], wide, restorers)
+                self._arithmetic.bounds[column] = most
+            columns.append(column)
+            for branch, expr in zip(items, exprs, strict=True):
+                branch[expr if isinstance(expr, Column) and expr not in branch else column.fresh()] = expr
+        inputs = tuple(Project(node, own) for (_, node, _), own in zip(branches, items, strict=True))
+        return Union(inputs, tuple(columns)), restorers
+
+    def _expression(self, expr: Expr, restorers: Restorers) -> Expr:
+        if isinstance(expr, Column):
+            return restorers.get(expr, expr)
+        if not isinstance(expr, Call) or not expr.columns:
+            return expr
+        if len(expr.columns) == 1 and expr.deterministic:
+            (column,) = expr.columns
+            decoded = restorers.get(column)
+            if decoded and not _tests_null(expr) and (simpler := on_dictionary(expr, column, decoded)):
+                return simpler
+        expr = map_args(expr, lambda arg: self._expression(arg, restorers))
+        assert isinstance(expr, Call)
+        if expr.name in ("isnull", "isnotnull") and (narrow := narrow_form(expr.args[0])):
+            return call(expr.name, narrow)
+        return (expr.name in COMPARISONS and compare_codes(expr)) or self._arithmetic.narrow(expr) or expr
+
+
+def _tests_null(expr: Call) -> bool:
+    return expr.name in ("isnull", "isnotnull") and isinstance(expr.args[0], Column)
+
+
+def _key(column: Column, restorers: Restorers) -> Column:
+    """Return the column that stands in for this one."""
+    return next(iter(restorers[column].columns)) if column in restorers else column

@@ -1,0 +1,70 @@
+"""Working out an expression once per dictionary entry instead of once per row."""
+
+import polars as pl
+
+from formats.errors import HiveError
+from formats.types import BOOLEAN, INT, is_complex, is_text
+from planner.functions import call, cast
+from planner.functions.lowering import lower_all
+from planner.plan.expressions import Call, Column, Expr, Literal
+from planner.plan.functions import Lookup
+from planner.rules.narrowing.forms import lookup
+from planner.rules.predicates import is_call
+
+_MOST_LISTED = 16  # codes in an IN list; more are looked up in a mask
+_MOST_RECODED = 100_000
+
+
+def compare_codes(expr: Call) -> Expr | None:
+    """Compare two strings from one dictionary by their codes."""
+    left, right = expr.args
+    if isinstance(left, Call) and isinstance(right, Call) and left.function is right.function:
+        ordered = isinstance(left.function, Lookup) and left.function.ordered
+        return call(expr.name, left.args[0], right.args[0]) if ordered else None
+    return None
+
+
+def on_dictionary(expr: Call, column: Column, decoded: Expr) -> Expr | None:
+    """Rewrite an expression of one column as one of its codes, if `decoded` takes the column from a dictionary."""
+    if not (isinstance(decoded, Call) and isinstance(decoded.function, Lookup)) or is_complex(expr.type):
+        return None
+    entries, code = decoded.function.values, decoded.args[0]
+    if is_call(expr, "=", "in") and expr.args[0] == column:
+        wanted = [arg.value for arg in expr.args[1:] if isinstance(arg, Literal) and arg.value is not None]
+        if len(wanted) == len(expr.args) - 1:
+            places = entries.search_sorted(pl.Series(wanted), "left").clip(upper_bound=len(entries) - 1)
+            found = zip(places, entries.gather(places), wanted, strict=True)
+            return _one_of(code, sorted({place for place, entry, value in found if entry == value}))
+    try:
+        frame = pl.concat([entries, pl.Series([None], dtype=entries.dtype)]).to_frame(column.key).lazy()
+        frame, (lowered,) = lower_all(frame, [expr])
+        results = frame.with_columns(result=lowered).select("result").collect().to_series()
+    except HiveError:
+        return None  # the entry at fault may be in no row that gets this far
+    if results[-1] is not None:
+        return Call(lookup(results), (call("coalesce", cast(code, INT), Literal(len(entries), INT)),), expr.type)
+    return _from_results(results.head(-1), code, expr)
+
+
+def _from_results(results: pl.Series, code: Expr, expr: Call) -> Expr:
+    if expr.type == BOOLEAN and not results.null_count():
+        matches = results.arg_true()
+        if len(matches) <= _MOST_LISTED:
+            return _one_of(code, matches.to_list())
+        if matches[-1] - matches[0] + 1 == len(matches):
+            return _one_of(code, range(matches[0], matches[-1] + 1))
+    if is_text(expr.type) and len(results) <= _MOST_RECODED and results.null_count() < len(results):
+        # A dictionary of its own lets the result be grouped and sorted by code too.
+        codes = (results.rank("dense") - 1).cast(pl.Int32)
+        decoder = lookup(results.drop_nulls().unique().sort(), ordered=True)
+        return Call(decoder, (Call(lookup(codes), (code,), INT),), expr.type)
+    return Call(lookup(results), (code,), expr.type)
+
+
+def _one_of(code: Expr, places: list[int] | range) -> Expr:
+    if not places:
+        return call("<", code, Literal(0, code.type))  # false, but NULL for NULL
+    first, last = Literal(places[0], code.type), Literal(places[-1], code.type)
+    if len(places) > 1 and places[-1] - places[0] + 1 == len(places):
+        return call("and", call(">=", code, first), call("<=", code, last))
+    return call("in", code, *(Literal(place, code.type) for place in places))

@@ -1,0 +1,63 @@
+"""The calls that turn a narrow integer back into the value that it stands for."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from formats.types import INTEGERS, DecimalType, HiveType
+from planner.functions import cast
+from planner.functions.aggregates.primitives import SUM
+from planner.plan.expressions import AggregateCall, Call, Column, Expr
+from planner.plan.functions import AggregateFunction, Lookup, ScalarFunction
+from planner.plan.resident import ResidentColumn
+from planner.rules.predicates import is_call
+
+MAKE_DECIMAL = ScalarFunction(
+    "make_decimal", lambda call, args: args[0].cast(pl.Int128).reinterpret(dtype=call.type.dtype)
+)
+
+
+def _sum_unscaled(call: AggregateCall, args: Sequence[pl.Expr]) -> pl.Expr:
+    values = args[0].unique() if call.distinct else args[0]
+    return pl.when(values.count() > 0).then(values.cast(pl.Int128).sum()).reinterpret(dtype=call.type.dtype)
+
+
+# The DECIMAL sum of unscaled integers. No number of rows makes 64-bit values overflow its 128 bits.
+SUM_UNSCALED = AggregateFunction("sum", _sum_unscaled, lambda call, partial: AggregateCall(SUM, (partial,), call.type))
+
+
+def lookup(values: pl.Series, ordered: bool = False) -> Lookup:
+    def lower(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+        return pl.lit(values).gather(args[0])
+
+    return Lookup("decode" if ordered else "lookup", lower, values=values, ordered=ordered)
+
+
+# Two scans of one column get the same function, so that their codes can be compared.
+_decoders: WeakKeyDictionary[ResidentColumn, Lookup] = WeakKeyDictionary()
+
+
+def restore(stored: Column, resident: ResidentColumn, declared: HiveType) -> Expr:
+    if resident.dictionary is not None:
+        if resident not in _decoders:
+            _decoders[resident] = lookup(resident.dictionary, ordered=True)
+        return Call(_decoders[resident], (stored,), declared)
+    if isinstance(declared, DecimalType) and stored.type in INTEGERS:
+        return Call(MAKE_DECIMAL, (stored,), declared)
+    return cast(stored, declared)
+
+
+def is_widening(expr: Expr) -> bool:
+    if not (is_call(expr, "cast") and expr.type in INTEGERS and expr.args[0].type in INTEGERS):
+        return False
+    return INTEGERS.index(expr.args[0].type) < INTEGERS.index(expr.type)
+
+
+def narrow_form(expr: Expr) -> Expr | None:
+    """Return the integer behind the expression, if the two group, compare and sort alike."""
+    if not isinstance(expr, Call):
+        return None
+    function = expr.function
+    keeps_order = function is MAKE_DECIMAL or (isinstance(function, Lookup) and function.ordered) or is_widening(expr)
+    return expr.args[0] if keeps_order else None
