@@ -29,12 +29,6 @@ CHECK_FILE_FORMAT = Setting("hive.fileformat.check", True, "LOAD DATA refuses fi
 STRICT_BUCKETING = Setting(
     "hive.strict.checks.bucketing", True, "LOAD DATA into a bucketed table always sorts the rows into buckets."
 )
-MSCK_VALIDATION = Setting(
-    "hive.msck.path.validation",
-    "throw",
-    "What MSCK does with a directory that is not a valid partition.",
-    choices=("throw", "skip", "ignore"),
-)
 DECODE_PARTITION_NAMES = Setting("hive.decode.partition.name", False, "SHOW PARTITIONS undoes %-escapes.")
 PARTITION_COLUMNS_APART = Setting(
     "hive.display.partition.cols.separately", True, "DESCRIBE lists partition columns in a section of their own."

@@ -7,12 +7,12 @@ import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from planner.hiveql.commands.base import Command, Explain, Quit, Source
+from planner.hiveql.commands.base import Command, Explain
 
 if TYPE_CHECKING:
     from planner.hiveql.commands.create import CreateTable
 
-__all__ = ["Command", "CreateTable", "Explain", "Quit", "Source", "parse_command"]
+__all__ = ["Command", "CreateTable", "Explain", "parse_command"]
 
 # A statement's first word, and the module whose `parse` reads it.
 FAMILIES = {

@@ -13,19 +13,13 @@ from planner.hiveql.commands.partitions import Target, partition_command
 from planner.hiveql.commands.refusals import refuse_known
 from planner.hiveql.commands.storage import StorageClause, file_format
 
-_MOVES_DATA = "points later writes at a directory of its own"
-
 
 @dataclass(frozen=True)
 class AlterDatabase(Command):
     name: str
     properties: Mapping[str, str] = field(default_factory=dict)
-    owner: str | None = None
+    owner: tuple[str, str] | None = None  # kind and name
     location: str | None = None
-
-    @property
-    def outside_effect(self) -> str | None:
-        return _MOVES_DATA if self.location else None
 
 
 @dataclass(frozen=True)
@@ -43,10 +37,6 @@ class AlterTable(Command):
     target: Target
     change: Change
     cascade: bool = False
-
-    @property
-    def outside_effect(self) -> str | None:
-        return _MOVES_DATA if isinstance(self.change, SetLocation) else None
 
 
 @dataclass(frozen=True)
@@ -193,7 +183,7 @@ def _table_change(cursor: Cursor) -> Change | None:
     if cursor.accept("DROP CONSTRAINT"):
         return DropConstraint(cursor.name())
     if cursor.accept("SET OWNER"):
-        return SetOwner(clauses.owner(cursor))
+        return SetOwner(clauses.owner(cursor)[1])
     if (skew := clauses.skew(cursor)) or cursor.accept("NOT SKEWED"):
         return SetSkew(skew)
     return NotStoredAsDirectories() if cursor.accept("NOT STORED AS DIRECTORIES") else None

@@ -1,4 +1,4 @@
-"""What all commands share, and the few that the session and the shell handle themselves."""
+"""What all commands share, and EXPLAIN, which the session handles itself."""
 
 from dataclasses import dataclass
 
@@ -46,16 +46,3 @@ class Explain(Command):
     @property
     def outside_effect(self) -> str | None:
         return self.command.outside_effect if self.analyze and self.command else None
-
-
-@dataclass(frozen=True)
-class Source(Command):
-    path: str
-
-    @property
-    def outside_effect(self) -> str:
-        return "runs another script"
-
-
-class Quit(SessionCommand):
-    """`quit` or `exit`."""

@@ -47,11 +47,12 @@ def properties_after(cursor: Cursor, phrase: str) -> dict[str, str]:
     return properties(cursor) if cursor.accept(phrase) else {}
 
 
-def owner(cursor: Cursor) -> str:
-    cursor.expect("USER", "ROLE", "GROUP")
+def owner(cursor: Cursor) -> tuple[str, str]:
+    """Read a kind of owner, and a name."""
+    kind = cursor.expect("USER", "ROLE", "GROUP")
     if cursor.token.kind not in (Kind.WORD, Kind.QUOTED):
         raise cursor.unexpected("the owner's name")
-    return cursor.advance().text
+    return kind, cursor.advance().text
 
 
 def column_names(cursor: Cursor) -> tuple[str, ...]:

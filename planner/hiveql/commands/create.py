@@ -20,10 +20,6 @@ class CreateDatabase(Command):
     location: str | None
     properties: Mapping[str, str]
 
-    @property
-    def outside_effect(self) -> str | None:
-        return "makes a database in a directory of its own" if self.location else None
-
 
 @dataclass(frozen=True)
 class CreateTable(Command):
@@ -41,10 +37,6 @@ class CreateTable(Command):
     location: str | None = None
     properties: Mapping[str, str] = field(default_factory=dict)  # the comment too
     query: str | None = None
-
-    @property
-    def outside_effect(self) -> str | None:
-        return "makes a managed table in a directory of its own" if self.location and not self.external else None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from planner.errors import ParseError
 from planner.hiveql.commands import first_word
-from planner.hiveql.commands.base import Command, Quit, SessionCommand, Source
+from planner.hiveql.commands.base import Command, SessionCommand
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,19 @@ class Resources(SessionCommand):
 
 class Reload(SessionCommand):
     """Hive looks for new Java functions. There are none to find."""
+
+
+@dataclass(frozen=True)
+class Source(Command):
+    path: str
+
+    @property
+    def outside_effect(self) -> str:
+        return "runs another script"
+
+
+class Quit(SessionCommand):
+    """`quit` or `exit`."""
 
 
 def parse(sql: str) -> Command:

@@ -7,7 +7,7 @@ from planner.errors import ParseError
 from planner.hiveql.commands import first_word
 from planner.hiveql.commands.base import Command
 
-_READING = ("ls", "lsr", "cat", "text", "head", "tail", "du", "dus", "count", "test", "help")
+_READING = ("ls", "lsr", "cat", "text", "head", "tail", "du", "dus", "count", "test")
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,15 @@ class Dfs(Command):
 def parse(sql: str) -> Command:
     start = first_word(sql)
     line = sql.count("\n", 0, start.end()) + 1
-    try:
-        words = shlex.split(sql[start.end() :])
-    except ValueError as error:
-        raise ParseError(f"{error} in the command.", line, 0) from None
+    text = sql[start.end() :]
     if start[1] == "!":
-        if not words:
+        if not text.strip():
             raise ParseError("Expected a command after '!'.", line, 0)
-        return Shell(tuple(words))
+        return Shell(tuple(text.split()))  # as in Hive: no quotes, pipes or globs
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise ParseError(f"{error} in the dfs command.", line, 0) from None
     words = [word for word in words if not (word.startswith("-D") and "=" in word)]  # Hadoop's own settings
     if not words or not words[0].startswith("-"):
         raise ParseError("Expected a subcommand after dfs, as in `dfs -ls path`.", line, 0)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from formats.registry import stored_as
-
 from formats.table import Storage
 from planner.errors import SemanticError
 from planner.hiveql.commands import clauses

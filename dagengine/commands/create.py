@@ -1,0 +1,169 @@
+"""CREATE DATABASE, TABLE, VIEW and MACRO."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from dagengine.commands import handler
+from dagengine.commands.definition import AVRO_SCHEMA_PROPERTIES, add_constraints, settle
+from dagengine.commands.lookup import find_database, find_table, qualify
+from dagengine.commands.views import define_view
+from dagengine.result import Result
+from dagengine.session import Session
+from dagengine.warehouse import Database
+from formats.layout import list_files
+from formats.table import Storage, Table, TableKind
+from planner.binder import define_macro
+from planner.errors import SemanticError
+from planner.hiveql.commands.create import CreateDatabase, CreateMacro, CreateTable, CreateView
+from planner.settings import Settings, tables
+
+# The table properties that are part of a format, and so go wherever the format goes.
+_SCHEMA_PROPERTIES = (
+    *AVRO_SCHEMA_PROPERTIES,
+    *("field.delim", "collection.delim", "mapkey.delim", "escape.delim", "serialization.encoding"),
+    *("serialization.format", "serialization.null.format", "serialization.last.column.takes.rest"),
+    *("separatorChar", "quoteChar", "escapeChar", "input.regex", "input.regex.case.insensitive", "timestamp.formats"),
+    *("orc.compress", "parquet.compression"),
+)
+
+
+@handler.register
+def create_database(command: CreateDatabase, session: Session) -> Result:
+    location = session.warehouse.resolve(command.location) if command.location else ""
+    with session.warehouse.change() as change:
+        if not change.database(command.name):
+            change.create_database(Database(command.name, location, command.comment, command.properties))
+        elif not command.if_not_exists:
+            raise SemanticError(f"Database {command.name} already exists.")
+    return Result()
+
+
+@handler.register
+def create_table(command: CreateTable, session: Session) -> Result:
+    if _is_there(command, session):
+        return Result()
+    table = new_table(command, session)
+    if command.query:
+        return session.run_query(command.query, create=table)
+    with session.warehouse.change((table.database, table.name)) as change:
+        if _is_there(command, session):  # another process may have won the lock
+            return Result()
+        table = change.create_table(table)
+    if command.location and not table.partition_columns:
+        from formats.fit import misfits
+
+        change.notices.extend(misfits(table, list_files(table.location)))
+    return Result(notices=change.notices)
+
+
+def _is_there(command: CreateTable, session: Session) -> bool:
+    """Say whether IF NOT EXISTS applies. A temporary table may hide a permanent one."""
+    name = command.table
+    existing = session.warehouse.table(*qualify(name, session))
+    if existing and command.if_not_exists:
+        return True
+    if existing and existing.temporary == command.temporary:
+        message = f"Table {existing.full_name} already exists. Drop it first, or add IF NOT EXISTS."
+        raise SemanticError(message, name.line, name.column)
+    return False
+
+
+def new_table(command: CreateTable, session: Session) -> Table:
+    database = find_database(command.table.database, session).name
+    settings = session.settings
+    managed_format = "none" if command.external else settings[tables.MANAGED_FORMAT].lower()
+    default_format = settings[tables.DEFAULT_FORMAT] if managed_format == "none" else managed_format
+    table = Table(
+        database,
+        command.table.name,
+        command.columns,
+        command.partition_columns,
+        location=session.warehouse.resolve(command.location) if command.location is not None else "",
+        storage=command.storage.resolve(settings, default_format),
+        properties=_initial_properties(command, settings),
+        buckets=command.buckets,
+        skew=command.skew,
+        temporary=command.temporary,
+    )
+    if command.like:
+        table = _like(table, find_table(command.like, session), command, settings)
+    if command.query:
+        _check_create_as(command)
+    if table.temporary and table.partition_columns:
+        raise SemanticError("A temporary table cannot have partition columns.")
+    table = settle(table, session)
+    if not (table.columns or command.query):
+        raise SemanticError(f"{table.name} needs a list of columns, LIKE, AS SELECT or an Avro schema.")
+    return add_constraints(table, command.constraints, session)
+
+
+def _initial_properties(command: CreateTable, settings: Settings) -> Mapping[str, str]:
+    pairs = (pair.partition("=") for pair in settings[tables.DEFAULT_PROPERTIES].split(","))
+    properties = {"bucketing_version": "2", **{name: value for name, equals, value in pairs if equals}}
+    if buckets := command.buckets:
+        leading_sort_keys = {name for name, _ in buckets.sorted_by[: len(buckets.columns)]}
+        if leading_sort_keys == set(buckets.columns):
+            properties["SORTBUCKETCOLSPREFIX"] = "TRUE"
+    return {**properties, **command.properties, **({"EXTERNAL": "TRUE"} if command.external else {})}
+
+
+def _like(table: Table, model: Table, command: CreateTable, settings: Settings) -> Table:
+    table = replace(table, columns=model.columns, partition_columns=model.partition_columns)
+    if model.kind is TableKind.VIEW:
+        return table
+    kept = (*_SCHEMA_PROPERTIES, *settings[tables.LIKE_PROPERTIES].split(","))
+    clause, storage = command.storage, model.storage
+    if clause.format_name or clause.format_classes:
+        storage = table.storage
+    elif clause.serde:
+        storage = Storage(clause.serde, storage.input_format, storage.output_format)
+    return replace(
+        table,
+        storage=replace(storage, properties={**model.storage.properties, **clause.properties}),
+        properties={**{name: value for name, value in model.properties.items() if name in kept}, **table.properties},
+        buckets=model.buckets,
+        skew=model.skew,
+    )
+
+
+def _check_create_as(command: CreateTable) -> None:
+    conflicts = {
+        "have a list of columns": command.columns,
+        "be partitioned": command.partition_columns,
+        "be bucketed": command.buckets,
+        "be external": command.external,
+    }
+    if conflict := next((what for what, present in conflicts.items() if present), None):
+        raise SemanticError(f"A table created AS SELECT cannot {conflict}. Create it first, then INSERT into it.")
+
+
+@handler.register
+def create_view(command: CreateView, session: Session) -> Result:
+    name = qualify(command.table, session)
+    if command.if_not_exists and session.warehouse.table(*name):
+        return Result()
+    view = define_view(command, session)
+    with session.warehouse.change(name) as change:
+        old = find_table(command.table, session, change) if command.must_exist else change.table(*name)
+        if not old:
+            change.create_table(view)
+        elif command.if_not_exists:
+            pass
+        elif not command.replace:
+            raise SemanticError(f"Table {old.full_name} already exists. Drop it first, or use CREATE OR REPLACE VIEW.")
+        elif old.kind is not TableKind.VIEW:
+            raise SemanticError(f"{old.full_name} is a table, which a view cannot replace.")
+        elif old.partition_columns not in ((), view.partition_columns) and change.partitions(old):
+            raise SemanticError(f"The partition columns of {old.full_name} cannot change while it has partitions.")
+        else:
+            properties = {**old.properties, **view.properties}
+            change.alter_table(replace(view, properties=properties, owner=old.owner, created=old.created))
+    return Result()
+
+
+@handler.register
+def create_macro(command: CreateMacro, session: Session) -> Result:
+    with session.warehouse.snapshot() as snapshot:
+        context = session.query_context(snapshot)
+        session.macros[command.name] = define_macro(command.name, command.parameters, command.body, context)
+    return Result()

@@ -1,0 +1,106 @@
+"""The subcommands that change files. Each is atomic, and deletes by way of the trash."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from dagengine.commands.dfs.reading import content, find, output, shown
+from dagengine.result import Result
+from dagengine.session import Session
+from dagengine.warehouse.files import FileChanges
+from formats import filesystem
+from formats.errors import FileError
+from formats.layout import list_files
+from planner.hiveql.commands.shell import Dfs
+
+
+@contextmanager
+def _changing(paths: Iterable[str], session: Session) -> Iterator[FileChanges]:
+    """Lock the tables whose files are at stake, so that a running query sees them whole."""
+    warehouse = session.warehouse
+    with warehouse.change(*{name for path in paths for name in warehouse.metastore.tables_at(path)}) as change:
+        yield change.files
+
+
+def mkdir(command: Dfs, session: Session) -> Result:
+    with _changing((), session) as files:
+        for path in map(session.warehouse.resolve, command.arguments):
+            if filesystem.exists(path) and not ("-p" in command.options and filesystem.is_directory(path)):
+                raise FileError(f"`{shown(path, session)}': File exists. With -p, a directory may.")
+            files.make_directory(path)
+    return Result()
+
+
+def rm(command: Dfs, session: Session) -> Result:
+    paths = find(command.arguments, session, required="-f" not in command.options)
+    recursive = command.action == "rmr" or command.options & {"-r", "-R"}
+    with _changing(paths, session) as files:
+        for path in paths:
+            if command.action == "rmdir" and (not filesystem.is_directory(path) or filesystem.list_names(path)):
+                raise FileError(f"`{shown(path, session)}' is not an empty directory. Use dfs -rm -r.")
+            if command.action != "rmdir" and filesystem.is_directory(path) and not recursive:
+                raise FileError(f"`{shown(path, session)}': Is a directory. Add -r.")
+            files.remove(path, purge="-skipTrash" in command.options)
+    return output(f"Deleted {shown(path, session)}" for path in paths if command.action != "rmdir")
+
+
+def transfer(command: Dfs, session: Session, from_local: bool, to_local: bool, move: bool) -> Result:
+    *patterns, last = command.arguments
+    sources, target = find(patterns, session, from_local), session.warehouse.resolve(last, to_local)
+    into = filesystem.is_directory(target)
+    if not into and (len(sources) > 1 or last.endswith("/")):
+        raise FileError(f"`{last}': No such directory. Make it with dfs -mkdir -p.")
+    targets = [os.path.join(target, os.path.basename(source)) if into else target for source in sources]
+    if move:
+        return _put_in_place(sources, targets, session, replace=False)
+    with _staging(session) as staging:
+        copies = [os.path.join(staging, str(number)) for number in range(len(sources))]
+        for source, copy in zip(sources, copies, strict=True):
+            if filesystem.is_within(staging, filesystem.real_path(source)):
+                raise FileError(f"Cannot copy {source}, which holds the warehouse itself.")
+            with filesystem.reporting("copy", source):
+                (shutil.copytree if filesystem.is_directory(source) else shutil.copyfile)(source, copy)
+        return _put_in_place(copies, targets, session, replace="-f" in command.options)
+
+
+def getmerge(command: Dfs, session: Session) -> Result:
+    *patterns, last = command.arguments
+    sources = [file.path for path in find(patterns, session) for file in list_files(path)]
+    with _staging(session) as staging:
+        merged = os.path.join(staging, "merged")
+        with filesystem.reporting("write", merged), filesystem.open_output(merged) as file:
+            for source in sources:
+                file.writelines(content(source, "cat"))
+                file.write(b"\n" * ("-nl" in command.options))
+        return _put_in_place([merged], [session.warehouse.resolve(last, local=True)], session, replace=True)
+
+
+def touchz(command: Dfs, session: Session) -> Result:
+    paths = list(map(session.warehouse.resolve, command.arguments))
+    targets = [path for path in paths if not filesystem.exists(path) or filesystem.entry(path).size]
+    with _staging(session) as staging:
+        empty = [os.path.join(staging, str(number)) for number in range(len(targets))]
+        for path in empty:
+            filesystem.write_bytes(path, b"")
+        return _put_in_place(empty, targets, session, replace=False)
+
+
+@contextmanager
+def _staging(session: Session) -> Iterator[str]:
+    directory = session.warehouse.scratch_directory()
+    try:
+        yield directory
+    finally:
+        filesystem.remove(directory)
+
+
+def _put_in_place(sources: Sequence[str], targets: Sequence[str], session: Session, replace: bool) -> Result:
+    with _changing([*sources, *targets], session) as files:
+        for source, target in zip(sources, targets, strict=True):
+            if filesystem.exists(target):
+                if not replace or filesystem.is_directory(target):
+                    raise FileError(f"`{shown(target, session)}': File exists.")
+                files.remove(target)
+            files.move(source, target)
+    return Result()

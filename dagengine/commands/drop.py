@@ -1,0 +1,93 @@
+"""DROP and TRUNCATE."""
+
+from dagengine.commands import handler
+from dagengine.commands.lookup import (
+    changing,
+    find_column,
+    find_database,
+    find_partition,
+    find_partitions,
+    find_table,
+    qualify,
+)
+from dagengine.commands.rewrite import rewrite_partition
+from dagengine.result import Result
+from dagengine.session import Session
+from formats.table import Table, TableKind
+from planner.errors import SemanticError, did_you_mean
+from planner.hiveql.commands.drop import DropDatabase, DropFunction, DropTable, Truncate
+from planner.settings import tables
+
+
+@handler.register
+def drop_database(command: DropDatabase, session: Session) -> Result:
+    if command.if_exists and not session.warehouse.database(command.name):
+        return Result()
+    database = find_database(command.name, session).name
+    if database == "default":
+        raise SemanticError("The default database cannot be dropped.")
+    names = session.warehouse.table_names(database)
+    if names and not command.cascade:
+        raise SemanticError(f"Database {database} is not empty. Drop its tables first, or add CASCADE.")
+    with session.warehouse.change(*[(database, name) for name in names]) as change:
+        for name in names:
+            while table := change.table(database, name):  # a temporary table may hide a permanent one
+                change.drop_table(table)
+        change.drop_database(database)
+    return Result(notices=change.notices)
+
+
+@handler.register
+def drop_table(command: DropTable, session: Session) -> Result:
+    name = qualify(command.table, session)
+    if (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]) and not session.warehouse.table(*name):
+        return Result()
+    with session.warehouse.change(name) as change:
+        if command.if_exists and not change.table(*name):  # another process may have won the lock
+            return Result()
+        table = find_table(command.table, session, change)
+        if command.view == (table.kind is TableKind.VIEW):
+            change.drop_table(table, purge=command.purge)
+        elif not command.if_exists:
+            kind = "table" if command.view else "view"
+            raise SemanticError(f"{table.full_name} is a {kind}. Use DROP {kind.upper()}.")
+    return Result(notices=change.notices)
+
+
+@handler.register
+def drop_function(command: DropFunction, session: Session) -> Result:
+    if command.macro and command.name in session.macros:
+        del session.macros[command.name]
+    elif not (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
+        raise SemanticError(f"Invalid function {command.name}.{did_you_mean(command.name, session.macros)}")
+    return Result()
+
+
+@handler.register
+def truncate(command: Truncate, session: Session) -> Result:
+    if command.columns:
+        return _truncate_columns(command, session)
+    with changing(command.table, session) as (change, table):
+        _require_managed(table)
+        full = sum(value is not None for _, value in command.partition) == len(table.partition_columns)
+        for partition in find_partitions(command.partition, table, session, required=full):
+            change.truncate(table, partition)
+    return Result(notices=change.notices)
+
+
+def _truncate_columns(command: Truncate, session: Session) -> Result:
+    table = find_table(command.table, session)
+    _require_managed(table)
+    partition = find_partition(command.partition, table, session)
+    if not partition.storage.input_format.endswith("RCFileInputFormat"):
+        raise SemanticError(f"TRUNCATE ... COLUMNS needs an RCFILE table, and {table.full_name} is not one.")
+    for name in command.columns:
+        find_column(name, table.columns)
+        if table.buckets and name in table.buckets.columns:
+            raise SemanticError(f"The column {name} cannot be truncated, since it decides the buckets.")
+    return rewrite_partition(table, partition, session, emptied=command.columns)
+
+
+def _require_managed(table: Table) -> None:
+    if table.kind is not TableKind.MANAGED:
+        raise SemanticError(f"Cannot truncate non-managed table {table.full_name}: its files are not the warehouse's.")

@@ -1,0 +1,39 @@
+"""MSCK: compares a table's directories with its partitions."""
+
+from collections.abc import Sequence
+
+from dagengine.commands import handler
+from dagengine.commands.lookup import changing, name_of, refuse_view
+from dagengine.result import Result
+from dagengine.session import Session
+from dagengine.warehouse.discovery import find_partitions
+from formats import filesystem
+from planner.hiveql.commands.msck import Msck
+
+
+@handler.register
+def msck(command: Msck, session: Session) -> Result:
+    with changing(command.table, session) as (change, table):
+        refuse_view(table, "MSCK")
+
+        def label(values: Sequence[str]) -> str:
+            return f"{table.name}:{name_of(table, values)}"
+
+        known = change.partitions(table) if table.partition_columns else []
+        taken = {partition.values for partition in known} | {partition.location for partition in known}
+        on_disk = find_partitions(table) if table.partition_columns else []
+        unknown = [(values, location) for values, location in on_disk if not taken & {values, location}]
+        missing = [partition for partition in known if not filesystem.exists(partition.location)]
+        findings = {
+            "Tables missing on filesystem:": [] if filesystem.exists(table.location) else [table.name],
+            "Partitions not in metastore:": sorted(label(values) for values, _ in unknown),
+            "Partitions missing from filesystem:": [label(partition.values) for partition in missing],
+        }
+        lines = ["\t".join([title, *names]) for title, names in findings.items() if names]
+        for values, location in unknown if command.add else ():
+            change.add_partition(table, values, location)
+            lines.append(f"Repair: Added partition to metastore {label(values)}")
+        for partition in missing if command.drop else ():
+            change.drop_partition(table, partition)
+            lines.append(f"Repair: Dropped partition from metastore {table.database}.{label(partition.values)}")
+    return Result.of_text(["result"], [[line] for line in lines])

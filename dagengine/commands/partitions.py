@@ -1,0 +1,166 @@
+"""The forms of ALTER TABLE that add, drop or move partitions."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import polars as pl
+
+from dagengine.commands import handler
+from dagengine.commands.definition import settle
+from dagengine.commands.lookup import (
+    changing,
+    find_column,
+    find_partition,
+    find_partitions,
+    find_table,
+    full_values,
+    name_of,
+    partition_value,
+    refuse_view,
+    require_partitioned,
+)
+from dagengine.commands.rewrite import rewrite_partition
+from dagengine.result import Result
+from dagengine.session import Session
+from dagengine.warehouse.change import Change
+from formats.layout import list_files
+from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
+from formats.types import is_text
+from formats.values.text import from_text
+from planner.errors import SemanticError
+from planner.hiveql.commands import partitions as syntax
+from planner.hiveql.commands.cursor import TableName
+from planner.hiveql.commands.partitions import Comparison, Target
+from planner.settings import tables
+
+_OPERATORS = {"=": pl.Expr.eq, "<>": pl.Expr.ne, "<": pl.Expr.lt, "<=": pl.Expr.le, ">": pl.Expr.gt, ">=": pl.Expr.ge}
+
+
+@contextmanager
+def altering(target: Target, session: Session, *others: TableName) -> Iterator[tuple[Change, Table]]:
+    with changing(target.table, session, *others) as (change, table):
+        if target.view != (table.kind is TableKind.VIEW):
+            kind = "table" if target.view else "view"
+            raise SemanticError(f"{table.full_name} is a {kind}. Use ALTER {kind.upper()}.")
+        yield change, table
+
+
+def _require_free(change: Change, table: Table, values: tuple[str, ...]) -> None:
+    if change.partition(table, values):
+        raise SemanticError(f"Partition {name_of(table, values)} already exists in {table.full_name}.")
+
+
+@handler.register
+def add_partitions(command: syntax.AddPartitions, session: Session) -> Result:
+    with altering(command.target, session) as (change, table):
+        for spec, location in command.partitions:
+            values = full_values(spec, table, session)
+            if command.if_not_exists and change.partition(table, values):
+                continue
+            _require_free(change, table, values)
+            if location and not location.startswith("/") and ":/" not in location:
+                location = os.path.normpath(os.path.join(table.location, location))
+            elif location:
+                location = session.warehouse.resolve(location)
+            change.add_partition(table, values, location or "")
+    return Result(notices=change.notices)
+
+
+@handler.register
+def drop_partitions(command: syntax.DropPartitions, session: Session) -> Result:
+    with altering(command.target, session) as (change, table):
+        require_partitioned(table)
+        partitions = change.partitions(table)
+        found = [_satisfying(comparisons, partitions, table, session) for comparisons in command.filters]
+        if not (all(found) or command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
+            raise SemanticError(f"Partition not found. SHOW PARTITIONS {table.full_name} lists them.")
+        for index in sorted(set().union(*found)):
+            change.drop_partition(table, partitions[index], purge=command.purge)
+    return Result(notices=change.notices)
+
+
+def _satisfying(
+    comparisons: Sequence[Comparison], partitions: Sequence[Partition], table: Table, session: Session
+) -> set[int]:
+    """Return the positions of the partitions that meet every comparison."""
+    schema = {column.name: pl.String for column in table.partition_columns}
+    frame = pl.DataFrame([partition.values for partition in partitions], schema=schema, orient="row")
+    conditions = []
+    for name, operator, sql in comparisons:
+        column = find_column(name, table.partition_columns, "partition column")
+        value = partition_value(sql, column, session)
+        if value == DEFAULT_PARTITION and operator not in ("=", "<>"):
+            raise SemanticError(f"{DEFAULT_PARTITION} can only be compared with = or <>.")
+        sides = [pl.col(name), pl.lit(value)]
+        if value != DEFAULT_PARTITION and not is_text(column.type):
+            sides = [from_text(side, column.type) for side in sides]
+        conditions.append(_OPERATORS[operator](*sides))
+    return set(frame.select(pl.all_horizontal(conditions).arg_true()).to_series())
+
+
+@handler.register
+def rename_partition(command: syntax.RenamePartition, session: Session) -> Result:
+    with altering(command.target, session) as (change, table):
+        partition = find_partition(command.target.partition, table, session)
+        values = full_values(command.new_partition, table, session)
+        _require_free(change, table, values)
+        change.move_partition(table, partition, table, values)
+    return Result(notices=change.notices)
+
+
+@handler.register
+def exchange_partition(command: syntax.ExchangePartition, session: Session) -> Result:
+    spec = command.target.partition
+    with altering(command.target, session, command.source) as (change, table):
+        source = find_table(command.source, session, change)
+        refuse_view(source, "EXCHANGE PARTITION")
+        if _schema(source) != _schema(table):
+            raise SemanticError(
+                f"{source.full_name} and {table.full_name} need the same columns and partition columns."
+            )
+        partitions = find_partitions(spec, source, session, required=True)
+        if set(dict(spec)) != {column.name for column in table.partition_columns[: len(spec)]}:
+            raise SemanticError("EXCHANGE PARTITION must give values for the leading partition columns.")
+        for partition in partitions:
+            _require_free(change, table, partition.values)
+            change.move_partition(source, partition, table, partition.values)
+    return Result(notices=change.notices)
+
+
+def _schema(table: Table) -> object:
+    return [[(column.name, column.type) for column in group] for group in (table.columns, table.partition_columns)]
+
+
+@handler.register
+def change_partition_column(command: syntax.ChangePartitionColumn, session: Session) -> Result:
+    with altering(command.target, session) as (change, table):
+        require_partitioned(table)
+        old = find_column(command.column.name, table.partition_columns, "partition column")
+        columns = tuple(command.column if column == old else column for column in table.partition_columns)
+        change.alter_table(settle(replace(table, partition_columns=columns), session))
+    return Result()
+
+
+@handler.register
+def touch(command: syntax.Touch, session: Session) -> Result:
+    with altering(command.target, session) as (change, table):
+        if command.target.partition:
+            change.alter_partition(table, find_partition(command.target.partition, table, session))
+        else:
+            change.alter_table(table)
+    return Result()
+
+
+@handler.register
+def concatenate(command: syntax.Concatenate, session: Session) -> Result:
+    table = find_table(command.target.table, session)
+    partition = find_partition(command.target.partition, table, session)
+    if table.kind is not TableKind.MANAGED or partition.buckets:
+        raise SemanticError(f"CONCATENATE needs a managed table without buckets, and {table.full_name} is not one.")
+    if not partition.storage.input_format.endswith(("OrcInputFormat", "RCFileInputFormat")):
+        raise SemanticError(
+            f"CONCATENATE needs ORC or RCFILE. Use INSERT OVERWRITE to merge the files of {table.name}."
+        )
+    return rewrite_partition(table, partition, session) if len(list_files(partition.location)) > 1 else Result()

@@ -1,0 +1,68 @@
+"""The commands that Hive's rules, or ours, turn into an INSERT."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from uuid import uuid4
+
+from dagengine.commands.lookup import name_of, partition_value
+from dagengine.commands.quoting import quote_name, quote_string, quote_table
+from dagengine.result import Result
+from dagengine.session import Session
+from formats.table import Partition, Table, TableKind
+from planner.errors import UnsupportedError
+
+
+def insert_from(
+    source: Table,
+    target: Table,
+    values: Mapping[str, str],
+    session: Session,
+    overwrite: bool,
+    emptied: Collection[str] = (),
+) -> Result:
+    """Insert the files that `source` describes. Partition columns without a value are its last columns."""
+    source = replace(
+        source,
+        name=f"files_{uuid4().hex}",
+        kind=TableKind.EXTERNAL,
+        partition_columns=(),
+        buckets=None,
+        skew=None,
+        constraints=(),
+        temporary=True,
+    )
+    keys = [
+        quote_name(column.name) + (f"={quote_string(values[column.name])}" if column.name in values else "")
+        for column in target.partition_columns
+    ]
+    clause = f"PARTITION ({', '.join(keys)})" if keys else ""
+    items = ", ".join(
+        f"if(false, {quote_name(column.name)}, NULL)" if column.name in emptied else quote_name(column.name)
+        for column in source.columns
+    )
+    verb = "OVERWRITE" if overwrite else "INTO"
+    sql = f"INSERT {verb} TABLE {quote_table(target)} {clause} SELECT {items} FROM {quote_table(source)}"
+    with session.warehouse.change((source.database, source.name)) as change:
+        source = change.create_table(source)
+    settings, session.settings = session.settings, session.settings.copy()
+    try:
+        session.settings.set("hive.exec.dynamic.partition", "true")
+        session.settings.set("hive.exec.dynamic.partition.mode", "nonstrict")
+        return session.run_query(sql)
+    finally:
+        session.settings = settings
+        with session.warehouse.change((source.database, source.name)) as change:
+            change.drop_table(source)
+
+
+def rewrite_partition(table: Table, partition: Partition, session: Session, emptied: Collection[str] = ()) -> Result:
+    """Write a partition's rows anew, with NULL in the `emptied` columns."""
+    pairs = list(zip(table.partition_columns, partition.values, strict=True))
+    respelt = any(partition_value(quote_string(value), column, session) != value for column, value in pairs)
+    if respelt or (partition.columns, partition.storage) != (table.columns, table.storage):
+        raise UnsupportedError(
+            f"The partition {name_of(table, partition.values)} cannot be rewritten in place: its columns, format or "
+            "spelling differ from those that an INSERT gives. Use INSERT OVERWRITE ... SELECT."
+        )
+    values = {column.name: value for column, value in pairs}
+    return insert_from(replace(table, location=partition.location), table, values, session, True, emptied)

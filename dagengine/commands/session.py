@@ -1,0 +1,123 @@
+"""USE, SET, RESET, ADD FILE and the other commands about the session."""
+
+import os
+import re
+
+from dagengine.commands import handler
+from dagengine.result import Result
+from dagengine.scripts import read_script, sourced_script
+from dagengine.session import Session
+from formats import filesystem
+from formats.table import DEFAULT_PARTITION
+from planner.errors import SemanticError, UnsupportedError
+from planner.hiveql.commands.session import Quit, Reload, Reset, Resources, Set, ShowSettings, Source, Use
+from planner.hiveql.script import split_statements
+from planner.hiveql.variables import system_properties, variable_value
+from planner.settings import KNOWN, warehouse
+
+# Hive's settings that would change an answer, with the only value that is supported.
+_FIXED = {"hive.exec.default.partition.name": DEFAULT_PARTITION, "hive.ddl.output.format": "text"}
+_SECRET = r"(?i)passw|paswd|secret|token|credential|(access|api|private)[._]?key"
+_BUILT_IN_LIBRARIES = r"(?i)hcatalog|hive[-_](contrib|serdes?|exec)|(json|csv)[-_]?serde|opencsv|avro|parquet"
+
+
+@handler.register
+def use(command: Use, session: Session) -> Result:
+    from dagengine.commands.lookup import find_database
+
+    session.database = find_database(command.database, session).name
+    return Result()
+
+
+@handler.register
+def set_value(command: Set, session: Session) -> Result:
+    name, value = command.name.removeprefix("hiveconf:").removeprefix("metaconf:"), command.value
+    if name.startswith("env:"):
+        raise SemanticError(f"Cannot set {name}: env variables are read only. Use SET hivevar:{name[4:]}=...")
+    if _FIXED.get(name, value) != value:
+        raise UnsupportedError(f"Changing {name} is not supported. It is always {_FIXED[name]}.")
+    if name == warehouse.DIRECTORY.name and value != session.settings.text(name):
+        raise SemanticError(f"A session cannot change its warehouse. Start with --hiveconf {name}={value}")
+    if name.startswith("hivevar:"):
+        session.variables[name.removeprefix("hivevar:")] = value
+    else:
+        session.settings.set(name, value)
+    return Result()
+
+
+@handler.register
+def show_settings(command: ShowSettings, session: Session) -> Result:
+    if command.name is not None:
+        return Result.of_text(["set"], [[_setting_line(command.name, session)]])
+    names = {*dict(session.settings), *(setting.name for setting in KNOWN.values() if command.defaults)}
+    system = {name for name in names if name.startswith("system:")}
+    groups = (
+        names - system | {f"hivevar:{name}" for name in session.variables},
+        {f"env:{name}" for name in os.environ},
+        system | {f"system:{name}" for name in system_properties()},
+    )
+    shown = [name for group in groups for name in sorted(group) if not re.search(_SECRET, name)]
+    return Result.of_text(["set"], [[_setting_line(name, session)] for name in shown])
+
+
+def _setting_line(name: str, session: Session) -> str:
+    if re.search(_SECRET, name) and not name.startswith("hivevar:"):
+        return f"{name} is a hidden config"
+    if name.startswith(("hivevar:", "hiveconf:", "env:", "system:")):
+        if (value := variable_value(name, session.settings, session.variables)) is None:
+            raise SemanticError(f"{name} is undefined.")
+    elif (value := session.settings.text(name.removeprefix("metaconf:"))) is None:
+        value = session.variables.get(name, _FIXED.get(name))
+    return f"{name} is undefined" if value is None else f"{name}={value}"
+
+
+@handler.register
+def reset(command: Reset, session: Session) -> Result:
+    initial = dict(session.initial_settings)
+    names = command.names or [name for name in {**dict(session.settings), **initial} if not name.startswith("system:")]
+    for name in (name.removeprefix("hiveconf:") for name in names):
+        name = KNOWN[name].name if name in KNOWN else name
+        if name.startswith("hivevar:"):
+            session.variables.pop(name.removeprefix("hivevar:"), None)
+        elif name in initial and (not command.to_default or name == warehouse.DIRECTORY.name):
+            session.settings.set(name, initial[name])
+        else:
+            session.settings.unset(name)
+    return Result()
+
+
+@handler.register
+def resources(command: Resources, session: Session) -> Result:
+    added = session.resources.setdefault(command.kind, [])
+    # These libraries' SerDes are built in, so a script that adds one runs without it.
+    built_in = [path for path in command.paths if command.kind == "jar" and re.search(_BUILT_IN_LIBRARIES, path)]
+    paths = [path if path in built_in else session.warehouse.resolve(path, ":/" not in path) for path in command.paths]
+    if command.action == "list":
+        return Result.of_text(["resource"], [[path] for path in added if not paths or path in paths])
+    if command.action == "delete":
+        added[:] = [path for path in added if paths and path not in paths]
+    elif missing := [path for path in paths if path not in built_in and not filesystem.exists(path)]:
+        raise SemanticError(f"Cannot add {missing[0]}: it does not exist.")
+    else:
+        added[:] = dict.fromkeys([*added, *paths])
+    return Result()
+
+
+@handler.register
+def source(command: Source, session: Session) -> Result:
+    """Return the rows of the script's last statement. The command line prints those of all, without coming here."""
+    return _run_script(read_script(command.path), session, depth=1)
+
+
+def _run_script(text: str, session: Session, depth: int) -> Result:
+    result = Result()
+    for statement, line in split_statements(text):
+        result.frame()
+        nested = sourced_script(statement, session, depth)
+        result = session.execute(statement, line) if nested is None else _run_script(nested, session, depth + 1)
+    return result
+
+
+@handler.register
+def do_nothing(command: Quit | Reload, session: Session) -> Result:
+    return Result()
