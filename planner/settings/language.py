@@ -3,3 +3,37 @@
 from planner.settings.registry import Setting
 
 TIME_ZONE = Setting("hive.local.time.zone", "LOCAL", "The session's time zone. LOCAL is the machine's.")
+
+GROUP_BY_POSITION = Setting("hive.groupby.position.alias", False, "A number in GROUP BY is a place in the SELECT list.")
+ORDER_BY_POSITION = Setting("hive.orderby.position.alias", True, "A number in ORDER BY is a place in the SELECT list.")
+BOTH_BY_POSITION = Setting("hive.groupby.orderby.position.alias", False, "Turns both kinds of position on.")
+REMOVE_INNER_ORDER = Setting(
+    "hive.remove.orderby.in.subquery", True, "Ignore ORDER BY without LIMIT in a subquery or view."
+)
+QUOTED_NAMES = Setting(
+    "hive.support.quoted.identifiers",
+    "column",
+    "With none, a backticked name in a SELECT list is a pattern for column names.",
+    choices=("column", "none"),
+)
+QUALIFIED_HEADERS = Setting(
+    "hive.resultset.use.unique.column.names", True, "Result columns from * or t.a are named with their table."
+)
+UNNAMED_PREFIX = Setting("hive.autogen.columnalias.prefix.label", "_c", "Starts the name of a column with no alias.")
+
+DYNAMIC_PARTITIONS = Setting("hive.exec.dynamic.partition", True, "An INSERT may take partition values from its rows.")
+DYNAMIC_PARTITION_MODE = Setting(
+    "hive.exec.dynamic.partition.mode", "strict", "With strict, an INSERT must give its first partition value."
+)
+CHECK_PARTITION_VALUES = Setting(
+    "hive.typecheck.on.insert", True, "Convert a static partition value to its column's type."
+)
+ENFORCE_NOT_NULL = Setting("hive.constraint.notnull.enforce", True, "An INSERT checks enabled NOT NULL constraints.")
+
+STRICT_MODE = Setting("hive.mapred.mode", "", "strict turns every strict check on, and any other value turns all off.")
+STRICT_ORDER = Setting("hive.strict.checks.orderby.no.limit", False, "Refuse ORDER BY without LIMIT.")
+STRICT_PARTITIONS = Setting(
+    "hive.strict.checks.no.partition.filter", False, "Refuse to read a partitioned table with no partition filter."
+)
+STRICT_CARTESIAN = Setting("hive.strict.checks.cartesian.product", False, "Refuse a join with no condition.")
+STRICT_TYPES = Setting("hive.strict.checks.type.safety", True, "Refuse to compare a BIGINT with a STRING column.")

@@ -1,0 +1,90 @@
+"""What the binder knows of the session, of the statement, and of the place in the statement."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from formats.types import Field, HiveType, LocalTimestampType
+from planner.binder.errors import error
+from planner.catalog import Catalog
+from planner.functions import FunctionContext
+from planner.hiveql.syntax import MAX_DEPTH, TOO_DEEP, Features
+from planner.settings import Settings
+
+if TYPE_CHECKING:
+    from planner.binder.expansion import Expansion
+    from planner.binder.expressions import ExpressionBinder
+    from planner.binder.scopes import Relation
+    from planner.binder.subqueries import Subquery
+    from planner.plan.expressions import Column
+    from planner.plan.operators import Join
+
+MAX_EXPANSIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Macro:
+    name: str
+    parameters: tuple[Field, ...]
+    body: exp.Expr
+    macros: Mapping[str, Macro]  # those that the body calls, as they were when it was defined
+
+
+@dataclass(frozen=True)
+class QueryContext:
+    catalog: Catalog
+    database: str
+    settings: Settings
+    macros: Mapping[str, Macro] = field(default_factory=dict)
+    files: tuple[str, ...] = ()  # from ADD FILE
+
+
+@dataclass
+class StatementState:
+    """All that changes while one statement is bound."""
+
+    functions: FunctionContext  # holds the statement's one current time
+    subqueries: dict[Column, Subquery] = field(default_factory=dict)  # bound, but not yet joined into the plan
+    joins: list[tuple[exp.Expr, Join]] = field(default_factory=list)  # those that the user wrote
+    depth: int = 0
+    expansions: int = 0
+
+    def descend(self, node: exp.Expr, levels: int = 1) -> None:
+        """The parser checks depth too, but it sees neither views and CTEs nor how deep `a + b + c` is."""
+        self.depth += levels
+        if self.depth > MAX_DEPTH:
+            raise error(node, TOO_DEEP)
+
+    def count_expansion(self, node: exp.Expr) -> None:
+        """Each of a few definitions that use the one before twice doubles the plan."""
+        self.expansions += 1
+        if self.expansions > MAX_EXPANSIONS:
+            message = f"The statement uses CTEs, views and macros more than {MAX_EXPANSIONS} times once they are "
+            raise error(node, message + "written out. Store a much-used one in a temporary table.")
+
+
+@dataclass(frozen=True)
+class Environment:
+    context: QueryContext
+    features: Features
+    query_binder: Callable[[exp.Expr, Environment], Relation]  # queries and their parts hold one another
+    state: StatementState
+    ctes: Mapping[str, tuple[exp.CTE, Environment]] = field(default_factory=dict)
+    outer: ExpressionBinder | None = None  # resolves the names of the query around a subquery
+    views: tuple[str, ...] = ()  # those being expanded, outermost first
+    expansion: Expansion | None = None  # set while a view is being defined
+    nested: bool = False  # the query's rows go to another query
+
+    @property
+    def settings(self) -> Settings:
+        return self.context.settings
+
+    def in_session_zone(self, hive_type: HiveType) -> HiveType:
+        return LocalTimestampType(self.state.functions.zone) if isinstance(hive_type, LocalTimestampType) else hive_type
+
+    def bind_query(self, query: exp.Expr) -> Relation:
+        return self.query_binder(query, self)

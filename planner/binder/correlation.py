@@ -1,0 +1,259 @@
+"""Takes the outer query's columns out of a subquery's plan, so that it runs once and is joined.
+
+Conditions on outer columns are lifted to the top of the plan, where they become the join's. An equality passes an
+aggregate, window or limit by becoming one more key of it. Where that is not enough, the plan is joined to the
+*domain*, the distinct values of the outer columns, and reads those instead.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from formats.types import BIGINT
+from planner.binder.plans import bigint, distinct, extended, numbered, projected, reader
+from planner.binder.renaming import with_fresh_columns, with_inputs
+from planner.errors import UnsupportedError
+from planner.functions import call
+from planner.plan.expressions import Column, Expr, substitute
+from planner.plan.operators import (
+    Aggregate,
+    Distribute,
+    Filter,
+    Generate,
+    Join,
+    JoinKind,
+    Limit,
+    Operator,
+    Project,
+    Shared,
+    Sort,
+    Unary,
+    Union,
+    Values,
+    Window,
+    children_first,
+)
+from planner.rules.join_keys import as_columns
+from planner.rules.predicates import conjunction, conjuncts, filtered, is_call
+from planner.rules.simplify import _factor as factor_disjunctions
+
+U = TypeVar("U", bound=Unary)
+
+_NULL_WITHOUT_ROWS = ("sum", "min", "max", "any_value")
+
+
+@dataclass(frozen=True)
+class Lifted:
+    """For one outer row, the rows of `plan` that meet the conditions are those of the correlated plan."""
+
+    plan: Operator
+    conditions: list[Expr]
+
+
+class Decorrelator:
+    """Joins one subquery to `plan`, the outer query's. Columns of queries further out pass as constants."""
+
+    def __init__(self, plan: Operator, subquery: Operator) -> None:
+        self.plan = plan
+        self._correlated: set[Operator] = set()
+        used: set[Column] = set()
+        for node in children_first(subquery):
+            read = [column for expr in node.expressions for column in expr.columns if column in plan.produces]
+            used.update(read)
+            if read or any(child in self._correlated for child in node.children):
+                self._correlated.add(node)
+        self.parameters = frozenset(used)
+        self._outer_rows: Shared | None = None
+        self._shared: dict[Operator, Lifted] = {}
+
+    def join(self, rows: Lifted, kind: JoinKind) -> None:
+        self.plan = Join(self.plan, rows.plan, kind, conjunction(rows.conditions))
+
+    def join_aggregates(self, node: Aggregate) -> dict[Column, Expr]:
+        """Join an aggregate without keys to the outer rows, and return the value of each of its columns."""
+        if node not in self._correlated:
+            self.join(Lifted(node, []), JoinKind.INNER)
+            return {column: column for column in node.aggregates}
+        groups = self._grouped(node)
+        self.plan, values = _join_groups(self.plan, groups.plan, groups.conditions, node)
+        return values
+
+    def lift(self, node: Operator) -> Lifted:
+        """The result has all of the node's columns, and maybe more."""
+        if node not in self._correlated:
+            return Lifted(node, [])
+        match node:
+            case Filter():
+                rows = self.lift(node.child)
+                local, lifted = self._split(node.predicate)
+                return Lifted(filtered(rows.plan, local), rows.conditions + lifted)
+            case Project():
+                rows, node = self._readable(node)
+                return Lifted(Project(rows.plan, {**node.items, **{c: c for c in _inner(rows)}}), rows.conditions)
+            case Generate():
+                rows, node = self._readable(node)
+                return Lifted(node, rows.conditions)
+            case Aggregate():
+                return self._grouped(node) if node.keys else self._one_row_each(node)
+            case Window():
+                rows, node = self._readable(node)
+                rows, keys = self.keyed(rows)
+                keys = list(dict.fromkeys([*keys, *node.partition_by]))
+                return Lifted(replace(node, child=rows.plan, partition_by=tuple(keys)), rows.conditions)
+            case Limit():
+                return self._limited(node)
+            case Sort() | Distribute():
+                return self.lift(node.child)
+            case Join():
+                return self._joined(node)
+            case Union():
+                return self._united(node)
+            case Shared():
+                if node.child not in self._shared:
+                    self._shared[node.child] = self.lift(node.child)
+                rows = self._shared[node.child]
+                columns = {column: column.fresh() for column in _inner(rows)}
+                plan = Shared(rows.plan, {**node.items, **{new: old for old, new in columns.items()}})
+                return Lifted(plan, [substitute(condition, columns) for condition in rows.conditions])
+        raise UnsupportedError("TRANSFORM cannot read an outer query's columns. Join the tables first.")
+
+    def keyed(self, rows: Lifted) -> tuple[Lifted, list[Column]]:
+        """Return the same rows with conditions that fix the value of each returned column, and read no other."""
+        fixed: dict[Expr, Expr] = {}
+        for condition in rows.conditions:
+            if not condition.columns.isdisjoint(rows.plan.produces):
+                if (inner := self._inner_side(condition, rows.plan)) is None:
+                    rows, domain = self._with_domain(rows)
+                    return rows, list(domain.values())
+                fixed[condition] = inner
+        plan, columns = as_columns(rows.plan, fixed.values())
+        conditions = [
+            condition.with_args(tuple(columns.get(arg, arg) for arg in condition.args))
+            if condition in fixed
+            else condition
+            for condition in rows.conditions
+        ]
+        return Lifted(plan, conditions), list(columns.values())
+
+    def _inner_side(self, condition: Expr, plan: Operator) -> Expr | None:
+        if is_call(condition, "=", "<=>") and condition.deterministic:
+            for inner, outer in (condition.args, condition.args[::-1]):
+                if inner.columns.isdisjoint(self.parameters) and outer.columns.isdisjoint(plan.produces):
+                    return inner
+        return None
+
+    def _split(self, condition: Expr | None) -> tuple[list[Expr], list[Expr]]:
+        """Return the conjuncts that read no outer column, and the others."""
+        parts = conjuncts(None if condition is None else factor_disjunctions(condition))
+        local = [part for part in parts if part.columns.isdisjoint(self.parameters)]
+        return local, [part for part in parts if not part.columns.isdisjoint(self.parameters)]
+
+    def _domain(self) -> tuple[Operator, dict[Column, Column]]:
+        if self._outer_rows is None:
+            # The outer rows are now read twice. Their columns move up to the main reader, where the query expects them.
+            copy = with_fresh_columns(self.plan)
+            self.plan = self._outer_rows = Shared(copy, dict(zip(self.plan.output, copy.output, strict=True)))
+        source, columns = reader(self._outer_rows.child)
+        domain = {outer: columns[self._outer_rows.items[outer]] for outer in sorted(self.parameters, key=hash)}
+        return distinct(Project(source, {column: column for column in domain.values()})), domain
+
+    def _with_domain(self, rows: Lifted) -> tuple[Lifted, dict[Column, Column]]:
+        plan, domain = self._domain()
+        condition = conjunction([substitute(condition, domain) for condition in rows.conditions])
+        return Lifted(Join(rows.plan, plan, JoinKind.INNER, condition), _same_values(domain)), domain
+
+    def _readable(self, node: U) -> tuple[Lifted, U]:
+        """Lift the child, and return the node over it, reading the domain if it needs outer columns."""
+        rows = self.lift(node.child)
+        domain: dict[Column, Column] = {}
+        if any(not expr.columns.isdisjoint(self.parameters) for expr in node.expressions):
+            rows, domain = self._with_domain(rows)
+        return rows, with_inputs(node, [rows.plan], domain)
+
+    def _grouped(self, node: Aggregate) -> Lifted:
+        rows, node = self._readable(node)
+        rows, keys = self.keyed(rows)
+        plan, conditions = rows.plan, rows.conditions
+        if node.grouping_sets:
+            # A key of every set, placed first, changes no GROUPING__ID. Aggregates may not read a key, so it is a copy.
+            copies = {key: key.fresh() for key in keys}
+            plan, keys = extended(plan, {new: old for old, new in copies.items()}), list(copies.values())
+            conditions = [substitute(condition, copies) for condition in conditions]
+        sets = tuple(members.union(keys) for members in node.grouping_sets)
+        all_keys = tuple(dict.fromkeys([*keys, *node.keys]))
+        return Lifted(replace(node, child=plan, keys=all_keys, grouping_sets=sets), conditions)
+
+    def _one_row_each(self, node: Aggregate) -> Lifted:
+        inner = replace(node, aggregates={column.fresh(): value for column, value in node.aggregates.items()})
+        groups = self._grouped(inner)
+        plan, domain = self._domain()
+        conditions = [substitute(condition, domain) for condition in groups.conditions]
+        plan, values = _join_groups(plan, groups.plan, conditions, inner)
+        return Lifted(extended(plan, dict(zip(node.aggregates, values.values(), strict=True))), _same_values(domain))
+
+    def _limited(self, node: Limit) -> Lifted:
+        order = node.child.keys if isinstance(node.child, Sort) else ()
+        rows, keys = self.keyed(self.lift(node.child))
+        plan = numbered(rows.plan, keys, order)
+        kept = call("between", plan.output[-1], bigint(node.offset + 1), bigint(node.offset + node.count))
+        return Lifted(Filter(plan, kept), rows.conditions)
+
+    def _joined(self, node: Join) -> Lifted:
+        left, right, kind = self.lift(node.left), self.lift(node.right), node.kind
+        local, lifted = self._split(node.condition)
+        if kind is JoinKind.INNER:
+            plan = Join(left.plan, right.plan, kind, conjunction(local))
+            return Lifted(plan, left.conditions + right.conditions + lifted)
+        if kind is JoinKind.RIGHT:
+            left, right, kind = right, left, JoinKind.LEFT
+        if kind is not JoinKind.FULL and not right.conditions and not lifted:
+            return Lifted(Join(left.plan, right.plan, kind, node.condition), left.conditions)
+        left, domain = self._with_domain(left)
+        if kind is not JoinKind.FULL:
+            matching = [substitute(condition, domain) for condition in lifted + right.conditions]
+            return Lifted(Join(left.plan, right.plan, kind, conjunction(local + matching)), left.conditions)
+        right, other = self._with_domain(right)
+        matching = [substitute(condition, domain) for condition in lifted + right.conditions]
+        either = {outer: outer.fresh() for outer in domain}
+        items = {either[outer]: call("coalesce", domain[outer], other[outer]) for outer in domain}
+        return Lifted(
+            extended(Join(left.plan, right.plan, kind, conjunction(local + matching)), items), _same_values(either)
+        )
+
+    def _united(self, node: Union) -> Lifted:
+        inputs = []
+        for branch in node.inputs:
+            rows, domain = self._with_domain(self.lift(branch))
+            inputs.append(projected(rows.plan, [(c.name, c) for c in (*branch.output, *domain.values())]))
+        united = {outer: outer.fresh() for outer in sorted(self.parameters, key=hash)}
+        return Lifted(Union(tuple(inputs), (*node.columns, *united.values())), _same_values(united))
+
+
+def _inner(rows: Lifted) -> list[Column]:
+    """The plan's columns that the conditions read."""
+    return sorted({c for condition in rows.conditions for c in condition.columns if c in rows.plan.produces}, key=hash)
+
+
+def _same_values(domain: dict[Column, Column]) -> list[Expr]:
+    return [call("<=>", inner, outer) for outer, inner in domain.items()]
+
+
+def _join_groups(
+    plan: Operator, groups: Operator, conditions: Sequence[Expr], node: Aggregate
+) -> tuple[Operator, dict[Column, Expr]]:
+    """A row with no group gets what each aggregate gives over no rows: for a count that is 0, not NULL."""
+    values: dict[Column, Expr] = {}
+    others = {}
+    for column, aggregate in node.aggregates.items():
+        values[column] = call("coalesce", column, bigint(0)) if aggregate.name == "count" else column
+        if aggregate.name not in (*_NULL_WITHOUT_ROWS, "count"):
+            others[column.fresh()] = column
+    if not others:
+        return Join(plan, groups, JoinKind.LEFT, conjunction(conditions)), values
+
+    matched = Column("_matched", BIGINT)
+    plan = Join(plan, extended(groups, {matched: bigint(1)}), JoinKind.LEFT, conjunction(conditions))
+    inputs = {c: c.fresh() for column in others.values() for c in node.aggregates[column].columns}
+    no_rows = Aggregate(node.child, (), {empty: node.aggregates[column] for empty, column in others.items()})
+    values.update({column: call("if", call("isnull", matched), empty, column) for empty, column in others.items()})
+    return Join(plan, with_inputs(no_rows, [Values(tuple(inputs.values()), ())], inputs), JoinKind.INNER), values

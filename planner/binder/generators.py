@@ -1,0 +1,80 @@
+"""Table functions and scripts, which turn one row into any number of rows."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from formats.table import Storage
+from formats.types import STRING
+from planner.binder.context import Environment
+from planner.binder.errors import error, placed
+from planner.binder.plans import projected
+from planner.errors import StatementError
+from planner.functions import lookup, table_call
+from planner.hiveql.syntax import Invocation
+from planner.plan.expressions import Column, Expr
+from planner.plan.operators import Generate, Operator, Transform
+
+_TAB_SEPARATED = {"field.delim": "\t", "serialization.format": "\t"}
+
+
+def is_table_function(node: exp.Expr, env: Environment) -> bool:
+    if not isinstance(node, Invocation) or node.this in env.context.macros or node.this == "grouping":
+        return False
+    entry = lookup(node.this)
+    return entry is not None and entry.kind == "table"
+
+
+def generate(
+    node: exp.Expr, plan: Operator, args: Sequence[Expr], names: Sequence[str], env: Environment, outer: bool = False
+) -> Generate:
+    """`node` is the function's call, or VALUES with its rows as one array of structs in `args`."""
+    function = node.this if isinstance(node, Invocation) else "inline"
+    try:
+        rows = table_call(function, *args, context=env.state.functions)
+    except StatementError as problem:
+        raise placed(problem, node) from None
+    if names and len(names) != len(rows.fields):
+        message = f"{function} gives {len(rows.fields)} columns here, but the AS clause names {len(names)}."
+        raise error(node, message, 10083)
+    _check_distinct(node, names)
+    names = names or [field.name for field in rows.fields]
+    columns = tuple(Column(name, field.type) for name, field in zip(names, rows.fields, strict=True))
+    return Generate(plan, function, rows.rows, columns, rows.unnest, outer)
+
+
+def bind_script(script: exp.QueryTransform, plan: Operator, inputs: Sequence[Expr], env: Environment) -> Transform:
+    schema = script.args["schema"]
+    _check_distinct(script, [name for name, _ in schema])
+    columns = tuple(Column(name, kind or STRING) for name, kind in schema or [("key", None), ("value", None)])
+    # With no AS clause, `value` is all that follows the first tab.
+    rest = {} if schema else {"serialization.last.column.takes.rest": "true"}
+    return Transform(
+        projected(plan, [(f"_col{place}", value) for place, value in enumerate(inputs)]),
+        script.args["command_script"],
+        columns,
+        stated_storage(script, "row_format_before", env) or Storage(properties=_TAB_SEPARATED),
+        stated_storage(script, "row_format_after", env) or Storage(properties=_TAB_SEPARATED | rest),
+        tuple(env.context.files),
+        dict(env.settings),
+    )
+
+
+def stated_storage(node: exp.Expr, clause: str, env: Environment) -> Storage | None:
+    if not (text := node.args[clause]):
+        return None
+    from planner.hiveql.commands.storage import parse_storage
+
+    try:
+        return parse_storage(text, env.settings)
+    except StatementError as problem:
+        problem.line = None  # its place is within the fragment
+        raise placed(problem, node) from None
+
+
+def _check_distinct(node: exp.Expr, names: Sequence[str]) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise error(node, f"Column alias already exists: {name}.", 10074)
+        seen.add(name)

@@ -1,0 +1,81 @@
+"""Hive's strict checks, which refuse a query that is likely to be a costly mistake."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from formats.types import BIGINT, STRING
+from planner.binder.context import Environment
+from planner.binder.errors import error
+from planner.errors import SemanticError
+from planner.plan.expressions import Column, Expr, Literal
+from planner.plan.operators import Filter, Join, Operator, Project, Scan, Shared, Union, walk
+from planner.rules.predicates import conjuncts
+from planner.settings import Setting, Settings, language
+
+COMPARISONS = frozenset(("=", "<>", "<", "<=", ">", ">=", "<=>"))
+
+
+def _is_on(check: Setting[bool], settings: Settings) -> bool:
+    mode = settings[language.STRICT_MODE]
+    return mode == "strict" if mode else settings[check]
+
+
+def _refusal(what: str, check: Setting[bool]) -> str:
+    return (
+        f"{what} are disabled for safety reasons. To allow them, set {check.name} to false and make sure that "
+        f"{language.STRICT_MODE.name} is not strict."
+    )
+
+
+def check_comparison(args: Sequence[Expr], settings: Settings) -> None:
+    """Both sides would become DOUBLE, which cannot tell large BIGINTs apart."""
+    types = [arg.type for arg in args if not isinstance(arg, Literal)]
+    if types in ([BIGINT, STRING], [STRING, BIGINT]) and _is_on(language.STRICT_TYPES, settings):
+        what = "Unsafe compares between different types (BIGINT and STRING; cast one side)"
+        raise SemanticError(_refusal(what, language.STRICT_TYPES))
+
+
+def check_order_has_limit(node: exp.Expr, settings: Settings) -> None:
+    if _is_on(language.STRICT_ORDER, settings):
+        raise error(node, _refusal("Order by-s without limit", language.STRICT_ORDER))
+
+
+def check_plan(plan: Operator, env: Environment) -> None:
+    cartesian, partitions = (_is_on(c, env.settings) for c in (language.STRICT_CARTESIAN, language.STRICT_PARTITIONS))
+    if not cartesian and not partitions:
+        return
+    tested = _tested_columns(plan)
+    if cartesian:
+        for node, join in env.state.joins:
+            if not any(columns & join.left.produces and columns & join.right.produces for columns in tested):
+                raise error(node, _refusal("Cartesian products", language.STRICT_CARTESIAN))
+    if partitions:
+        filtered = set().union(*tested)
+        for scan in walk(plan):
+            if isinstance(scan, Scan) and (names := {field.name for field in scan.table.partition_columns}):
+                if not any(column.name in names and column in filtered for column in scan.columns):
+                    what = f"Queries against partitioned tables without a partition filter ({scan.table.name} has none)"
+                    raise SemanticError(_refusal(what, language.STRICT_PARTITIONS) + " [Error 10056]")
+
+
+def _tested_columns(plan: Operator) -> list[set[Column]]:
+    """For each conjunct of a filter or join, the columns that it reads and those that they are computed from."""
+    sources: dict[Column, set[Column]] = {}
+    tested: list[set[Column]] = []
+    for node in walk(plan):
+        if isinstance(node, Project | Shared):
+            for column, value in node.items.items():
+                sources.setdefault(column, set()).update(value.columns)
+        elif isinstance(node, Union):
+            for column, *inputs in zip(node.columns, *(branch.output for branch in node.inputs), strict=True):
+                sources[column] = set(inputs)
+        elif isinstance(node, Filter | Join):
+            tested += [set(part.columns) for condition in node.expressions for part in conjuncts(condition)]
+    for columns in tested:
+        pending = list(columns)
+        while pending:
+            new = sources.get(pending.pop(), set()) - columns
+            columns |= new
+            pending += new
+    return tested

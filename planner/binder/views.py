@@ -1,0 +1,42 @@
+"""A view in a FROM clause stands for its query, bound afresh."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from sqlglot import exp
+
+from formats.table import Table
+from planner.binder.context import Environment
+from planner.binder.errors import error, placed
+from planner.binder.scopes import Relation
+from planner.errors import StatementError
+from planner.hiveql.query import parse_query
+from planner.hiveql.syntax import features_of
+
+_parse_view = lru_cache(maxsize=128)(parse_query)
+
+
+def expand_view(node: exp.Table, view: Table, env: Environment) -> Relation:
+    if view.full_name in env.views:
+        raise error(node, f"Recursive view {view.full_name} detected: {' -> '.join((*env.views, view.full_name))}.")
+    env.state.count_expansion(node)
+    try:
+        query = _parse_view(view.expanded_view_text or view.view_text or "")
+        features = features_of(query)
+        relation = Environment(
+            replace(env.context, database=view.database),
+            replace(features, arranges_rows=features.arranges_rows or env.features.arranges_rows),
+            env.query_binder,
+            env.state,
+            views=(*env.views, view.full_name),
+            nested=True,
+        ).bind_query(query)
+    except StatementError as problem:
+        if env.views:
+            raise
+        raise placed(type(problem)(f"In the definition of view {view.full_name}: {problem.message}"), node) from None
+    names = [field.name for field in (*view.columns, *view.partition_columns)]
+    if len(names) != len(relation.names):
+        message = f"The view {view.full_name} has {len(names)} columns, but its query now gives {len(relation.names)}."
+        raise error(node, message + " Define it again.")
+    return replace(relation, names=names)
