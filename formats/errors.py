@@ -1,5 +1,10 @@
 """The root of every error that a user can cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from polars.exceptions import PanicException
+
 
 class HiveError(Exception):
     """Shown as `FAILED: <label> <message>`, never as a traceback. The message says what, where and what to do."""
@@ -17,3 +22,23 @@ class DataError(HiveError):
     """A value makes a function fail while rows flow, as in `assert_true`."""
 
     label = "HiveException"
+
+
+class StorageError(HiveError):
+    """A table's SerDe, format or properties are unknown, malformed or cannot hold its columns."""
+
+    label = "SemanticException"
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Turn whatever a decoder raises on a damaged file into an error that names the file."""
+    try:
+        yield
+    except HiveError:
+        raise
+    except (Exception, PanicException) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise FileError(
+            f"Cannot read {path}: {cause}. The file may be damaged, cut short or in another format than its table."
+        ) from error

@@ -1,0 +1,201 @@
+"""Brings what a file holds to the types that its table declares."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import polars as pl
+
+from formats import types
+from formats.errors import StorageError
+from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
+from formats.values.convert import can_convert, convert
+from formats.values.time import from_datetime
+from formats.values.zones import to_zone
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+_PRIMITIVES: dict[Any, HiveType] = {
+    pl.Null: types.VOID,
+    pl.Boolean: types.BOOLEAN,
+    pl.Int8: types.TINYINT,
+    pl.Int16: types.SMALLINT,
+    pl.Int32: types.INT,
+    pl.Int64: types.BIGINT,
+    pl.UInt8: types.SMALLINT,
+    pl.UInt16: types.INT,
+    pl.UInt32: types.BIGINT,
+    pl.UInt64: DecimalType(20, 0),
+    pl.Float16: types.FLOAT,
+    pl.Float32: types.FLOAT,
+    pl.Float64: types.DOUBLE,
+    pl.String: types.STRING,
+    pl.Categorical: types.STRING,
+    pl.Enum: types.STRING,
+    pl.Binary: types.BINARY,
+    pl.Date: types.DATE,
+    pl.Datetime: types.TIMESTAMP,
+    pl.Time: types.BIGINT,
+    pl.Duration: types.BIGINT,
+}
+
+
+def project(frame: Frame, computed: Mapping[str, pl.Expr], names: Sequence[str]) -> Frame:
+    """Compute some columns and keep those named. Unlike `select`, this keeps the height whatever they are."""
+    if computed:
+        frame = frame.with_columns(**computed)
+    return frame.select(names) if names else frame.drop(pl.all())
+
+
+def frame_of(columns: Sequence[pl.Series], height: int) -> pl.DataFrame:
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
+
+
+def type_of(dtype: Any) -> HiveType:
+    """Give the Hive type that holds every value of a file's column."""
+    match dtype:
+        case pl.Decimal():
+            return DecimalType(dtype.precision, dtype.scale)
+        case pl.Map():
+            return MapType(type_of(dtype.key), type_of(dtype.value))
+        case pl.List() | pl.Array():
+            return ArrayType(type_of(dtype.inner))
+        case pl.Struct():
+            return StructType(tuple(Field(member.name, type_of(member.dtype)) for member in dtype.fields))
+    if dtype.base_type() not in _PRIMITIVES:
+        raise ValueError(f"Hive has no type for {dtype}")
+    return _PRIMITIVES[dtype.base_type()]
+
+
+def layout(hive_type: HiveType) -> HiveType:
+    """Give the array or struct as which a map or union is held."""
+    match hive_type:
+        case MapType(key, value):
+            return ArrayType(StructType((Field("key", key), Field("value", value))))
+        case UnionType(alternatives):
+            members = (Field(f"field{tag}", member) for tag, member in enumerate(alternatives))
+            return StructType((Field("tag", types.TINYINT), *members))
+    return hive_type
+
+
+def contains(hive_type: HiveType, kind: HiveType | type[HiveType]) -> bool:
+    """Say whether a type is, or holds at any depth, the given type or class of types."""
+    if isinstance(hive_type, kind) if isinstance(kind, type) else hive_type == kind:
+        return True
+    match layout(hive_type):
+        case ArrayType(element):
+            return contains(element, kind)
+        case StructType(members):
+            return any(contains(member.type, kind) for member in members)
+    return False
+
+
+def refuse_types(columns: Sequence[Field], holder: str, *kinds: HiveType | type[HiveType]) -> None:
+    """Refuse columns of the given types, and of those that only text can store."""
+    text_only = (types.INTERVAL_DAY_TIME, types.INTERVAL_YEAR_MONTH, types.LocalTimestampType)
+    for column in columns:
+        if any(contains(column.type, kind) for kind in (*kinds, *text_only)):
+            raise StorageError(
+                f"{holder} cannot store the column {column.name} of type {column.type}. Cast it, or use a text table."
+            )
+
+
+def match_names(wanted: Sequence[Field], stored: Sequence[str]) -> dict[str, str]:
+    """Find each column in a file, whatever the case of its name. Those that the file lacks are left out."""
+    spellings = {name.lower(): name for name in reversed(stored)} | {name: name for name in stored}
+    found = ((column.name, spellings.get(column.name, spellings.get(column.name.lower()))) for column in wanted)
+    return {name: spelling for name, spelling in found if spelling is not None}
+
+
+def match_places(wanted: Sequence[Field], columns: Sequence[Field], stored: Sequence[str]) -> dict[str, str]:
+    names = {column.name for column in wanted}
+    return {column.name: name for column, name in zip(columns, stored, strict=False) if column.name in names}
+
+
+def conform_batch(
+    batch: pl.DataFrame, wanted: Sequence[Field], sources: Mapping[str, str], zone: str | None = None
+) -> pl.DataFrame:
+    """Give the wanted columns of a file's batch. `sources` has their names in the file; the others are NULL."""
+    columns = []
+    for column in wanted:
+        if column.name not in sources:
+            columns.append(pl.Series(column.name, dtype=column.type.dtype).clear(batch.height))
+            continue
+        series = batch[sources[column.name]]
+        expr = conform_column(series.name, series.dtype, column.type, zone)
+        columns.append((series if expr is None else batch.select(expr).to_series()).alias(column.name))
+    return frame_of(columns, batch.height)
+
+
+@lru_cache(maxsize=4096)
+def conform_column(name: str, dtype: pl.DataType, target: HiveType, zone: str | None = None) -> pl.Expr | None:
+    """Convert a file's column, or give None if it is right already. With a `zone`, its timestamps are in UTC."""
+    column = pl.nth(0) if not name else pl.selectors.by_name(name).as_expr()
+    if isinstance(dtype, pl.Datetime) and target in types.INTEGERS:
+        return evolve(column.to_physical(), types.BIGINT, target, in_file=True)
+    source = type_of(dtype)
+    try:
+        expr = evolve(_normalize(column, dtype, zone), source, target, in_file=True)
+    except StorageError:
+        raise ValueError(f"its column {name} holds {source}, where the table has {target}") from None
+    return None if expr is column else expr
+
+
+def evolve(expr: pl.Expr, source: HiveType, target: HiveType, in_file: bool = False) -> pl.Expr:
+    """Convert a value of an older schema. A self-describing file's structs match by name, and others by position."""
+    if source == target:
+        return expr
+    if source == types.VOID:
+        return expr.cast(target.dtype)
+    match layout(source), layout(target):
+        case ArrayType(old), ArrayType(new):
+            element = pl.element()
+            changed = evolve(element, old, new, in_file)
+            return expr if changed is element else expr.list.eval(changed)
+        case StructType(old_members), StructType(new_members):
+            return _evolve_struct(expr, old_members, new_members, in_file)
+        case DecimalType(digits, scale), DecimalType(new_digits, new_scale) if scale == new_scale:
+            if digits <= new_digits:
+                return expr
+    if in_file and source in types.INTEGERS and target in (*types.INTEGERS, types.DATE):
+        return expr.cast(target.dtype, strict=False)
+    if types.is_complex(source) or types.is_complex(target):
+        raise StorageError(f"Stored values of type {source} cannot be read as {target}. Change the column back.")
+    if can_convert(source, target):
+        return convert(expr, source, target)
+    return convert(convert(expr, source, types.STRING), types.STRING, target)
+
+
+def _evolve_struct(expr: pl.Expr, old: Sequence[Field], new: Sequence[Field], in_file: bool) -> pl.Expr:
+    old_types = {member.name: member.type for member in old}
+    sources = match_names(new, list(old_types)) if in_file else match_places(new, new, list(old_types))
+    members = {}
+    unchanged = list(old_types) == [member.name for member in new]
+    for member in new:
+        if (name := sources.get(member.name)) is None:
+            members[member.name] = pl.lit(None, member.type.dtype)
+            continue
+        value = expr.struct.field(name)
+        members[member.name] = evolve(value, old_types[name], member.type, in_file)
+        unchanged &= members[member.name] is value
+    return expr if unchanged else pl.when(expr.is_not_null()).then(pl.struct(**members))
+
+
+def _normalize(expr: pl.Expr, dtype: Any, zone: str | None) -> pl.Expr:
+    """Give a file's column the dtype of its own Hive type."""
+    hive_type = type_of(dtype)
+    if dtype == hive_type.dtype:
+        return expr
+    if not contains(hive_type, types.TIMESTAMP):
+        return expr.cast(hive_type.dtype)
+    match dtype:
+        case pl.Datetime():
+            seconds = from_datetime(expr, dtype.time_unit)
+            return to_zone(seconds, zone) if zone else seconds
+        case pl.Map():
+            entries = pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
+            return _normalize(expr.cast(entries), entries, zone)
+        case pl.Struct():
+            members = {each.name: _normalize(expr.struct.field(each.name), each.dtype, zone) for each in dtype.fields}
+            return pl.when(expr.is_not_null()).then(pl.struct(**members))
+    return expr.cast(pl.List(dtype.inner)).list.eval(_normalize(pl.element(), dtype.inner, zone))

@@ -1,0 +1,1 @@
+"""Hadoop's own containers, SequenceFile and RCFile, and the binary values that Hive puts in them."""

@@ -1,0 +1,138 @@
+"""Reads a split of a text file as blocks of whole lines, which end in LF, CRLF or a bare CR."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import polars as pl
+
+from formats import filesystem
+from formats.compression import codec_of_file
+from formats.errors import StorageError
+from formats.interface import Encoding, Split
+
+Blocks = Iterator[tuple[int, bytes]]  # each with its offset in the uncompressed file
+
+_FIRST_BYTES = 1 << 17  # blocks start small, so that the first rows come at once
+_BLOCK_BYTES = 1 << 22
+_PEEK_BYTES = 1 << 12
+
+
+def line_count(encoding: Encoding, end: str) -> int:
+    """Give how many lines of each file are its "header" or "footer"."""
+    name = f"skip.{end}.line.count"
+    text = encoding.properties.get(name, "0").strip()
+    if not (text.isascii() and text.isdigit()):
+        raise StorageError(f"The table property {name} must be a number of lines, not '{text}'.")
+    return int(text)
+
+
+def read_blocks(split: Split, encoding: Encoding) -> Blocks:
+    start = split.start
+    if header := line_count(encoding, "header"):
+        start = max(start, _end_of_lines(_blocks(split, 0, split.file.size), header))
+    blocks = _blocks(split, start, split.end)
+    footer = line_count(encoding, "footer")
+    for offset, data in _without_footer(blocks, footer) if footer else blocks:
+        if offset == 0 and data.startswith(BOM_UTF8):
+            data = data[len(BOM_UTF8) :]
+        if data:
+            yield offset, data
+
+
+def unify_line_ends(data: bytes) -> bytes:
+    """End every line, the last too, with LF."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n")
+        if b"\r" in data:
+            data = data.replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def looks_special(data: bytes) -> bool:
+    """Say whether Polars might take the first bytes of valid UTF-8 for a zlib header or a byte order mark."""
+    return data.startswith((b"x\x01", b"x^", BOM_UTF8))
+
+
+def split_lines(data: bytes) -> pl.Series:
+    if looks_special(data):
+        return split_lines(b"\n" + data)[1:]
+    return pl.read_lines(data).to_series()
+
+
+def count_lines(data: bytes) -> int:
+    if len(data) < _FIRST_BYTES or looks_special(data):
+        return data.count(b"\n")
+    return int(pl.scan_lines(data).select(pl.len()).collect().item())
+
+
+def _blocks(split: Split, start: int, end: int) -> Blocks:
+    """Give the lines that start in a range. A compressed file has one split, and is read to its end."""
+    codec = codec_of_file(split.file.path)
+    with filesystem.open_input(split.file.path) as source:
+        if codec:
+            for offset, data in _cut_after_lines(codec.expand(source)):
+                yield max(offset, start), data[max(0, start - offset) :]
+            return
+        size = _FIRST_BYTES
+        position = _next_line(source, start)
+        while position < end:
+            stop = min(position + size, end)
+            stop = stop if stop == split.file.size else _next_line(source, stop)
+            source.seek(position)
+            if not (data := source.read(stop - position)):
+                raise EOFError("it has shrunk")
+            yield position, data
+            position, size = stop, min(size * 4, _BLOCK_BYTES)
+
+
+def _next_line(source: BinaryIO, position: int) -> int:
+    """Find the first line that starts at or after a position."""
+    if position == 0:
+        return 0
+    position = source.seek(position - 1)
+    while data := source.read(_PEEK_BYTES):
+        line = data.splitlines(keepends=True)[0]
+        position += len(line)
+        if line.endswith((b"\n", b"\r")):
+            return position + (data == line and line.endswith(b"\r") and source.read(1) == b"\n")
+    return position
+
+
+def _cut_after_lines(pieces: Iterator[bytes]) -> Blocks:
+    held: list[bytes] = []
+    offset, size, wanted = 0, 0, _FIRST_BYTES
+    for piece in pieces:
+        size += len(piece)
+        # A CR at the very end may be half of a CRLF.
+        if size >= wanted and (cut := piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1):
+            data = b"".join([*held, piece[:cut]])
+            yield offset, data
+            offset += len(data)
+            held, size, wanted = [piece[cut:]], len(piece) - cut, min(wanted * 4, _BLOCK_BYTES)
+        else:
+            held.append(piece)
+    yield offset, b"".join(held)
+
+
+def _end_of_lines(blocks: Blocks, count: int) -> int:
+    end = 0
+    for offset, data in blocks:
+        lines = data.splitlines(keepends=True)[:count]
+        end = offset + sum(map(len, lines))
+        if not (count := count - len(lines)):
+            break
+    return end
+
+
+def _without_footer(blocks: Blocks, count: int) -> Blocks:
+    held = b""
+    for offset, data in blocks:
+        offset, data = offset - len(held), held + data
+        cut = len(data)
+        for _ in range(min(count, cut)):
+            cut -= 2 if data.endswith(b"\r\n", 0, cut) else min(cut, 1)
+            feed = data.rfind(b"\n", 0, cut) + 1
+            cut = max(feed, data.rfind(b"\r", feed, cut) + 1)
+        yield offset, data[:cut]
+        held = data[cut:]

@@ -1,0 +1,112 @@
+"""ORC, through Arrow. Stripes are skipped by their statistics and decoded side by side."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from formats import types
+from formats.blocks import UNKNOWN, combine, keeps_values, may_match, split_between, with_distinct
+from formats.conform import match_names, match_places, refuse_types
+from formats.errors import FileError
+from formats.interface import Encoding, Request, Split, WriteOptions
+from formats.layout import DataFile
+from formats.orc.footer import read_footer, read_statistics
+from formats.sampling import sample_counts, scale_distinct
+from formats.statistics import ColumnStatistics, Statistics
+from formats.streaming import Piece, stream_splits, with_offset
+from formats.types import Field
+
+MATCHES_BY_NAME = True
+_TRANSACTIONAL = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
+_SAMPLE_ROWS = 4096
+
+
+def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
+    return split_between(read_footer(file).stripe_offsets, file.size, max_bytes)
+
+
+def scan(request: Request) -> pl.LazyFrame:
+    return stream_splits(request, _pieces)
+
+
+def summarize(request: Request) -> Statistics:
+    files = [split.file for split in request.splits]
+    counts = [read_footer(file).rows for file in files]
+    rows = sum(counts)
+    wanted = tuple(column for column in request.wanted if not types.is_complex(column.type))
+    columns = {}
+    if wanted and rows:
+        largest = request.splits[counts.index(max(counts))]
+        sampled, _, distinct = sample_counts(_sample, largest, request.encoding, wanted)
+        for column in wanted:
+            parts = [(_statistics(file, request.encoding, column), read_footer(file).rows) for file in files]
+            known = combine(parts)
+            if column.type in (types.STRING, types.TIMESTAMP):
+                known = replace(known, low=None, high=None)
+            guess = scale_distinct(*distinct[column.name], sampled, rows)
+            columns[column.name] = with_distinct(known, column.type, rows, guess)
+    return Statistics(rows, sum(file.size for file in files), True, columns)
+
+
+def check(encoding: Encoding, writing: bool) -> None:
+    if writing:
+        refuse_types(encoding.columns, "ORC", types.VOID)
+
+
+def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
+    from formats.orc.writing import write_orc
+
+    write_orc(batches, path, encoding, options)
+
+
+def _find_columns(file: DataFile, encoding: Encoding, wanted: tuple[Field, ...]) -> Mapping[str, str]:
+    names = list(read_footer(file).columns)
+    if names == _TRANSACTIONAL and [column.name for column in encoding.columns][-1:] != ["row"]:
+        raise FileError(f"{file.path} is a file of a transactional table, which is not supported. Export it with Hive.")
+    unnamed = all(re.fullmatch(r"_col\d+", name) for name in names)
+    if unnamed or encoding.properties.get("orc.force.positional.evolution", "").lower() == "true":
+        return match_places(wanted, encoding.columns, names)
+    return match_names(wanted, names)
+
+
+def _statistics(file: DataFile, encoding: Encoding, column: Field, stripe: int | None = None) -> ColumnStatistics:
+    name = _find_columns(file, encoding, (column,)).get(column.name)
+    if name is None or not keeps_values(read_footer(file).columns[name], column.type):
+        return UNKNOWN
+    return read_statistics(file, name, stripe)
+
+
+def _pieces(request: Request, split: Split) -> Iterator[Piece]:
+    footer = read_footer(split.file)
+    sources = _find_columns(split.file, request.encoding, request.wanted)
+    names = {condition.column for condition in request.conditions}
+    tested = [column for column in request.encoding.columns if column.name in names]
+    for stripe, (offset, rows) in enumerate(zip(footer.stripe_offsets, footer.stripe_rows, strict=True)):
+        if split.start <= offset < split.end:
+            scope = stripe if rows < footer.rows else None
+            known = {column.name: _statistics(split.file, request.encoding, column, scope) for column in tested}
+            if may_match(known, rows, request.conditions):
+                batches = _read(split.file, stripe, request.wanted, sources)
+                yield _with_offsets(request, batches, offset)
+
+
+def _with_offsets(request: Request, batches: Piece, offset: int) -> Piece:
+    return (with_offset(request, batch, offset) for batch in batches)
+
+
+def _read(
+    file: DataFile, stripe: int, wanted: tuple[Field, ...], sources: Mapping[str, str], batch_rows: int = 1 << 16
+) -> Piece:
+    if not wanted:  # counting rows needs no pyarrow
+        yield pl.DataFrame(height=read_footer(file).stripe_rows[stripe])
+        return
+    from formats.orc.stripes import read_stripe
+
+    yield from read_stripe(file, stripe, wanted, sources, batch_rows)
+
+
+def _sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:
+    sources = _find_columns(split.file, request.encoding, request.wanted)
+    return next(_read(split.file, 0, request.wanted, sources, _SAMPLE_ROWS)), 0

@@ -1,0 +1,120 @@
+"""What an ORC file says of its columns and stripes. pyorc gives the statistics that pyarrow does not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+import pyorc
+from pyorc import TypeKind
+
+from formats import filesystem, types
+from formats.blocks import UNKNOWN
+from formats.errors import reading
+from formats.layout import DataFile
+from formats.statistics import ColumnStatistics
+from formats.types import ArrayType, CharType, DecimalType, Field, HiveType, MapType, StructType, UnionType, VarcharType
+
+_PRIMITIVES = {
+    TypeKind.BOOLEAN: types.BOOLEAN,
+    TypeKind.BYTE: types.TINYINT,
+    TypeKind.SHORT: types.SMALLINT,
+    TypeKind.INT: types.INT,
+    TypeKind.LONG: types.BIGINT,
+    TypeKind.FLOAT: types.FLOAT,
+    TypeKind.DOUBLE: types.DOUBLE,
+    TypeKind.STRING: types.STRING,
+    TypeKind.BINARY: types.BINARY,
+    TypeKind.DATE: types.DATE,
+    TypeKind.TIMESTAMP: types.TIMESTAMP,
+    TypeKind.TIMESTAMP_INSTANT: types.TIMESTAMP,
+}
+_DAY = 86_400
+
+
+class _Days:
+    from_orc = to_orc = staticmethod(int)
+
+
+class _Seconds:
+    @staticmethod
+    def from_orc(seconds: int, nanos: int, zone: object) -> Decimal:
+        return Decimal(seconds * 10**9 + nanos).scaleb(-9)
+
+    @staticmethod
+    def to_orc(value: Decimal, zone: object) -> tuple[int, int]:
+        return divmod(int(value.scaleb(9)), 10**9)
+
+
+# Python's dates and times hold neither nanoseconds nor every year that a file may have.
+CONVERTERS: dict[Any, Any] = {TypeKind.DATE: _Days, TypeKind.TIMESTAMP: _Seconds}
+
+
+@dataclass(frozen=True)
+class Footer:
+    columns: Mapping[str, HiveType]
+    rows: int
+    stripe_offsets: Sequence[int]
+    stripe_rows: Sequence[int]
+
+
+@contextmanager
+def open_rows(file: DataFile, names: Sequence[str] = ()) -> Iterator[Any]:
+    with reading(file.path), filesystem.open_input(file.path) as source:
+        yield pyorc.Reader(source, column_names=names, converters=CONVERTERS)
+
+
+@lru_cache(maxsize=1 << 16)
+def read_footer(file: DataFile) -> Footer:
+    with open_rows(file) as reader:
+        root = _type_of(reader.schema)
+        if not isinstance(root, StructType):
+            raise ValueError(f"its rows are of type {root}, not structs")
+        stripes = list(reader.iter_stripes())
+        columns = {member.name: member.type for member in root.fields}
+        return Footer(columns, len(reader), [each.bytes_offset for each in stripes], [len(each) for each in stripes])
+
+
+@lru_cache(maxsize=1 << 16)
+def read_statistics(file: DataFile, name: str, stripe: int | None = None) -> ColumnStatistics:
+    """Describe a column of the file, or of one stripe. The bounds of strings and timestamps may be loose."""
+    footer = read_footer(file)
+    stored = footer.columns[name]
+    with open_rows(file) as reader:
+        if stripe is not None and not reader.row_index_stride:
+            return UNKNOWN
+        source = reader if stripe is None else reader.read_stripe(stripe)
+        found = source[reader.schema.fields[name].column_id].statistics
+        version, from_java = reader.writer_version, reader.writer_id == "ORC_JAVA_WRITER"
+    nulls = (footer.rows if stripe is None else footer.stripe_rows[stripe]) - found["number_of_values"]
+    low, high = found.get("minimum"), found.get("maximum")
+    if low is None or high is None:
+        return ColumnStatistics(nulls=nulls)
+    if stored == types.TIMESTAMP:  # old writers record these in their own zone, and all of them to the millisecond
+        return ColumnStatistics(low - _DAY, high + _DAY, nulls)
+    if isinstance(stored, DecimalType):  # ORC-517: one Java writer gets the bounds of short decimals wrong
+        trusted = not (from_java and version == 6)
+    else:
+        trusted = stored in types.INTEGERS or stored == types.DATE or (stored == types.STRING and version > 0)
+    return ColumnStatistics(low, high, nulls) if trusted else ColumnStatistics(nulls=nulls)
+
+
+def _type_of(description: Any) -> HiveType:
+    match description.kind:
+        case TypeKind.DECIMAL:
+            return DecimalType(description.precision or 38, description.scale)
+        case TypeKind.CHAR:
+            return CharType(description.max_length)
+        case TypeKind.VARCHAR:
+            return VarcharType(description.max_length)
+        case TypeKind.LIST:
+            return ArrayType(_type_of(description.type))
+        case TypeKind.MAP:
+            return MapType(_type_of(description.key), _type_of(description.value))
+        case TypeKind.STRUCT:
+            return StructType(tuple(Field(name, _type_of(member)) for name, member in description.fields.items()))
+        case TypeKind.UNION:
+            return UnionType(tuple(map(_type_of, description.cont_types)))
+    return _PRIMITIVES[description.kind]

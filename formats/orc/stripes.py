@@ -1,0 +1,60 @@
+"""Decodes one stripe."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import polars as pl
+import pyarrow as pa
+from pyarrow import orc
+
+from formats import types
+from formats.arrow import from_arrow
+from formats.conform import conform_batch, contains, evolve, project
+from formats.layout import DataFile
+from formats.objects import from_python
+from formats.orc.footer import open_rows, read_footer
+from formats.streaming import Piece
+from formats.types import CharType, Field
+
+
+def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int) -> Piece:
+    stored = read_footer(file).columns
+    names = [name for name in stored if name in sources.values()]
+    done = 0
+    try:
+        with pa.OSFile(file.path) as source:
+            places = [place for place, name in enumerate(stored) if name in names]
+            for batch in orc.ORCFile(source).iter_batches(size, [stripe], places):
+                frame = from_arrow(batch)
+                if padded := [name for name in names if isinstance(stored[name], CharType)]:
+                    frame = frame.with_columns(pl.col(padded).str.strip_chars_end(" "))
+                yield conform_batch(frame, wanted, sources)
+                done += batch.num_rows
+    except pa.ArrowException:
+        if not any(contains(stored[name], types.TIMESTAMP) for name in names):
+            raise
+        yield from _read_rows(file, stripe, wanted, sources, size, done)
+
+
+def _read_rows(
+    file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int, skip: int
+) -> Piece:
+    """Arrow refuses timestamps outside 1677 to 2262, so pyorc reads the columns that have timestamps."""
+    stored = read_footer(file).columns
+    timed = [name for name in stored if name in sources.values() and contains(stored[name], types.TIMESTAMP)]
+    slow = [column for column in wanted if sources.get(column.name) in timed]
+    quick = [column for column in wanted if column not in slow]
+    quick_sources = {column.name: sources[column.name] for column in quick if column.name in sources}
+    converted = {
+        column.name: evolve(pl.col(sources[column.name]), stored[sources[column.name]], column.type, in_file=True)
+        for column in slow
+    }
+    with open_rows(file, timed) as reader:
+        rows = islice(reader.read_stripe(stripe), skip, None)
+        for batch in read_stripe(file, stripe, quick, quick_sources, size):
+            batch, skip = batch.slice(skip), max(0, skip - batch.height)
+            if batch.height:
+                values = zip(timed, zip(*islice(rows, batch.height), strict=True), strict=True)
+                frame = pl.DataFrame([from_python(each, stored[name]).alias(name) for name, each in values])
+                frame = project(frame, converted, list(converted))
+                yield pl.DataFrame([*batch, *frame]).select(column.name for column in wanted)

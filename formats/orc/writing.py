@@ -1,0 +1,120 @@
+"""Writes ORC with Arrow, or, for the few values that Arrow cannot write, with pyorc."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import polars as pl
+import pyorc
+from pyarrow import orc
+
+from formats import filesystem, types
+from formats.arrow import plain_array, to_arrow
+from formats.errors import DataError, StorageError
+from formats.interface import Encoding, WriteOptions
+from formats.layout import data_file
+from formats.objects import to_python
+from formats.orc.footer import CONVERTERS, read_footer
+from formats.orc.stripes import read_stripe
+from formats.types import ArrayType, HiveType, MapType, StructType, UnionType
+from formats.values.time import Unit, from_datetime, to_datetime
+
+_CODECS = ("none", "zlib", "snappy", "lz4", "zstd")
+_UNITS: tuple[Unit, ...] = ("us", "ns")
+_STRIPE_BYTES = 16 << 20  # a quarter of Hive's, so that more files can be decoded on several cores
+
+
+class _Unfit(Exception):
+    """A timestamp does not fit the unit in which the file is being written."""
+
+
+def write_orc(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
+    codec = encoding.properties.get("orc.compress", options.orc_codec).lower()
+    if codec not in _CODECS:
+        raise StorageError(f"Unknown orc.compress '{codec.upper()}'. Use NONE, ZLIB, SNAPPY, LZ4 or ZSTD.")
+    # Arrow's timestamps have either all years or nanoseconds. When a batch needs more, the file is started again.
+    remaining = iter(batches)
+    with ExitStack() as cleanup:
+        for unit in _UNITS:
+            unfit = _write_arrow(remaining, path, encoding, codec, unit)
+            if unfit is None:
+                return
+            earlier = f"{path}.{unit}"
+            filesystem.move(path, earlier)
+            cleanup.callback(filesystem.remove, earlier)
+            remaining = chain(_read_back(earlier, encoding), [unfit], remaining)
+        _write_rows(remaining, path, encoding, codec)
+
+
+def _write_arrow(
+    batches: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, unit: Unit
+) -> pl.DataFrame | None:
+    """Write batches up to the first whose timestamps do not fit the unit, and return that one."""
+    export = partial(to_arrow, columns=encoding.columns, timestamps=partial(_timestamps, unit=unit))
+    with (
+        filesystem.open_output(path) as sink,
+        orc.ORCWriter(
+            sink,
+            compression=codec.replace("none", "uncompressed"),
+            stripe_size=_number(encoding, "orc.stripe.size", _STRIPE_BYTES),
+            batch_size=8192,
+            dictionary_key_size_threshold=0.2,
+        ) as writer,
+    ):
+        writer.write(export(pl.DataFrame(schema={column.name: column.type.dtype for column in encoding.columns})))
+        for batch in batches:
+            try:
+                writer.write(export(batch))
+            except _Unfit:
+                return batch
+    return None
+
+
+def _number(encoding: Encoding, name: str, default: int) -> int:
+    text = encoding.properties.get(name, str(default)).strip()
+    if not (text.isascii() and text.isdigit() and 0 < int(text) < 1 << 62):
+        raise StorageError(f"The table property {name} must be a positive number of bytes, not '{text}'.")
+    return int(text)
+
+
+def _timestamps(values: pl.Series, unit: Unit) -> Any:
+    ticks = values.to_frame().select(to_datetime(pl.nth(0), unit))
+    if not ticks.select(from_datetime(pl.nth(0), unit)).to_series().equals(values):
+        raise _Unfit
+    return plain_array(ticks.to_series())
+
+
+def _read_back(path: str, encoding: Encoding) -> Iterator[pl.DataFrame]:
+    file = data_file(path)
+    names = {column.name: column.name for column in encoding.columns}
+    for stripe in range(len(read_footer(file).stripe_rows)):
+        yield from read_stripe(file, stripe, encoding.columns, names, 1 << 16)
+
+
+def _write_rows(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, codec: str) -> None:
+    schema, compression = _describe(StructType(encoding.columns)), pyorc.CompressionKind[codec.upper()]
+    with (
+        filesystem.open_output(path) as sink,
+        pyorc.Writer(sink, schema, compression=compression, converters=CONVERTERS) as writer,
+    ):
+        for batch in batches:
+            columns = (to_python(series, column.type) for series, column in zip(batch, encoding.columns, strict=True))
+            writer.writerows(zip(*columns, strict=True))
+
+
+def _describe(hive_type: HiveType) -> Any:
+    match hive_type:
+        case ArrayType(element):
+            return pyorc.Array(_describe(element))
+        case MapType(key, value):
+            return pyorc.Map(_describe(key), _describe(value))
+        case StructType(members):
+            return pyorc.Struct(**{member.name: _describe(member.type) for member in members})
+        case UnionType():
+            raise DataError(
+                "An ORC table with a union cannot hold both nanoseconds and years outside 1677 to 2262. "
+                "Round the timestamps to microseconds, or use another format."
+            )
+    return pyorc.TypeDescription.from_string("string" if types.is_text(hive_type) else str(hive_type))

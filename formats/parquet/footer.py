@@ -1,0 +1,119 @@
+"""What a Parquet file says of itself. The numbers are the field ids of parquet.thrift."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from formats import filesystem, types
+from formats.blocks import UNKNOWN, combine
+from formats.compression import read_exactly
+from formats.errors import reading
+from formats.layout import DataFile
+from formats.parquet.thrift import Struct, read_struct
+from formats.statistics import ColumnStatistics
+from formats.types import DecimalType, HiveType
+
+INT32, INT64, INT96, FIXED_BYTES = 1, 2, 3, 7
+_DICTIONARY_PAGE = 2
+
+
+@lru_cache(maxsize=1 << 16)
+def read_schema(file: DataFile) -> Mapping[str, pl.DataType]:
+    with reading(file.path):
+        return dict(pl.scan_parquet(file.path, glob=False, hive_partitioning=False).collect_schema())
+
+
+@lru_cache(maxsize=1 << 12)
+def read_footer(file: DataFile) -> "Footer":
+    with reading(file.path), filesystem.open_input(file.path) as source:
+        return Footer(file, read_struct(footer_bytes(source, file.size), 0)[0])
+
+
+def footer_bytes(source: BinaryIO, size: int) -> bytes:
+    source.seek(max(size - 8, 0))
+    tail = source.read(8)
+    length = int.from_bytes(tail[:4], "little")
+    if tail[4:] != b"PAR1" or length + 12 > size:
+        raise ValueError("it does not end as a Parquet file does")
+    source.seek(size - 8 - length)
+    return read_exactly(source, length)
+
+
+@dataclass(frozen=True, eq=False)
+class Footer:
+    file: DataFile
+    metadata: Struct
+
+    @cached_property
+    def group_rows(self) -> list[int]:
+        return [group[3] for group in self.metadata.get(4, ())]
+
+    @cached_property
+    def group_offsets(self) -> list[int]:
+        return [min(_first_page(group[1][0][3]), self.file.size - 1) for group in self.metadata.get(4, ())]
+
+    @cached_property
+    def int96_columns(self) -> frozenset[str]:
+        return frozenset(name for name, chunks in self._chunks.items() if any(each[1] == INT96 for each in chunks))
+
+    @cached_property
+    def written_by_hive(self) -> bool:
+        return bool(self.metadata.get(6, b"").startswith(b"parquet-mr"))
+
+    @cached_property
+    def writer_zone(self) -> str | None:
+        zones = (entry.get(2, b"") for entry in self.metadata.get(5, ()) if entry[1] == b"writer.time.zone")
+        return next(zones, b"").decode() or None
+
+    @lru_cache(maxsize=1 << 14)  # noqa: B019 - footers are remembered anyway
+    def statistics(self, name: str, stored: HiveType) -> ColumnStatistics:
+        if types.is_complex(stored) or name in self.int96_columns:
+            return UNKNOWN
+        parts = [_chunk_statistics(chunk, stored) for chunk in self._chunks.get(name, ())]
+        return combine(list(zip(parts, self.group_rows, strict=True)))
+
+    @lru_cache(maxsize=1 << 14)  # noqa: B019
+    def dictionary_size(self, name: str) -> tuple[int, int] | None:
+        """Give the entries of a column's dictionary in the first row group, if it is complete, and the group's rows."""
+        chunk = next(iter(self._chunks.get(name, ())), None)
+        if chunk is None:
+            return None
+        with filesystem.open_input(self.file.path) as source:
+            source.seek(_first_page(chunk))
+            page, _ = read_struct(source.read(1 << 14), 0) if 11 in chunk or len(chunk[2]) > 2 else ({}, 0)
+        abandoned = any(pages[1] != _DICTIONARY_PAGE and pages[2] == 0 for pages in chunk.get(13, ()))
+        return (page[7][1], self.group_rows[0]) if page.get(1) == _DICTIONARY_PAGE and not abandoned else None
+
+    @cached_property
+    def _chunks(self) -> Mapping[str, list[Struct]]:
+        chunks: dict[str, list[Struct]] = {}
+        for group in self.metadata.get(4, ()):
+            for chunk in group[1]:
+                chunks.setdefault(chunk[3][3][0].decode(), []).append(chunk[3])
+        return chunks
+
+
+def _first_page(chunk: Struct) -> int:
+    return int(min(chunk[9], chunk.get(11) or chunk[9]))
+
+
+def _chunk_statistics(chunk: Struct, stored: HiveType) -> ColumnStatistics:
+    statistics = chunk.get(12, {})
+    low, high = statistics.get(6), statistics.get(5)
+    if low is None and chunk[1] in (INT32, INT64):  # the old fields compare bytes as signed, so serve only numbers
+        low, high = statistics.get(2), statistics.get(1)
+    if low is None or high is None:
+        return ColumnStatistics(nulls=statistics.get(3))
+    return ColumnStatistics(_bound(low, chunk[1], stored), _bound(high, chunk[1], stored), statistics.get(3))
+
+
+def _bound(data: bytes, physical: int, stored: HiveType) -> Any:
+    """Floats leave NaN out of their bounds, and strings may be cut short, so neither has certain ones."""
+    number = int.from_bytes(data, "little" if physical in (INT32, INT64) else "big", signed=True)
+    if isinstance(stored, DecimalType):
+        return Decimal(f"{number}e-{stored.scale}")
+    return number if stored in types.INTEGERS or stored == types.DATE else None

@@ -1,0 +1,139 @@
+"""Builds Polars' scan of Parquet files: a bare one where their types are the table's."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+import polars as pl
+
+from formats import types
+from formats.conform import conform_column, contains, match_names, match_places, project
+from formats.errors import reading
+from formats.interface import OFFSET, Condition, Encoding, Request, Split
+from formats.layout import DataFile
+from formats.parquet.footer import read_footer, read_schema
+from formats.types import DecimalType, Field
+from formats.zones import writer_zone
+
+_ROW = " row"
+_TICKS = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """All that a scan needs to know of a file. Neighbours of one shape share a scan."""
+
+    sources: tuple[tuple[str, str, pl.DataType], ...]  # a wanted column, its name in the file, and its dtype there
+    int96: frozenset[str]
+    zone: str | None
+    part: Split | None  # set if only some row groups are read
+
+
+def scan(request: Request) -> pl.LazyFrame:
+    timed = any(contains(column.type, types.TIMESTAMP) for column in request.wanted)
+    frames = []
+    first = 0
+    for shape, run in groupby(request.splits, lambda split: _shape_of(split, request, timed)):
+        files = [split.file for split in run]
+        with reading(files[0].path):
+            frames.append(_scan_alike(request, shape, files, request.constants.slice(first, len(files))))
+        first += len(files)
+    return frames[0] if len(frames) == 1 else pl.concat(frames)
+
+
+def find_columns(file: DataFile, encoding: Encoding, wanted: Sequence[Field]) -> Mapping[str, str]:
+    names = list(read_schema(file))
+    if encoding.properties.get("parquet.column.index.access", "").lower() == "true":
+        return match_places(wanted, encoding.columns, names)
+    return match_names(wanted, names)
+
+
+def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
+    schema = read_schema(split.file)
+    found = find_columns(split.file, request.encoding, request.wanted)
+    sources = tuple((name, source, schema[source]) for name, source in found.items())
+    part = split if split.length < split.file.size else None
+    if not timed:
+        return _Shape(sources, frozenset(), None, part)
+    footer = read_footer(split.file)
+    # Hive and Spark store INT96 in UTC; other writers store the wall-clock time.
+    zone = writer_zone(footer.writer_zone) if footer.written_by_hive else None
+    return _Shape(sources, footer.int96_columns, zone, part)
+
+
+def _scan_alike(request: Request, shape: _Shape, files: Sequence[DataFile], constants: pl.DataFrame) -> pl.LazyFrame:
+    wanted = {column.name: column.type for column in request.wanted}
+    schema: dict[str, pl.DataType] = {}
+    computed = {}
+    for name, source, dtype in shape.sources:
+        target = wanted[name]
+        schema[source] = dtype
+        if _widens(dtype, target):
+            schema[source], expr = target.dtype, None
+        elif source in shape.int96:
+            from formats.parquet.int96 import read_int96
+
+            expr = read_int96(files, source, _ROW, target, shape.zone)
+        else:
+            expr = conform_column(source, dtype, target)
+        if expr is not None or name != source:
+            computed[name] = pl.selectors.by_name(source).as_expr() if expr is None else expr
+    found = {name for name, _, _ in shape.sources}
+    computed |= {name: pl.lit(None, target.dtype) for name, target in wanted.items() if name not in found}
+    if request.offsets:
+        computed[OFFSET] = pl.lit(shape.part.start if shape.part else 0, pl.Int64)
+
+    frame = pl.scan_parquet(
+        [file.path for file in files],
+        schema=schema or {_ROW + "s": pl.Null()},
+        missing_columns="raise" if schema else "insert",
+        extra_columns="ignore",
+        cast_options=_upcast(),
+        row_index_name=_ROW if shape.int96 & schema.keys() else None,
+        glob=False,
+        hive_partitioning=False,
+        _expand_paths=False,
+        _hive_partitions=constants if constants.width else None,
+    )
+    if shape.part:
+        footer = read_footer(shape.part.file)
+        groups = list(zip(footer.group_offsets, footer.group_rows, strict=True))
+        before = sum(rows for offset, rows in groups if offset < shape.part.start)
+        frame = frame.slice(before, sum(rows for offset, rows in groups if offset < shape.part.end) - before)
+    for name, source, dtype in shape.sources:
+        if isinstance(dtype, pl.Datetime) and wanted[name] == types.TIMESTAMP and source not in shape.int96:
+            for condition in request.conditions:
+                if condition.column == name:
+                    frame = _filter_time(frame, source, dtype, condition)
+    names = list(request.schema)
+    return project(frame, computed, names) if computed or not schema or list(schema) != names else frame
+
+
+@cache
+def _upcast() -> pl.ScanCastOptions:
+    return pl.ScanCastOptions(integer_cast="upcast")
+
+
+def _widens(dtype: pl.DataType, target: types.HiveType) -> bool:
+    """Say whether the scan itself can convert a column, which keeps pruning by statistics."""
+    if isinstance(dtype, pl.Decimal) and isinstance(target, DecimalType):
+        return dtype.scale == target.scale and dtype.precision <= target.precision
+    return (target == types.BIGINT and dtype.is_signed_integer()) or (
+        target == types.INT and dtype in (pl.Int8, pl.Int16)
+    )
+
+
+def _filter_time(frame: pl.LazyFrame, name: str, dtype: pl.Datetime, condition: Condition) -> pl.LazyFrame:
+    """Restate a condition on seconds in the file's own unit, in which Polars can skip row groups."""
+    values = condition.value if condition.operator == "in" else [condition.value]
+    ticks = [value * _TICKS[dtype.time_unit] for value in values if value is not None]
+    if not ticks or max(map(abs, ticks)) >= 2**63 - 1:
+        return frame
+    column = pl.col(name)
+    if condition.operator not in ("<", "<="):
+        frame = frame.filter(column >= pl.lit(math.floor(min(ticks)), pl.Int64).cast(dtype))
+    if condition.operator not in (">", ">="):
+        frame = frame.filter(column <= pl.lit(math.ceil(max(ticks)), pl.Int64).cast(dtype))
+    return frame

@@ -1,0 +1,51 @@
+"""Just enough of Thrift's compact protocol to read Parquet's footers, without the cost of importing pyarrow."""
+
+from typing import Any
+
+from formats.compression import read_varint
+
+Struct = dict[int, Any]  # values by field id
+START = 0  # the key under which a struct has its own position
+
+_TRUE, _FALSE, _BYTE, _DOUBLE, _BINARY, _LIST, _SET, _STRUCT = 1, 2, 3, 7, 8, 9, 10, 12
+
+
+def read_struct(data: bytes, position: int) -> tuple[Struct, int]:
+    fields: Struct = {START: position}
+    field_id = 0
+    while head := data[position]:
+        position += 1
+        if head > 15:
+            field_id += head >> 4
+        else:
+            field_id, position = _read_value(data, position, 4)
+        kind = head & 15
+        if kind <= _FALSE:
+            fields[field_id] = kind == _TRUE
+        else:
+            fields[field_id], position = _read_value(data, position, kind)
+    return fields, position + 1
+
+
+def _read_value(data: bytes, position: int, kind: int) -> tuple[Any, int]:
+    if _BYTE < kind < _DOUBLE:
+        number, position = read_varint(data, position)
+        return (number >> 1) ^ -(number & 1), position
+    if kind == _STRUCT:
+        return read_struct(data, position)
+    if kind == _BINARY:
+        size, position = read_varint(data, position)
+        return data[position : position + size], position + size
+    if kind in (_LIST, _SET):
+        size, kind = divmod(data[position], 16)
+        size, position = read_varint(data, position + 1) if size == 15 else (size, position + 1)
+        items = []
+        for _ in range(size):
+            item, position = _read_value(data, position, kind)
+            items.append(item)
+        return items, position
+    if kind <= _BYTE:
+        return data[position], position + 1
+    if kind == _DOUBLE:
+        return None, position + 8
+    raise ValueError("its footer is malformed")

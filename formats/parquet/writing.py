@@ -1,0 +1,92 @@
+"""Writes Parquet as Hive does: INT96 timestamps, decimals as fixed-length bytes, and standard lists and maps."""
+
+from collections.abc import Iterable
+from io import BytesIO
+from typing import Any, BinaryIO
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from formats import filesystem
+from formats.arrow import plain_array, split_seconds, to_arrow
+from formats.errors import StorageError
+from formats.interface import Encoding, WriteOptions
+from formats.parquet.footer import FIXED_BYTES, INT96, footer_bytes
+from formats.parquet.thrift import START, Struct, read_struct
+
+_CODECS = {"uncompressed": "none", "none": "none", "snappy": "snappy", "gzip": "gzip", "zstd": "zstd", "lz4": "lz4"}
+_JULIAN_1970 = 2_440_588
+_INT96 = np.dtype([("nanos", "<i8"), ("day", "<i4")])
+
+
+def write_parquet(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
+    """pyarrow's own INT96 has either nanoseconds or all years. So we write twelve bytes, and then relabel them."""
+    codec = encoding.properties.get("parquet.compression", options.parquet_codec)
+    if codec.lower() not in _CODECS:
+        raise StorageError(f"Unknown parquet.compression '{codec}'. Use UNCOMPRESSED, SNAPPY, GZIP, ZSTD or LZ4.")
+    empty = pl.DataFrame(schema={column.name: column.type.dtype for column in encoding.columns})
+    schema = to_arrow(empty, encoding.columns, _int96).schema
+    with filesystem.open_output(path) as sink:
+        output = _HeldTail(sink)
+        with pq.ParquetWriter(
+            output,
+            schema,
+            compression=_CODECS[codec.lower()],
+            version="1.0",
+            store_schema=False,
+            write_statistics=_ordered_leaves(schema),
+            dictionary_pagesize_limit=1 << 18,
+        ) as writer:
+            for batch in batches:
+                writer.write_table(to_arrow(batch, encoding.columns, _int96))
+            output.tail = BytesIO()
+        tail = output.tail.getvalue()
+        footer = footer_bytes(BytesIO(b"PAR1" + tail), len(tail) + 4)
+        sink.write(tail[: -len(footer) - 8] + _relabel(footer) + tail[-8:])
+
+
+class _HeldTail:
+    """A file that keeps what is written to it, once `tail` is set."""
+
+    closed = False
+
+    def __init__(self, sink: BinaryIO) -> None:
+        self.sink = sink
+        self.tail: BytesIO | None = None
+
+    def write(self, data: bytes) -> int:
+        return (self.sink if self.tail is None else self.tail).write(data)
+
+
+def _int96(values: pl.Series) -> Any:
+    seconds, nanos = split_seconds(values)
+    packed = np.empty(len(values), _INT96)
+    packed["day"] = seconds // 86_400 + _JULIAN_1970
+    packed["nanos"] = seconds % 86_400 * 10**9 + nanos
+    validity = plain_array(pl.Series(values.is_not_null().to_numpy())).buffers()[1]
+    return pa.Array.from_buffers(pa.binary(12), len(values), [validity, pa.py_buffer(packed.tobytes())])
+
+
+def _is_time(element: Struct) -> bool:
+    return element.get(1) == FIXED_BYTES and 8 not in element  # the only other fixed-length type has a precision
+
+
+def _ordered_leaves(schema: Any) -> list[str]:
+    """Name the leaves that may have statistics, which INT96 may not."""
+    buffer = BytesIO()
+    pq.write_metadata(schema, buffer)
+    return [leaf.path for leaf in pq.read_metadata(buffer).schema if leaf.length != 12 or leaf.precision > 0]
+
+
+def _relabel(footer: bytes) -> bytes:
+    """Change the physical type of timestamps, which is the first field of a schema element and of a chunk."""
+    metadata, _ = read_struct(footer, 0)
+    leaves = [element for element in metadata[2] if 1 in element]
+    patched = bytearray(footer)
+    for place, leaf in enumerate(leaves):
+        if _is_time(leaf):
+            for struct in (leaf, *(group[1][place][3] for group in metadata[4])):
+                patched[struct[START] + 1] = INT96 << 1
+    return bytes(patched)

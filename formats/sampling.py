@@ -1,0 +1,51 @@
+"""Estimates from the first rows of a file, for formats whose footers say too little."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+import polars as pl
+
+from formats.errors import reading
+from formats.interface import Encoding, Request, Split
+from formats.statistics import ColumnStatistics, Statistics
+from formats.types import Field, is_complex
+
+SAMPLE_BYTES = 1 << 16
+
+# Gives a split's first rows, and the bytes of the file that they take.
+Sampler = Callable[[Request, Split], tuple[pl.DataFrame, float]]
+
+
+def summarize_sample(request: Request, sampler: Sampler) -> Statistics:
+    """Scale a sample of the largest file up to all of them."""
+    size = sum(split.length for split in request.splits)
+    split = max(request.splits, key=lambda split: split.length)
+    rows, taken, counts = sample_counts(sampler, split, request.encoding, request.wanted)
+    total = max(rows, 1) * size / max(taken, 1)
+    columns = {name: ColumnStatistics(distinct=scale_distinct(*count, rows, total)) for name, count in counts.items()}
+    return Statistics(total, size, columns=columns)
+
+
+@lru_cache(maxsize=4096)
+def sample_counts(
+    sampler: Sampler, split: Split, encoding: Encoding, wanted: tuple[Field, ...]
+) -> tuple[int, float, Mapping[str, tuple[int, int]]]:
+    """Give a sample's rows and bytes, and for each column its distinct values and how many of them occur once."""
+    simple = tuple(column for column in wanted if not is_complex(column.type))
+    with reading(split.file.path):
+        sample, taken = sampler(Request([split], encoding, simple), split)
+    counts = {}
+    for series in sample:
+        # Equal neighbours count once: a sorted key repeats in the sample, yet keeps growing after it.
+        runs = series.filter(series.ne_missing(series.shift())).drop_nulls()
+        counts[series.name] = runs.n_unique(), int(runs.is_unique().sum())
+    return sample.height, taken, counts
+
+
+def scale_distinct(distinct: int, once: int, sample_rows: float, rows: float) -> float:
+    """Haas and Stokes' Duj1: the more values a sample holds only once, the more lie outside it."""
+    if not distinct or rows <= sample_rows:
+        return float(max(distinct, 1))
+    if once == distinct:
+        return distinct * rows / sample_rows if distinct > 8 else float(distinct)
+    return sample_rows * distinct / (sample_rows - once + once * sample_rows / rows)

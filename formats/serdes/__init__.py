@@ -1,0 +1,1 @@
+"""Row SerDes: the records of a text file or SequenceFile to rows, and back."""

@@ -1,0 +1,110 @@
+"""One delimited field to a value of any type, and back."""
+
+from functools import lru_cache
+
+import polars as pl
+
+from formats import types
+from formats.serdes.delimiters import Delimiters
+from formats.serdes.primitives import parse_primitive, parse_well_formed
+from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType
+from formats.values.text import to_text
+
+_STAND_INS = 0xFFE00  # private-use code points, which hide escaped delimiters while a record is split
+
+
+def hide_escaped(records: pl.Series, delimiters: Delimiters) -> pl.Series:
+    if delimiters.escape is None:
+        return records
+    escape = delimiters.escape
+    return records.str.replace_many({escape + real: escape + hidden for real, hidden in _stand_ins(delimiters).items()})
+
+
+def parse_column(texts: pl.Series, column: Field, delimiters: Delimiters) -> pl.Series:
+    """Parse a column's fields, in which `hide_escaped` has hidden what is escaped."""
+    if (nulls := texts == delimiters.null).any():
+        texts = texts.set(nulls.fill_null(False), None)
+    if column.type == types.STRING and delimiters.escape is None:
+        return texts.alias(column.name)
+    values = parse_well_formed(texts, column.type)
+    if values is None:
+        values = texts.to_frame().select(_column_parser(column.type, delimiters)).to_series()
+    return values.alias(column.name)
+
+
+def format_field(value: pl.Expr, hive_type: HiveType, delimiters: Delimiters, level: int = 1) -> pl.Expr:
+    def inner(value: pl.Expr, hive_type: HiveType, depth: int = 1) -> pl.Expr:
+        return format_field(value, hive_type, delimiters, level + depth)
+
+    separator = delimiters.separators[level] if types.is_complex(hive_type) else ""
+    match hive_type:
+        case ArrayType(element):
+            text = value.list.eval(inner(pl.element(), element)).list.join(separator)
+        case MapType(key, item):
+            pair = inner(pl.element().struct[0], key, 2), inner(pl.element().struct[1], item, 2)
+            text = value.list.eval(pl.concat_str(pair, separator=delimiters.separators[level + 1])).list.join(separator)
+        case StructType(members):
+            parts = [inner(value.struct[place], member.type) for place, member in enumerate(members)]
+            text = pl.when(value.is_not_null()).then(pl.concat_str(parts, separator=separator))
+        case UnionType(alternatives):
+            tag = value.struct[0]
+            parts = [pl.when(tag == n).then(inner(value.struct[n + 1], each)) for n, each in enumerate(alternatives)]
+            text = pl.concat_str(tag, pl.coalesce(parts), separator=separator)
+        case _:
+            text = to_text(value, hive_type)
+            if types.is_text(hive_type) and (escape := delimiters.escape) is not None:
+                escaped = {special: escape + special for special in _stand_ins(delimiters)}
+                line_ends = {"\n": escape + "n", "\r": escape + "r"} if delimiters.escapes_line_ends else {}
+                text = text.str.replace_many(escaped | line_ends)
+    return text.fill_null(delimiters.null)
+
+
+@lru_cache(maxsize=1024)
+def _column_parser(hive_type: HiveType, delimiters: Delimiters) -> pl.Expr:
+    return _parse(pl.nth(0), hive_type, delimiters, 1)
+
+
+def _parse(text: pl.Expr, hive_type: HiveType, delimiters: Delimiters, level: int) -> pl.Expr:
+    def inner(text: pl.Expr, hive_type: HiveType, depth: int = 1) -> pl.Expr:
+        return _parse(pl.when(text != delimiters.null).then(text), hive_type, delimiters, level + depth)
+
+    if not types.is_complex(hive_type):
+        if delimiters.escape is not None and types.is_text(hive_type):
+            text = _unescape(text, delimiters.escape, delimiters)
+        return parse_primitive(text, hive_type, delimiters.timestamp_formats)
+    separator = delimiters.separators[level]
+    items = pl.when(text == "").then(pl.lit([], pl.List(pl.String))).otherwise(text.str.split(separator))
+    match hive_type:
+        case ArrayType(element):
+            return items.list.eval(inner(pl.element(), element))
+        case MapType(key, value):
+            pair = pl.element().str.splitn(delimiters.separators[level + 1], 2).struct.rename_fields(["key", "value"])
+            entry = pair.struct.with_fields(
+                key=inner(pl.field("key"), key, 2), value=inner(pl.field("value"), value, 2)
+            )
+            keys = pl.element().struct[0]
+            return items.list.eval(entry).list.eval(pl.element().filter(keys.is_not_null() & keys.is_first_distinct()))
+        case StructType(members):
+            count = len(members)
+            rest = delimiters.last_takes_rest
+            parts = text.str.splitn(separator, count) if rest else text.str.split_exact(separator, count - 1)
+            parsed = {f"field_{n}": inner(pl.field(f"field_{n}"), each.type) for n, each in enumerate(members)}
+            struct = parts.struct.with_fields(**parsed).struct.rename_fields([member.name for member in members])
+            return pl.when(text.is_not_null()).then(struct)
+    assert isinstance(hive_type, UnionType)
+    parts = text.str.splitn(separator, 2)
+    tag = parts.struct[0].cast(pl.Int8, strict=False)
+    options = enumerate(hive_type.alternatives)
+    fields = {f"field{n}": inner(pl.when(tag == n).then(parts.struct[1]), each) for n, each in options}
+    return pl.when(tag.is_between(0, len(fields) - 1)).then(pl.struct(tag=tag, **fields))
+
+
+def _stand_ins(delimiters: Delimiters) -> dict[str, str]:
+    specials = dict.fromkeys([*delimiters.separators, delimiters.escape or "\\"])
+    return {special: chr(_STAND_INS + place) for place, special in enumerate(specials)}
+
+
+def _unescape(text: pl.Expr, escape: str, delimiters: Delimiters) -> pl.Expr:
+    text = text.str.replace_many({escape + "n": "\n", escape + "r": "\r"})
+    text = text.str.replace_all(rf"(?s)\x{{{ord(escape):x}}}(.)", "${1}")
+    return text.str.replace_many({hidden: real for real, hidden in _stand_ins(delimiters).items()})

@@ -1,0 +1,99 @@
+"""Makes a lazy frame of batches that Python decodes, several pieces at a time and in order."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain, islice, takewhile
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from formats.errors import reading
+from formats.interface import OFFSET, Request, Split
+
+Piece = Iterator[pl.DataFrame]  # a generator that does its work when iterated, on any thread
+Reader = Callable[[Request], Iterator[Piece]]
+
+_SMALL_BYTES = 1 << 15  # less than this is quicker to decode than to plan
+
+
+def stream(request: Request, reader: Reader) -> pl.LazyFrame:
+    schema = request.schema
+    if sum(split.length for split in request.splits) <= _SMALL_BYTES:
+        batches = list(chain.from_iterable(reader(request))) or [pl.DataFrame(schema=schema)]
+        return (batches[0] if len(batches) == 1 else pl.concat(batches)).lazy()
+
+    def source(names: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None) -> Piece:
+        narrowed = request if names is None else _narrow(request, names)
+        for batch in _in_order(reader(narrowed)):
+            if names:
+                batch = batch[names]
+            if limit is not None:
+                batch = batch.head(limit)
+                limit -= batch.height
+            yield batch if predicate is None else batch.filter(predicate)
+            if limit == 0:
+                return
+
+    return register_io_source(source, schema=schema, is_pure=True)
+
+
+def stream_splits(request: Request, pieces: Callable[[Request, Split], Iterator[Piece]]) -> pl.LazyFrame:
+    """Stream a format that reads one split at a time, adding the split's constants and naming its file in errors."""
+
+    def labelled(request: Request, piece: Piece, place: int) -> Piece:
+        with reading(request.splits[place].file.path):
+            for batch in piece:
+                yield add_columns(batch, [column.new_from_index(place, batch.height) for column in request.constants])
+
+    def reader(request: Request) -> Iterator[Piece]:
+        for place, split in enumerate(request.splits):
+            with reading(split.file.path):
+                for piece in pieces(request, split):
+                    yield labelled(request, piece, place)
+
+    return stream(request, reader)
+
+
+def add_columns(batch: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame([*batch, *columns]) if columns else batch
+
+
+def with_offset(request: Request, batch: pl.DataFrame, offset: int) -> pl.DataFrame:
+    """Add the offset of the block that a batch came from, if it is asked for."""
+    return batch.with_columns(pl.lit(offset, pl.Int64).alias(OFFSET)) if request.offsets else batch
+
+
+def _narrow(request: Request, names: list[str]) -> Request:
+    return replace(
+        request,
+        wanted=tuple(column for column in request.wanted if column.name in names),
+        constants=pl.DataFrame([column for column in request.constants if column.name in names]),
+        offsets=OFFSET in names,
+    )
+
+
+def _in_order(pieces: Iterator[Piece]) -> Piece:
+    """Give every piece's batches. Reading ahead starts after the first batch, which may be all that is wanted."""
+    first: Piece = next(pieces, iter(()))
+    yield from islice(first, 1)
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    stopped = threading.Event()
+    workers = pl.thread_pool_size()
+
+    def drain(piece: Piece) -> list[pl.DataFrame]:
+        return list(takewhile(lambda _: not stopped.is_set(), piece))
+
+    pool = ThreadPoolExecutor(workers, "scan")
+    try:
+        ahead = deque(pool.submit(drain, piece) for piece in islice(pieces, workers))
+        yield from first
+        while ahead:
+            ahead.extend(pool.submit(drain, piece) for piece in islice(pieces, 1))
+            yield from ahead.popleft().result()
+    finally:
+        stopped.set()
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,140 @@
+"""Text files: one record per line, decoded by any row SerDe."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import accumulate
+
+import polars as pl
+
+from formats import filesystem
+from formats.compression import codec_named, codec_of_file
+from formats.errors import FileError, StorageError, reading
+from formats.interface import OFFSET, Encoding, Request, Split, WriteOptions
+from formats.layout import DataFile
+from formats.lines import count_lines, line_count, read_blocks, split_lines, unify_line_ends
+from formats.registry import row_serde
+from formats.sampling import SAMPLE_BYTES, summarize_sample
+from formats.serdes import charset, delimited
+from formats.statistics import Statistics
+from formats.streaming import Piece, add_columns, stream
+from formats.table import Storage
+from formats.types import Field
+
+MATCHES_BY_NAME = False
+_PIECE_BYTES = 1 << 20  # small files are decoded together, up to this size
+_TYPICAL_COMPRESSION = 4
+
+
+@dataclass(frozen=True)
+class _Block:
+    place: int  # of its split in the request
+    offset: int
+    data: bytes
+
+
+def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
+    if codec_of_file(file.path) or line_count(encoding, "footer"):
+        return [0]
+    return range(0, file.size, max_bytes)
+
+
+def scan(request: Request) -> pl.LazyFrame:
+    return stream(request, _pieces)
+
+
+def summarize(request: Request) -> Statistics:
+    return summarize_sample(request, _sample)
+
+
+def check(encoding: Encoding, writing: bool) -> None:
+    serde = row_serde(encoding.storage)
+    if pl.String != serde.RECORD:
+        raise StorageError(f"'{encoding.storage.serde}' makes binary records. Store the table as SEQUENCEFILE.")
+    serde.check(encoding, writing)
+
+
+def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
+    codec = codec_named(options.codec) if options.codec else None
+    with filesystem.open_output(path) as sink:
+        for batch in batches:
+            data = _encode(batch, encoding)
+            sink.write(codec.compress(data) if codec else data)
+
+
+def encode_rows(frame: pl.DataFrame, columns: Sequence[Field], storage: Storage) -> bytes:
+    """Give the lines of a frame whose columns are taken by position, as for a script's input."""
+    return _encode(frame, Encoding(tuple(columns), storage, storage.properties))
+
+
+def decode_rows(data: bytes, columns: Sequence[Field], storage: Storage) -> pl.DataFrame:
+    """Give the rows of whole lines, as for a script's output."""
+    if not data:
+        return pl.DataFrame(schema={column.name: column.type.dtype for column in columns})
+    return _decode(unify_line_ends(data), Encoding(tuple(columns), storage, storage.properties), columns)
+
+
+def _encode(rows: pl.DataFrame, encoding: Encoding) -> bytes:
+    buffer = BytesIO()
+    records = row_serde(encoding.storage).encode(rows, encoding)
+    records.to_frame().write_csv(buffer, include_header=False, quote_style="never")
+    return charset.from_utf8(buffer.getvalue(), encoding)
+
+
+def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
+    data = charset.to_utf8(data, encoding)
+    serde: object = row_serde(encoding.storage)
+    if not wanted:
+        return pl.DataFrame(height=count_lines(data))
+    if serde is delimited and (rows := delimited.decode_plain(data, encoding, wanted)) is not None:
+        return rows
+    return row_serde(encoding.storage).decode(split_lines(data), encoding, wanted)
+
+
+def _pieces(request: Request) -> Iterator[Piece]:
+    held: list[_Block] = []
+    size = 0
+    for place, split in enumerate(request.splits):
+        with reading(split.file.path):
+            for offset, data in read_blocks(split, request.encoding):
+                held.append(_Block(place, offset, data))
+                size += len(data)
+                if size >= _PIECE_BYTES or offset + len(data) < split.end:
+                    yield _piece(request, held)
+                    held, size = [], 0
+    if held:
+        yield _piece(request, held)
+
+
+def _piece(request: Request, blocks: Sequence[_Block]) -> Piece:
+    texts = [unify_line_ends(block.data) for block in blocks]
+    try:
+        with reading(request.splits[blocks[0].place].file.path):
+            rows = _decode(b"".join(texts), request.encoding, request.wanted)
+    except FileError:
+        if len(blocks) > 1:
+            for block in blocks:
+                list(_piece(request, [block]))  # raises with the name of the file at fault
+        raise
+    extra = []
+    if request.offsets:
+        starts = [accumulate(map(len, each.data.splitlines(True)[:-1]), initial=each.offset) for each in blocks]
+        extra.append(pl.Series(OFFSET, [start for block in starts for start in block], pl.Int64))
+    if len(blocks) == 1:
+        extra += [column.new_from_index(blocks[0].place, rows.height) for column in request.constants]
+    elif request.constants.width:
+        counts = pl.DataFrame({"place": [each.place for each in blocks], "rows": [text.count(b"\n") for text in texts]})
+        extra += request.constants[counts.select(pl.col("place").repeat_by("rows").explode()).to_series()]
+    yield add_columns(rows, extra)
+
+
+def _sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:
+    _, data = next(read_blocks(split, request.encoding), (0, b""))
+    if not data:
+        return pl.DataFrame(), split.length
+    whole = len(data) < SAMPLE_BYTES // 2
+    data = data[: data.find(b"\n", SAMPLE_BYTES) + 1 or None]
+    taken = split.length if whole else len(data) / (_TYPICAL_COMPRESSION if codec_of_file(split.file.path) else 1)
+    if not request.wanted:
+        return pl.DataFrame(height=len(data.splitlines())), taken
+    return _decode(unify_line_ends(data), request.encoding, request.wanted), taken

@@ -1,0 +1,64 @@
+"""Writes batches as one file of a table."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import polars as pl
+
+from formats import filesystem
+from formats.compression import codec_named
+from formats.interface import Encoding, WriteOptions
+from formats.registry import writer_for
+from formats.table import Storage
+from formats.types import Field
+
+__all__ = ["WriteOptions", "file_suffix", "write_file"]
+
+_BATCH_ROWS = 1 << 17
+
+
+def write_file(
+    batches: Iterable[pl.DataFrame],
+    path: str,
+    columns: Sequence[Field],
+    storage: Storage,
+    properties: Mapping[str, str],
+    options: WriteOptions,
+) -> int:
+    """Write batches, whose columns are taken by position, and return the number of rows."""
+    encoding = Encoding(tuple(columns), storage, {**storage.properties, **properties})
+    writer = writer_for(storage)
+    writer.check(encoding, True)
+    rows = 0
+
+    def named() -> Iterator[pl.DataFrame]:
+        nonlocal rows
+        for batch in _even_batches(batches):
+            rows += batch.height
+            pairs = zip(batch, columns, strict=True)
+            yield pl.DataFrame([series.cast(column.type.dtype).alias(column.name) for series, column in pairs])
+
+    with filesystem.reporting("write", path):
+        writer.write(named(), path, encoding, options)
+    return rows
+
+
+def file_suffix(storage: Storage, properties: Mapping[str, str], options: WriteOptions) -> str:
+    """Give what follows `000000_0`. Only a text file needs its name to say how it is compressed."""
+    is_text = storage.output_format.endswith("TextOutputFormat")
+    return codec_named(options.codec).suffix if is_text and options.codec else ""
+
+
+def _even_batches(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join small batches and cut large ones, so that row groups and blocks do not depend on how rows arrive."""
+    held: list[pl.DataFrame] = []
+    rows = size = 0
+    for batch in batches:
+        for part in batch.iter_slices(_BATCH_ROWS):
+            held.append(part)
+            rows += part.height
+            size += int(part.estimated_size())
+            if rows >= _BATCH_ROWS or size >= 64 << 20:
+                yield pl.concat(held)
+                held, rows, size = [], 0, 0
+    if held:
+        yield pl.concat(held)

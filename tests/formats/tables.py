@@ -1,0 +1,57 @@
+"""Tables of files, without a warehouse."""
+
+from decimal import Decimal
+
+import polars as pl
+
+from formats.layout import list_files
+from formats.read import read_splits
+from formats.splits import make_splits
+from formats.table import Partition, Storage, Table
+from formats.types import Field
+from formats.write import WriteOptions, file_suffix, write_file
+from planner.hiveql.types import parse_type
+
+TEXT = Storage()
+PLAIN = WriteOptions()
+
+
+def make_table(directory, columns, storage=TEXT, properties=None):
+    fields = tuple(Field(name, parse_type(text)) for name, text in (each.split() for each in columns.split(", ")))
+    return Table("db", "t", fields, location=str(directory), storage=storage, properties=properties or {})
+
+
+def partition_of(table):
+    return Partition((), table.location, table.columns, table.storage)
+
+
+def splits_of(table, max_bytes=1 << 40):
+    return make_splits(table, partition_of(table), list_files(table.location), max_bytes)
+
+
+def scan(table, names=None, conditions=()):
+    names = [column.name for column in table.columns] if names is None else names
+    return read_splits(table, splits_of(table), names, conditions)
+
+
+def read(table, names=None):
+    return scan(table, names).collect()
+
+
+def read_in_tasks(table, max_bytes):
+    names = [column.name for column in table.columns]
+    return pl.concat([read_splits(table, [split], names).collect() for split in splits_of(table, max_bytes)])
+
+
+def frame_of(table, rows):
+    return pl.DataFrame(rows, {column.name: column.type.dtype for column in table.columns}, orient="row")
+
+
+def write(table, *batches, options=PLAIN, name="000000_0"):
+    path = f"{table.location}/{name}{file_suffix(table.storage, table.properties, options)}"
+    write_file(batches, path, table.columns, table.storage, table.properties, options)
+    return path
+
+
+def seconds(whole, nanos=0):
+    return Decimal(whole) + Decimal(nanos).scaleb(-9)
