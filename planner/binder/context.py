@@ -14,6 +14,7 @@ from planner.catalog import Catalog
 from planner.functions import FunctionContext
 from planner.hiveql.syntax import MAX_DEPTH, TOO_DEEP, Features
 from planner.settings import Settings
+from planner.settings.language import session_zone
 
 if TYPE_CHECKING:
     from planner.binder.expansion import Expansion
@@ -84,7 +85,9 @@ class Environment:
         return self.context.settings
 
     def in_session_zone(self, hive_type: HiveType) -> HiveType:
-        return LocalTimestampType(self.state.functions.zone) if isinstance(hive_type, LocalTimestampType) else hive_type
+        return (
+            LocalTimestampType(session_zone(self.settings)) if isinstance(hive_type, LocalTimestampType) else hive_type
+        )
 
     def bind_query(self, query: exp.Expr) -> Relation:
         return self.query_binder(query, self)

@@ -1,9 +1,8 @@
-"""A view's expanded text: tables and columns qualified and `*` spelt out, so that later DDL cannot change its meaning."""
+"""A view's expanded text: names qualified and `*` spelt out, so that later DDL cannot change its meaning."""
 
 from collections.abc import Iterable
 
-from sqlglot import exp
-from sqlglot.tokens import Token
+from sqlglot import Token, exp
 
 from planner.hiveql.syntax import token_of
 

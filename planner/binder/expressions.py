@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from formats.types import BOOLEAN, PRIMITIVES, STRING, VOID
+from formats.types import BOOLEAN, PRIMITIVES, STRING, TIMESTAMP, VOID
 from planner.binder.context import Environment, Macro
 from planner.binder.errors import error, placed
 from planner.binder.expansion import quoted
@@ -73,6 +73,8 @@ class ExpressionBinder:
                 return NULL
             case exp.Boolean():
                 return TRUE if node.this else FALSE
+            case exp.Cast() if node.args["to"] == TIMESTAMP:  # a setting decides what an integer counts
+                return call("timestamp", self.bind(node.this), context=self.env.state.functions)
             case exp.Cast():
                 return cast(self.bind(node.this), self.env.in_session_zone(node.args["to"]))
             case TypedLiteral():

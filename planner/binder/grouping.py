@@ -107,7 +107,7 @@ class GroupBinder(ExpressionBinder):
                 return node.args["to"], self._signature(node.this)
             case exp.Subquery() | exp.Exists() | exp.In() | Invocation():
                 return id(node)
-        return type(node), *node.args.values()
+        return node.key, tuple(node.args.values())
 
     def bind(self, node: exp.Expr) -> Expr:
         if self._computed_keys and not isinstance(node, exp.Identifier):

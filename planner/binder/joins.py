@@ -47,7 +47,7 @@ def _combined(node: exp.Expr, left: Scope, right: Scope) -> Scope:
 
 def _semi_join_keys(source: Source, join: Join) -> Source:
     """A later ON clause may name a key of the right side, which has the value of its partner on the left."""
-    partners = {}
+    partners: dict[Expr, Expr] = {}
     for pair in filter(None, map(equated_columns, conjuncts(join.condition))):
         partners.update({one: other for one, other in (pair, pair[::-1]) if other in join.left.produces})
     keys = {name: partners[value] for name, value in source.qualified.items() if value in partners}

@@ -63,7 +63,7 @@ class Ordering:
         spread_by = self.values[len(self._directions) :]
         plan, columns = as_columns(plan, [*sorted_by, *spread_by])
         keys = tuple(
-            SortKey(columns[value], bool(direction.args.get("desc")), not direction.args["nulls_first"])
+            SortKey(columns[value], direction.args["desc"], not direction.args["nulls_first"])
             for value, direction in sorted_by.items()
         )
         if keys and self._total:

@@ -11,6 +11,7 @@ from planner.errors import SemanticError
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Filter, Join, Operator, Project, Scan, Shared, Union, walk
 from planner.rules.predicates import conjuncts
+from planner.rules.prune_partitions import partition_columns
 from planner.settings import Setting, Settings, language
 
 COMPARISONS = frozenset(("=", "<>", "<", "<=", ">", ">=", "<=>"))
@@ -53,10 +54,9 @@ def check_plan(plan: Operator, env: Environment) -> None:
     if partitions:
         filtered = set().union(*tested)
         for scan in walk(plan):
-            if isinstance(scan, Scan) and (names := {field.name for field in scan.table.partition_columns}):
-                if not any(column.name in names and column in filtered for column in scan.columns):
-                    what = f"Queries against partitioned tables without a partition filter ({scan.table.name} has none)"
-                    raise SemanticError(_refusal(what, language.STRICT_PARTITIONS) + " [Error 10056]")
+            if isinstance(scan, Scan) and scan.table.partition_columns and filtered.isdisjoint(partition_columns(scan)):
+                what = f"Queries against partitioned tables without a partition filter ({scan.table.name} has none)"
+                raise SemanticError(_refusal(what, language.STRICT_PARTITIONS) + " [Error 10056]")
 
 
 def _tested_columns(plan: Operator) -> list[set[Column]]:

@@ -50,22 +50,19 @@ class WindowBinder(GroupBinder):
         partition_nodes, order_nodes, spec = self._inherited(over)
         self._enclosing.append(over)
         args = [] if counts_rows(node) else self.arguments(node.expressions)
-        self.takes_windows = not any(enclosing is over for enclosing in self._enclosing[:-1])
+        self.takes_windows = False
         partition_by = self.arguments(partition_nodes)
-        order_by = [
-            (self.bind(key.this), bool(key.args.get("desc")), not key.args["nulls_first"]) for key in order_nodes
-        ]
+        order_by: dict[Expr, tuple[bool, bool]] = {}
+        for key in order_nodes:
+            order_by.setdefault(self.bind(key.this), (key.args["desc"], not key.args["nulls_first"]))
         self.takes_windows = True
         self._enclosing.pop()
 
-        frame = _frame(spec, [value for value, _, _ in order_by])
-        functions = self.env.state.functions
+        frame, functions = _frame(spec, list(order_by)), self.env.state.functions
         value = window_call(node.this, *args, frame=frame, distinct=node.args["distinct"], context=functions)
         arrangement = _Arrangement(
             tuple(dict.fromkeys(key for key in partition_by if not isinstance(key, Literal))),
-            tuple(
-                {key[0]: key for key in reversed(order_by)}[value] for value in dict.fromkeys(k[0] for k in order_by)
-            ),
+            tuple((key, *direction) for key, direction in order_by.items()),
             len(self._enclosing),
         )
         return _collect(value, self._calls.setdefault(arrangement, {}))

@@ -1,7 +1,6 @@
 """Expressions, with Hive's precedence. Every operator becomes an `Invocation` of the function of that name."""
 
-from sqlglot import exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot import Token, TokenType, exp
 
 from formats.types import DATE, TIMESTAMP, LocalTimestampType
 from planner.hiveql.parser import NAME_TOKENS, BaseParser
@@ -142,6 +141,9 @@ class ExpressionParser(BaseParser):
             return at(TypedLiteral(this=self._prev.text, to=_LITERAL_TYPES[word]), token)
         if kind is TokenType.INTRODUCER and (self._next.token_type is TokenType.STRING or self._word(1)[:2] == "0X"):
             return self._encoded_string()
+        return self._keyword_atom(token, word)
+
+    def _keyword_atom(self, token: Token, word: str) -> exp.Expr:
         self._advance()
         match word:
             case "NULL":
@@ -162,13 +164,13 @@ class ExpressionParser(BaseParser):
                 self._expect(")")
                 return node
             case "INTERVAL":
-                return self._interval(
-                    self._parse_wrapped(self.scalar) if self._word() == "(" else self._literal(), token
-                )
+                value = self._parse_wrapped(self.scalar) if self._word() == "(" else self._literal()
+                return self._interval(value, token)
             case "CURRENT_DATE" | "CURRENT_TIMESTAMP":
                 return invoke(word.lower(), token)
-        self._advance(-1)
-        self._expected("an expression")
+            case _:
+                self._advance(-1)
+                self._expected("an expression")
 
     def _identifier(self) -> exp.Identifier:
         token, name = self._curr, self._name()

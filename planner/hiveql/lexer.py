@@ -8,7 +8,7 @@ reserved word has a type of its own. A STRING's text is unescaped, and a NUMBER'
 import re
 from typing import ClassVar
 
-from sqlglot.tokens import Token, Tokenizer, TokenType
+from sqlglot import Token, Tokenizer, TokenType
 
 from planner.errors import ParseError
 from planner.hiveql.keywords import KEYWORDS, RESERVED

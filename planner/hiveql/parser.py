@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import NoReturn, TypeVar
 
-from sqlglot import exp
+from sqlglot import Token, TokenType, exp
 from sqlglot.parser import Parser
-from sqlglot.tokens import SQLGLOTC_INSTALLED, Token, TokenType
+from sqlglot.tokens import SQLGLOTC_INSTALLED
 
 from formats.errors import HiveError
 from formats.types import HiveType

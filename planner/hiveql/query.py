@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType, exp
 
 from planner.hiveql.parser import SET_OPERATORS
 from planner.hiveql.select_parser import SELECT_WORDS, SelectParser

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType, exp
 
 from planner.errors import UnsupportedError
 from planner.hiveql.source_parser import SourceParser

@@ -1,7 +1,6 @@
 """The FROM clause, as a tree: a join or lateral view holds what it follows, so their order is kept."""
 
-from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType, exp
 
 from planner.errors import UnsupportedError
 from planner.hiveql.parser import NAME_TOKENS

@@ -6,8 +6,7 @@ Names in a tree are lower case. A tree is never changed once it is parsed, so a 
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from sqlglot import exp
-from sqlglot.tokens import Token
+from sqlglot import Token, exp
 
 N = TypeVar("N", bound=exp.Expr)
 

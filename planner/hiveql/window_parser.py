@@ -44,8 +44,14 @@ class WindowParser(ExpressionParser):
     def _sort_keys(self) -> list[exp.Ordered]:
         """Parse `a DESC, b` or `(a DESC, b)`."""
         if self._word() == "(" and self._encloses_sort_keys():
-            return self._parse_wrapped_csv(self._parse_ordered)
-        return self._parse_csv(self._parse_ordered)
+            return self._parse_wrapped_csv(self._sort_key)
+        return self._parse_csv(self._sort_key)
+
+    def _sort_key(self) -> exp.Ordered:
+        key = self.scalar()
+        descending = not self._accept("ASC") and self._accept("DESC")
+        nulls_first = self._accept("NULLS", "FIRST") or not (self._accept("NULLS", "LAST") or descending)
+        return exp.Ordered(this=key, desc=descending, nulls_first=nulls_first)
 
     def _encloses_sort_keys(self) -> bool:
         if self._opens_query() or self._after_parentheses.get(self._index) in (",", "ASC", "DESC", "NULLS"):
@@ -85,4 +91,4 @@ class WindowParser(ExpressionParser):
 
 
 def ascending(keys: list[exp.Expr]) -> list[exp.Ordered]:
-    return [exp.Ordered(this=key, nulls_first=True) for key in keys]
+    return [exp.Ordered(this=key, desc=False, nulls_first=True) for key in keys]

@@ -1,6 +1,7 @@
 """Settings that decide what a query means."""
 
-from planner.settings.registry import Setting
+from planner.errors import SemanticError
+from planner.settings.registry import Setting, Settings
 
 TIME_ZONE = Setting("hive.local.time.zone", "LOCAL", "The session's time zone. LOCAL is the machine's.")
 
@@ -37,3 +38,21 @@ STRICT_PARTITIONS = Setting(
 )
 STRICT_CARTESIAN = Setting("hive.strict.checks.cartesian.product", False, "Refuse a join with no condition.")
 STRICT_TYPES = Setting("hive.strict.checks.type.safety", True, "Refuse to compare a BIGINT with a STRING column.")
+
+
+def session_zone(settings: Settings) -> str:
+    """Return the session's time zone: a name from the tz database, or an offset such as GMT+08:00."""
+    from zoneinfo import ZoneInfo
+
+    from formats.values.zones import fixed_offset
+
+    zone = settings[TIME_ZONE]
+    if zone.upper() in ("LOCAL", ""):
+        from tzlocal import get_localzone_name
+
+        return get_localzone_name() or "UTC"
+    try:
+        return zone if fixed_offset(zone) is not None else ZoneInfo(zone).key
+    except (KeyError, ValueError, OSError):
+        message = f"{TIME_ZONE.name} is '{zone}', which is no time zone. Set it to one such as Europe/Paris or GMT+8."
+        raise SemanticError(message) from None
