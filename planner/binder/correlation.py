@@ -35,7 +35,7 @@ from planner.plan.operators import (
 )
 from planner.rules.join_keys import as_columns
 from planner.rules.predicates import conjunction, conjuncts, filtered, is_call
-from planner.rules.simplify import _factor
+from planner.rules.simplify import factor
 
 U = TypeVar("U", bound=Unary)
 
@@ -144,7 +144,7 @@ class Decorrelator:
 
     def _split(self, condition: Expr | None) -> tuple[list[Expr], list[Expr]]:
         """Return the conjuncts that read no outer column, and the others."""
-        parts = conjuncts(None if condition is None else _factor(condition))
+        parts = conjuncts(None if condition is None else factor(condition))
         local = [part for part in parts if part.columns.isdisjoint(self.parameters)]
         return local, [part for part in parts if not part.columns.isdisjoint(self.parameters)]
 

@@ -31,7 +31,10 @@ def swap_sides(join: Join) -> Join:
 
 def as_columns(node: Operator, exprs: Iterable[Expr]) -> tuple[Operator, dict[Expr, Column]]:
     """Return the node extended to compute the expressions, and the column that holds each."""
-    columns = {expr: expr if isinstance(expr, Column) else Column("_key", expr.type) for expr in exprs}
+    columns = {
+        expr: expr if isinstance(expr, Column) and expr in node.produces else Column("_key", expr.type)
+        for expr in exprs
+    }
     computed = {column: expr for expr, column in columns.items() if column is not expr}
     return (Project(node, {**{c: c for c in node.output}, **computed}) if computed else node), columns
 

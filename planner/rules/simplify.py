@@ -15,10 +15,10 @@ def simplify_conditions(plan: Operator, context: RuleContext) -> Operator:
     def visit(node: Operator) -> Operator:
         match node:
             case Filter(child=child, predicate=predicate):
-                simpler = _factor(predicate)
+                simpler = factor(predicate)
                 return child if simpler == TRUE else node if simpler == predicate else Filter(child, simpler)
             case Join(condition=Expr() as condition):
-                return replace(node, condition=conjunction([_factor(condition)]))
+                return replace(node, condition=conjunction([factor(condition)]))
         return node
 
     return rewrite(plan, visit)
@@ -49,13 +49,13 @@ def _connect(is_and: bool, parts: list[Expr]) -> Expr:
     return call("and" if is_and else "or", *parts) if len(parts) > 1 else next(iter(parts), neutral)
 
 
-def _factor(predicate: Expr) -> Expr:
+def factor(predicate: Expr) -> Expr:
     """Turn `(a AND b) OR (a AND c)` into `a AND (b OR c)`, which brings join keys into view."""
     if predicate == Literal(None, BOOLEAN):
         return FALSE  # the same to a filter, and only AND and OR lie above
     if not is_call(predicate, "and", "or") or not predicate.deterministic:
         return predicate
-    parts = [_factor(arg) for arg in predicate.args]
+    parts = [factor(arg) for arg in predicate.args]
     if is_call(predicate, "and"):
         return _connect(True, parts)
     branches = [conjuncts(part) for part in parts]

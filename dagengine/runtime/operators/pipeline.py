@@ -61,7 +61,7 @@ class Pipeline:
             case Values():
                 rows = node.rows if node in self._task.share.in_memory else ()
                 columns = [pl.Series(c.key, [row[i] for row in rows], c.type.dtype) for i, c in enumerate(node.columns)]
-                return pl.DataFrame(columns, height=len(rows)).lazy()
+                return (pl.DataFrame(columns) if columns else pl.DataFrame(height=len(rows))).lazy()
             case Union():
                 branches = [(self._lower(b), dict(zip(node.columns, b.output, strict=True))) for b in node.inputs]
                 return pl.concat([apply_project(frame, items) for frame, items in branches])
