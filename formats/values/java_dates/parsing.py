@@ -1,0 +1,164 @@
+"""Text to moments. Java is lenient: a field out of range runs on into the next, and text after the pattern is ignored."""
+
+from datetime import date
+from itertools import zip_longest
+
+import polars as pl
+
+from formats.values import hybrid_calendar as calendar
+from formats.values.batches import deferred, except_where
+from formats.values.java_dates.pattern import MILLIS_PER_DAY, MONTHS, WEEKDAYS, Letter, split_pattern
+from formats.values.java_regex import escape
+
+_WORDS = {"M": MONTHS, "E": WEEKDAYS, "a": ["AM", "PM"], "G": ["BC", "AD"]}
+_ZONE_HOURS = {
+    **dict.fromkeys(["UTC", "GMT", "WET"], 0),
+    **dict(EST=-5, EDT=-4, CST=-6, CDT=-5, MST=-7, MDT=-6, PST=-8, PDT=-7, AKST=-9, AKDT=-8, HST=-10, AST=-4, ADT=-3),
+    **dict(NST=-3.5, NDT=-2.5, BRT=-3, BRST=-2, ART=-3, BST=1, WEST=1, CET=1, CEST=2, MET=1, MEST=2, EET=2, EEST=3),
+    **dict(WAT=1, CAT=2, SAST=2, EAT=3, MSK=3, PKT=5, IST=2, ICT=7, WIB=7, HKT=8, SGT=8, PHT=8, AWST=8, JST=9, KST=9),
+    **dict(ACST=9.5, ACDT=10.5, AEST=10, AEDT=11, NZST=12, NZDT=13),
+}
+_HOURS, _MINUTES = "(?:[01][0-9]|2[0-3])", "[0-5][0-9]"
+_ISO_OFFSETS = {1: "", 2: _MINUTES, 3: f":{_MINUTES}"}
+# The fields that strptime reads as Java does, with the shape that the text must have for that.
+_STRPTIME = {
+    ("y", 4): ("%Y", "[0-9]{4}"),
+    ("M", 1): ("%m", r"[0-9]{1,2}(?-u:\b)"),
+    ("M", 2): ("%m", "[0-9]{2}"),
+    ("M", 3): ("%b", "[A-Z][a-z]{2}"),
+    ("d", 1): ("%d", r"[0-9]{1,2}(?-u:\b)"),
+    ("d", 2): ("%d", "[0-9]{2}"),
+    ("H", 2): ("%H", _HOURS),
+    ("m", 2): ("%M", _MINUTES),
+    ("s", 2): ("%S", _MINUTES),
+    ("S", 3): ("%3f", "[0-9]{3}"),
+    ("Z", 1): ("%z", f"[+-]{_HOURS}{_MINUTES}"),
+}
+
+
+def parse_millis(text: pl.Expr, pattern: str, whole: bool = False) -> pl.Expr:
+    """NULL where the text does not fit. With `whole`, nothing may follow the pattern."""
+    parts = split_pattern(pattern)
+    usual = _strptime(text, parts, whole)
+    if usual is None:
+        return deferred(lambda batch: _parse(batch, parts, whole), [text], pl.Int64())
+    rare = (usual < calendar.FIRST_GREGORIAN_DAY * MILLIS_PER_DAY).fill_null(True) & text.is_not_null()
+    return except_where(rare, lambda odd: _parse(odd, parts, whole), [text], usual, pl.Int64())
+
+
+def _strptime(text: pl.Expr, parts: list[Letter | str], whole: bool) -> pl.Expr | None:
+    letters = [part for part in parts if isinstance(part, Letter)]
+    names = "".join(sorted(letter.name for letter in letters if letter.name not in "SZ"))
+    if names not in ("Mdy", "HMdmy", "HMdmsy") or not all(letter in _STRPTIME for letter in letters):
+        return None
+    if len(set(letters)) < len(letters) or ("s" not in names and len(names) < len(letters)):
+        return None
+    steps = [(part.replace("%", "%%"), escape(part)) if isinstance(part, str) else _STRPTIME[part] for part in parts]
+    ending = r"\z" if whole else r"(?-u:\b)" if isinstance(parts[-1], Letter) else ""
+    shaped = text.str.extract(r"\A" + "".join(shape for _, shape in steps) + ending, 0)
+    codes = "".join(code for code, _ in steps)
+    return shaped.str.to_datetime(codes, time_unit="ms", strict=False, cache=False).to_physical()
+
+
+def _shape(letter: Letter, following: Letter | str | None) -> str:
+    if letter.is_number and isinstance(following, Letter) and following.is_number:
+        # With nothing between two numbers, the first takes only as many characters as it has letters.
+        negative = rf"|-[0-9]{{{letter.width - 1}}}" if letter.width > 1 else ""
+        return rf"[0-9]{{{letter.width}}}{negative}|[0-9]{{1,{letter.width}}}(?-u:\b)"
+    if letter.is_number:
+        return "-?[0-9]+"
+    if letter.name in _WORDS:
+        return f"(?i:{'|'.join([*_WORDS[letter.name], *[word[:3] for word in _WORDS[letter.name]]])})"
+    if letter.name == "X":
+        return f"Z|[+-]{_HOURS}{_ISO_OFFSETS[letter.width]}"
+    names = "|".join(sorted(_ZONE_HOURS, key=len, reverse=True))
+    return f"[+-]{_HOURS}{_MINUTES}|GMT[+-](?:{_HOURS}|[0-9]):{_MINUTES}|(?i:{names})"
+
+
+def _parse(text: pl.Expr, parts: list[Letter | str], whole: bool) -> pl.Expr:
+    letters = [part for part in parts if isinstance(part, Letter)]
+    shapes = [
+        escape(part) if isinstance(part, str) else f"[ \t]*({_shape(part, following)})"
+        for part, following in zip_longest(parts, parts[1:])
+        if part is not None
+    ]
+
+    def combine(found: pl.Expr) -> pl.Expr:
+        fields: dict[str, pl.Expr] = {}  # in the order in which they were last set, which settles conflicts
+        for place, letter in enumerate(letters, 1):
+            name, value = _read(letter, found.struct[place])
+            fields.pop(name, None)
+            fields[name] = value
+        return pl.when(found.struct[0] != "").then(_days(fields) * MILLIS_PER_DAY + _time_of_day(fields))
+
+    groups = text.str.extract_groups(rf"\A({''.join(shapes)})" + (r"\z" if whole else ""))
+    return deferred(combine, [groups], pl.Int64())
+
+
+def _read(letter: Letter, text: pl.Expr) -> tuple[str, pl.Expr]:
+    """A field's value under the one name that its letters share. Months and weekdays count from 0."""
+    if letter.name in "zZX":
+        return "Z", _offset_millis(text)
+    if not letter.is_number:
+        places = {word[:3].lower(): place for place, word in enumerate(_WORDS[letter.name])}
+        return letter.name, text.str.head(3).str.to_lowercase().replace_strict(places, return_dtype=pl.Int64)
+    number = text.cast(pl.Int64, strict=False).cast(pl.Int32, wrap_numerical=True).cast(pl.Int64)
+    match letter.name:
+        case "y" | "Y" if letter.width <= 2:
+            earliest = date.today().year - 80
+            recent = (number - earliest) % 100 + earliest
+            return letter.name, pl.when(text.str.contains(r"\A[0-9]{2}\z")).then(recent).otherwise(number)
+        case "M":
+            return "M", number - 1
+        case "u":
+            return "E", number % 7
+        case "k":
+            return "H", number.replace(24, 0)
+        case "h":
+            return "K", number.replace(12, 0)
+    return letter.name, number
+
+
+def _offset_millis(text: pl.Expr) -> pl.Expr:
+    parts = text.str.extract_groups(r"([+-])([0-9]{1,2}):?([0-9]{2})?")
+    minutes = parts.struct[1].cast(pl.Int64) * 60 + parts.struct[2].cast(pl.Int64).fill_null(0)
+    signed = pl.when(parts.struct[0] == "-").then(-minutes).otherwise(minutes)
+    named = {name: int(hours * 60) for name, hours in _ZONE_HOURS.items()}
+    return signed.fill_null(text.str.to_uppercase().replace_strict(named, default=0, return_dtype=pl.Int64)) * 60_000
+
+
+def _days(fields: dict[str, pl.Expr]) -> pl.Expr:
+    order = list(fields)
+    by_week = [name for name in order if name in "yY"][-1:] == ["Y"]
+    year = fields.get("Y" if by_week else "y", pl.lit(1970, pl.Int64))
+    if "G" in fields:
+        year = pl.when(fields["G"] == 0).then(1 - year).otherwise(year)
+    month, weekday = year * 12 + fields.get("M", 0), fields.get("E", pl.lit(0))
+
+    def in_week(first: pl.Expr, week: pl.Expr | int) -> pl.Expr:
+        return first - (first + 4) % 7 + (week - 1) * 7 + weekday
+
+    # Java takes the last complete way of naming a day, and otherwise the last incomplete one.
+    ways = [name for name in order if name in ("dDwWF" if "E" in fields else "dD")]
+    way = "w" if by_week else (ways or [name for name in order if name in "wWFE"] or ["d"])[-1]
+    match way:
+        case "d":
+            return calendar.day_in_month(month, fields.get("d", 1))
+        case "D":
+            return calendar.day_in_month(year * 12, fields["D"])
+        case "w":
+            return in_week(calendar.day_in_month(year * 12, 1), fields.get("w", 1))
+        case "W":
+            return in_week(calendar.day_in_month(month, 1), fields["W"])
+    first = calendar.day_in_month(month, 1)
+    return first + (weekday - first - 4) % 7 + (fields.get("F", 1) - 1) * 7
+
+
+def _time_of_day(fields: dict[str, pl.Expr]) -> pl.Expr:
+    clocks = [name for name in fields if name in "HKa"]
+    if "H" in clocks and (len(clocks) < 3 or clocks[-1] == "H"):
+        hours = fields["H"]
+    else:
+        hours = fields.get("K", pl.lit(0, pl.Int64)) + fields.get("a", 0) * 12
+    seconds = (hours * 60 + fields.get("m", 0)) * 60 + fields.get("s", 0)
+    return seconds * 1000 + fields.get("S", 0) - fields.get("Z", 0)
