@@ -49,8 +49,8 @@ class PendingWrite(ExitStack):
 
         settings = self._warehouse.settings
         static = tuple(value or DEFAULT_PARTITION for value in target.static_partition)
-        limit = min(settings[MAX_PARTITIONS_PER_TASK], settings[MAX_PARTITIONS] + 1)
-        return Staging(self._directory, target.table, static, write_options(settings), limit)
+        limit = min(MAX_PARTITIONS_PER_TASK, MAX_PARTITIONS, key=settings.__getitem__)
+        return Staging(self._directory, target.table, static, write_options(settings), settings[limit], limit.name)
 
     def skips(self, target: WriteTarget) -> bool:
         """Say whether the target's rows will be left out, because of IF NOT EXISTS."""
@@ -77,7 +77,7 @@ class PendingWrite(ExitStack):
         table, places = target.table, self._warehouse.places
         if table.kind is TableKind.VIEW:
             raise WarehouseError(f"A view cannot be written to: {table.full_name}.")
-        check_writable(table.storage, table.columns)
+        check_writable(table.storage, table.columns, table.properties)
         guards.check_partition_values(table, target.static_partition)
         if target.directory:
             guards.check_output_directory(places, places.readable(table.location))

@@ -96,7 +96,7 @@ class Warehouse(Lookup):
 
     def lock_names(self, tables: Collection[tuple[str, str]]) -> set[str]:
         """Return the full names of the tables that other sessions can see, and of any that share their directories."""
-        names = set()
+        names: set[tuple[str, str]] = set()
         for database, name in tables:
             if table := self.table(database, name):
                 names.update(self.metastore.tables_at(table.location) if table.location else ())

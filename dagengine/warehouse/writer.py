@@ -14,7 +14,6 @@ from formats.table import DEFAULT_PARTITION, Table
 from formats.types import Field
 from formats.values.text import to_text
 from formats.write import WriteOptions, file_suffix, write_file
-from planner.settings.warehouse import MAX_PARTITIONS_PER_TASK
 
 _BUFFER_BYTES = 128 << 20
 _BUCKET = "bucket"
@@ -29,6 +28,7 @@ class Staging:
     static_partition: tuple[str, ...]
     options: WriteOptions
     max_partitions: int
+    limiting_setting: str
 
     @property
     def dynamic_columns(self) -> tuple[Field, ...]:
@@ -50,7 +50,7 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int) -> 
 
     No call disturbs another's files, so a task can be run again.
     """
-    filled = (batch for batch in batches if batch.height)
+    filled: Iterator[pl.DataFrame] = (batch for batch in batches if batch.height)
     if (first := next(filled, None)) is None:
         return []
     filled = chain([first], filled)
@@ -133,7 +133,7 @@ class _Groups:
         if len(partitions) > staging.max_partitions:
             raise WarehouseError(
                 f"[Error 20004]: A task tried to create more than {staging.max_partitions} dynamic partitions of table "
-                f"{staging.table.full_name}. Raise {MAX_PARTITIONS_PER_TASK.name} if that is meant."
+                f"{staging.table.full_name}. Raise {staging.limiting_setting} if that is meant."
             )
 
     def _spill(self, groups: dict[_Key, pl.DataFrame]) -> None:

@@ -1,0 +1,45 @@
+"""Reading a workbook's sheet as cells of text, from which types are inferred as for CSV."""
+
+import datetime
+import io
+
+import polars as pl
+
+from dagengine.importing.grid import ROW
+from dagengine.importing.options import ImportFailure, ImportOptions, quoted
+
+
+def read_cells(data: bytes, options: ImportOptions, notices: list[str]) -> pl.DataFrame:
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook
+    except ImportError:
+        raise ImportFailure("It is a workbook, and reading those needs: pip install 'dagengine[excel]'") from None
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = workbook.sheet_names
+        listed = ", ".join(map(quoted, names))
+        if options.sheet is not None and options.sheet not in names:
+            raise ImportFailure(f"It has no sheet {quoted(options.sheet)}. Its sheets are {listed}.")
+        for name in names if options.sheet is None else [options.sheet]:
+            if rows := workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False):
+                break
+        else:
+            raise ImportFailure("It is empty.")
+    except CalamineError as error:
+        raise ImportFailure(f"It cannot be read as a workbook: {error}. Save it again as .xlsx or CSV.") from error
+    if options.sheet is None and len(names) > 1:
+        notices.append(f"Read only the sheet {quoted(name)}, of {listed}. Choose another with --sheet.")
+    columns = {str(n): [_text(cell) for cell in cells] for n, cells in enumerate(zip(*rows, strict=True))}
+    return pl.DataFrame(columns).with_columns(pl.int_range(1, len(rows) + 1).alias(ROW))
+
+
+def _text(cell: object) -> str:
+    match cell:
+        case bool():
+            return str(cell).lower()
+        case float() if cell.is_integer() and abs(cell) < 1e18:
+            return str(int(cell))
+        case datetime.timedelta():
+            minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
+            return f"{'-' * (cell.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(cell)

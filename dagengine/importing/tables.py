@@ -1,0 +1,65 @@
+"""Storing a file's contents as a new table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dagengine.importing.contents import Contents
+from dagengine.importing.options import ImportFailure, ImportOptions
+from dagengine.importing.reading import read_file
+from dagengine.warehouse.writer import write_rows
+from formats.registry import stored_as
+from formats.table import Table
+from planner.plan.operators import WriteTarget
+
+if TYPE_CHECKING:
+    from dagengine.session import Session
+
+
+def import_file(
+    session: Session, path: str, table: str, options: ImportOptions | None = None, storage: str = "orc"
+) -> Contents:
+    """Make the table `[database.]name` from a file, and return what was read, with its notices."""
+    contents = read_file(path, options)
+    create_table(session, contents, table, storage)
+    return contents
+
+
+def create_table(session: Session, contents: Contents, name: str, storage: str = "orc") -> int:
+    """Create a managed table with the rows, as one atomic change. Return their number."""
+    database, _, name = name.lower().replace("`", "").rpartition(".")
+    properties = {"bucketing_version": "2"}
+    table = Table(
+        database or session.database, name, contents.columns, storage=stored_as(storage), properties=properties
+    )
+    target = WriteTarget(table, create=True)
+    batches: Iterator[pl.DataFrame] = iter(contents.rows.collect_batches())
+    if "LazySimpleSerDe" in table.storage.serde:
+        batches = (_checked_for_text(batch, contents) for batch in batches)
+    with session.warehouse.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
+        files = write_rows(batches, pending.staging(target), 0)
+        pending.commit([files])
+    return sum(file.rows for file in files)
+
+
+def _checked_for_text(batch: pl.DataFrame, contents: Contents) -> pl.DataFrame:
+    for column, values in zip(contents.columns, batch, strict=True):
+        if any(texts.str.contains(r"[\n\r\x01-\x08]").any() for texts in _texts_in(values)):
+            raise ImportFailure(
+                f"Column {column.name} holds a line break or a control character, at which a text table would split "
+                "it. Store the table as ORC or Parquet."
+            )
+    return batch
+
+
+def _texts_in(values: pl.Series) -> Iterator[pl.Series]:
+    if values.dtype == pl.String:
+        yield values
+    elif values.dtype == pl.List:
+        yield from _texts_in(values.explode())
+    elif values.dtype == pl.Struct:
+        for member in values.struct.unnest():
+            yield from _texts_in(member)
