@@ -11,6 +11,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse import Database
 from formats.layout import list_files
+from formats.registry import check_definition
 from formats.table import Storage, Table, TableKind
 from planner.binder import define_macro
 from planner.errors import SemanticError
@@ -94,6 +95,8 @@ def new_table(command: CreateTable, session: Session) -> Table:
     table = settle(table, session)
     if not (table.columns or command.query):
         raise SemanticError(f"{table.name} needs a list of columns, LIKE, AS SELECT or an Avro schema.")
+    if table.columns:
+        check_definition(table.storage, table.columns, table.properties)
     return add_constraints(table, command.constraints, session)
 
 

@@ -195,7 +195,7 @@ class Cursor:
         expected = f"{', '.join(others)} or {last}" if others else last
         found = "the end" if token.kind is Kind.END else f"'{self.sql[token.start : token.end][:40]}'"
         keywords = [tried.split()[0].lower() for tried in self._tried if tried.isupper()]
-        hint = did_you_mean(token.text, keywords) if token.kind is Kind.WORD else ""
+        hint = did_you_mean(token.text, keywords) if token.keyword.isalpha() else ""
         return self.error(f"Expected {expected}, but found {found}.{hint}", token)
 
     def _note(self, expected: str, ahead: int) -> None:
