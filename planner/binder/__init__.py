@@ -12,6 +12,7 @@ from planner.binder.errors import error
 from planner.binder.expansion import Expansion
 from planner.binder.expressions import binder_over
 from planner.binder.inserts import bind_inserts, create_table
+from planner.binder.partitions import partition_value
 from planner.binder.queries import bind_query, with_ctes
 from planner.binder.scopes import Relation
 from planner.binder.strict import check_plan
@@ -22,7 +23,7 @@ from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Fetch, Operator, Statement
 from planner.settings import language
 
-__all__ = ["Macro", "QueryContext", "bind", "bind_expression", "bind_view", "define_macro"]
+__all__ = ["Macro", "QueryContext", "bind", "bind_expression", "bind_partition_value", "bind_view", "define_macro"]
 
 
 def bind(tree: exp.Expr, context: QueryContext, create: Table | None = None) -> Statement:
@@ -58,6 +59,12 @@ def bind_view(sql: str, context: QueryContext) -> tuple[tuple[Field, ...], str]:
 
 def bind_expression(sql: str, columns: Sequence[Column], context: QueryContext) -> Expr:
     return _expression(parse_expression(sql), columns, context)
+
+
+def bind_partition_value(sql: str, field: Field, context: QueryContext) -> str:
+    """Spell a partition column's value as an INSERT would."""
+    tree = parse_expression(sql)
+    return partition_value(tree, field, _environment(tree, context))
 
 
 def define_macro(name: str, parameters: Sequence[Field], body_sql: str, context: QueryContext) -> Macro:

@@ -68,13 +68,21 @@ class StatementState:
             raise error(node, message + "written out. Store a much-used one in a temporary table.")
 
 
+@dataclass(frozen=True, eq=False)
+class Cte:
+    node: exp.CTE
+    env: Environment
+    shadowed: Cte | None  # one of the same name in an enclosing query
+
+
 @dataclass(frozen=True)
 class Environment:
     context: QueryContext
     features: Features
     query_binder: Callable[[exp.Expr, Environment], Relation]  # queries and their parts hold one another
     state: StatementState
-    ctes: Mapping[str, tuple[exp.CTE, Environment]] = field(default_factory=dict)
+    ctes: Mapping[str, Cte] = field(default_factory=dict)
+    open_ctes: frozenset[Cte] = frozenset()  # those being expanded
     outer: ExpressionBinder | None = None  # resolves the names of the query around a subquery
     views: tuple[str, ...] = ()  # those being expanded, outermost first
     expansion: Expansion | None = None  # set while a view is being defined
@@ -88,6 +96,13 @@ class Environment:
         return (
             LocalTimestampType(session_zone(self.settings)) if isinstance(hive_type, LocalTimestampType) else hive_type
         )
+
+    def cte(self, name: str) -> Cte | None:
+        """Within a CTE's own definition, its name means what it did before."""
+        found = self.ctes.get(name)
+        while found in self.open_ctes and found:
+            found = found.shadowed
+        return found
 
     def bind_query(self, query: exp.Expr) -> Relation:
         return self.query_binder(query, self)

@@ -71,10 +71,10 @@ class Decorrelator:
 
     def join_aggregates(self, node: Aggregate) -> dict[Column, Expr]:
         """Join an aggregate without keys to the outer rows, and return the value of each of its columns."""
-        if node not in self._correlated:
-            self.join(Lifted(node, []), JoinKind.INNER)
-            return {column: column for column in node.aggregates}
         groups = self._grouped(node)
+        if not groups.conditions:
+            self.join(groups, JoinKind.INNER)
+            return {column: column for column in node.aggregates}
         self.plan, values = _join_groups(self.plan, groups.plan, groups.conditions, node)
         return values
 

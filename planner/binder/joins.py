@@ -51,7 +51,7 @@ def _semi_join_keys(source: Source, join: Join) -> Source:
     for pair in filter(None, map(equated_columns, conjuncts(join.condition))):
         partners.update({one: other for one, other in (pair, pair[::-1]) if other in join.left.produces})
     keys = {name: partners[value] for name, value in source.qualified.items() if value in partners}
-    return Source(source.alias, (), keys, {})
+    return Source(source.alias, (), keys, {}, only_in_joins=True)
 
 
 def _using(node: exp.Join, kind: JoinKind, left: Scope, right: Scope) -> tuple[Expr | None, Scope]:

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from formats.table import DEFAULT_PARTITION, Table
-from formats.types import STRING, Field
+from formats.types import STRING, CharType, Field
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.expressions import ExpressionBinder
@@ -33,7 +33,7 @@ def static_partition(insert: exp.Insert, table: Table, env: Environment) -> tupl
         raise error(insert, "Dynamic partition cannot be the parent of a static partition.", 10094)
     if dynamic:
         _check_dynamic(insert, bool(static), env)
-    return tuple(_value_text(node, field, env) for field in static if (node := spec[field.name]))
+    return tuple(partition_value(node, field, env) for field in static if (node := spec[field.name]))
 
 
 def _check_dynamic(insert: exp.Insert, has_static: bool, env: Environment) -> None:
@@ -47,15 +47,16 @@ def _check_dynamic(insert: exp.Insert, has_static: bool, env: Environment) -> No
         raise error(insert, "Dynamic partitions do not support IF NOT EXISTS. Give every partition value.", 10127)
 
 
-def _value_text(node: exp.Expr, field: Field, env: Environment) -> str:
+def partition_value(node: exp.Expr, field: Field, env: Environment) -> str:
+    """Spell a static value as the partition's name does."""
     written = ExpressionBinder((), env).bind(node)
-    if not isinstance(written, Literal):
-        raise error(node, f"The value of the partition column {field.name} must be a constant.", 10214)
+    if not isinstance(written, Literal) or written.value == "":
+        raise error(node, f"The value of the partition column {field.name} must be a constant, and not ''.", 10214)
     if written.value in (None, DEFAULT_PARTITION):
         return DEFAULT_PARTITION
-    if isinstance(node, exp.Literal) and (field.type == STRING or not env.settings[language.CHECK_PARTITION_VALUES]):
-        return str(node.this)  # month=01 keeps its zero
+    if isinstance(node, exp.Literal) and not env.settings[language.CHECK_PARTITION_VALUES]:
+        return str(node.this)
     text = cast(cast(written, env.in_session_zone(field.type)), STRING)
     if not isinstance(text, Literal) or text.value is None:
         raise error(node, f"The value of the partition column {field.name} cannot be converted to {field.type}.", 10248)
-    return str(text.value)
+    return str(text.value).ljust(field.type.length if isinstance(field.type, CharType) else 0)

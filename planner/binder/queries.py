@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from planner.binder.context import Environment
+from planner.binder.context import Cte, Environment
 from planner.binder.errors import error
 from planner.binder.scopes import Relation
 from planner.binder.select import bind_select
@@ -27,11 +27,12 @@ def bind_query(query: exp.Expr, env: Environment) -> Relation:
 
 
 def with_ctes(clause: exp.With, env: Environment) -> Environment:
-    """A CTE is bound wherever it is used, and sees those before it."""
-    ctes, names = dict(env.ctes), set()
-    for cte in clause.expressions:
-        if (name := cte.args["alias"]) in names:
-            raise error(cte, f"Ambiguous table alias '{name}': WITH defines it twice.", 10008)
-        names.add(name)
-        ctes = {**ctes, name: (cte, replace(env, ctes=ctes, nested=True))}
+    """A CTE is bound wherever it is used. As in Hive, it may use one that is defined after it."""
+    ctes = dict(env.ctes)
+    inside = replace(env, ctes=ctes, nested=True)
+    for node in clause.expressions:
+        name = node.args["alias"]
+        if ctes.get(name) is not env.ctes.get(name):
+            raise error(node, f"Ambiguous table alias '{name}': WITH defines it twice.", 10008)
+        ctes[name] = Cte(node, inside, env.ctes.get(name))
     return replace(env, ctes=ctes)

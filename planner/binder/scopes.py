@@ -20,6 +20,7 @@ class Source:
     qualified: Mapping[str, Expr]  # what `alias.name` finds
     bare: Mapping[str, Expr]  # what `name` finds
     repeated: frozenset[str] = frozenset()  # names that a subquery gave to several columns
+    only_in_joins: bool = False  # no clause but a later ON sees it
 
     @staticmethod
     def of(alias: str | None, columns: Iterable[tuple[str, Expr]], hidden: Iterable[tuple[str, Expr]] = ()) -> Source:

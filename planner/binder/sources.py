@@ -24,8 +24,7 @@ from planner.hiveql.window_parser import ascending
 def bind_source(node: exp.Expr, env: Environment, base: Rows | None = None) -> Rows:
     """`base` is what the lateral views after a SELECT list apply to."""
     rows = _source(node, env, base)
-    # The keys of a semi join's right side are for later ON clauses alone.
-    return Rows(rows.plan, tuple(source for source in rows.scope if source.starred or source.bare))
+    return Rows(rows.plan, tuple(source for source in rows.scope if not source.only_in_joins))
 
 
 def _source(node: exp.Expr, env: Environment, base: Rows | None = None) -> Rows:
@@ -54,10 +53,10 @@ def _source(node: exp.Expr, env: Environment, base: Rows | None = None) -> Rows:
 def _named(node: exp.Table, env: Environment) -> Rows:
     name = node.this
     alias = node.args["alias"] or name
-    if node.args["db"] is None and name in env.ctes:
-        cte, where_defined = env.ctes[name]
+    if node.args["db"] is None and (cte := env.cte(name)):
         env.state.count_expansion(node)
-        relation = _renamed(cte, where_defined.bind_query(cte.this), cte.args["columns"])
+        relation = replace(cte.env, open_ctes=env.open_ctes | {cte}).bind_query(cte.node.this)
+        relation = _renamed(cte.node, relation, cte.node.args["columns"])
     else:
         table = find_table(node, env)
         if env.expansion and node.args["db"] is None:

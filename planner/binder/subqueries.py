@@ -26,7 +26,7 @@ _UNKNOWN = Literal(None, BOOLEAN)
 class Subquery:
     plan: Operator  # may read columns of the queries around it
     exists: bool = False
-    operand: Expr | None = None  # what IN looks for, in the type of the plan's column
+    operand: Expr | None = None  # what IN looks for
 
 
 def bind_subquery(node: exp.Expr, plan: Operator, operand: Expr | None, env: Environment) -> Column:
@@ -34,13 +34,10 @@ def bind_subquery(node: exp.Expr, plan: Operator, operand: Expr | None, env: Env
         subquery = Subquery(_any_rows(plan), exists=True)
     elif len(plan.output) != 1:
         raise error(node, f"Invalid SubQuery expression: it must give one column, not {len(plan.output)}.", 10250)
-    elif operand is None:
-        subquery = Subquery(plan)
+    elif operand is not None and comparison_type(operand.type, plan.output[0].type) is None:
+        raise error(node, f"IN cannot compare {operand.type} with the subquery's {plan.output[0].type}.", 10014)
     else:
-        column = plan.output[0]
-        if (common := comparison_type(operand.type, column.type)) is None:
-            raise error(node, f"IN cannot compare {operand.type} with the subquery's {column.type}.", 10014)
-        subquery = Subquery(projected(plan, [(column.name, cast(column, common))]), operand=cast(operand, common))
+        subquery = Subquery(plan, operand=operand)
     value = Column("_subquery", plan.output[0].type if isinstance(node, exp.Subquery) else BOOLEAN)
     env.state.subqueries[value] = subquery
     return value
@@ -164,9 +161,15 @@ def _count_candidates(outer: Decorrelator, plan: Operator, operand: Expr) -> tup
     conditions = [substitute(condition, columns) for condition in rows.conditions]
     outer.join(Lifted(summary, conditions), JoinKind.LEFT if conditions else JoinKind.INNER)
 
-    source, columns = reader(shared)
+    matches: Operator
+    matches, columns = reader(shared)
     conditions = [substitute(condition, columns) for condition in rows.conditions]
-    return Lifted(source, [*conditions, call("=", operand, columns[value])]), count, known
+    common = comparison_type(operand.type, value.type) or value.type
+    if common != value.type:
+        # Distinct values may be equal after the cast. As in Hive, one that the cast makes NULL matches nothing.
+        converted = [cast(columns[value], common), *(columns[key] for key in keys)]
+        matches = distinct(projected(matches, [("_value", item) for item in converted]))
+    return Lifted(matches, [*conditions, call("=", operand, matches.output[0])]), count, known
 
 
 def _single_row_value(outer: Decorrelator, subquery: Subquery) -> Expr | None:

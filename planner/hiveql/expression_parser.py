@@ -67,7 +67,7 @@ class ExpressionParser(BaseParser):
             elif word in ("NOT", "!"):
                 self._advance()
                 if self._word() not in _NEGATABLE:
-                    self._expected("IN, BETWEEN, LIKE or RLIKE")
+                    raise self._expected("IN, BETWEEN, LIKE or RLIKE")
                 left = invoke("not", token, self._binary(left, strength))
             else:
                 left = self._binary(left, strength)
@@ -94,7 +94,7 @@ class ExpressionParser(BaseParser):
         self._advance()
         same = self._accept("NOT")
         if not self._accept("DISTINCT", "FROM"):
-            self._expected("NULL, TRUE, FALSE or DISTINCT FROM")
+            raise self._expected("NULL, TRUE, FALSE or DISTINCT FROM")
         test = invoke("<=>", token, left, self.scalar(_COMPARISON))
         return test if same else invoke("not", token, test)
 
@@ -168,9 +168,8 @@ class ExpressionParser(BaseParser):
                 return self._interval(value, token)
             case "CURRENT_DATE" | "CURRENT_TIMESTAMP":
                 return invoke(word.lower(), token)
-            case _:
-                self._advance(-1)
-                self._expected("an expression")
+        self._advance(-1)
+        raise self._expected("an expression")
 
     def _identifier(self) -> exp.Identifier:
         token, name = self._curr, self._name()
@@ -211,7 +210,7 @@ class ExpressionParser(BaseParser):
 
     def _unit(self, units: dict[str, str]) -> str:
         if (unit := units.get(self._word())) is None:
-            self._expected("a unit of time, such as DAY")
+            raise self._expected("a unit of time, such as DAY")
         self._advance()
         return unit
 

@@ -52,18 +52,20 @@ class BaseParser(Parser):
         tree = rule()
         self._accept(";")
         if self._curr:
-            self._expected("the end of the statement")
+            raise self._expected("the end of the statement")
         tree.meta["features"] = self.features
         return tree
 
     def raise_error(self, message: str, token: Token | None = None) -> NoReturn:
-        token = token or self._curr
-        if token:
-            raise ParseError(message, token.line, token.col)
-        text = self.sql.rstrip()
-        raise ParseError(message, text.count("\n") + 1, len(text) - text.rfind("\n") - 1)
+        raise self._error(message, token or self._curr)
 
-    def _expected(self, what: str) -> NoReturn:
+    def _error(self, message: str, token: Token) -> ParseError:
+        if token:
+            return ParseError(message, token.line, token.col)
+        text = self.sql.rstrip()
+        return ParseError(message, text.count("\n") + 1, len(text) - text.rfind("\n") - 1)
+
+    def _expected(self, what: str) -> ParseError:
         found = f"'{self._text(self._curr, self._curr)[:60]}'" if self._curr else "the end of the statement"
         hint = ""
         if what in ("a name", "an expression") and (self._word() in RESERVED or self._word().startswith("_")):
@@ -73,7 +75,7 @@ class BaseParser(Parser):
             for token in (self._curr, self._prev):
                 if token.token_type is TokenType.VAR:
                     hint = hint or did_you_mean(token.text, _CLAUSE_WORDS)
-        self.raise_error(f"cannot recognize input: expected {what}, found {found}.{hint}")
+        return self._error(f"cannot recognize input: expected {what}, found {found}.{hint}", self._curr)
 
     def _word(self, ahead: int = 0) -> str:
         return self._words[self._index + ahead]
@@ -88,11 +90,11 @@ class BaseParser(Parser):
     def _expect(self, *words: str) -> None:
         for word in words:
             if not self._accept(word):
-                self._expected(word if word.isalpha() else f"'{word}'")
+                raise self._expected(word if word.isalpha() else f"'{word}'")
 
     def _take(self, token_type: TokenType, what: str) -> Token:
         if not self._match(token_type):
-            self._expected(what)
+            raise self._expected(what)
         return self._prev
 
     def _text(self, first: Token, last: Token) -> str:
@@ -114,7 +116,7 @@ class BaseParser(Parser):
     def _name(self) -> str:
         token = self._curr
         if token.token_type not in NAME_TOKENS:
-            self._expected("a name")
+            raise self._expected("a name")
         self._advance()
         self.features.names.append(token)
         return token.text.lower()
@@ -134,14 +136,14 @@ class BaseParser(Parser):
 
     def _whole_number(self) -> int:
         if not self._word().isdigit() or len(self._word()) > 18:
-            self._expected("a whole number of at most 18 digits")
+            raise self._expected("a whole number of at most 18 digits")
         self._advance()
         return int(self._prev.text)
 
     def _type(self) -> HiveType:
         first = self._curr
         if not self._word()[:1].isalpha():
-            self._expected("a type")
+            raise self._expected("a type")
         self._advance()
         if not self._accept("PRECISION") and not self._accept("WITH", "LOCAL", "TIME", "ZONE"):
             self._skip_brackets()

@@ -88,7 +88,7 @@ class QueryParser(SelectParser):
             inserts.append(self._insert_clause())
             inserts[-1].set("expression", self._body())
         if self._word() in SELECT_WORDS:
-            self._expected("INSERT before each SELECT")
+            raise self._expected("INSERT before each SELECT")
         return exp.MultitableInserts(expressions=inserts, source=source)
 
     def _insert_clause(self) -> exp.Insert:
@@ -104,7 +104,7 @@ class QueryParser(SelectParser):
         elif self._accept("INTO"):
             self._accept("TABLE")
         else:
-            self._expected("INTO or OVERWRITE")
+            raise self._expected("INTO or OVERWRITE")
         token, table = self._curr, self._table_name()
         clauses: dict[str, Any] = {"overwrite": overwrite}
         clauses["partition"] = self._parse_wrapped_csv(self._partition_value) if self._accept("PARTITION") else []

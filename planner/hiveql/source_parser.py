@@ -61,7 +61,7 @@ class SourceParser(WindowParser):
     def _derived(self, query: exp.Expr) -> exp.Subquery:
         token = self._curr
         if (alias := self._optional_alias()) is None:
-            self._expected("an alias for the subquery")
+            raise self._expected("an alias for the subquery")
         return at(exp.Subquery(this=query, alias=alias, columns=self._optional_names()), token)
 
     def _optional_names(self) -> list[str]:
@@ -126,7 +126,7 @@ class SourceParser(WindowParser):
                 self._expect("VIEW")
                 outer = self._accept("OUTER")
                 if self._curr.token_type not in NAME_TOKENS:
-                    self._expected("a table function")
+                    raise self._expected("a table function")
                 function, alias, columns = self._call(), self._name(), self._lateral_columns()
             source = at(exp.Lateral(this=function, source=source, outer=outer, alias=alias, columns=columns), token)
         return source  # type: ignore[return-value]
