@@ -54,6 +54,9 @@ def split_seconds(timestamps: pl.Series) -> tuple[Numbers, Numbers]:
 
 def valid_text(array: Any) -> Any:
     """Escape the invalid bytes of a string array, which Polars would take on trust."""
+    data = array.buffers()[2]
+    if not data or np.frombuffer(data, np.uint8).max() < 128:
+        return array
     try:
         array.validate(full=True)
     except pa.ArrowInvalid:

@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from io import BytesIO
 from typing import BinaryIO
 
 import polars as pl
@@ -14,7 +15,7 @@ from formats.interface import Encoding, Split
 Blocks = Iterator[tuple[int, bytes]]  # each with its offset in the uncompressed file
 
 _FIRST_BYTES = 1 << 17  # blocks start small, so that the first rows come at once
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 23
 _PEEK_BYTES = 1 << 12
 
 
@@ -60,8 +61,14 @@ def split_lines(data: bytes) -> pl.Series:
     return pl.read_lines(data).to_series()
 
 
+def join_lines(lines: pl.Series) -> bytes:
+    buffer = BytesIO()
+    lines.to_frame().write_csv(buffer, include_header=False, quote_style="never")
+    return buffer.getvalue()
+
+
 def count_lines(data: bytes) -> int:
-    if len(data) < _FIRST_BYTES or looks_special(data):
+    if len(data) < _FIRST_BYTES or looks_special(data) or not data.isascii():
         return data.count(b"\n")
     return int(pl.scan_lines(data).select(pl.len()).collect().item())
 

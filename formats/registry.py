@@ -99,6 +99,13 @@ def check_classes(storage: Storage) -> None:
     _lookup(_OUTPUT_FORMATS, storage.output_format, "output format")
 
 
+def check_definition(storage: Storage, columns: Sequence[Field], properties: Mapping[str, str]) -> None:
+    """Refuse a new table whose SerDe cannot work with its columns or properties."""
+    check_classes(storage)
+    if storage.serde in _ROW_SERDES:
+        row_serde(storage).check(Encoding(tuple(columns), storage, {**storage.properties, **properties}), False)
+
+
 def check_readable(storage: Storage) -> None:
     reader_for(storage)
 

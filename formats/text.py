@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from itertools import accumulate
 
 import polars as pl
@@ -12,8 +11,8 @@ from formats.compression import codec_named, codec_of_file
 from formats.errors import FileError, StorageError, reading
 from formats.interface import OFFSET, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.lines import count_lines, line_count, read_blocks, split_lines, unify_line_ends
-from formats.registry import row_serde
+from formats.lines import count_lines, join_lines, line_count, read_blocks, split_lines, unify_line_ends
+from formats.registry import TEXT, row_serde
 from formats.sampling import SAMPLE_BYTES, summarize_sample
 from formats.serdes import charset, delimited
 from formats.statistics import Statistics
@@ -75,20 +74,23 @@ def decode_rows(data: bytes, columns: Sequence[Field], storage: Storage) -> pl.D
 
 
 def _encode(rows: pl.DataFrame, encoding: Encoding) -> bytes:
-    buffer = BytesIO()
-    records = row_serde(encoding.storage).encode(rows, encoding)
-    records.to_frame().write_csv(buffer, include_header=False, quote_style="never")
-    return charset.from_utf8(buffer.getvalue(), encoding)
+    data = delimited.encode_plain(rows, encoding) if _is_delimited(encoding) else None
+    if data is None:
+        data = join_lines(row_serde(encoding.storage).encode(rows, encoding))
+    return charset.from_utf8(data, encoding)
 
 
 def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
-    data = charset.to_utf8(data, encoding)
-    serde: object = row_serde(encoding.storage)
     if not wanted:
         return pl.DataFrame(height=count_lines(data))
-    if serde is delimited and (rows := delimited.decode_plain(data, encoding, wanted)) is not None:
+    data = charset.to_utf8(data, encoding)
+    if _is_delimited(encoding) and (rows := delimited.decode_plain(data, encoding, wanted)) is not None:
         return rows
     return row_serde(encoding.storage).decode(split_lines(data), encoding, wanted)
+
+
+def _is_delimited(encoding: Encoding) -> bool:
+    return encoding.storage.serde == TEXT.serde
 
 
 def _pieces(request: Request) -> Iterator[Piece]:
@@ -124,7 +126,7 @@ def _piece(request: Request, blocks: Sequence[_Block]) -> Piece:
         extra += [column.new_from_index(blocks[0].place, rows.height) for column in request.constants]
     elif request.constants.width:
         counts = pl.DataFrame({"place": [each.place for each in blocks], "rows": [text.count(b"\n") for text in texts]})
-        extra += request.constants[counts.select(pl.col("place").repeat_by("rows").explode()).to_series()]
+        extra.extend(request.constants[counts.select(pl.col("place").repeat_by("rows").explode()).to_series()])
     yield add_columns(rows, extra)
 
 

@@ -106,8 +106,6 @@ def table_schema(properties: Mapping[str, str], columns: Sequence[Field]) -> tup
 
 
 def table_columns(properties: Mapping[str, str], declared: Sequence[Field]) -> tuple[Field, ...]:
-    if not declared and not _declared_schema(properties):
-        raise StorageError("An Avro table needs columns, or the property avro.schema.literal or avro.schema.url.")
     members = table_schema(properties, declared)[1].members
     if _declared_schema(properties):
         return tuple(Field(each["name"].lower(), child.type, each.get("doc")) for each, child in members)

@@ -24,7 +24,7 @@ from formats.interface import Encoding, Request, WriteOptions
 from formats.registry import COLUMNAR_SERDE
 from formats.serdes import delimited
 from formats.serdes.delimiters import delimiters_of
-from formats.serdes.fields import format_field, hide_escaped, parse_column
+from formats.serdes.fields import format_field, hide_escaped, parse_fields
 from formats.streaming import Piece, with_offset
 from formats.synced import MARKER_BYTES, SyncedReader
 from formats.types import Field
@@ -138,9 +138,8 @@ def _decode_column(buffer: Buffer, sizes: Numbers, column: Field, encoding: Enco
     starts = ends - sizes
     if encoding.storage.serde == COLUMNAR_SERDE:
         delimiters = delimiters_of(encoding)
-        return parse_column(
-            hide_escaped(utf8.decode_series(buffer.slices(starts, ends)), delimiters), column, delimiters
-        )
+        texts = hide_escaped(utf8.decode_series(buffer.slices(starts, ends)), delimiters)
+        return parse_fields(texts.to_frame("text").lazy(), {"text": column}, delimiters)["text"]
     if column.type == types.STRING:
         ends = ends - ((sizes == 1) & (buffer.signed[starts].view(np.uint8) == _EMPTY_STRING[0]))
     return decode_values(buffer, (starts, ends, sizes > 0), column.type)

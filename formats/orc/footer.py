@@ -58,6 +58,7 @@ class Footer:
     rows: int
     stripe_offsets: Sequence[int]
     stripe_rows: Sequence[int]
+    bare: bool  # its rows are single values, not structs
 
 
 @contextmanager
@@ -70,11 +71,12 @@ def open_rows(file: DataFile, names: Sequence[str] = ()) -> Iterator[Any]:
 def read_footer(file: DataFile) -> Footer:
     with open_rows(file) as reader:
         root = _type_of(reader.schema)
-        if not isinstance(root, StructType):
-            raise ValueError(f"its rows are of type {root}, not structs")
+        members = root.fields if isinstance(root, StructType) else (Field("_col0", root),)
         stripes = list(reader.iter_stripes())
-        columns = {member.name: member.type for member in root.fields}
-        return Footer(columns, len(reader), [each.bytes_offset for each in stripes], [len(each) for each in stripes])
+        offsets, counts = [each.bytes_offset for each in stripes], [len(each) for each in stripes]
+        return Footer(
+            {each.name: each.type for each in members}, len(reader), offsets, counts, members == (Field("_col0", root),)
+        )
 
 
 @lru_cache(maxsize=1 << 16)
@@ -83,12 +85,15 @@ def read_statistics(file: DataFile, name: str, stripe: int | None = None) -> Col
     footer = read_footer(file)
     stored = footer.columns[name]
     with open_rows(file) as reader:
-        if stripe is not None and not reader.row_index_stride:
+        # Without an index, Java writers leave statistics at zero. Those of the first version crash pyorc.
+        if footer.bare or not reader.row_index_stride or not reader.writer_version:
             return UNKNOWN
         source = reader if stripe is None else reader.read_stripe(stripe)
         found = source[reader.schema.fields[name].column_id].statistics
         version, from_java = reader.writer_version, reader.writer_id == "ORC_JAVA_WRITER"
     nulls = (footer.rows if stripe is None else footer.stripe_rows[stripe]) - found["number_of_values"]
+    if (nulls > 0) != found.get("has_null", nulls > 0):
+        return UNKNOWN
     low, high = found.get("minimum"), found.get("maximum")
     if low is None or high is None:
         return ColumnStatistics(nulls=nulls)
@@ -97,7 +102,7 @@ def read_statistics(file: DataFile, name: str, stripe: int | None = None) -> Col
     if isinstance(stored, DecimalType):  # ORC-517: one Java writer gets the bounds of short decimals wrong
         trusted = not (from_java and version == 6)
     else:
-        trusted = stored in types.INTEGERS or stored == types.DATE or (stored == types.STRING and version > 0)
+        trusted = stored in types.INTEGERS or stored == types.DATE or stored == types.STRING
     return ColumnStatistics(low, high, nulls) if trusted else ColumnStatistics(nulls=nulls)
 
 

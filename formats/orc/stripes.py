@@ -20,6 +20,9 @@ from formats.types import CharType, Field
 def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int) -> Piece:
     stored = read_footer(file).columns
     names = [name for name in stored if name in sources.values()]
+    if read_footer(file).bare:
+        yield from _read_bare(file, stripe, wanted, sources, size)
+        return
     done = 0
     try:
         with pa.OSFile(file.path) as source:
@@ -34,6 +37,21 @@ def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: M
         if not any(contains(stored[name], types.TIMESTAMP) for name in names):
             raise
         yield from _read_rows(file, stripe, wanted, sources, size, done)
+
+
+def _read_bare(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int) -> Piece:
+    """Arrow reads only files whose rows are structs."""
+    ((name, stored),) = read_footer(file).columns.items()
+    columns = {
+        column.name: evolve(pl.col(name), stored, column.type, in_file=True)
+        if column.name in sources
+        else pl.lit(None, column.type.dtype)
+        for column in wanted
+    }
+    with open_rows(file) as reader:
+        rows = reader.read_stripe(stripe)
+        while values := rows.read(size):
+            yield project(from_python(values, stored).to_frame(name), columns, list(columns))
 
 
 def _read_rows(

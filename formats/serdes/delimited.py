@@ -1,18 +1,21 @@
 """LazySimpleSerDe: fields between one-byte delimiters, with a further delimiter for each level of nesting."""
 
 from collections.abc import Sequence
+from io import BytesIO
 
 import polars as pl
 
 from formats import types
-from formats.conform import frame_of
 from formats.errors import StorageError
 from formats.interface import Encoding
 from formats.lines import looks_special, split_lines
+from formats.registry import MULTI_DELIMIT_SERDES
 from formats.serdes.charset import charset_of
-from formats.serdes.delimiters import Delimiters, delimiters_of, levels
-from formats.serdes.fields import format_field, hide_escaped, parse_column
+from formats.serdes.delimiters import delimiters_of, levels
+from formats.serdes.fields import format_field, hide_escaped, parse_fields
 from formats.types import Field, HiveType
+from formats.values import utf8
+from formats.values.time import FIRST_DAY, LAST_DAY
 
 RECORD = pl.String()
 
@@ -31,13 +34,17 @@ def check(encoding: Encoding, writing: bool) -> None:
 def decode(records: pl.Series, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
     delimiters = delimiters_of(encoding)
     places = _places(encoding, wanted)
+    if not delimiters.separators[0].isascii() and encoding.storage.serde not in MULTI_DELIMIT_SERDES:
+        records = _expose_byte(records, delimiters.separators[0])
     records = hide_escaped(records, delimiters)
     if delimiters.last_takes_rest:
-        fields = records.str.splitn(delimiters.separators[0], len(encoding.columns)).struct.unnest()
+        fields = pl.nth(0).str.splitn(delimiters.separators[0], len(encoding.columns))
     else:
-        fields = records.str.split_exact(delimiters.separators[0], max(places, default=0)).struct.unnest()
-    columns = [parse_column(fields.to_series(place), column, delimiters) for place, column in places.items()]
-    return frame_of(columns, len(records))
+        fields = pl.nth(0).str.split_exact(delimiters.separators[0], max(places))
+    columns = {f"field_{place}": column for place, column in places.items()}
+    texts = records.to_frame().lazy().select(fields.struct.unnest()).select(list(columns))
+    rows = parse_fields(texts, columns, delimiters)
+    return pl.DataFrame([rows[name].alias(column.name) for name, column in columns.items()])
 
 
 def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame | None:
@@ -49,31 +56,72 @@ def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl
         return None
     places = _places(encoding, wanted)
     last = max(places)
-    fields = (
-        pl.scan_csv(
-            data,
-            has_header=False,
-            separator=delimiters.separators[0],
-            quote_char=None,
-            schema={str(place): pl.String for place in range(last + 1)},
-            empty_string_is_null=False,
-            truncate_ragged_lines=True,
-            extra_columns="ignore",
-            missing_columns="insert",
-            raise_if_empty=False,
-        )
-        .select([str(place) for place in places])
-        .collect()
+    columns = {str(place): column for place, column in places.items()}
+    texts = pl.scan_csv(
+        data,
+        has_header=False,
+        separator=delimiters.separators[0],
+        quote_char=None,
+        schema={str(place): pl.String for place in range(last + 1)},
+        empty_string_is_null=False,
+        truncate_ragged_lines=True,
+        extra_columns="ignore",
+        missing_columns="insert",
+        raise_if_empty=False,
     )
-    if any(_can_be_empty(column.type) for column in wanted):
-        fields = _null_missing_fields(fields, data, delimiters, last)
-    return pl.DataFrame([parse_column(fields[str(place)], column, delimiters) for place, column in places.items()])
+    # The reader gives '' for the fields that a short line lacks, so lines that end up so are looked at again.
+    texts = texts.select(*columns, short=pl.col(str(last)).fill_null("") == "")
+    rows = parse_fields(texts, columns, delimiters)
+    ambiguous = [place for place, column in places.items() if place and _can_be_empty(column.type)]
+    if ambiguous and rows["short"].any():
+        doubtful = rows["short"].arg_true()
+        counts = split_lines(data)[doubtful].str.count_matches(delimiters.separators[0], literal=True)
+        if (counts < max(ambiguous)).any():
+            found = pl.repeat(last, rows.height, dtype=counts.dtype, eager=True).scatter(doubtful, counts)
+            rows = rows.with_columns(pl.when(found >= place).then(str(place)) for place in ambiguous)
+    return pl.DataFrame([rows[name].alias(column.name) for name, column in columns.items()])
 
 
 def encode(rows: pl.DataFrame, encoding: Encoding) -> pl.Series:
     delimiters = delimiters_of(encoding)
     fields = [format_field(pl.nth(place), column.type, delimiters) for place, column in enumerate(encoding.columns)]
     return rows.lazy().select(pl.concat_str(fields, separator=delimiters.separators[0])).collect().to_series()
+
+
+def encode_plain(rows: pl.DataFrame, encoding: Encoding) -> bytes | None:
+    """Encode whole lines with Polars' CSV writer, which is quicker, or give None if it cannot take the delimiter."""
+    delimiters = delimiters_of(encoding)
+    if len(delimiters.separators[0].encode()) > 1:
+        return None
+    fields = [
+        (pl.nth(place) if _prints_alike(values, column.type) else format_field(pl.nth(place), column.type, delimiters))
+        for place, (values, column) in enumerate(zip(rows, encoding.columns, strict=True))
+    ]
+    buffer = BytesIO()
+    rows.select(field.alias(str(place)) for place, field in enumerate(fields)).write_csv(
+        buffer,
+        include_header=False,
+        separator=delimiters.separators[0],
+        quote_style="never",
+        null_value=delimiters.null,
+    )
+    return buffer.getvalue()
+
+
+def _prints_alike(values: pl.Series, hive_type: HiveType) -> bool:
+    if hive_type == types.DATE:
+        return values.to_physical().is_between(FIRST_DAY, LAST_DAY).all()
+    return hive_type in types.INTEGERS or isinstance(hive_type, types.DecimalType)
+
+
+def _expose_byte(records: pl.Series, separator: str) -> pl.Series:
+    """A delimiter above ASCII is one byte, at which Hive cuts even a character such as § in two."""
+    byte = utf8.encode(separator)
+    found = records.filter(records.cast(pl.Binary).bin.contains(byte)).str.extract_all(r"[^\x00-\x7f]").explode()
+    cut = {
+        each: separator.join(map(utf8.decode, utf8.encode(each).split(byte))) for each in found.drop_nulls().unique()
+    }
+    return records.str.replace_many(cut) if cut else records
 
 
 def _places(encoding: Encoding, wanted: Sequence[Field]) -> dict[int, Field]:
@@ -83,12 +131,3 @@ def _places(encoding: Encoding, wanted: Sequence[Field]) -> dict[int, Field]:
 
 def _can_be_empty(hive_type: HiveType) -> bool:
     return types.is_text(hive_type) or types.is_complex(hive_type) or hive_type == types.BINARY
-
-
-def _null_missing_fields(fields: pl.DataFrame, data: bytes, delimiters: Delimiters, last: int) -> pl.DataFrame:
-    """The CSV reader gives '' for the fields that a short line lacks. Only lines that end up so are looked at again."""
-    doubtful = (fields[str(last)] == "").arg_true()
-    if not last or doubtful.is_empty():
-        return fields
-    found = split_lines(data)[doubtful].str.count_matches(delimiters.separators[0], literal=True)
-    return pl.DataFrame([column.scatter(doubtful.filter(found < int(column.name)), None) for column in fields])

@@ -1,12 +1,14 @@
 """One delimited field to a value of any type, and back."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 
 import polars as pl
 
 from formats import types
 from formats.serdes.delimiters import Delimiters
-from formats.serdes.primitives import parse_primitive, parse_well_formed
+from formats.serdes.primitives import parse_primitive, shortcut
 from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType
 from formats.values.text import to_text
 
@@ -20,16 +22,40 @@ def hide_escaped(records: pl.Series, delimiters: Delimiters) -> pl.Series:
     return records.str.replace_many({escape + real: escape + hidden for real, hidden in _stand_ins(delimiters).items()})
 
 
-def parse_column(texts: pl.Series, column: Field, delimiters: Delimiters) -> pl.Series:
-    """Parse a column's fields, in which `hide_escaped` has hidden what is escaped."""
-    if (nulls := texts == delimiters.null).any():
-        texts = texts.set(nulls.fill_null(False), None)
-    if column.type == types.STRING and delimiters.escape is None:
-        return texts.alias(column.name)
-    values = parse_well_formed(texts, column.type)
-    if values is None:
-        values = texts.to_frame().select(_column_parser(column.type, delimiters)).to_series()
-    return values.alias(column.name)
+def parse_fields(texts: pl.LazyFrame, columns: Mapping[str, Field], delimiters: Delimiters) -> pl.DataFrame:
+    """Parse the named columns of text, in which `hide_escaped` has hidden what is escaped. Others are passed on."""
+    plan = _plan(tuple(columns.items()), delimiters)
+    texts = texts.with_columns(plan.nulls)
+    rows = texts.with_columns(plan.attempts).with_columns(plan.values).drop(plan.scratch).collect()
+    if doubted := [name for name, flags in plan.doubts.items() if rows[flags].any()]:
+        careful = texts.select(_parse(pl.col(name), columns[name].type, delimiters, 1).alias(name) for name in doubted)
+        rows = rows.with_columns(careful.collect())
+    return rows
+
+
+@dataclass(frozen=True)
+class _Plan:
+    nulls: list[pl.Expr]
+    attempts: list[pl.Expr]
+    values: list[pl.Expr]
+    scratch: list[str]
+    doubts: dict[str, str]  # for each column that took a shortcut, the one that says where that may be wrong
+
+
+@lru_cache(maxsize=256)
+def _plan(columns: tuple[tuple[str, Field], ...], delimiters: Delimiters) -> _Plan:
+    plan = _Plan([], [], [], [], {})
+    for name, column in columns:
+        text, attempt, doubt = pl.col(name), name + " attempt", name + " doubt"
+        plan.nulls.append(pl.when(text != delimiters.null).then(text))
+        if quick := shortcut(text, pl.col(attempt), column.type):
+            plan.attempts.append(quick.attempt.alias(attempt))
+            plan.values.extend([quick.value.alias(name), quick.doubt.alias(doubt)])
+            plan.scratch.append(attempt)
+            plan.doubts[name] = doubt
+        elif (value := _parse(text, column.type, delimiters, 1)) is not text:
+            plan.values.append(value.alias(name))
+    return plan
 
 
 def format_field(value: pl.Expr, hive_type: HiveType, delimiters: Delimiters, level: int = 1) -> pl.Expr:
@@ -57,11 +83,6 @@ def format_field(value: pl.Expr, hive_type: HiveType, delimiters: Delimiters, le
                 line_ends = {"\n": escape + "n", "\r": escape + "r"} if delimiters.escapes_line_ends else {}
                 text = text.str.replace_many(escaped | line_ends)
     return text.fill_null(delimiters.null)
-
-
-@lru_cache(maxsize=1024)
-def _column_parser(hive_type: HiveType, delimiters: Delimiters) -> pl.Expr:
-    return _parse(pl.nth(0), hive_type, delimiters, 1)
 
 
 def _parse(text: pl.Expr, hive_type: HiveType, delimiters: Delimiters, level: int) -> pl.Expr:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from functools import partial
-from io import BytesIO
 from typing import Any
 
 import polars as pl
@@ -14,6 +13,7 @@ from formats import types
 from formats.arrow import flatten, from_arrow, regroup
 from formats.conform import contains, refuse_types
 from formats.interface import Encoding
+from formats.lines import join_lines
 from formats.objects import from_python, make_struct
 from formats.serdes.delimiters import timestamp_formats
 from formats.serdes.primitives import parse_as_java
@@ -65,13 +65,12 @@ def _decode_with_arrow(records: pl.Series, wanted: Sequence[Field], patterns: tu
     if (capitals := records.str.contains(_CAPITAL_KEY)).any():
         keys = records.filter(capitals).str.extract_all(_CAPITAL_KEY).explode().unique()
         records = records.str.replace_many(keys.to_list(), keys.str.to_lowercase().to_list())
-    buffer = BytesIO()
-    records.to_frame().write_csv(buffer, include_header=False, quote_style="never")
+    data = join_lines(records)
     schema = pa.schema([(column.name, _arrow_type(column.type)) for column in wanted])
     try:
         table = pyarrow.json.read_json(
-            pa.BufferReader(buffer.getvalue()),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=buffer.tell() + 1),
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
         )
     except pa.ArrowInvalid:

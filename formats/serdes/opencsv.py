@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from io import BytesIO
 from typing import NamedTuple
 
 import polars as pl
@@ -11,6 +10,7 @@ from formats import types
 from formats.conform import evolve
 from formats.errors import StorageError
 from formats.interface import Encoding
+from formats.lines import join_lines
 from formats.types import Field
 from formats.values.java_regex import escape as literal
 
@@ -77,11 +77,8 @@ def _read_plain(records: pl.Series, dialect: _Dialect, width: int) -> pl.DataFra
     schema = {str(place): pl.String for place in range(width)}
     if records.is_empty():
         return pl.DataFrame(schema=schema)
-    buffer = BytesIO()
-    # The header keeps Polars from taking the first bytes for a compressed file's.
-    records.to_frame("header").write_csv(buffer, quote_style="never")
     return pl.read_csv(
-        buffer.getvalue(),
+        b"header\n" + join_lines(records),  # keeps Polars from taking the first bytes for a compressed file's
         has_header=False,
         skip_lines=1,
         separator=dialect.separator,

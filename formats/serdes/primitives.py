@@ -1,5 +1,7 @@
 """Text to primitive values, quickly where every field is well formed."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from formats import types
@@ -25,31 +27,31 @@ def parse_primitive(text: pl.Expr, hive_type: HiveType, timestamp_formats: tuple
     return from_datetime(pl.coalesce(millis), "ms").fill_null(from_text(text, hive_type))
 
 
-def parse_well_formed(texts: pl.Series, hive_type: HiveType) -> pl.Series | None:
-    """Parse with one Polars cast, or give None unless the result is certain to be Hive's."""
+class Shortcut(NamedTuple):
+    """One Polars cast in place of Hive's parser. `value` and `doubt` read the result of `attempt` from a column."""
+
+    attempt: pl.Expr
+    value: pl.Expr
+    doubt: pl.Expr  # true in the rows where Hive might read something else
+
+
+def shortcut(text: pl.Expr, attempt: pl.Expr, hive_type: HiveType) -> Shortcut | None:
+    failed = attempt.is_null() & (text.str.len_bytes() > 0)
     if hive_type in types.INTEGERS:
-        values = texts.cast(hive_type.dtype, strict=False)
-    elif hive_type in types.FLOATS:
-        values = texts.cast(hive_type.dtype, strict=False)
-        if not values.is_finite().all():  # Polars accepts more spellings of these than Java
-            return None
-    elif isinstance(hive_type, DecimalType) and hive_type.precision < types.MAX_PRECISION:
+        return Shortcut(text.cast(hive_type.dtype, strict=False), attempt, failed)
+    if hive_type in types.FLOATS:  # Polars accepts more spellings of infinity and NaN than Java
+        return Shortcut(text.cast(hive_type.dtype, strict=False), attempt, failed | ~attempt.is_finite())
+    if isinstance(hive_type, DecimalType) and hive_type.precision < types.MAX_PRECISION:
         # Polars rounds halves to even. If a further digit is always zero, nothing was near a half.
-        finer = texts.cast(pl.Decimal(hive_type.precision + 1, hive_type.scale + 1), strict=False).to_physical()
-        finer = finer.cast(pl.Int64) if hive_type.precision < 18 else finer
-        ten = pl.Series([10], dtype=finer.dtype)
-        unscaled = finer // ten
-        if (unscaled * ten != finer).any():
-            return None
-        values = unscaled.cast(pl.Int128).reinterpret(dtype=hive_type.dtype)
-    elif hive_type == types.DATE:
-        values = texts.str.to_date("%Y-%m-%d", strict=False, cache=False)
-        if ((texts.str.len_bytes() != 10) & values.is_not_null()).any() or (values.to_physical() < _YEAR_1000).any():
-            return None
-    else:
-        return None
-    failures = values.null_count() - texts.null_count()
-    return values if not failures or failures == (texts == "").sum() else None
+        finer = text.cast(pl.Decimal(hive_type.precision + 1, hive_type.scale + 1), strict=False).to_physical()
+        width = pl.Int64 if hive_type.precision < 18 else pl.Int128
+        ten = pl.lit(10, width)
+        value = (attempt // ten).cast(pl.Int128).reinterpret(dtype=hive_type.dtype)
+        return Shortcut(finer.cast(width, strict=False), value, failed | (attempt % ten != 0))
+    if hive_type == types.DATE:
+        unusual = (text.str.len_bytes() != 10) & attempt.is_not_null() | (attempt.to_physical() < _YEAR_1000)
+        return Shortcut(text.str.to_date("%Y-%m-%d", strict=False, cache=False), attempt, failed | unusual)
+    return None
 
 
 def parse_as_java(texts: pl.Series, hive_type: HiveType, timestamp_formats: tuple[str, ...] = ()) -> pl.Series:
@@ -60,9 +62,11 @@ def parse_as_java(texts: pl.Series, hive_type: HiveType, timestamp_formats: tupl
         return texts.cast(hive_type.dtype, strict=False)
     if hive_type == types.BOOLEAN:
         return texts.str.to_lowercase() == "true"
-    if (values := parse_well_formed(texts, hive_type)) is not None:
-        return values
     text = pl.nth(0)
+    if quick := shortcut(text, pl.col("attempt"), hive_type):
+        tried = texts.to_frame("text").with_columns(attempt=quick.attempt).select(value=quick.value, doubt=quick.doubt)
+        if not tried["doubt"].any():
+            return tried["value"]
     value = (
         parse_primitive(text, hive_type, timestamp_formats)
         if timestamp_formats

@@ -18,12 +18,6 @@ _READ_ONLY = "A RegexSerDe table can only be read. Write to a table in another f
 def check(encoding: Encoding, writing: bool) -> None:
     if writing:
         raise StorageError(_READ_ONLY)
-    check_columns(encoding)
-    if (groups := _pattern(encoding).groups) != len(encoding.columns):
-        raise StorageError(f"input.regex has {groups} groups, but the table has {len(encoding.columns)} columns.")
-
-
-def check_columns(encoding: Encoding) -> None:
     _pattern(encoding)
     for column in encoding.columns:
         if types.is_complex(column.type) or column.type == types.BINARY:
@@ -31,6 +25,8 @@ def check_columns(encoding: Encoding) -> None:
 
 
 def decode(records: pl.Series, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
+    if (count := _pattern(encoding).groups) != len(encoding.columns):
+        raise StorageError(f"input.regex has {count} groups, but the table has {len(encoding.columns)} columns.")
     groups = _pattern(encoding).match_groups(records)
     texts = {column: groups.to_series(encoding.columns.index(column)) for column in wanted}
     return pl.DataFrame({column.name: parse_as_java(text, column.type) for column, text in texts.items()})
