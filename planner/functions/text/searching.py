@@ -17,7 +17,14 @@ from planner.plan.expressions import Expr, Literal
 
 def _text_before(text: pl.Expr, part: pl.Expr) -> pl.Expr:
     """NULL where the part does not occur."""
-    return text.cast(pl.Binary).bin.head(text.str.find(part, literal=True)).cast(pl.String)
+    before = pl.when(part == "").then(part).otherwise(text.str.splitn(part, 2).struct[0])
+    return pl.when(text.str.contains(part, literal=True)).then(before)
+
+
+def _offset(text: pl.Expr, part: pl.Expr) -> pl.Expr:
+    """In characters, where Polars counts bytes."""
+    in_ascii = pl.when(text.str.len_bytes() == text.str.len_chars()).then(text.str.find(part, literal=True))
+    return in_ascii.otherwise(_text_before(text, part).str.len_chars())
 
 
 def _position(found: pl.Expr, *args: pl.Expr) -> pl.Expr:
@@ -31,7 +38,7 @@ def instr(text: pl.Expr, part: pl.Expr) -> pl.Expr:
     > instr('warehouse', 'house')
     5
     """
-    return _position(_text_before(text, part).str.len_chars() + 1, text, part)
+    return _position(_offset(text, part) + 1, text, part)
 
 
 @scalar("locate", AS_TEXT, AS_TEXT, returns=INT)
@@ -47,7 +54,7 @@ def locate(part: pl.Expr, text: pl.Expr) -> pl.Expr:
 @scalar("locate", AS_TEXT, AS_TEXT, loose(INT), returns=INT, strict=False)
 def locate_from(part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
     skipped = start.cast(pl.Int64) - 1
-    found = _text_before(text.str.slice(skipped), part).str.len_chars() + start
+    found = _offset(text.str.slice(skipped), part) + start
     in_range = skipped.is_between(0, text.str.len_bytes())
     return _position(pl.when(in_range).then(pl.when(part == "").then(1).otherwise(found)), text, part)
 
@@ -91,7 +98,9 @@ def replace(text: pl.Expr, old: pl.Expr, new: pl.Expr) -> pl.Expr:
     > replace('a-b-c', '-', '+')
     a+b+c
     """
-    return pl.when(old.is_not_null(), new.is_not_null()).then(text.str.replace_all(old, new, literal=True))
+    return pl.when(old.is_not_null(), new.is_not_null()).then(
+        text.str.replace_all(old.fill_null(""), new.fill_null(""), literal=True)
+    )
 
 
 @scalar("substring_index", TEXT, TEXT, INT, returns=STRING)

@@ -1,0 +1,1 @@
+"""Hive's own hashes, which decide the bucket that a row is stored in."""

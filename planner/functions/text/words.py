@@ -1,0 +1,74 @@
+"""Natural language: how words sound, how far apart they are, and where sentences end."""
+
+import polars as pl
+
+from formats.types import INT, STRING, ArrayType
+from formats.values.batches import deferred, over_batches
+from planner.functions.signatures import optional, scalar
+from planner.functions.text.parameters import AS_TEXT, TEXT
+
+_SOUNDS = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "01230120022455012623010202", strict=True))
+
+# After java.text.BreakIterator. A full stop ends a sentence only if what follows does not look like more of it.
+_SPACE = r"[\t\r\f\n\u2028\p{Zs}]"
+_CLOSE = r"""\p{Pe}\p{Pf}"'"""
+_FULL_STOP = rf"([.\uff0e][.\uff0e{_CLOSE}]*)"
+_OPENERS = rf"""(?:[\p{{Ps}}\p{{Pi}}"']|[^\p{{L}}\p{{N}}\p{{M}}{_SPACE}{_CLOSE}!?.,\u2029])+"""
+_AFTER_FULL_STOP = rf"{_FULL_STOP}({_SPACE}+[\p{{L}}--\p{{Ll}}]|{_SPACE}{{2,}}\p{{L}}|{_SPACE}*{_OPENERS}\p{{L}})"
+_ENDING = rf"[!?\u3002\uff01\uff1f\u0964\u0965][!?.\u3002\uff01\uff1f\uff0e{_CLOSE}]*{_SPACE}*"
+_LETTERS = r"[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}]][[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]*"
+_WORD = rf"""{_LETTERS}(?:[\p{{Pd}}\p{{Pc}}\u00ad\u2027"'.]{_LETTERS})*"""
+_NUMBER = r"""\p{N}+(?:["',.\u066b]\p{N}+)*"""
+_NUMBERED = rf"(?:{_NUMBER}{_WORD})*{_NUMBER}(?:{_WORD}|[%&\u00a2\u066a\u2030\u2031])?"
+_TOKEN = rf"{_WORD}(?:{_NUMBERED})?|[\p{{Sc}}#.]?{_NUMBERED}|\p{{Han}}+|[\p{{Hiragana}}\u30fc]+|[\p{{Katakana}}\u30fc]+"
+
+
+@scalar("soundex", TEXT, returns=STRING)
+def soundex(text: pl.Expr) -> pl.Expr:
+    """soundex(text) - The American Soundex code. NULL if there is a letter outside A to Z.
+
+    > soundex('Ashcraft')
+    A261
+    """
+
+    def code(letters: pl.Expr) -> pl.Expr:
+        first = letters.str.head(1)
+        # H and W, unlike vowels, do not keep two equal sounds apart.
+        sounds = first.replace_strict(_SOUNDS, default="") + letters.str.slice(1).str.replace_many(
+            _SOUNDS | {"H": "", "W": ""}
+        )
+        for digit in "123456":
+            sounds = sounds.str.replace_all(f"{digit}{digit}+", digit)
+        digits = sounds.str.slice(1).str.replace_all("0", "", literal=True).str.head(3).str.pad_end(3, "0")
+        return pl.when(letters == "").then(letters).when(~letters.str.contains("[^A-Z]")).then(first + digits)
+
+    return deferred(code, [text.str.replace_all(r"\P{L}+", "").str.to_uppercase()], pl.String())
+
+
+@scalar("levenshtein", TEXT, TEXT, returns=INT, in_python=True)
+def levenshtein(left: pl.Expr, right: pl.Expr) -> pl.Expr:
+    """levenshtein(a, b) - The fewest insertions, deletions and changes of one character that turn a into b.
+
+    > levenshtein('kitten', 'sitting')
+    3
+    """
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cpdist
+
+    def distances(a: pl.Series, b: pl.Series) -> pl.Series:
+        pairs = a.fill_null("").to_list(), b.fill_null("").to_list()
+        return pl.Series(cpdist(*pairs, scorer=Levenshtein.distance), dtype=pl.Int32)
+
+    return pl.when(left.is_not_null(), right.is_not_null()).then(over_batches(distances, [left, right], pl.Int32()))
+
+
+@scalar("sentences", AS_TEXT, optional(AS_TEXT), optional(AS_TEXT), returns=ArrayType(ArrayType(STRING)), strict=False)
+def sentences(text: pl.Expr, *locale: pl.Expr) -> pl.Expr:
+    """sentences(text[, language[, country]]) - An array of sentences, each an array of words. All languages split alike.
+
+    > sentences('Hello there! How are you?')
+    [["Hello","there"],["How","are","you"]]
+    """
+    marked = text.str.replace_all(_AFTER_FULL_STOP, "${1}\u2029${2}").str.replace_all(_ENDING, "${0}\u2029")
+    words = pl.element().str.extract_all(_TOKEN).list.filter(pl.element().str.contains(r"\A[\p{L}\p{Nd}]"))
+    return marked.str.extract_all("[^\u2029]+").list.eval(words)
