@@ -4,12 +4,13 @@ That leaves room for object stores. Today every path is local.
 """
 
 import errno
+import io
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from formats.errors import FileError
 
@@ -41,6 +42,11 @@ def is_within(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip("/") + "/")
 
 
+def parents(path: str) -> Iterator[str]:
+    while path != (path := os.path.dirname(path)):
+        yield path
+
+
 def exists(path: str) -> bool:
     return os.path.lexists(path)
 
@@ -51,6 +57,11 @@ def is_directory(path: str) -> bool:
 
 def real_path(path: str) -> str:
     return os.path.realpath(path)
+
+
+def real_entry(path: str) -> str:
+    """Resolve the links in a path's directory, but not a link that the path itself names."""
+    return os.path.join(real_path(os.path.dirname(path)), os.path.basename(path))
 
 
 def entry(path: str) -> Entry:
@@ -90,6 +101,27 @@ def open_output(path: str) -> BinaryIO:
         return open(path, "wb")
 
 
+class _QuietFile(io.FileIO):
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.error = error
+            return len(data)
+
+
+@contextmanager
+def open_native_output(path: str) -> Iterator[BinaryIO]:
+    """Open a file for a C++ library that would abort the process on a full disk. The error comes at the end."""
+    with reporting("write", path):
+        with io.BufferedWriter(file := _QuietFile(path, "wb")) as sink:
+            yield sink
+        if file.error:
+            raise file.error
+
+
 def read_bytes(path: str, start: int = 0, length: int = -1) -> bytes:
     with reporting("read", path), open(path, "rb") as file:
         file.seek(start)
@@ -109,6 +141,18 @@ def sync(path: str) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def sync_all(paths: Collection[str]) -> None:
+    """Sync many paths side by side, which lets the disk serve them with one flush."""
+    if len(paths) <= 4:
+        for path in paths:
+            sync(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(sync, paths))
 
 
 def make_directory(path: str, private: bool = False) -> None:

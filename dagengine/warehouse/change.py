@@ -109,8 +109,7 @@ class Change(Lookup):
         locations = (partition.location for partition in store.partitions(table))
         elsewhere = [location for location in locations if not filesystem.is_within(location, table.location)]
         store.delete_table(table)
-        for location in (table.location, *elsewhere):
-            self._drop_files(table, location, purge)
+        self._drop_files(table, [table.location, *elsewhere], purge)
 
     def add_partition(self, table: Table, values: Sequence[str], location: str = "") -> Partition:
         partition = self.new_partition(table, values, location)
@@ -148,22 +147,29 @@ class Change(Lookup):
         if table.kind is TableKind.MANAGED or table.full_name != target.full_name:
             moved = replace(moved, location=new.location)
             self._move_directory(partition.location, moved.location)
-            self._tidy_above(table, partition)
+            self._tidy_above(table, [partition])
         column_statistics = self.column_statistics(table, partition)
         self.store_of(table).delete_partition(table, partition.values)
         self.alter_partition(target, moved)
         self.set_column_statistics(target, moved, column_statistics)
 
     def drop_partition(self, table: Table, partition: Partition, purge: bool = False) -> None:
-        self.store_of(table).delete_partition(table, partition.values)
-        if partition.location != table.location:  # which holds the other partitions
-            self._drop_files(table, partition.location, purge)
-        if table.kind is TableKind.MANAGED:
-            self._tidy_above(table, partition)
+        self.drop_partitions(table, [partition], purge)
 
-    def truncate(self, table: Table, partition: Partition) -> None:
-        self.empty(table, [partition])
-        self.record_statistics(table, partition, 0)
+    def drop_partitions(self, table: Table, partitions: Sequence[Partition], purge: bool = False) -> None:
+        """Drop partitions. A directory stays if the table or another of its partitions still needs it."""
+        for partition in partitions:
+            self.store_of(table).delete_partition(table, partition.values)
+        needed = {table.location, *(partition.location for partition in self.partitions(table))}
+        needed |= {parent for location in needed for parent in filesystem.parents(location)}
+        self._drop_files(table, [p.location for p in partitions if p.location not in needed], purge)
+        if table.kind is TableKind.MANAGED:
+            self._tidy_above(table, partitions)
+
+    def truncate(self, table: Table, *partitions: Partition) -> None:
+        self.empty(table, partitions)
+        for partition in partitions:
+            self.record_statistics(table, partition, 0)
 
     def empty(self, table: Table, partitions: Sequence[Partition], sparing: Sequence[str] = ()) -> None:
         """Remove the partitions' files, leaving those of any other partition that lies inside one."""
@@ -204,18 +210,19 @@ class Change(Lookup):
         elif source != target:
             self.files.move(source, target)
 
-    def _drop_files(self, table: Table, location: str, purge: bool) -> None:
-        if table.kind is not TableKind.MANAGED:
-            return
-        if reason := guards.why_kept(self._places, location):
-            self.notices.append(f"The files in {location} were kept, because {reason}.")
-        else:
-            self.files.remove(location, purge or self._purges(table))
+    def _drop_files(self, table: Table, locations: Sequence[str], purge: bool) -> None:
+        if table.kind is TableKind.MANAGED:
+            kept = {path: reason for path in locations if (reason := guards.why_kept(self._places, path))}
+            self.notices += [f"The files in {path} were kept, because {reason}." for path, reason in kept.items()]
+            self.files.remove_all(set(locations) - kept.keys(), purge or self._purges(table))
 
-    def _tidy_above(self, table: Table, partition: Partition) -> None:
-        if partition.location == default_partition_location(table, partition.values):
-            depths = range(len(partition.values) - 1, 0, -1)
-            self.files.remove_if_left_empty(default_partition_location(table, partition.values[:n]) for n in depths)
+    def _tidy_above(self, table: Table, partitions: Sequence[Partition]) -> None:
+        parents = {
+            default_partition_location(table, partition.values[:depth])
+            for partition in partitions
+            for depth in range(1, len(partition.values))
+        }
+        self.files.remove_if_left_empty(sorted(parents, reverse=True))
 
     def _purges(self, table: Table) -> bool:
         in_scratch = filesystem.is_within(table.location, self._places.scratch)

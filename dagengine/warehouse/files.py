@@ -1,7 +1,7 @@
 """The file operations of a change: guarded, journaled, and by way of the trash."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from dagengine.warehouse import guards, trash
@@ -41,12 +41,16 @@ class FileChanges:
         self._journal.step([(self._places.writable(source), self._places.writable(target))])
 
     def remove(self, path: str, purge: bool = False) -> None:
-        guards.check_removable(self._places, path, "remove")
-        if filesystem.exists(self._places.readable(path)):
-            self._take_away([self._places.writable(path)], purge)
+        self.remove_all([path], purge)
+
+    def remove_all(self, paths: Collection[str], purge: bool) -> None:
+        for path in paths:
+            guards.check_removable(self._places, path, "remove")
+        present = (path for path in paths if filesystem.exists(self._places.readable(path)))
+        self._take_away({filesystem.real_entry(self._places.writable(path)) for path in present}, purge)
 
     def remove_if_left_empty(self, directories: Iterable[str]) -> None:
-        removable = (path for path in directories if not guards.why_kept(self._places, path))
+        removable = (path for path in directories if path and not guards.why_kept(self._places, path))
         self._journal.step(tidy=map(self._places.writable, removable))
 
     def empty(self, directories: Iterable[str], purge: bool, sparing: Iterable[str] = ()) -> None:
@@ -59,8 +63,8 @@ class FileChanges:
             names = (name for name in filesystem.list_names(directory) if not is_hidden(name))
             doomed |= {os.path.join(filesystem.real_path(directory), name) for name in names}
         for path in map(filesystem.real_path, spared):
-            doomed -= {path, *_parents(path)}
-        self._take_away([path for path in sorted(doomed) if doomed.isdisjoint(_parents(path))], purge)
+            doomed -= {path, *filesystem.parents(path)}
+        self._take_away(doomed, purge)
 
     def add(self, additions: Iterable[tuple[str, Sequence[NewFile]]]) -> None:
         """Move files into directories, which are made as needed. A file that is in its directory already stays."""
@@ -77,13 +81,13 @@ class FileChanges:
                     moves.append((file.path, os.path.join(directory, name)))
         self._journal.step(moves, directories=taken)
 
-    def _take_away(self, paths: Sequence[str], purge: bool) -> None:
+    def _take_away(self, paths: set[str], purge: bool) -> None:
         trash_directory = filesystem.real_path(self._places.trash)
         for_good = purge or not self._trash_minutes
         bin_directory = trash.new_bin(self._places, self._trash_minutes)
         moves, discard = [], []
-        for path in paths:
-            if for_good or filesystem.is_within(filesystem.real_path(path), trash_directory):
+        for path in sorted(path for path in paths if paths.isdisjoint(filesystem.parents(path))):
+            if for_good or filesystem.is_within(path, trash_directory):
                 # Until the commit it only hides, beside where it was, so that nothing is copied between disks.
                 target = os.path.join(os.path.dirname(path), f".dagengine-purged-{os.urandom(8).hex()}")
                 discard.append(target)
@@ -91,8 +95,3 @@ class FileChanges:
                 target = os.path.join(bin_directory, self._places.stored(path).lstrip("/"))
             moves.append((path, target))
         self._journal.step(moves, discard=discard)
-
-
-def _parents(path: str) -> Iterable[str]:
-    while path != (path := os.path.dirname(path)):
-        yield path

@@ -45,13 +45,14 @@ class Journal:
         self.steps += 1
         path = os.path.join(self._places.journal, f"{self.steps:09}")
         filesystem.write_bytes(path, json.dumps({"id": self.id, **step}).encode())
-        filesystem.sync(path)
-        filesystem.sync(self._places.journal)
+        if moves:  # losing any other step to a power cut leaves at worst an empty directory
+            filesystem.sync_all([path, self._places.journal])
         for directory in new_directories:
             filesystem.make_directory(directory)
         for source, target in moves:
             filesystem.move(source, target)
-        _sync_parents([*new_directories, *(path for move in moves for path in move)])
+        if moves:
+            _sync_parents([*new_directories, *(path for move in moves for path in move)])
 
 
 def is_pending(places: Places) -> bool:
@@ -64,7 +65,8 @@ def settle(places: Places, last_commit: str) -> None:
     steps = [(path, _read(path)) for path in paths]
     if any(step and step["id"] == last_commit for _, step in steps):
         for path, step in steps:
-            _finish(places, step)
+            if step:
+                _finish(places, step)
             filesystem.remove(path)
         return
     for path, step in reversed(steps):
@@ -110,6 +112,4 @@ def _missing(directories: Iterable[str]) -> list[str]:
 
 
 def _sync_parents(paths: Iterable[str]) -> None:
-    for parent in {os.path.dirname(path) for path in paths}:
-        if filesystem.is_directory(parent):
-            filesystem.sync(parent)
+    filesystem.sync_all(list(filter(filesystem.is_directory, set(map(os.path.dirname, paths)))))

@@ -42,7 +42,7 @@ def load_files(
         raise UnsupportedError("LOAD DATA without LOCAL moves its files, which is not allowed here. Add LOCAL.")
     staging = warehouse.scratch_directory()
     try:
-        sources = [_in_real_directory(file.path) for file in files]
+        sources = [filesystem.real_entry(file.path) for file in files]
         # A link is copied too, since it may lead nowhere from another directory.
         copied = {path for path in sources if local or filesystem.real_path(path) != path}
         new = [
@@ -60,10 +60,6 @@ def load_files(
                     change.files.remove(path)
     finally:
         filesystem.remove(staging)
-
-
-def _in_real_directory(path: str) -> str:
-    return os.path.join(filesystem.real_path(os.path.dirname(path)), os.path.basename(path))
 
 
 def _copy(source: str, target: str) -> str:

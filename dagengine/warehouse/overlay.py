@@ -42,12 +42,7 @@ class Overlay(Places):
     def readable(self, path: str) -> str:
         if filesystem.is_within(path, self.home):
             return path
-        shadowed, parent = self._shadowed_paths(), path
-        while parent not in shadowed:
-            if parent == "/":
-                return path
-            parent = os.path.dirname(parent)
-        return self._shadows + path
+        return path if self._shadowed_paths().isdisjoint([path, *filesystem.parents(path)]) else self._shadows + path
 
     def writable(self, path: str) -> str:
         if filesystem.is_within(readable := self.readable(path), self.home):

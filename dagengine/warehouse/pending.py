@@ -109,7 +109,9 @@ class PendingWrite(ExitStack):
         for values, written in partitions.items():
             if written or target.directory:
                 missing = set(range(expected if written else 1)) - {file.number for file in written}
-                written += [stage_file((), staging, values, number) for number in missing]
+                empty_files = [stage_file((), staging, values, number) for number in missing]
+                filesystem.sync_all([file.path for file in empty_files])
+                written += empty_files
             written.sort(key=lambda file: file.number)
         return {values: [NewFile(f.path, f.name, f.rows) for f in written] for values, written in partitions.items()}
 

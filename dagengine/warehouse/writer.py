@@ -1,7 +1,7 @@
 """A task's share of an INSERT: its rows as one staged file for each partition and bucket."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -55,11 +55,14 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int) -> 
         return []
     filled = chain([first], filled)
     if not staging.dynamic_columns and not staging.table.buckets:
-        return [stage_file(filled, staging, staging.static_partition, task)]
-    groups = _Groups(staging, task)
-    for batch in filled:
-        groups.add(batch)
-    return [stage_file(rows, staging, partition, number) for (partition, number), rows in groups.drain()]
+        files = [stage_file(filled, staging, staging.static_partition, task)]
+    else:
+        groups = _Groups(staging, task)
+        for batch in filled:
+            groups.add(batch)
+        files = [stage_file(rows, staging, partition, number) for (partition, number), rows in groups.drain()]
+    filesystem.sync_all([file.path for file in files])
+    return files
 
 
 def stage_file(
@@ -68,11 +71,7 @@ def stage_file(
     table = staging.table
     name = task_file_name(number, file_suffix(table.storage, table.properties, staging.options))
     path = os.path.join(staging.directory, f"{os.urandom(8).hex()}-{name}")
-    names = [column.name for column in table.columns]
-    named = (_renamed(batch, names) for batch in batches)
-    with filesystem.reporting("write", path):
-        rows = write_file(named, path, table.columns, table.storage, table.properties, staging.options)
-    filesystem.sync(path)
+    rows = write_file(batches, path, table.columns, table.storage, table.properties, staging.options)
     return WrittenFile(path, name, partition, number, rows, filesystem.entry(path).size)
 
 
@@ -148,9 +147,3 @@ class _Groups:
 
 def _loaded(piece: pl.DataFrame | tuple[str, int, int]) -> pl.DataFrame:
     return piece if isinstance(piece, pl.DataFrame) else pl.read_ipc_stream(filesystem.read_bytes(*piece))
-
-
-def _renamed(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    renamed = batch.clone()
-    renamed.columns = names
-    return renamed

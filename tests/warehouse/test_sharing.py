@@ -1,0 +1,118 @@
+"""Sessions on several threads and processes share one warehouse."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Event
+
+import pytest
+
+from dagengine.session import Session
+from dagengine.warehouse.errors import LockTimeoutError
+from formats.errors import HiveError
+from tests.support import printed
+
+
+@pytest.fixture
+def other(session):
+    """Run a script in a new session on the same warehouse."""
+
+    def run(script):
+        with Session({"hive.metastore.warehouse.dir": session.warehouse.root}) as second:
+            return printed(second, script)
+
+    return run
+
+
+def command(session, script, prelude=""):
+    code = f"{prelude}\nfrom dagengine.cli.main import main; main()"
+    warehouse = f"hive.metastore.warehouse.dir={session.warehouse.root}"
+    return [sys.executable, "-c", code, "-S", "--hiveconf", warehouse, "-e", script]
+
+
+def test_inserts_and_rewrites_from_several_processes_all_arrive(session, hive):
+    hive("CREATE TABLE t (n INT)")
+    scripts = ["".join(f"INSERT INTO t VALUES ({n});" for n in range(first, 20, 2)) for first in (0, 1)]
+    scripts.append("INSERT OVERWRITE TABLE t SELECT * FROM t;" * 10)
+    processes = [subprocess.Popen(command(session, script)) for script in scripts]
+    assert [process.wait(120) for process in processes] == [0, 0, 0]
+    assert hive("SELECT n FROM t ORDER BY n") == [str(n) for n in range(20)]
+
+
+def test_rewrites_on_threads_happen_one_after_another(hive, other):
+    hive("CREATE TABLE t AS SELECT 0 AS n")
+    start = Barrier(3)
+
+    def increment(_):
+        start.wait()
+        other("INSERT OVERWRITE TABLE t SELECT n + 1 FROM t;" * 5)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(increment, range(3)))
+    assert hive("SELECT n FROM t") == ["15"]
+
+
+def test_an_insert_cannot_slip_between_a_rewrite_and_its_commit(session, hive, other, monkeypatch):
+    hive("CREATE TABLE t AS SELECT 1 AS n")
+    change = session.warehouse.change
+
+    def change_after_a_rival(*arguments, **options):
+        with pytest.raises(LockTimeoutError):
+            other("SET dagengine.lock.timeout=0.05; INSERT INTO t VALUES (2)")
+        return change(*arguments, **options)
+
+    monkeypatch.setattr(session.warehouse, "change", change_after_a_rival)
+    assert hive("INSERT OVERWRITE TABLE t SELECT n * 10 FROM t; SELECT * FROM t") == ["10"]
+
+
+def test_a_reader_keeps_its_version_and_a_writer_times_out_with_a_message(session, hive, other):
+    hive("CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE u (n INT)")
+    with session.warehouse.snapshot() as snapshot:
+        snapshot.table("default", "t")
+        with pytest.raises(LockTimeoutError, match=r"0\.05 seconds for table default\.t.*dagengine\.lock\.timeout"):
+            other("SET dagengine.lock.timeout=0.05; DROP TABLE t")
+        assert other("INSERT INTO u SELECT * FROM t; SELECT * FROM u") == ["1"]
+    assert other("DROP TABLE t; SHOW TABLES") == ["u"]
+
+
+def test_a_wait_for_a_lock_can_be_cancelled(session, hive):
+    hive("CREATE TABLE t (n INT)")
+    done = Event()
+    with Session({"hive.metastore.warehouse.dir": session.warehouse.root}) as reader, ThreadPoolExecutor(1) as pool:
+        snapshot = reader.warehouse.snapshot()
+        snapshot.table("default", "t")
+        dropping = pool.submit(hive, "DROP TABLE t")
+        dropping.add_done_callback(lambda _: done.set())
+        while not done.wait(0.01):
+            session.cancel()
+        snapshot.close()
+    assert "cancelled" in str(dropping.exception())
+
+
+def test_rows_for_a_table_that_changed_meanwhile_are_not_written(session, hive, other):
+    hive("CREATE TABLE t (n INT)")
+    with pytest.raises(HiveError, match="dropped or altered while"):
+        session.execute("INSERT INTO t VALUES (1)", on_run=lambda _: other("ALTER TABLE t SET FILEFORMAT orc"))
+    assert hive("SELECT * FROM t") == []
+
+
+def test_a_temporary_table_is_private_and_goes_with_its_session(session, hive, other, tmp_path):
+    hive("CREATE TABLE t AS SELECT 1 AS n; CREATE TEMPORARY TABLE t AS SELECT 2 AS n")
+    assert (hive("SELECT * FROM t"), other("SELECT * FROM t")) == (["2"], ["1"])
+    session.close()
+    assert not list((tmp_path / "warehouse" / ".dagengine" / "scratch").iterdir())
+
+
+def test_a_write_past_the_room_on_disk_is_a_clear_error_in_every_format(session, hive):
+    formats = ["textfile", "orc", "parquet"]
+    hive("".join(f"CREATE TABLE t_{name} STORED AS {name} AS SELECT 'old' AS s;" for name in formats))
+    rows = "SELECT string(rand()) FROM (SELECT posexplode(split(space(49999), ' '))) x"
+    script = "SET hive.cli.errors.ignore=true;" + "".join(
+        f"INSERT OVERWRITE TABLE t_{name} {rows};" for name in formats
+    )
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))"
+    errors = subprocess.run(command(session, script, limit), capture_output=True, text=True, timeout=120).stderr
+    assert [line.startswith("FAILED: IOException") and "too large" in line for line in errors.splitlines()] == [
+        True
+    ] * 3
+    assert hive("".join(f"SELECT * FROM t_{name};" for name in formats)) == ["old"] * 3
