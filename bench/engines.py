@@ -45,7 +45,8 @@ def _duckdb(workload: Workload, preloaded: bool) -> Runner:
     import duckdb
     import pyarrow  # noqa: F401  (results come as Arrow, and the import is no part of a query)
 
-    connection = duckdb.connect(config={"parquet_metadata_cache": True})
+    connection = duckdb.connect()
+    connection.execute("SET parquet_metadata_cache = true")
     for name, folder in workload.tables.items():
         source = f"read_parquet('{folder}/[!._]*')"
         if workload.file_format == "text":
@@ -53,7 +54,7 @@ def _duckdb(workload: Workload, preloaded: bool) -> Runner:
         connection.execute(f"CREATE {'TABLE' if preloaded else 'VIEW'} {name} AS SELECT * FROM {source}")
 
     def run(sql: str) -> Callable[[], Rows]:
-        table = connection.execute(sql).to_arrow_table()
+        table = connection.sql(sql).to_arrow_table()
         return lambda: list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
     return run

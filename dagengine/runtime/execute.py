@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
-from formats.read import explain_failure
 
 from dagengine.errors import CancelledError, ExecutionError
 from dagengine.runtime.batch_size import batches_of
@@ -13,6 +12,7 @@ from dagengine.runtime.operators.pipeline import Pipeline
 from dagengine.runtime.task import Attempt, Output
 from dagengine.runtime.timing import timed
 from formats.errors import HiveError
+from formats.read import explain_failure
 from planner.plan.operators import Aggregate, Write
 
 
@@ -28,7 +28,8 @@ def run_task(attempt: Attempt) -> Output:
         counters.table_bytes_written += sum(file.size for file in files)
         return Output(files=files)
     with _working(attempt):
-        frame = Pipeline(attempt).build().collect()
+        pipeline = Pipeline(attempt)
+        frame = pipeline.build().collect(optimizations=pipeline.optimizations)
         _count(attempt, frame)
         grouped = isinstance(task.root, Aggregate)
         return Output(
@@ -42,8 +43,11 @@ def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
         pipeline = Pipeline(attempt)
         frame = pipeline.build()
         # Batches of one row are the operators' business, not the reader's.
-        at_once = pipeline.is_small or attempt.task.batch_size
-        batches: Iterator[pl.DataFrame] = iter([frame.collect()]) if at_once else frame.collect_batches()
+        batches: Iterator[pl.DataFrame]
+        if pipeline.is_small or attempt.task.batch_size:
+            batches = iter([frame.collect(optimizations=pipeline.optimizations)])
+        else:
+            batches = frame.collect_batches(optimizations=pipeline.optimizations)
     while True:
         with _working(attempt):
             batch = next(batches, None)

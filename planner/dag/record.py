@@ -14,7 +14,7 @@ from planner.dag.graph import Dag
 class Counters:
     """A task's work. Counters add up."""
 
-    input_rows: int = 0  # from edges, and from scans after the filters pushed into them
+    input_rows: int = 0  # from edges and the cache, and from files after the filters pushed into their readers
     output_rows: int = 0
     output_bytes: int = 0  # in memory
     table_bytes_read: int = 0  # the size of the splits scanned

@@ -3,13 +3,14 @@
 import polars as pl
 
 from dagengine.runtime.operators.project import null_of
+from dagengine.runtime.operators.ranges import Packing, Ranges
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Aggregate
 from planner.plan.physical import Expand
 
 
-def apply_aggregate(frame: pl.LazyFrame, node: Aggregate) -> pl.LazyFrame:
+def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges) -> pl.LazyFrame:
     if not node.output:
         return pl.DataFrame(height=1).lazy()
     # An aggregate of a constant must see it once per row, and a shared argument is computed once.
@@ -24,7 +25,11 @@ def apply_aggregate(frame: pl.LazyFrame, node: Aggregate) -> pl.LazyFrame:
         results.append(call.function.lower(call, args).alias(column.key))
     if not node.keys:
         return frame.select(results)
-    groups = frame.group_by(key.key for key in node.keys).agg(results)
+    if len(node.keys) > 1 and (packing := Packing.of(ranges.of_all(node.child, node.keys))):
+        groups = frame.group_by(_key=packing.pack(node.keys)).agg(results)
+        groups = groups.select(*packing.unpack(pl.col("_key"), node.keys), *(column.key for column in node.aggregates))
+    else:
+        groups = frame.group_by(key.key for key in node.keys).agg(results)
     if node.grand_total_id is None or (found := groups.collect()).height:
         return groups if node.grand_total_id is None else found.lazy()
     *keys, grouping_id = node.keys

@@ -47,14 +47,20 @@ def _hash_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Joi
     build_left = isinstance(left, pl.DataFrame) and left.height < right.height and not join.keep_order
     return left.lazy().join(
         right.lazy(),
-        left_on=left_keys,
-        right_on=right_keys,
+        left_on=_named_apart(left_keys),
+        right_on=_named_apart(right_keys),
         how=how,
         nulls_equal=null_safe,
         coalesce=False if how not in ("semi", "anti") else None,
         maintain_order="left_right" if join.keep_order else "none",
         build_side="prefer_left" if build_left else "prefer_right",
     )
+
+
+def _named_apart(keys: list[pl.Expr]) -> list[pl.Expr]:
+    """Polars refuses two keys of one name, as in `a.x = b.x AND a.x = b.y`."""
+    repeats = len({key.meta.output_name() for key in keys}) < len(keys)
+    return [key.alias(f"_key{place}") for place, key in enumerate(keys)] if repeats else keys
 
 
 def _cross(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:

@@ -7,8 +7,10 @@ from dagengine.runtime.edges import receive, sort_rows
 from dagengine.runtime.operators.aggregate import apply_aggregate, apply_expand
 from dagengine.runtime.operators.generate import apply_generate
 from dagengine.runtime.operators.join import apply_join
+from dagengine.runtime.operators.lookup import lookup_join
 from dagengine.runtime.operators.project import apply_filter, apply_project
-from dagengine.runtime.operators.scan import KeyFilter, read_scan
+from dagengine.runtime.operators.ranges import Ranges, is_whole
+from dagengine.runtime.operators.scan import KeyFilter, read_scan, worthwhile
 from dagengine.runtime.task import Attempt
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Expr
@@ -18,6 +20,7 @@ from planner.plan.operators import (
     Filter,
     Generate,
     Join,
+    JoinKind,
     Limit,
     Operator,
     Phase,
@@ -34,6 +37,10 @@ from planner.plan.operators import (
 from planner.plan.physical import EdgeInput, Expand, KeyOrder, RuntimeFilter
 
 _SMALL_BYTES = 1 << 20
+_INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
+# Filters are pushed and joins are ordered already. Only a file's reader still gains from being handed a filter.
+_FROM_FILES = pl.QueryOptFlags(join_order=False)
+_FROM_MEMORY = pl.QueryOptFlags(join_order=False, predicate_pushdown=False)
 
 
 class Pipeline:
@@ -41,13 +48,20 @@ class Pipeline:
         self._attempt = attempt
         self._task = attempt.task
         self._received: dict[int, pl.DataFrame] = {}
+        self._ranges = Ranges(self._input)
+        self._key_filters: list[KeyFilter] = []  # those that scans apply
         self._multiplies = False  # it may give more rows than it reads
 
     @property
     def is_small(self) -> bool:
         """Whether the built frame can be collected whole at no cost in memory or in time to the first row."""
         scanned = sum(split.length for splits in self._task.share.splits.values() for split in splits)
-        return not self._multiplies and scanned < _SMALL_BYTES
+        cached = any(isinstance(leaf, Scan) for leaf in self._task.share.in_memory)
+        return not (self._multiplies or cached) and scanned < _SMALL_BYTES
+
+    @property
+    def optimizations(self) -> pl.QueryOptFlags:
+        return _FROM_FILES if self._task.share.splits else _FROM_MEMORY
 
     def build(self) -> pl.LazyFrame:
         return self._lower(self._task.root)
@@ -80,7 +94,7 @@ class Pipeline:
             case Project():
                 return apply_project(frame, node.items)
             case Aggregate():
-                return apply_aggregate(frame, node)
+                return apply_aggregate(frame, node, self._ranges)
             case Expand():
                 return apply_expand(frame, node)
             case Sort():
@@ -111,11 +125,11 @@ class Pipeline:
         if number not in self._received:
             parcels = self._task.share.parcels.get(number, ())
             self._received[number] = receive(parcels, self._task.inputs[number], self._attempt.counters)
+            self._attempt.counters.input_rows += self._received[number].height
         return self._received[number]
 
     def _input(self, node: EdgeInput) -> pl.DataFrame:
         frame, edge = self._edge(node.edge), self._task.inputs[node.edge]
-        self._attempt.counters.input_rows += frame.height
         if edge.columns == node.columns:
             return frame
         return frame.rename({old.key: new.key for old, new in zip(edge.columns, node.columns, strict=True)})
@@ -130,7 +144,7 @@ class Pipeline:
             node, predicate = node.child, node.predicate
         filters = []
         while isinstance(node, RuntimeFilter):
-            filters.append(KeyFilter(node.column, self._edge(node.edge)[node.source.key], node.distinct))
+            filters.append(KeyFilter(node.column, node.edge, self._edge(node.edge)[node.source.key], node.distinct))
             node = node.child
         assert isinstance(node, Scan)
         share = self._task.share
@@ -141,9 +155,16 @@ class Pipeline:
             counters.input_rows += decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
-        if predicate is not None and not predicate.deterministic:
-            return apply_filter(self._watched(read_scan(node, share, None, filters, counters), True), predicate)
-        return self._watched(read_scan(node, share, predicate, filters, counters), counts=True)
+        filters = worthwhile(node, filters)
+        self._key_filters += filters
+        pushed = predicate if predicate is not None and predicate.deterministic else None
+        frame = read_scan(node, share, pushed, filters, counters)
+        if node.resident and (rows := len(next(iter(node.resident.values())).values)) < _INSTANT_ROWS:
+            counters.input_rows += rows * (node in share.in_memory)
+            frame = self._watched(frame, force=True) if self._task.count_batches else frame
+        else:
+            frame = self._watched(frame, counts=True)
+        return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
 
     def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
         frame = decoded.lazy()
@@ -179,8 +200,18 @@ class Pipeline:
     def _join(self, join: Join) -> pl.LazyFrame:
         assert isinstance(join.right, EdgeInput)
         left = self._input(join.left) if isinstance(join.left, EdgeInput) else self._lower(join.left)
+        right = self._input(join.right)
+        if _is_on_one_integer(join) and not (isinstance(left, pl.DataFrame) and left.height * 4 < right.height):
+            (key,) = join.keys
+            filtered = any(
+                each.edge == join.right.edge and each.column == key.left and each.keys.name == key.right.key
+                for each in self._key_filters
+            )
+            probed = self._ranges.of(join.left, key.left)
+            if (frame := lookup_join(left.lazy(), right, join, probed, filtered)) is not None:
+                return frame if join.condition is None else apply_filter(frame, join.condition)
         self._multiplies = True
-        return self._watched(apply_join(left, self._input(join.right), join))
+        return self._watched(apply_join(left, right, join))
 
     def _key_order(self, frame: pl.LazyFrame, node: KeyOrder) -> pl.LazyFrame:
         rows = sum(parcel.rows for parcels in self._task.share.parcels.values() for parcel in parcels)
@@ -188,3 +219,9 @@ class Pipeline:
             return frame
         frame, keys = lower_all(frame, node.keys)
         return frame.sort(keys, maintain_order=True)
+
+
+def _is_on_one_integer(join: Join) -> bool:
+    if len(join.keys) != 1 or join.keys[0].null_safe or not is_whole(join.keys[0].left):
+        return False
+    return join.kind is JoinKind.INNER or (join.condition is None and join.kind is not JoinKind.FULL)

@@ -1,10 +1,12 @@
 """Reading a table's splits, with the filters that can skip parts of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
+from dagengine.runtime.operators.lookup import is_among
 from dagengine.runtime.operators.project import apply_filter
 from dagengine.runtime.task import Share
 from formats.read import Condition, read_splits
@@ -17,7 +19,8 @@ from planner.rules.prune_partitions import partition_columns, partition_frame
 from planner.rules.selectivity import comparison_with_constant
 
 # A key filter costs about as much as a join's probe, so it must drop most rows to pay.
-_MOST_KEPT = 0.4
+_MOST_KEPT = 0.6
+_SHARP = 0.05  # a filter that keeps less goes before the query's own conditions
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +28,28 @@ class KeyFilter:
     """The only values of a column that a later join can match."""
 
     column: Column
+    edge: int
     keys: pl.Series
     distinct: float  # in the column, by estimate
 
+    @cached_property
+    def share(self) -> float:
+        """Of the rows, those that it keeps. Keys that repeat make this too high."""
+        return len(self.keys) / self.distinct
+
     def condition(self) -> pl.Expr:
-        return pl.col(self.column.key).is_in(self.keys.implode())
+        return is_among(pl.col(self.column.key), self.keys)
 
 
 def read_scan(
     scan: Scan, share: Share, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
 ) -> pl.LazyFrame:
     splits = share.splits.get(scan, [])
-    if splits and (by_partition := [each for each in filters if each.column in partition_columns(scan)]):
+    if (
+        splits
+        and scan.table.partition_columns
+        and (by_partition := [each for each in filters if each.column in partition_columns(scan)])
+    ):
         splits = _matching_partitions(scan, splits, by_partition)
         filters = [each for each in filters if each not in by_partition]
     if not (splits or scan in share.in_memory) or any(each.keys.null_count() == len(each.keys) for each in filters):
@@ -49,10 +62,14 @@ def read_scan(
         names = list(dict.fromkeys(column.name for column in scan.columns))
         frame = read_splits(scan.table, splits, names, list(_conditions(predicate)))
         frame = frame.select(pl.col(column.name).alias(column.key) for column in scan.columns) if names else frame
-    conditions = [each.condition() for each in _worthwhile(filters)]
+    sharp = [each for each in filters if each.share < _SHARP]
+    for each in sharp[:1]:
+        frame = frame.filter(each.condition())
     if predicate is not None:
         frame = apply_filter(frame, predicate)
-    return frame.filter(conditions) if conditions else frame
+    for each in filters[len(sharp[:1]) :]:
+        frame = frame.filter(each.condition())
+    return frame
 
 
 def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[KeyFilter]) -> list[Split]:
@@ -62,15 +79,10 @@ def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[
     return [split for split in splits if split.partition.values in values]
 
 
-def _worthwhile(filters: Sequence[KeyFilter]) -> list[KeyFilter]:
-    """Return the filters that will drop most rows, the sharpest first."""
-    shares = []
-    for each in filters:
-        if len(each.keys) > each.distinct * _MOST_KEPT and len(each.keys) < each.distinct * 20:
-            each = replace(each, keys=each.keys.unique())
-        if (share := len(each.keys) / each.distinct) <= _MOST_KEPT:
-            shares.append((share, each))
-    return [each for _, each in sorted(shares, key=lambda pair: pair[0])]
+def worthwhile(scan: Scan, filters: Sequence[KeyFilter]) -> list[KeyFilter]:
+    """Return the filters that will drop enough rows, the sharpest first."""
+    kept = [each for each in filters if each.share <= _MOST_KEPT or each.column in partition_columns(scan)]
+    return sorted(kept, key=lambda each: each.share)
 
 
 def _conditions(predicate: Expr | None) -> Iterator[Condition]:

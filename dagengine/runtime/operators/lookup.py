@@ -1,0 +1,70 @@
+"""Joins on one integer key, done with a bitmap and an index instead of a hash table."""
+
+import polars as pl
+
+from dagengine.runtime.operators.ranges import Range
+from planner.plan.operators import Join, JoinKind
+
+# Polars tests membership with a bitmap, four times as fast as its hash set, when a list has a value per this many.
+_BITMAP_SPARSITY = 128
+_MOST_BITMAP_SPAN = 1 << 26
+_MOST_INDEX_SLOTS_PER_ROW = 32
+_FREE_INDEX_SLOTS = 1 << 18
+
+
+def is_among(value: pl.Expr, keys: pl.Series) -> pl.Expr:
+    """NULL where the value is NULL."""
+    if not keys.dtype.is_integer() and keys.dtype != pl.Date:
+        return value.is_in(keys.implode())
+    keys = keys.drop_nulls()
+    known = Range.of(keys)
+    if known.span == len(keys) and (known.span < 2 or keys.n_unique() == len(keys)):
+        return value.to_physical().is_between(known.low, known.high)
+    missing = known.span // _BITMAP_SPARSITY + 1 - len(keys)
+    if missing > 0 and len(keys) and known.span <= _MOST_BITMAP_SPAN:
+        keys = pl.concat([keys, keys.new_from_index(0, missing)], rechunk=True)
+    return value.is_in(keys.implode())
+
+
+def lookup_join(
+    left: pl.LazyFrame, right: pl.DataFrame, join: Join, probed: Range | None, filtered: bool
+) -> pl.LazyFrame | None:
+    """Return the join on its one key, or None if a hash join suits it better. The left side's order is kept.
+
+    `probed` is the left key's range. With `filtered`, every left row is known to have a match.
+    """
+    (key,) = join.keys
+    value, keys = pl.col(key.left.key), right[key.right.key]
+    known = Range.of(keys)
+    if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
+        if known.span > max(_MOST_BITMAP_SPAN, _BITMAP_SPARSITY * len(keys)):
+            return None
+        if join.kind is JoinKind.ANTI:
+            return left.filter(~is_among(value, keys).fill_null(False))
+        return left if filtered else left.filter(is_among(value, keys))
+    if known.nullable or not len(keys) or known.span > _FREE_INDEX_SLOTS + _MOST_INDEX_SLOTS_PER_ROW * len(keys):
+        return None
+    if known.span < len(keys) or abs(known.low) + known.span >= 1 << 31:
+        return None
+    slots = keys.to_physical().cast(pl.Int32) - known.low
+    rows = pl.int_range(len(keys), dtype=pl.UInt32, eager=True)
+    in_order = known.span == len(keys) and slots.equals(rows)
+    index = rows if in_order else pl.Series(dtype=pl.UInt32).clear(known.span).scatter(slots, rows)
+    if index.count() < len(keys):
+        return None  # a key repeats
+
+    inside = probed is not None and known.low <= probed.low and probed.high <= known.high
+    if join.kind is JoinKind.INNER:
+        always_matches = inside and known.span == len(keys) and probed is not None and not probed.nullable
+        if not (filtered or always_matches):
+            left = left.filter(is_among(value, keys))
+    elif not inside:
+        value = pl.when(value.to_physical().is_between(known.low, known.high)).then(value)
+    slot = value.to_physical().cast(pl.Int32, strict=False) - known.low
+    left = left.with_columns(_row=slot if in_order else pl.lit(index).gather(slot, null_on_oob=True))
+    return left.with_columns(
+        pl.col(key.left.key).alias(column.name)
+        if column.name == key.right.key and join.kind is JoinKind.INNER
+        else pl.lit(column).gather(pl.col("_row"), null_on_oob=True).alias(column.name)
+        for column in right.rechunk()
+    )

@@ -1,0 +1,134 @@
+"""What is certain about an integer column's values while a task's pipeline is built."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import cast
+
+import polars as pl
+
+from formats.types import DATE, INTEGERS
+from planner.plan.expressions import Call, Column, Expr, Literal
+from planner.plan.functions import Lookup
+from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project, Scan, Union
+from planner.plan.physical import EdgeInput, Expand, RuntimeFilter
+
+_MOST_PACKED = 1 << 63
+
+
+@dataclass(frozen=True)
+class Range:
+    low: int
+    high: int
+    nullable: bool = True
+
+    @property
+    def span(self) -> int:
+        return self.high - self.low + 1
+
+    @classmethod
+    def of(cls, values: pl.Series) -> "Range":
+        numbers = values.to_physical()
+        return cls(cast(int, numbers.min() or 0), cast(int, numbers.max() or 0), numbers.has_nulls())
+
+
+def is_whole(expr: Expr) -> bool:
+    return expr.type in INTEGERS or expr.type == DATE
+
+
+class Ranges:
+    """Follows a column down to values in memory: the cache's, or an edge's."""
+
+    def __init__(self, received: Callable[[EdgeInput], pl.DataFrame]) -> None:
+        self._received = received
+
+    def of_all(self, node: Operator, columns: Sequence[Column]) -> list[Range] | None:
+        found = []
+        for column in columns:
+            if (known := self.of(node, column)) is None:
+                return None
+            found.append(known)
+        return found
+
+    def of(self, node: Operator, expr: Expr) -> Range | None:
+        """Return the range of an expression of the node's output."""
+        if not is_whole(expr):
+            return None
+        match expr:
+            case Column():
+                return self._column(node, expr)
+            case Literal():
+                return Range(expr.value or 0, expr.value or 0, expr.value is None)
+            case Call(function=Lookup(values=values)):
+                return _nullable(Range.of(values))
+            case Call(name="cast", args=(source,)) if source.type in INTEGERS and expr.type in INTEGERS:
+                return self.of(node, source) if INTEGERS.index(source.type) < INTEGERS.index(expr.type) else None
+        return None
+
+    def _column(self, node: Operator, column: Column) -> Range | None:
+        match node:
+            case EdgeInput():
+                return Range.of(self._received(node)[column.key])
+            case Scan() if node.resident:
+                known = node.resident[column.name].statistics
+                return Range(known.low or 0, known.high or 0, known.nulls != 0)
+            case Project():
+                return self.of(node.child, node.items[column])
+            case Filter() | RuntimeFilter():
+                return self._column(node.child, column)
+            case Aggregate(grand_total_id=None) if column in node.keys:
+                return self._column(node.child, column)
+            case Expand() if column == node.grouping_id:
+                return Range(0, (1 << len(node.keys)) - 1, False)
+            case Expand():
+                return _nullable(self._column(node.child, column))
+            case Join():
+                found = self._column(node.left if column in node.left.produces else node.right, column)
+                return _nullable(found) if node.kind in (JoinKind.LEFT, JoinKind.FULL) else found
+            case Union():
+                place = node.columns.index(column)
+                parts = [part for branch in node.inputs if (part := self._column(branch, branch.output[place]))]
+                if len(parts) == len(node.inputs):
+                    return Range(min(p.low for p in parts), max(p.high for p in parts), any(p.nullable for p in parts))
+        return None
+
+
+def _nullable(found: Range | None) -> Range | None:
+    return found and Range(found.low, found.high)
+
+
+@dataclass(frozen=True)
+class Packing:
+    """Several integer keys as the digits of one, which hashes and compares much faster. NULL is a digit's last value."""
+
+    ranges: Sequence[Range]
+
+    @classmethod
+    def of(cls, ranges: Sequence[Range] | None) -> "Packing | None":
+        packing = cls(ranges) if ranges and all(abs(r.low) + r.span < _MOST_PACKED for r in ranges) else None
+        return packing if packing and packing.size < _MOST_PACKED else None
+
+    @property
+    def size(self) -> int:
+        return prod(each.span + each.nullable for each in self.ranges)
+
+    def pack(self, columns: Sequence[Column], keep_nulls: bool = True) -> pl.Expr:
+        """Without `keep_nulls`, a NULL in any key makes the whole NULL."""
+        small = self.size < 1 << 31 and all(abs(each.low) + each.span < 1 << 31 for each in self.ranges)
+        packed = None
+        for column, each in zip(columns, self.ranges, strict=True):
+            digit = pl.col(column.key).cast(pl.Int32 if small else pl.Int64)
+            digit = digit - each.low if each.low else digit
+            digit = digit.fill_null(each.span) if each.nullable and keep_nulls else digit
+            packed = digit if packed is None else packed * (each.span + each.nullable) + digit
+        assert packed is not None
+        return packed
+
+    def unpack(self, packed: pl.Expr, columns: Sequence[Column]) -> list[pl.Expr]:
+        keys, below = [], self.size
+        for column, each in zip(columns, self.ranges, strict=True):
+            below //= each.span + each.nullable
+            digit = (packed // below % (each.span + each.nullable)).cast(pl.Int64)
+            value = pl.when(digit < each.span).then(digit + each.low) if each.nullable else digit + each.low
+            keys.append(value.cast(column.type.dtype).alias(column.key))
+        return keys
