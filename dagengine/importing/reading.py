@@ -60,6 +60,8 @@ def _read(path: str, options: ImportOptions) -> Contents:
     if re.match(r"(?i)\s*<(!doctype|html|\?xml|table)", text):
         raise ImportFailure("It holds HTML or XML, not rows. Open it in a spreadsheet program, and save it as CSV.")
     cells, delimiter = delimited.read_cells(text, options, "\t" if format_name == "tsv" else ",")
+    if not options.delimiter and delimiter not in text:
+        notices.append("Found no delimiter, so each line is one value. If there is one, give --delimiter.")
     # Semicolons are the delimiter where the comma is the decimal mark.
     return _from_cells(cells, options, notices, delimiter != ";")
 

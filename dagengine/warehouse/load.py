@@ -52,7 +52,7 @@ def load_files(
         moved = [] if local else sources
         for path in moved:
             guards.check_removable(warehouse.places, path, "move")
-        donors = [name for path in {*map(os.path.dirname, moved)} for name in warehouse.metastore.tables_at(path)]
+        donors = [name for path in {*map(os.path.dirname, moved)} for name in warehouse.metastore.tables_touching(path)]
         with warehouse.change((table.database, table.name), *donors) as change:
             publish(change, unchanged(change, table), {tuple(partition_values): new}, overwrite, loaded=True)
             for path in copied.intersection(moved):

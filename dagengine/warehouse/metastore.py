@@ -9,6 +9,7 @@ from dagengine.warehouse import records
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.places import Places
 from dagengine.warehouse.records import Database
+from formats import filesystem
 from formats.layout import partition_name, unescape
 from formats.table import Partition, Table
 
@@ -88,6 +89,12 @@ class Metastore:
 
     def tables_at(self, location: str) -> list[tuple[str, str]]:
         return self._run("SELECT db, name FROM tables WHERE location = ?", self._places.stored(location))
+
+    def tables_touching(self, path: str) -> list[tuple[str, str]]:
+        """Return the tables whose directories hold the path, or lie below it."""
+        below = self._places.stored(path)
+        found = self._run("SELECT db, name FROM tables WHERE location > ? AND location < ?", below + "/", below + "0")
+        return found + [table for directory in (path, *filesystem.parents(path)) for table in self.tables_at(directory)]
 
     def table(self, database: str, name: str) -> Table | None:
         query = f"SELECT location, layout, definition FROM tables WHERE {_OF_TABLE}"

@@ -65,7 +65,7 @@ class PendingWrite(ExitStack):
         tables = [(target.table.database, target.table.name) for target in self._targets if not target.directory]
         for target in self._targets:
             if target.directory:
-                tables += self._warehouse.metastore.tables_at(target.table.location)
+                tables += self._warehouse.metastore.tables_touching(target.table.location)
         with self._warehouse.change(*tables, reserved=self._reserved) as change:
             for target, new_files in zip(self._targets, arranged, strict=True):
                 self._apply(change, target, new_files)

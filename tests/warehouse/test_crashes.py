@@ -203,7 +203,8 @@ def old_and_new(change, fresh_world):
     world = fresh_world()
     old = state(world)
     run(change, world)
-    assert (new := state(world)) != old
+    new = state(world)
+    assert new != old
     return old, new
 
 
@@ -214,7 +215,8 @@ def test_kill_at_every_step_leaves_the_old_state_or_the_new(change, fresh_world)
     for step in itertools.count():
         world = fresh_world()
         status = in_child(lambda: run(change, world), killed_at(step))  # noqa: B023
-        assert (found := state(world)) in (old, new), f"step {step}"
+        found = state(world)
+        assert found in (old, new), f"step {step}"
         outcomes.append(found == new)
         if status == FINISHED:
             break

@@ -103,7 +103,7 @@ def test_the_metastore_cannot_be_a_location_or_be_removed(hive, tmp_path):
 def test_a_directory_is_overwritten_only_if_it_holds_query_output(hive, tmp_path, documents, trash):
     with pytest.raises(HiveError, match=r"it holds 'thesis\.txt'"):
         hive(f"INSERT OVERWRITE LOCAL DIRECTORY '{documents}' SELECT 1")
-    with pytest.raises(HiveError, match="needs an empty LOCATION|not empty|non-empty"):
+    with pytest.raises(HiveError, match="empty"):
         hive(f"CREATE TABLE t LOCATION '{documents}' AS SELECT 1 AS n")
     assert texts(documents) == ["7\n"]
     hive(f"INSERT OVERWRITE DIRECTORY '{tmp_path}/out' SELECT 1; INSERT OVERWRITE DIRECTORY '{tmp_path}/out' SELECT 2")

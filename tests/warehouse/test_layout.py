@@ -64,7 +64,8 @@ def test_each_partition_has_a_file_for_every_bucket(hive, tmp_path, monkeypatch,
     monkeypatch.setattr(writer, "_BUFFER_BYTES", buffer_bytes)
     hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict; SET dagengine.batch.size=3;
         CREATE TABLE t (n INT) PARTITIONED BY (p INT) CLUSTERED BY (n) SORTED BY (n DESC) INTO 4 BUCKETS
-        TBLPROPERTIES ('bucketing_version'='1'); INSERT INTO t PARTITION (p) SELECT n, n % 2 FROM {NUMBERS.format(9)}""")
+        TBLPROPERTIES ('bucketing_version'='1');
+        INSERT INTO t PARTITION (p) SELECT n, n % 2 FROM {NUMBERS.format(9)}""")
     files = sorted((tmp_path / "warehouse" / "t" / "p=1").iterdir())
     assert [file.name for file in files] == ["000000_0", "000001_0", "000002_0", "000003_0"]
     assert [file.read_text() for file in files] == ["", "9\n5\n1\n", "", "7\n3\n"]
@@ -103,7 +104,8 @@ def test_statistics_are_gathered_on_write_and_not_trusted_once_files_change(sess
 
 @pytest.mark.parametrize(("partitions", "certain"), [(3, True), (60, False)])
 def test_bounds_are_given_only_if_every_file_was_looked_at(session, hive, partitions, certain):
-    hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict; CREATE TABLE t (n INT) PARTITIONED BY (p INT) STORED AS parquet;
+    hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict;
+        CREATE TABLE t (n INT) PARTITIONED BY (p INT) STORED AS parquet;
         INSERT INTO t PARTITION (p) SELECT n, n % {partitions} FROM {NUMBERS.format(119)}""")
     with session.warehouse.snapshot() as snapshot:
         table = snapshot.table("default", "t")

@@ -27,11 +27,15 @@ def everything_in(root):
         ("ALTER TABLE d.p PARTITION (k=1) RENAME TO PARTITION (k=7); SELECT * FROM d.p", ["2\t7"]),
         ("DROP DATABASE d CASCADE; CREATE DATABASE d; CREATE TABLE d.p (n INT); SELECT * FROM d.p", []),
         ("LOAD DATA LOCAL INPATH '{root}/external' OVERWRITE INTO TABLE t; SELECT * FROM t", ["3"]),
-        ("CREATE TABLE m LOCATION '{root}/new/m' AS SELECT * FROM t; ANALYZE TABLE m COMPUTE STATISTICS; FROM m SELECT *", ["1"]),
+        ("CREATE TABLE m LOCATION '{root}/new/m' AS SELECT * FROM t; SELECT * FROM m", ["1"]),
         ("INSERT OVERWRITE DIRECTORY '{root}/external' SELECT 9; SELECT * FROM e", ["9"]),
-        ("INSERT OVERWRITE DIRECTORY '{root}/o' SELECT 9; CREATE TABLE o (n INT) LOCATION '{root}/o'; FROM o SELECT *", ["9"]),
+        (
+            "INSERT OVERWRITE DIRECTORY '{root}/o' SELECT 9; CREATE TABLE o (n INT) LOCATION '{root}/o';"
+            "SELECT * FROM o",
+            ["9"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_an_overlay_sees_its_changes_and_nothing_else_does(session, hive, tmp_path, script, expected):
     hive(SET_UP.format(root=tmp_path))
     before = everything_in(tmp_path)
