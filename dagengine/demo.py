@@ -9,12 +9,12 @@ from planner.explain.expressions import quoted
 
 SALES = 2_000_000
 JOIN_QUERY = """\
-SELECT c.country, p.category, sum(s.quantity * p.price) AS revenue
-FROM sales s
-JOIN customers c ON s.customer = c.id
-JOIN products p ON s.product = p.sku
-WHERE c.since < 2020
-GROUP BY c.country, p.category
+SELECT country, count(*) AS buyers, sum(spent) AS revenue
+FROM (SELECT customer, sum(quantity * price) AS spent
+      FROM sales JOIN products ON product = sku
+      GROUP BY customer) baskets
+JOIN customers ON customer = id
+GROUP BY country
 ORDER BY revenue DESC
 LIMIT 5"""
 SCAN_QUERY = (
@@ -23,20 +23,22 @@ SCAN_QUERY = (
 BATCH_SIZES = ("1", "16", "1024", "65536")
 
 _COUNTRIES = ("Brazil", "Canada", "Egypt", "France", "India", "Japan", "Kenya", "Norway", "Peru", "Vietnam")
-_CATEGORIES = ("books", "clothes", "food", "games", "garden", "music", "sports", "tools")
 
 
-def create_shop(session: Session, sales: int = SALES) -> None:
+def create_shop(session: Session, sales: int) -> None:
     customers, products = sales // 4, 2000
     sale = {"customer": _random(1, customers), "product": _random(2, products), "quantity": _random(3, 9) + 1}
     tables = {
         "customers": (
             customers,
-            {"id": pl.col("row"), "country": _pick(4, _COUNTRIES), "since": _random(5, 25) + 2000},
+            {
+                "id": pl.col("row"),
+                "country": _pick(4, _COUNTRIES),
+            },
         ),
-        "products": (products, {"sku": pl.col("row"), "category": _pick(6, _CATEGORIES), "price": _random(7, 95) + 5}),
+        "products": (products, {"sku": pl.col("row"), "price": _random(7, 95) + 5}),
         "sales": (sales, sale),
-        "recent_sales": (sales // 40, sale),
+        "recent_sales": (sales // 20, sale),
     }
     scratch = Path(session.warehouse.scratch_directory())
     for name, (rows, columns) in tables.items():

@@ -1,6 +1,7 @@
 """Runs a user's script without changing anything, for `dag` and `compare`. Its writes go to a scratch overlay."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -9,12 +10,16 @@ from tempfile import TemporaryDirectory
 
 from dagengine.scripts import is_quit, sourced_script, use_database
 from dagengine.session import Session
+from planner.dag.record import RunRecord
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands import CreateTable, parse_command
 from planner.hiveql.lexer import tokenize
 from planner.hiveql.script import split_statements
 from planner.hiveql.variables import substitute_variables
+from planner.settings.execution import CACHE_BYTES
 from planner.settings.warehouse import OVERLAY
+
+_UNCACHED = {CACHE_BYTES.name: "0"}  # unless the user asks, so that one run does not speed up the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,18 @@ class Step:
     line: int
     is_query: bool = False
     reads_and_writes: bool = False  # an INSERT or CTAS with a FROM
+
+    def run(self, session: Session) -> list[RunRecord]:
+        """Run it to the end, dropping its rows. Return the record of each DAG that ran."""
+        records: list[RunRecord] = []
+        with closing(session.execute(self.sql, self.line, records.append)) as result:
+            deque(result.batches, maxlen=0)
+        return records
+
+    def record(self, session: Session) -> RunRecord:
+        if not (records := self.run(session)):
+            raise SemanticError("This statement runs no query, since its table exists already.", self.line)
+        return records[-1]
 
 
 @dataclass(frozen=True)
@@ -81,7 +98,7 @@ class Rehearsal:
     def _scratch_session(self) -> Iterator[Session]:
         with (
             TemporaryDirectory(prefix="dagengine-") as scratch,
-            Session({**self.settings, OVERLAY.name: scratch}, self.variables) as session,
+            Session({**_UNCACHED, **self.settings, OVERLAY.name: scratch}, self.variables) as session,
         ):
             use_database(session, self.database)
             yield session
@@ -137,6 +154,4 @@ def _checked_text(sql: str, line: int, session: Session) -> str:
 def _set_up(steps: Sequence[Step], session: Session) -> None:
     for step in steps:
         _checked_text(step.sql, step.line, session)  # again, since a variable may have changed in between
-        with closing(session.execute(step.sql, step.line)) as result:
-            for _ in result.batches:
-                pass
+        step.run(session)

@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     vary = "a setting's values; repeat it for every combination (default: hive.execution.engine=mr,tez)"
     add("--vary", action="append", default=[], type=assignment, metavar="KEY=A,B,...", help=vary)
     add("--runs", type=positive, default=5, metavar="N", help="timed runs of each side (default: 5)")
+    add("--memory", action="store_true", help="also run each side in a new process, to measure its peak memory")
     add("--json", action="store_true", help="print JSON in place of tables")
     add("-o", "--output", metavar="FILE.html", help="also write a report with diagrams, timelines and charts")
 
@@ -31,7 +32,7 @@ def run(options: Namespace) -> int:
     for key, values in options.vary:
         vary.setdefault(key, []).extend(value.strip() for value in values.split(","))
     sides, comparisons = variants(vary), []
-    for comparison in compare(rehearsal(options), sides, options.runs, _show_status):
+    for comparison in compare(rehearsal(options), sides, options.runs, options.memory, _show_status):
         _show_status("")
         comparisons.append(comparison)
         if not options.json:

@@ -41,12 +41,12 @@ def run(options: Namespace) -> int:
             flush=True,
         )
         with Session(settings) as session:
-            demo.create_shop(session)
+            demo.create_shop(session, demo.SALES)
             result = session.execute(demo.JOIN_QUERY)
             print(indent(format_rows(result.frame(), [column.type for column in result.columns]).decode(), "  "))
 
         print("1. MapReduce against Tez", flush=True)
-        [engines] = compare(Rehearsal(demo.JOIN_QUERY, settings), variants({}), runs=3)
+        [engines] = compare(Rehearsal(demo.JOIN_QUERY, settings), variants({}))
         for side in engines.sides:
             print(f"  {side.name:<4}{duration(side.median):>9}")
         _conclude(engines, *findings.reasons(engines))

@@ -17,6 +17,7 @@ SUBCOMMANDS = {
     "demo": ("dagengine.cli.demo", "show diagrams, mr against tez, and vectorization on generated data"),
     "dag": ("dagengine.cli.dag", "draw a query's plan, or what happened when it ran"),
     "compare": ("dagengine.cli.compare", "time a query under several settings, and say why one wins"),
+    "import": ("dagengine.cli.import_file", "make a table from a CSV, TSV, JSON Lines, Excel, Parquet or ORC file"),
     "load": ("dagengine.cli.load", "generate a TPC-H or TPC-DS database"),
 }
 _HIVE = ("dagengine.cli.hive", "run HiveQL as Hive's CLI does; with neither -e nor -f, start a shell")

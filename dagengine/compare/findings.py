@@ -10,8 +10,8 @@ from planner.explain.quantities import count, counted, duration, size
 
 # Where tasks spend their time, summed over tasks.
 ACTIVITIES = {
-    "scan_seconds": "scanning",
-    "compute_seconds": "computing",
+    "scan_seconds": "scans and their operators",
+    "compute_seconds": "other operators",
     "sort_seconds": "sorting",
     "shuffle_seconds": "shuffling",
 }
@@ -47,6 +47,7 @@ COUNTERS = (
     _counter("scratch_bytes_written", "scratch written to disk", size),
     _counter("scratch_bytes_read", "scratch read from disk", size),
     Figure("peak_edge_bytes", "peak memory in edges", size, lambda side: side.record.peak_edge_bytes),
+    Figure("peak_process_bytes", "peak memory of the process", size, lambda side: side.peak_memory),
     Figure("planning_seconds", "planning", duration, lambda side: side.record.planning_seconds),
     *(_counter(key, title, duration) for key, title in ACTIVITIES.items()),
     Figure("waiting_seconds", "waiting to start", duration, lambda side: analysis.waiting_seconds(side.record)),
@@ -84,7 +85,7 @@ def reasons(comparison: Comparison) -> Iterator[str]:
     if fast.counted and slow.counted and fast.counted.batches != slow.counted.batches:
         yield (
             f"{slow.name} passed {counted(slow.counted.batches, 'batch', 'batches')} through its operators, "
-            f"{fast.name} {count(fast.counted.batches)}. Each batch has a fixed cost, whatever its size."
+            f"against {count(fast.counted.batches)} for {fast.name}. Each batch has a fixed cost, whatever its size."
         )
     if ours.dag.engine != theirs.dag.engine:
         yield "; ".join(_structure(side) for side in (slow, fast)) + "."
@@ -94,8 +95,8 @@ def reasons(comparison: Comparison) -> Iterator[str]:
     extra = {key: getattr(theirs.counters, key) - getattr(ours.counters, key) for key in ACTIVITIES}
     large = [key for key in sorted(extra, key=lambda key: -extra[key]) if extra[key] > 0.1 * gap]
     if large and _is_clear(comparison):
-        spent = ", ".join(f"{duration(extra[key])} more {ACTIVITIES[key]}" for key in large)
-        yield f"The tasks of {slow.name} spent {spent}."
+        spent = ", ".join(f"{ACTIVITIES[key]} (+{duration(extra[key])})" for key in large)
+        yield f"The tasks of {slow.name} spent longer on {spent}."
     overlaps = analysis.overlap_seconds(ours), analysis.overlap_seconds(theirs)
     if overlaps[0] - overlaps[1] > 0.1 * (ours.seconds or 0):
         other = f"for {duration(overlaps[1])}" if overlaps[1] else "never did"
@@ -131,8 +132,8 @@ def _structure(side: Side) -> str:
     dag = side.record.dag
     if dag.engine == "tez":
         return f"{side.name} ran one DAG"
-    jobs = len(analysis.jobs(dag))
-    return f"{side.name} ran {counted(jobs, 'job')}{' in turn' * (jobs > 1)}, with {counted(analysis.barriers(dag), 'barrier')}"
+    jobs, barriers = len(analysis.jobs(dag)), counted(analysis.barriers(dag), "barrier")
+    return f"{side.name} ran {counted(jobs, 'job')}{' in turn' * (jobs > 1)}, with {barriers}"
 
 
 def _disk(side: Side) -> str:

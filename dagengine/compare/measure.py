@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import product
 
 import polars as pl
 
 from dagengine.compare.answers import Agreement, Freedom, check_answers, freedom
+from dagengine.compare.memory import peak_memory
 from dagengine.compare.results import Comparison, Side
-from dagengine.rehearsal import Rehearsal, Subject, overriding
+from dagengine.rehearsal import Rehearsal, Step, Subject, overriding
 from dagengine.scripts import backticked
 from dagengine.session import Session
 from planner.dag.record import RunRecord
@@ -20,7 +21,6 @@ from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, ENGINE, VECTOR
 from planner.settings.warehouse import DIRECTORY, OVERLAY
 
 MAX_SIDES = 64
-_CACHE_SIZE = "dagengine.cache.size"
 
 
 def variants(vary: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
@@ -46,6 +46,7 @@ def compare(
     rehearsal: Rehearsal,
     sides: Sequence[Mapping[str, str]],
     runs: int = 5,
+    memory: bool = False,
     on_run: Callable[[str], object] = lambda description: None,
 ) -> Iterator[Comparison]:
     """Yield a comparison for each of the script's subjects. `on_run` is told of each run before it starts."""
@@ -57,16 +58,17 @@ def compare(
                 on_run(f"{side.name}: run {number + 1} of {runs}")
                 with _session(subject, side.settings) as session:
                     side.runs.append(_time(session, subject))
+        for side in results if memory else ():
+            on_run(f"{side.name}: measuring memory")
+            side.peak_memory = peak_memory(subject, side.settings)
         yield Comparison(subject.sql.strip(), subject.step.line, results, agreement)
 
 
 @contextmanager
 def _session(subject: Subject, settings: Mapping[str, str]) -> Iterator[Session]:
-    with subject.session() as session:
-        uncached = {} if _CACHE_SIZE in dict(session.settings) else {_CACHE_SIZE: "0"}
-        with overriding(session, {**uncached, **settings}):
-            session.warehouse.databases()  # opening the metastore is no part of a statement's time
-            yield session
+    with subject.session() as session, overriding(session, settings):
+        session.warehouse.databases()  # opening the metastore is no part of a statement's time
+        yield session
 
 
 def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], object]) -> Agreement:
@@ -77,15 +79,11 @@ def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], ob
         on_run(f"{side.name}: warming up")
         with _session(subject, side.settings) as session:
             with overriding(session, {COUNT_BATCHES.name: str(count)}):
-                result = session.execute(subject.sql, subject.step.line)
-                answer = [result.frame()]
-            assert result.record
-            if not subject.step.is_query:
-                answer = _written(session, result.record)
+                answer, record = _answer(session, subject.step)
         side.rows = sum(frame.height for frame in answer)
-        side.counted = result.record.counters if count else None
+        side.counted = record.counters if count else None
         if side is sides[0]:
-            reference, free = answer, freedom(result.record.dag)
+            reference, free = answer, freedom(record.dag)
             continue
         for first, second in zip(reference, answer, strict=True):
             check = check_answers(first, second, free)
@@ -95,17 +93,20 @@ def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], ob
     return min(checks, key=lambda check: (check.same, -len(check.note) * check.same))
 
 
-def _written(session: Session, record: RunRecord) -> list[pl.DataFrame]:
+def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord]:
+    """A query's rows, or those of each table that a write leaves."""
+    if step.is_query:
+        result = session.execute(step.sql, step.line)
+        assert result.record
+        return [result.frame()], result.record
+    record = step.record(session)
     targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
     names = {f"{backticked(t.table.database)}.{backticked(t.table.name)}" for t in targets if not t.directory}
     with overriding(session, {VECTORIZED.name: "true", BATCH_SIZE.name: "0", "hive.mapred.mode": "nonstrict"}):
-        return [session.execute(f"SELECT * FROM {name}").frame() for name in sorted(names)]
+        return [session.execute(f"SELECT * FROM {name}").frame() for name in sorted(names)], record
 
 
 def _time(session: Session, subject: Subject) -> tuple[float, RunRecord]:
     started = time.perf_counter()
-    with closing(session.execute(subject.sql, subject.step.line)) as result:
-        for _ in result.batches:
-            pass
-    assert result.record
-    return time.perf_counter() - started, result.record
+    record = subject.step.record(session)
+    return time.perf_counter() - started, record

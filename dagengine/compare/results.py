@@ -16,6 +16,7 @@ class Side:
     settings: Mapping[str, str]
     rows: int = 0
     counted: Counters | None = None  # of the warm-up, if it counted batches
+    peak_memory: int | None = None  # bytes, of a whole process
     runs: list[tuple[float, RunRecord]] = field(default_factory=list)  # seconds for the statement, planning included
 
     @property

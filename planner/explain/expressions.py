@@ -28,6 +28,7 @@ _TESTS = {
     for negation in ("", "not ")
     for value in ("null", "true", "false")
 }
+ADDS_PARTIALS = ("$sum0", "merge_sum")
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 
@@ -69,7 +70,10 @@ class Printer:
                 return (text := literal(expr)), _SIGN if text.startswith("-") else _ATOM
             case AggregateCall() | WindowCall():
                 arguments = self.listed(expr.args) or "*" * (expr.name == "count")
-                return f"{expr.name}({'DISTINCT ' * expr.distinct}{arguments})", _ATOM
+                return (
+                    f"{'sum' if expr.name in ADDS_PARTIALS else expr.name}({'DISTINCT ' * expr.distinct}{arguments})",
+                    _ATOM,
+                )
         assert isinstance(expr, Call)
         return self._operator(expr) or (self._call(expr), _ATOM)
 
@@ -100,15 +104,25 @@ class Printer:
                 return f"{self(collection, _ATOM)}[{self(key)}]"
             case ".", (struct, Literal(value=str(member))):
                 return f"{self(struct, _ATOM)}.{identifier(member)}"
+            case "mean", (_, count) if isinstance(counted := self._definition(count), AggregateCall) and counted.args:
+                return f"avg({'DISTINCT ' * counted.distinct}{self.listed(counted.args)})"
+            case "mean", (total, count):
+                return f"({self(total, _ATOM)} / {self(count, _ATOM)})"
             case "when", branches:
                 return f"CASE {self._branches(branches)} END"
             case "case", (value, *rest):
                 return f"CASE {self(value)} {self._branches(tuple(rest))} END"
         return f"{call.name}({self.listed(call.args)})"
 
+    def _definition(self, expr: Expr) -> Expr:
+        while isinstance(expr, Column) and isinstance(name := self._names.get(expr), Expr):
+            expr = name
+        return expr
+
     def _branches(self, args: tuple[Expr, ...]) -> str:
         parts = [f"WHEN {self(test)} THEN {self(value)}" for test, value in zip(args[::2], args[1::2], strict=False)]
-        return " ".join(parts + [f"ELSE {self(args[-1])}"] * (len(args) % 2))
+        otherwise = self(args[-1]) if len(args) % 2 else "NULL"
+        return " ".join(parts + [f"ELSE {otherwise}"] * (otherwise != "NULL"))
 
 
 def identifier(name: str) -> str:

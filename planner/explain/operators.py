@@ -18,7 +18,7 @@ def describe(node: op.Operator, plan: Pipelines) -> tuple[str, Tree]:
     show = plan.show
     match node:
         case op.Scan():
-            return "TableScan", _scan(node)
+            return "TableScan", _scan(node, plan)
         case op.Values():
             return "Values Operator", {"columns:": _typed(node.columns, plan), "rows:": str(len(node.rows))}
         case EdgeInput():
@@ -42,7 +42,8 @@ def describe(node: op.Operator, plan: Pipelines) -> tuple[str, Tree]:
                 "outputColumnNames:": show.listed(node.output),
             }
         case op.Join():
-            return "Map Join Operator" if plan.is_map_join(node) else "Merge Join Operator", _join(node, plan)
+            kind = "Map " if plan.is_map_join(node) else "Merge " if plan.dag.engine == "tez" else ""
+            return f"{kind}Join Operator", _join(node, plan)
         case op.Union():
             return "Union", {"outputColumnNames:": show.listed(node.columns)}
         case op.Window():
@@ -115,9 +116,9 @@ def partition_spec(table: Table, values: Iterable[str]) -> str:
     return ", ".join(f"{identifier(column.name)}={quoted(value)}" for column, value in pairs)
 
 
-def _scan(scan: op.Scan) -> Tree:
+def _scan(scan: op.Scan, plan: Pipelines) -> Tree:
     return {
-        "alias:": visible(scan.alias),
+        "alias:": visible(plan.aliases[scan]),
         "table:": visible(scan.table.full_name),
         "columns:": ", ".join(identifier(column.name) for column in scan.columns),
         "partitions read:": str(len(scan.partitions)) if scan.table.partition_columns else "",

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from planner.dag.graph import Dag, Edge
-from planner.explain.expressions import Printer, identifier
+from planner.explain.expressions import ADDS_PARTIALS, Printer, identifier
 from planner.plan import expressions
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, WindowCall
 from planner.plan.operators import (
@@ -33,9 +33,16 @@ class Pipelines:
         self.show = Printer(self._names)
         scans = [node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan)]
         uses = Counter(column.name for scan in scans for column in scan.columns)
+        self.aliases: dict[Scan, str] = {}  # told apart by a number where subqueries repeat one
+        seen: Counter[str] = Counter()
         for scan in scans:
+            if ambiguous := [column for column in scan.columns if uses[column.name] > 1]:
+                seen[scan.alias] += 1
+            self.aliases[scan] = (
+                f"{scan.alias}_{seen[scan.alias]}" if ambiguous and seen[scan.alias] > 1 else scan.alias
+            )
             for column in scan.columns:
-                qualifier = f"{identifier(scan.alias)}." if uses[column.name] > 1 else ""
+                qualifier = f"{identifier(self.aliases[scan])}." if column in ambiguous else ""
                 self._names[column] = qualifier + identifier(column.name)
         for vertex in dag.vertices:
             for node in children_first(vertex.root):
@@ -87,7 +94,7 @@ class Pipelines:
         for column, expr in self._definitions(node):
             if column in self._names or column == expr:
                 continue
-            if isinstance(expr, Column) and (expr.name == column.name or _is_unnamed(column, expr)):
+            if isinstance(expr, Column) and (isinstance(node, Aggregate) or _is_unnamed(column, expr)):
                 self._names[column] = expr
             elif _is_unnamed(column, expr):
                 short = len(self.show(expr)) <= _LONGEST_INLINED and not isinstance(expr, WindowCall)
@@ -107,7 +114,8 @@ class Pipelines:
             case Aggregate(phase=Phase.FINAL):  # merging partial counts gives a count, not a sum of counts
                 yield from ((column, call.args[0]) for column, call in node.aggregates.items())
             case Aggregate():
-                yield from node.aggregates.items()
+                for column, call in node.aggregates.items():
+                    yield column, call.args[0] if call.name in ADDS_PARTIALS else call
             case Window():
                 yield from node.calls.items()
             case Union():
@@ -115,7 +123,7 @@ class Pipelines:
 
 
 def _is_unnamed(column: Column, expr: Expr) -> bool:
-    return column.name[:1] in ("", "_") or (not isinstance(expr, Column) and column.name == getattr(expr, "name", None))
+    return column.name[:1] in ("", "_") or isinstance(expr, AggregateCall) or column.name == getattr(expr, "name", None)
 
 
 def python_calls(node: Operator) -> list[Expr]:

@@ -58,9 +58,8 @@ class StagePlan:
     def _tez(self) -> Tree:
         dag = self.plan.dag
         names = sorted(dag.inputs, key=lambda name: (name.split()[0], int(name.split()[1])))
-        edges = {
-            name: [{"parent": edge.source, "type": edge_type(edge)} for edge in dag.inputs[name]] for name in names
-        }
+        inputs = {name: [{"parent": e.source, "type": edge_type(e)} for e in dag.inputs[name]] for name in names}
+        edges = {name: listed[0] if len(listed) == 1 else listed for name, listed in inputs.items()}  # as Hive has it
         vertices = {vertex.name: self.vertex(vertex) for vertex in dag.vertices}
         return {"Tez": {"Edges:": edges, "Vertices:": {name: vertices[name] for name in names}}}
 

@@ -67,7 +67,7 @@ def _dependencies(dag: Dag) -> Tree:
     for scan in scans:
         name = f"{scan.table.database}@{scan.table.name}"
         tables[name] = {"tablename": name, "tabletype": scan.table.kind.value}
-        keys = [column.name for column in scan.table.partition_columns]
+        keys = scan.table.partition_columns
         for partition in scan.partitions if keys else ():
             full_name = f"{name}@{partition_name(keys, partition.values)}"
             partitions[full_name] = {"partitionName": full_name}

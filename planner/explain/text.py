@@ -56,7 +56,7 @@ def _lines(tree: Tree | list[Any] | str, indent: str) -> Iterator[str]:
 
 
 def _edges(edges: Tree) -> list[str]:
+    inputs = {target: value if isinstance(value, list) else [value] for target, value in edges.items()}
     return [
-        f"{target} <- " + ", ".join(f"{edge['parent']} ({edge['type']})" for edge in inputs)
-        for target, inputs in edges.items()
+        f"{name} <- " + ", ".join(f"{e['parent']} ({e['type']})" for e in listed) for name, listed in inputs.items()
     ]

@@ -7,7 +7,6 @@ from planner.explain.operators import grouping_sets, partition_spec
 from planner.explain.pipelines import Pipelines
 from planner.explain.quantities import counted
 from planner.plan import operators as op
-from planner.plan.expressions import Column
 from planner.plan.physical import EdgeInput, Expand, KeyOrder, RuntimeFilter
 
 Clause = tuple[str, str]  # keyword, and the rest
@@ -30,7 +29,7 @@ def _clauses(node: op.Operator, plan: Pipelines) -> Iterator[Clause]:
     show = plan.show
     match node:
         case op.Scan():
-            alias = "" if node.alias == node.table.name else f" {identifier(node.alias)}"
+            alias = "" if plan.aliases[node] == node.table.name else f" {identifier(plan.aliases[node])}"
             partitions = f" ({counted(len(node.partitions), 'partition')})" if node.table.partition_columns else ""
             yield "FROM", identifier(node.table.name) + alias + partitions
         case op.Values():
@@ -43,8 +42,7 @@ def _clauses(node: op.Operator, plan: Pipelines) -> Iterator[Clause]:
             yield "WHERE", f"{show.operand(node.column)} IN (keys of {plan.edges[node.edge].source})"
         case op.Project():
             # What has no name of its own is printed where it is used.
-            computed = [(column, expr) for column, expr in node.items.items() if not isinstance(expr, Column)]
-            if named := [plan.defined(column, expr) for column, expr in computed if show(column) != show(expr)]:
+            if named := [plan.defined(*item) for item in node.items.items() if show(item[0]) != show(item[1])]:
                 yield "SELECT", ", ".join(named)
         case Expand():
             yield "EXPAND", f"GROUPING SETS ({grouping_sets(node, plan)})"

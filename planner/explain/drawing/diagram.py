@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from planner.explain import analysis
 from planner.explain.drawing import svg
+from planner.explain.drawing.columns import MOST_COLUMNS, Columns
 from planner.explain.drawing.layout import Frame, Layout, Route, lay_out
 from planner.explain.drawing.model import Diagram
 from planner.explain.drawing.shapes import EDGE_STYLES, EdgeStyle, draw_box, draw_label, outline
@@ -23,11 +25,19 @@ def draw_diagrams(diagrams: Sequence[Diagram]) -> Picture:
 def _draw(diagram: Diagram) -> Picture:
     pictures = {box.vertex.name: draw_box(box) for box in diagram.boxes}
     pictures |= {label.name: draw_label(label) for label in diagram.labels}
-    layout = lay_out(diagram, pictures)
+    in_columns = diagram.dag.engine == "mr" and len(analysis.jobs(diagram.dag)) <= MOST_COLUMNS
+    layout = Columns(diagram, pictures).layout if in_columns else lay_out(diagram, pictures)
+    lines = [
+        (layout.routes[ends], label)
+        for label in diagram.labels
+        for ends in ((label.edge.source, label.name), (label.name, label.edge.target))
+    ]
     parts = [_frame(frame) for frame in layout.jobs.values()]
-    for label in diagram.labels:
-        for ends in ((label.edge.source, label.name), (label.name, label.edge.target)):
-            parts.append(_line(layout.routes[ends], EDGE_STYLES[label.edge.movement], label.critical))
+    for name in diagram.critical_path:
+        (x, y), box = layout.corners[name], pictures[name]
+        parts.append(rect(x - 5, y - 5, box.width + 10, box.height + 10, svg.HIGHLIGHT, rx=10))
+    parts += [_stroke(route, svg.HIGHLIGHT, 9) for route, label in lines if label.critical]
+    parts += [_line(route, EDGE_STYLES[label.edge.movement]) for route, label in lines]
     parts += [_job_marks(job, diagram, layout) for job in layout.jobs]
     parts += [picture.at(*layout.corners[name]) for name, picture in pictures.items()]
     return Picture(layout.width, layout.height, "".join(parts))
@@ -40,7 +50,10 @@ def _frame(frame: Frame) -> str:
 def _job_marks(job: int, diagram: Diagram, layout: Layout) -> str:
     """The job's name, and the barrier above its reduce phase."""
     left, top, width, _ = layout.jobs[job]
-    marks = text(left + 13, top + 22, f"Job {job}", 15, bold=True)
+    tips = [route.tip for route in layout.routes.values() if route.tip]
+    crossed = any(left < x < left + 85 and top < y < top + 60 for x, y in tips)
+    place = {"x": left + width - 13, "text_anchor": "end"} if crossed else {"x": left + 13}
+    marks = tag("text", f"Job {job}", y=top + 22, font_size=15, font_weight="bold", **place)
     reducers = [vertex.name for vertex in diagram.dag.vertices if vertex.job == job and vertex.is_reducer]
     if reducers:
         y = min(layout.corners[name][1] for name in reducers) - 19
@@ -49,11 +62,14 @@ def _job_marks(job: int, diagram: Diagram, layout: Layout) -> str:
     return marks
 
 
-def _line(route: Route, style: EdgeStyle, critical: bool) -> str:
+def _stroke(route: Route, colour: str, width: float, dashes: str | None = None) -> str:
     start, *rest = (f"{x:.1f} {y:.1f}" for x, y in route.curve)
     path = f"M{start}C{' '.join(rest)}"
-    parts = [tag("path", d=path, fill="none", stroke=svg.HIGHLIGHT, stroke_width=10)] if critical else []
-    parts.append(tag("path", d=path, fill="none", stroke=style.colour, stroke_width=2, stroke_dasharray=style.dashes))
+    return tag("path", d=path, fill="none", stroke=colour, stroke_width=width, stroke_dasharray=dashes)
+
+
+def _line(route: Route, style: EdgeStyle) -> str:
+    parts = [_stroke(route, style.colour, 2, style.dashes)]
     if route.tip:
         (x, y), (tip_x, tip_y) = route.curve[-1], route.tip
         turn = f"translate({tip_x:.1f} {tip_y:.1f}) rotate({math.degrees(math.atan2(tip_y - y, tip_x - x)):.0f})"

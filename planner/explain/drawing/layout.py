@@ -20,7 +20,7 @@ class Route:
     tip: Point | None  # of the arrowhead, which begins where the curve ends
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     width: float
     height: float
@@ -28,9 +28,22 @@ class Layout:
     routes: dict[tuple[str, str], Route]
     jobs: dict[int, Frame]
 
+    def add(self, part: "Layout", left: float, top: float, below: float) -> None:
+        """Take in another layout, moved to this corner and with this much room under it."""
 
-def lay_out(diagram: Diagram, pictures: Mapping[str, Picture]) -> Layout:
-    placed = json.loads(render(_skeleton(diagram, pictures).source, format="json0"))
+        def move(point: Point) -> Point:
+            return point[0] + left, point[1] + top
+
+        self.width, self.height = max(self.width, left + part.width), max(self.height, top + part.height + below)
+        self.corners |= {name: move(corner) for name, corner in part.corners.items()}
+        self.jobs |= {job: (*move(frame[:2]), *frame[2:]) for job, frame in part.jobs.items()}
+        for ends, route in part.routes.items():
+            self.routes[ends] = Route([move(point) for point in route.curve], route.tip and move(route.tip))
+
+
+def lay_out(diagram: Diagram, pictures: Mapping[str, Picture], only_job: int | None = None) -> Layout:
+    """From top to bottom. With `only_job`, lay out just that job and its outputs."""
+    placed = json.loads(render(_skeleton(diagram, pictures, only_job).source, format="json0"))
     *_, width, height = map(float, placed["bb"].split(","))
 
     def points(numbers: str) -> list[Point]:
@@ -52,22 +65,24 @@ def lay_out(diagram: Diagram, pictures: Mapping[str, Picture]) -> Layout:
     return layout
 
 
-def _skeleton(diagram: Diagram, pictures: Mapping[str, Picture]) -> Digraph:
+def _skeleton(diagram: Diagram, pictures: Mapping[str, Picture], only_job: int | None) -> Digraph:
     """Blank boxes of the right sizes, so that no user's text reaches Graphviz and its guesses at text width."""
     graph = Digraph(
         graph_attr={"ranksep": "0.42" if diagram.dag.engine == "mr" else "0.34", "nodesep": "0.35"},
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},
     )
-    members = [(box.vertex.name, box.vertex.job) for box in diagram.boxes]
-    members += [(label.name, label.job) for label in diagram.labels]
-    for job in dict.fromkeys(job for _, job in members):
+    members = {box.vertex.name: box.vertex.job for box in diagram.boxes if only_job in (None, box.vertex.job)}
+    labels = [label for label in diagram.labels if label.edge.source in members]
+    members |= {label.name: label.job for label in labels}
+    for job in dict.fromkeys(members.values()):
         frame = {"label": "x", "fontsize": "12", "margin": "14"}
         group = graph if job is None else Digraph(f"cluster{job}", graph_attr=frame)
-        for name in (name for name, owner in members if owner == job):
+        for name in (name for name, owner in members.items() if owner == job):
             group.node(name, width=f"{pictures[name].width / 72:.3f}", height=f"{pictures[name].height / 72:.3f}")
         if group is not graph:
             graph.subgraph(group)
-    for label in diagram.labels:
+    for label in labels:
         graph.edge(label.edge.source, label.name, arrowhead="none", weight="4")
-        graph.edge(label.name, label.edge.target)
+        if label.edge.target in members:
+            graph.edge(label.name, label.edge.target)
     return graph

@@ -60,10 +60,11 @@ class Diagram:
     def subtitle(self) -> str:
         trips = sum(edge.on_disk for edge in self.dag.edges)
         parts = [duration(self.record.seconds or 0)] if self.record else []
-        parts.append(counted(analysis.barriers(self.dag), "barrier"))
-        parts.append(counted(trips, "trip") + " to disk")
-        if self.record and trips:
-            parts[-1] += f" ({size(self.record.counters.scratch_bytes_written)})"
+        if trips:
+            written = f" ({size(self.record.counters.scratch_bytes_written)})" if self.record else ""
+            parts += [counted(analysis.barriers(self.dag), "barrier"), f"{counted(trips, 'trip')} to disk{written}"]
+        elif self.dag.edges:
+            parts.append("rows stay in memory")
         return " · ".join(parts)
 
     @cached_property

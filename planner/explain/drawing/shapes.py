@@ -8,8 +8,8 @@ from planner.explain.drawing.svg import Picture, rect, tag, text, text_width, wr
 from planner.plan.physical import Movement
 
 _CODE, _CODE_LINE, _NOTE, _NOTE_LINE = 12, 16, 12.5, 15  # font sizes and line heights
-_HEAD, _PAD = 26, 10
-_CLAUSE_CELLS, _CLAUSE_LINES, _KEY_CELLS, _KEY_LINES = 40, 6, 32, 4
+_HEAD, _PAD, _NARROWEST = 26, 10, 150
+_CLAUSE_CELLS, _CLAUSE_LINES, _KEY_CELLS, _KEY_LINES = 44, 10, 32, 5
 _LID = 6  # half the height of a cylinder's ellipse
 
 
@@ -50,6 +50,7 @@ def draw_box(box: Box) -> Picture:
     colour, lines = vertex_colour(box.vertex.is_reducer), clause_lines(box)
     indent = _PAD + max(text_width(keyword + " ", _CODE, mono=True) for keyword, _ in lines)
     width = _PAD + max(
+        _NARROWEST,
         _PAD + text_width(box.vertex.name, 16) + 16 + text_width(box.timing),
         *(indent + text_width(rest, _CODE, mono=True) for _, rest in lines),
         *(_PAD + text_width(fact, _NOTE) for fact in box.facts),
@@ -57,7 +58,6 @@ def draw_box(box: Box) -> Picture:
     foot = _HEAD + 10 + len(lines) * _CODE_LINE
     height = foot + 7 + len(box.facts) * _NOTE_LINE
     parts = [
-        rect(-5, -5, width + 10, height + 10, svg.HIGHLIGHT, rx=10) if box.critical else "",
         rect(0, 0, width, height, "white", rx=6, stroke=colour, stroke_width=1.5),
         tag("path", d=f"M0 {_HEAD}V6q0 -6 6 -6H{width - 6:.1f}q6 0 6 6V{_HEAD}z", fill=colour),
         text(_PAD, 18, box.vertex.name, 15, bold=True, fill="white"),

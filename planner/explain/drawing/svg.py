@@ -1,5 +1,6 @@
 """The few SVG primitives that every picture uses. All text passes through `text` or `tag`, which escape it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -8,7 +9,7 @@ from rich.cells import cell_len, chop_cells
 
 from planner.explain.expressions import visible
 
-SANS = "'Source Sans Pro', 'Segoe UI', Helvetica, Arial, sans-serif"
+SANS = "'Source Sans Pro', 'Segoe UI', Helvetica, Arial, 'Liberation Sans', sans-serif"
 MONO = "Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -80,12 +81,14 @@ def rect(x: float, y: float, width: float, height: float, fill: str, *children: 
 
 def text_width(content: str, size: float = 13, mono: bool = False) -> float:
     """Enough for whichever of the fonts above the viewer has."""
-    return cell_len(content) * size * (0.61 if mono else 0.55)
+    return cell_len(content) * size * (0.61 if mono else 0.57)
 
 
 def wrap(content: str, cells: int, most_lines: int) -> list[str]:
+    """Break after commas and before AND, OR and ON where that is enough, and else between words."""
+    phrases = re.split(r"(?<=,) | (?=(?:AND|OR|ON) )", content[: 2 * cells * most_lines])
     lines = [""]
-    for word in content[: 2 * cells * most_lines].split(" "):
+    for word in (word for phrase in phrases for word in (phrase.split(" ") if cell_len(phrase) > cells else [phrase])):
         for piece in chop_cells(word, cells):
             if not lines[-1] or cell_len(lines[-1]) + cell_len(piece) < cells:
                 lines[-1] = f"{lines[-1]} {piece}".lstrip()
@@ -98,7 +101,7 @@ def wrap(content: str, cells: int, most_lines: int) -> list[str]:
 
 
 def heading(title: str, subtitle: str = "") -> Picture:
-    width = max(text_width(title, 21), text_width(subtitle, 14))
+    width = max(text_width(title, 23), text_width(subtitle, 14))
     body = text(0, 17, title, 20, bold=True) + text(0, 38, subtitle, 14, fill=GREY)
     return Picture(width, 42 if subtitle else 22, body)
 
@@ -112,7 +115,7 @@ def legend(entries: Iterable[tuple[Picture, str]], width: float) -> Picture:
             x, y = 0.0, y + 24
         parts += [symbol.at(x, y + 9 - symbol.height / 2), text(x + symbol.width + 7, y + 13, meaning, 12.5, fill=GREY)]
         widest = max(widest, x + needed)
-        x += needed + 12
+        x += needed + 8
     return Picture(widest, y + 18, "".join(parts))
 
 

@@ -19,7 +19,7 @@ _WIDTH, _ROW, _LANE, _HEAD = 700, 21, 7, 28
 def draw_timeline(records: Mapping[str, RunRecord]) -> Picture:
     """`records` maps each panel's title to its run."""
     names = [_row_name(vertex) for record in records.values() for vertex in record.dag.vertices]
-    jobs_width = 48 * any(record.dag.engine == "mr" for record in records.values())
+    jobs_width = 56 * any(record.dag.engine == "mr" for record in records.values())
     left = jobs_width + max(map(text_width, names)) + 12
     longest = max(record.seconds or 0 for record in records.values()) or 1e-3
     panels = svg.above([_panel(*item, left, longest) for item in records.items()], gap=12)
@@ -50,7 +50,7 @@ def _panel(title: str, record: RunRecord, left: float, longest: float) -> Pictur
         y += 3
     grid = [line(left + tick * scale, _HEAD, left + tick * scale, y - 3) for tick in ticks(longest)]
     end, total = left + (record.seconds or 0) * scale, duration(record.seconds or 0)
-    marks.append(line(end, _HEAD - 4, end, y - 3, svg.INK, stroke_width=1.5))
+    grid.append(line(end, _HEAD - 4, end, y - 3, svg.GREY))
     marks.append(text(0, 18, f"{shorten(title, 60)}: {total}", 17, bold=True))
     return Picture(left + _WIDTH + 24, y, "".join(bands + grid + marks))
 
