@@ -58,7 +58,10 @@ def _measure(table: Table, partition: Partition, files: list[DataFile], columns:
 
     splits = make_splits(table, partition, files, sys.maxsize)
     rows = read_splits(table, splits, [column.name for column in columns])
-    measures = [pl.struct(**_column_measures(column)).alias(column.name) for column in columns]
+    measures = [
+        pl.struct(each.alias(name) for name, each in _column_measures(column).items()).alias(column.name)
+        for column in columns
+    ]
     try:
         return rows.select(pl.len().alias(""), *measures).collect().row(0, named=True)
     except pl.exceptions.PolarsError as error:

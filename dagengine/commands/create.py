@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from dagengine.commands import handler
-from dagengine.commands.definition import AVRO_SCHEMA_PROPERTIES, add_constraints, settle
+from dagengine.commands.definition import AVRO_SCHEMA_PROPERTIES, add_constraints, settle, settle_storage
 from dagengine.commands.lookup import find_database, find_table, qualify
 from dagengine.commands.views import define_view
 from dagengine.result import Result
@@ -74,13 +74,15 @@ def new_table(command: CreateTable, session: Session) -> Table:
     settings = session.settings
     managed_format = "none" if command.external else settings[tables.MANAGED_FORMAT].lower()
     default_format = settings[tables.DEFAULT_FORMAT] if managed_format == "none" else managed_format
+    storage = command.storage.resolve(settings, default_format)
     table = Table(
         database,
         command.table.name,
         command.columns,
         command.partition_columns,
         location=session.warehouse.resolve(command.location) if command.location is not None else "",
-        storage=command.storage.resolve(settings, default_format),
+        # Stored, so that a partition keeps the default delimiter when its table later gets another.
+        storage=replace(storage, properties={"serialization.format": "1", **storage.properties}),
         properties=_initial_properties(command, settings),
         buckets=command.buckets,
         skew=command.skew,
@@ -88,15 +90,15 @@ def new_table(command: CreateTable, session: Session) -> Table:
     )
     if command.like:
         table = _like(table, find_table(command.like, session), command, settings)
-    if command.query:
-        _check_create_as(command)
     if table.temporary and table.partition_columns:
         raise SemanticError("A temporary table cannot have partition columns.")
+    if command.query:
+        _check_create_as(command)
+        return settle_storage(table, session)
     table = settle(table, session)
-    if not (table.columns or command.query):
+    if not table.columns:
         raise SemanticError(f"{table.name} needs a list of columns, LIKE, AS SELECT or an Avro schema.")
-    if table.columns:
-        check_definition(table.storage, table.columns, table.properties)
+    check_definition(table.storage, table.columns, table.properties)
     return add_constraints(table, command.constraints, session)
 
 
@@ -131,7 +133,7 @@ def _like(table: Table, model: Table, command: CreateTable, settings: Settings) 
 
 def _check_create_as(command: CreateTable) -> None:
     conflicts = {
-        "have a list of columns": command.columns,
+        "have a list of columns": command.columns or command.constraints,
         "be partitioned": command.partition_columns,
         "be bucketed": command.buckets,
         "be external": command.external,

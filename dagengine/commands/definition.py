@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from dagengine.commands.lookup import bind, find_column, find_table
+from dagengine.commands.lookup import find_column, find_table, type_of
 from dagengine.session import Session
 from formats.registry import check_classes, serde_columns
 from formats.table import Constraint, Table, TableKind
 from formats.types import BOOLEAN, VOID, Field, is_complex
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands.cursor import TableName
-from planner.plan.expressions import Column
 
 AVRO_SCHEMA_PROPERTIES = ("avro.schema.literal", "avro.schema.url")
 _NAME_PREFIXES = {
@@ -28,6 +27,14 @@ def settle(table: Table, session: Session) -> Table:
     """Check a definition, and fill in what follows from the rest of it."""
     if table.kind is TableKind.VIEW:
         return table
+    table = settle_storage(table, session)
+    table = replace(table, columns=serde_columns(table.storage, table.properties, table.columns))
+    _check_columns(table)
+    return table
+
+
+def settle_storage(table: Table, session: Session) -> Table:
+    """The part of `settle` that needs no columns."""
     if table.properties.get("transactional", "").lower() == "true":
         raise UnsupportedError(
             "Transactional tables are not supported. Leave out 'transactional'='true': every statement is atomic "
@@ -38,10 +45,7 @@ def settle(table: Table, session: Session) -> Table:
     kind = TableKind.EXTERNAL if external else TableKind.MANAGED
     properties = _with_schema_found(table.properties, session)
     storage = replace(table.storage, properties=_with_schema_found(table.storage.properties, session))
-    columns = serde_columns(storage, properties, table.columns)
-    table = replace(table, kind=kind, columns=columns, storage=storage, properties=properties)
-    _check_columns(table)
-    return table
+    return replace(table, kind=kind, storage=storage, properties=properties)
 
 
 def _with_schema_found(properties: Mapping[str, str], session: Session) -> Mapping[str, str]:
@@ -103,12 +107,11 @@ def check_constraint(table: Table, constraint: Constraint, session: Session) -> 
             raise SemanticError(f"{table.full_name} already has a primary key.")
         case "FOREIGN KEY", _:
             return _check_foreign_key(table, constraint, columns, session)
-        case "DEFAULT", str(sql) if (found := bind(sql, session).type) not in (columns[0].type, VOID):
+        case "DEFAULT", str(sql) if (found := type_of(sql, session)) not in (columns[0].type, VOID):
             name, wanted = columns[0].name, columns[0].type
             raise SemanticError(f"The DEFAULT of {name} is {found}, not {wanted}. Write CAST({sql} AS {wanted}).")
-        case "CHECK", str(sql):
-            if bind(sql, session, [Column(column.name, column.type) for column in table.columns]).type != BOOLEAN:
-                raise SemanticError(f"A CHECK constraint must be a BOOLEAN expression, and {sql} is not.")
+        case "CHECK", str(sql) if type_of(sql, session, table.columns) != BOOLEAN:
+            raise SemanticError(f"A CHECK constraint must be a BOOLEAN expression, and {sql} is not.")
     return constraint
 
 

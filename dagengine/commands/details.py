@@ -62,7 +62,7 @@ def formatted(table: Table, partition: Partition | None) -> list[Row]:
     rows = _section(f"Detailed {noun} Information", facts) + _parameters(f"{noun} Parameters", described.properties)
     if not (view and partition):
         rows += _section("Storage Information", _storage_facts(table, described))
-        rows += _parameters("Storage Desc Params", _serde_properties(table, described), ascii_only=True)
+        rows += _parameters("Storage Desc Params", described.storage.properties, ascii_only=True)
     if view and not partition:
         texts = {"View Original Text": table.view_text, "View Expanded Text": table.expanded_view_text}
         rows += _section("View Information", {**texts, "View Rewrite Enabled": "No"})
@@ -85,10 +85,6 @@ def _section(title: str, facts: Mapping[str, object]) -> list[Row]:
 def _parameters(title: str, properties: Mapping[str, str], ascii_only: bool = False) -> list[Row]:
     rows = [["", pad(key), pad(escape_java(value, ascii_only))] for key, value in sorted(properties.items())]
     return [[f"{title}:"], *rows] if rows else []
-
-
-def _serde_properties(table: Table, described: Table | Partition) -> Mapping[str, str]:
-    return {} if table.kind is TableKind.VIEW else {"serialization.format": "1", **described.storage.properties}
 
 
 def _storage_facts(table: Table, described: Table | Partition) -> dict[str, object]:
@@ -183,7 +179,7 @@ def _field_structs(columns: Sequence[Field]) -> str:
 
 def _storage_struct(table: Table, described: Table | Partition) -> str:
     facts = _storage_facts(table, described)
-    parameters = java_map(_serde_properties(table, described))
+    parameters = java_map(described.storage.properties)
     serde = {"name": "null", "serializationLib": facts["SerDe Library"], "parameters": parameters}
     skew = {"skewedColNames": facts.get("Skewed Columns", "[]"), "skewedColValues": facts.get("Skewed Values", "[]")}
     members = {

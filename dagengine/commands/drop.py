@@ -70,8 +70,7 @@ def truncate(command: Truncate, session: Session) -> Result:
     with changing(command.table, session) as (change, table):
         _require_managed(table)
         full = sum(value is not None for _, value in command.partition) == len(table.partition_columns)
-        for partition in find_partitions(command.partition, table, session, required=full):
-            change.truncate(table, partition)
+        change.truncate(table, *find_partitions(command.partition, table, session, required=full))
     return Result(notices=change.notices)
 
 

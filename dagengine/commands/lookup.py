@@ -7,14 +7,13 @@ from dagengine.session import Session
 from dagengine.warehouse import Database
 from dagengine.warehouse.change import Change
 from formats.layout import partition_name
-from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
-from formats.types import STRING, Field
-from planner.binder import bind_expression
-from planner.errors import SemanticError, did_you_mean
-from planner.functions import cast
+from formats.table import Partition, Table, TableKind
+from formats.types import STRING, Field, HiveType
+from planner.binder import QueryContext, bind_expression, bind_partition_value
+from planner.errors import SemanticError, StatementError, did_you_mean
 from planner.hiveql.commands.clauses import PartitionSpec
 from planner.hiveql.commands.cursor import TableName
-from planner.plan.expressions import Column, Expr, Literal
+from planner.plan.expressions import Column
 
 
 def qualify(name: TableName, session: Session) -> tuple[str, str]:
@@ -55,24 +54,25 @@ def find_column(name: str, columns: Sequence[Field], what: str = "column") -> Fi
     raise SemanticError(f"Invalid {what} reference '{name}'.{hint}")
 
 
-def bind(sql: str, session: Session, columns: Sequence[Column] = ()) -> Expr:
-    with session.warehouse.snapshot() as snapshot:
-        return bind_expression(sql, columns, session.query_context(snapshot))
+@contextmanager
+def _binding(sql: str, session: Session) -> Iterator[QueryContext]:
+    """Bind a part of a statement. Its errors quote it, since their positions are not the statement's."""
+    try:
+        with session.warehouse.snapshot() as snapshot:
+            yield session.query_context(snapshot)
+    except StatementError as error:
+        raise type(error)(f"In {sql}: {error.message}") from None
+
+
+def type_of(sql: str, session: Session, columns: Sequence[Field] = ()) -> HiveType:
+    with _binding(sql, session) as context:
+        return bind_expression(sql, [Column(column.name, column.type) for column in columns], context).type
 
 
 def partition_value(sql: str, column: Field, session: Session) -> str:
     """Spell a constant as the name of a partition does: `'06'` is `6` in an INT column."""
-    value = bind(sql, session)
-    if not isinstance(value, Literal):
-        raise SemanticError(f"The value of the partition column {column.name} must be a constant, not {sql}.")
-    if value.value in (None, DEFAULT_PARTITION):
-        return DEFAULT_PARTITION
-    text = cast(cast(value, column.type), STRING)
-    if not isinstance(text, Literal) or text.value is None:
-        raise SemanticError(f"{sql} is not a value for the partition column {column.name}, which is {column.type}.")
-    if not text.value:
-        raise SemanticError(f"The value of the partition column {column.name} cannot be empty.")
-    return str(text.value)
+    with _binding(f"{column.name}={sql}", session) as context:
+        return bind_partition_value(sql, column, context)
 
 
 def require_partitioned(table: Table) -> None:

@@ -33,7 +33,8 @@ def msck(command: Msck, session: Session) -> Result:
         for values, location in unknown if command.add else ():
             change.add_partition(table, values, location)
             lines.append(f"Repair: Added partition to metastore {label(values)}")
-        for partition in missing if command.drop else ():
-            change.drop_partition(table, partition)
-            lines.append(f"Repair: Dropped partition from metastore {table.database}.{label(partition.values)}")
+        if command.drop:
+            change.drop_partitions(table, missing)
+            dropped = (f"{table.database}.{label(partition.values)}" for partition in missing)
+            lines += [f"Repair: Dropped partition from metastore {name}" for name in dropped]
     return Result.of_text(["result"], [[line] for line in lines])

@@ -27,7 +27,7 @@ from dagengine.session import Session
 from dagengine.warehouse.change import Change
 from formats.layout import list_files
 from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
-from formats.types import is_text
+from formats.types import STRING
 from formats.values.text import from_text
 from planner.errors import SemanticError
 from planner.hiveql.commands import partitions as syntax
@@ -76,8 +76,7 @@ def drop_partitions(command: syntax.DropPartitions, session: Session) -> Result:
         found = [_satisfying(comparisons, partitions, table, session) for comparisons in command.filters]
         if not (all(found) or command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
             raise SemanticError(f"Partition not found. SHOW PARTITIONS {table.full_name} lists them.")
-        for index in sorted(set().union(*found)):
-            change.drop_partition(table, partitions[index], purge=command.purge)
+        change.drop_partitions(table, [partitions[index] for index in sorted(set().union(*found))], command.purge)
     return Result(notices=change.notices)
 
 
@@ -94,7 +93,7 @@ def _satisfying(
         if value == DEFAULT_PARTITION and operator not in ("=", "<>"):
             raise SemanticError(f"{DEFAULT_PARTITION} can only be compared with = or <>.")
         sides = [pl.col(name), pl.lit(value)]
-        if value != DEFAULT_PARTITION and not is_text(column.type):
+        if value != DEFAULT_PARTITION and column.type != STRING:
             sides = [from_text(side, column.type) for side in sides]
         conditions.append(_OPERATORS[operator](*sides))
     return set(frame.select(pl.all_horizontal(conditions).arg_true()).to_series())

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 from planner.errors import ParseError, StatementError, did_you_mean
 from planner.hiveql.lexer import RESERVED, tokenize
