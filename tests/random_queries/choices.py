@@ -1,18 +1,35 @@
-"""The generator's source of decisions. Choice 0 is always the simplest, so smaller choices give a smaller query."""
+"""The generator's source of decisions. Choice 0 is always the simplest, so fewer choices give a smaller query."""
 
 import random
+from functools import wraps
 
 
 class Choices:
-    """Draws from a seed, or replays a list and then gives zeros. `made` records every draw."""
+    """Draws from a seed, or replays a record and then gives zeros.
+
+    `made` is the record: a list of numbers, with a nested list for each part of the query. So a part can be made
+    simpler without changing the others.
+    """
 
     def __init__(self, seed=None, replay=()):
         self._random = None if seed is None else random.Random(seed)
-        self._replay = iter(replay)
+        self._begin(replay)
+
+    def _begin(self, replay):
         self.made = []
+        self._numbers = (item for item in replay if isinstance(item, int))
+        self._parts = (item for item in replay if isinstance(item, list))
+
+    def part(self, write):
+        outer = self.made, self._numbers, self._parts
+        self._begin(next(self._parts, ()))
+        outer[0].append(self.made)
+        result = write()
+        self.made, self._numbers, self._parts = outer
+        return result
 
     def below(self, count):
-        self.made.append(self._random.randrange(count) if self._random else next(self._replay, 0) % count)
+        self.made.append(self._random.randrange(count) if self._random else next(self._numbers, 0) % count)
         return self.made[-1]
 
     def of(self, *options):
@@ -27,18 +44,17 @@ class Choices:
         return [left.pop(self.below(len(left))) for _ in range(1 + self.below(min(most, len(left))))]
 
 
-def shrink(made, size_if_failing, attempts=600):
-    """Delete and zero runs of choices for as long as the query gets shorter and still fails."""
-    best = size_if_failing(made, float("inf"))
-    for width in (32, 16, 8, 4, 2, 1, 3, 1):
-        start = 0
-        while best and start < len(made) and attempts > 0:
-            head, tail = made[:start], made[start + width :]
-            attempts -= 1
-            for candidate in (head + tail, head + [0] * width + tail):
-                if size := size_if_failing(candidate, best):
-                    made, best = candidate, size
-                    break
-            else:
-                start += max(width // 2, 1)
-    return made
+def part(method):
+    """Mark a method, of an object whose `draw` is a Choices, as writing one part of a query."""
+    return wraps(method)(lambda self, *args, **options: self.draw.part(lambda: method(self, *args, **options)))
+
+
+def shrink(made, still_fails):
+    """Simplify a record in place, outer parts first, for as long as `still_fails()` holds."""
+    for place, item in enumerate(made):
+        if item:
+            made[place] = type(item)()
+            if not still_fails():
+                made[place] = item
+                if isinstance(item, list):
+                    shrink(item, still_fails)

@@ -7,6 +7,7 @@ by each engine, so they are of the kind "inexact", which only the outermost SELE
 from dataclasses import dataclass
 from itertools import count
 
+from tests.random_queries.choices import part
 from tests.random_queries.tables import COLUMNS, LITERALS, TYPES
 
 NUMBERS = ("int", "decimal", "double")
@@ -51,21 +52,25 @@ class _Writer:
             body += self.order_by(kinds) + self.draw.of("", " LIMIT 3", " LIMIT 10", "", " LIMIT 4 OFFSET 2")
         return Query(prefix + body, kinds, ordered)
 
+    @part
     def kinds(self):
         return tuple(self.draw.of(*KINDS) for _ in range(1 + self.draw.below(4)))
 
     def direction(self):
         return self.draw.of("", " DESC", "", " NULLS LAST", " DESC NULLS FIRST")
 
+    @part
     def order_by(self, kinds):
         return " ORDER BY " + ", ".join(f"c{place}{self.direction()}" for place in range(len(kinds)))
 
+    @part
     def query(self, kinds, depth):
         if depth and self.draw.one_in(5):
             operator = self.draw.of("UNION ALL", "UNION", "INTERSECT", "EXCEPT", "INTERSECT ALL", "EXCEPT ALL")
             return f"{self.select(kinds, depth - 1)} {operator} {self.select(kinds, depth - 1)}"
         return self.select(kinds, depth)
 
+    @part
     def select(self, kinds, depth):
         source, scope = self.joined(depth)
         clauses = f"FROM {source}"
@@ -86,12 +91,14 @@ class _Writer:
         listed = ", ".join(f"{item} AS c{place}" for place, item in enumerate(items))
         return f"SELECT {'DISTINCT ' * (shape == 'distinct' and 'inexact' not in kinds)}{listed} {clauses}"
 
+    @part
     def item(self, kind, scope):
         if kind != "inexact":
             return self.value(kind, scope, self.draw.of(0, 0, 1, 2))
         means = [sql for sql, given in scope if given == kind]
         return means[0] if means else f"{self.value(self.draw.of(*NUMBERS), scope, 1)} / {self.draw.of(2, 3, -7)}"
 
+    @part
     def table(self, depth):
         alias = f"a{next(self.names)}"
         if depth and self.draw.one_in(3):
@@ -107,6 +114,7 @@ class _Writer:
             return f"{source} {alias}", [(f"{alias}.{name}", kind) for name, kind in COLUMNS.items()]
         return f"{source} {alias}", [(f"{alias}.c{place}", kind) for place, kind in enumerate(kinds)]
 
+    @part
     def joined(self, depth):
         source, scope = self.table(depth)
         for _ in range(self.draw.of(0, 0, 1, 1, 2) if depth else self.draw.one_in(4)):
@@ -121,12 +129,14 @@ class _Writer:
             scope = scope if kind == "LEFT SEMI " else scope + added
         return source, scope
 
+    @part
     def link(self, left, right, equal=False):
         kind = self.draw.of(*KINDS)
         other = self.draw.of(*NUMBERS) if kind in NUMBERS and self.draw.one_in(8) else kind
         operator = "=" if equal else self.draw.of("=", "=", "=", "=", "=", "<=>", "<", "<>")
         return f"({self.value(kind, left, self.draw.one_in(5))} {operator} {self.column(other, right)})"
 
+    @part
     def grouping(self, scope, kinds):
         """Return the GROUP BY and HAVING clauses, and the scope that follows them."""
         keys = [] if self.draw.one_in(4) else self.draw.some(scope, 3)
@@ -148,6 +158,7 @@ class _Writer:
             clauses += " HAVING count(*) >= 0"
         return clauses, after
 
+    @part
     def aggregate(self, kind, scope, distinct):
         if kind == "inexact":
             name, kind = self.draw.of("avg", "stddev_pop", "var_samp"), self.draw.of(*NUMBERS)
@@ -161,6 +172,7 @@ class _Writer:
             f"{name}({'DISTINCT ' * (distinct and self.draw.one_in(4))}{self.value(kind, scope, self.draw.one_in(3))})"
         )
 
+    @part
     def window(self, kind, scope, by_rows):
         values = [(sql, given) for sql, given in scope if given != "inexact"]
         partition = "" if self.draw.one_in(3) else "PARTITION BY " + ", ".join(v for v, _ in self.draw.some(values, 2))
@@ -188,6 +200,7 @@ class _Writer:
         numberings = ("row_number()", "ntile(3)") * (kind == "int")
         return f"{self.draw.of(*numberings, f'lag({value})', f'lead({value}, 2)')} OVER ({over})"
 
+    @part
     def subquery_source(self, outer, equal=False):
         source, scope = self.table(self.draw.one_in(4))
         conditions = [self.link(outer, scope, equal) for _ in range(self.draw.of(0, 1, 1, 2))]
@@ -195,12 +208,14 @@ class _Writer:
             conditions.append(self.predicate(scope, 1))
         return f"FROM {source}" + (" WHERE " + " AND ".join(conditions) if conditions else ""), scope
 
+    @part
     def scalar_subquery(self, kind, outer):
         clauses, scope = self.subquery_source(outer, equal=True)
         if not any(given == kind for _, given in scope):
             return self.column(kind, outer)
         return f"(SELECT {self.aggregate(kind, scope, distinct=False)} {clauses})"
 
+    @part
     def condition(self, scope, depth):
         if not (depth and self.draw.one_in(2)):
             return self.predicate(scope, 2)
@@ -217,6 +232,7 @@ class _Writer:
             )
         return f"({test} OR {self.predicate(scope, 0)})" if self.draw.one_in(5) else test
 
+    @part
     def predicate(self, scope, depth):
         if depth and self.draw.one_in(2):
             left = self.predicate(scope, depth - 1)
@@ -244,6 +260,7 @@ class _Writer:
         options = [sql for sql, given in scope if given == kind]
         return self.draw.of(*options) if options else self.literal(kind)
 
+    @part
     def value(self, kind, scope, depth):
         if not depth:
             return self.column(kind, scope)

@@ -7,6 +7,7 @@ A failure shows the smallest query found that still fails.
 import os
 from contextlib import ExitStack
 from datetime import date
+from functools import cache
 from math import isclose
 
 import duckdb
@@ -90,13 +91,15 @@ def expected_rows(query, reference):
 
 
 def smallest_failure(made, session, reference):
-    def size_if_failing(candidate, limit):
-        query = generate(Choices(replay=candidate))
-        expected = expected_rows(query, reference) if len(query.hive) < limit else None
-        return len(query.hive) if expected is not None and difference(query, session, expected) else None
+    @cache
+    def failure(query):
+        expected = expected_rows(query, reference)
+        return expected is not None and difference(query, session, expected)
 
-    query = generate(Choices(replay=shrink(made, size_if_failing)))
-    return f"{query.hive}\n{difference(query, session, expected_rows(query, reference))}"
+    for _ in range(2):
+        shrink(made, lambda: failure(generate(Choices(replay=made))))
+    query = generate(Choices(replay=made))
+    return f"{query.hive}\n{failure(query)}"
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -106,6 +109,6 @@ def test_every_mode_gives_duckdbs_answer(seed, sessions, reference):
     if (expected := expected_rows(query, reference)) is None:
         pytest.skip("DuckDB overflows")
     for mode, session in sessions.items():
-        if found := difference(query, session, expected):
+        if difference(query, session, expected):
             smallest = smallest_failure(choices.made, session, reference)
-            pytest.fail(f"On {mode}:\n{smallest}\n\nFound as:\n{query.hive}\n{found}", pytrace=False)
+            pytest.fail(f"On {mode}:\n{smallest}", pytrace=False)

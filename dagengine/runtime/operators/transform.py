@@ -32,22 +32,22 @@ _WAIT_SECONDS = 0.05
 
 
 def apply_transform(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> pl.LazyFrame:
-    def source(
-        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, batch_size: int | None
-    ) -> Iterator[pl.DataFrame]:
+    def source(_columns: object, _predicate: object, limit: int | None, _size: object) -> Iterator[pl.DataFrame]:
         with closing(_run(frame, transform, cancelled)) as outputs:
             for output in outputs:
                 batch = decode_rows(output, _fields(transform.columns), transform.output_storage)
                 if limit is not None:
                     batch = batch.head(limit)
                     limit -= batch.height
-                batch = batch if predicate is None else batch.filter(predicate)
-                yield batch if columns is None else batch.select(columns)
+                yield batch
                 if limit == 0:
                     return
 
     schema = {column.key: column.type.dtype for column in transform.columns}
-    return register_io_source(source, schema=schema, is_pure=False)
+    # Only a limit may be pushed into the source: Polars would have to pickle a predicate that calls Python.
+    return register_io_source(source, schema=schema, is_pure=False).map_batches(
+        lambda batch: batch, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=True, streamable=True
+    )
 
 
 def split_command(command: str) -> list[str]:

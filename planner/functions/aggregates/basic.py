@@ -45,6 +45,13 @@ def count(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     return AggregateCall(primitives.COUNT, args, BIGINT, distinct)
 
 
+def _text_as_number(value: Expr) -> Expr:
+    if not is_text(value.type):
+        return value
+    zero = call("if", call("isnull", value), Literal(None, DOUBLE), Literal(0.0, DOUBLE))
+    return call("coalesce", cast(value, DOUBLE), zero)
+
+
 @aggregate("sum", 1)
 def sum_(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     """sum(x) - The sum of the non-NULL values, or NULL if there are none.
@@ -56,9 +63,7 @@ def sum_(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     """
     value = args[0]
     check_number("sum", value, text_too=True)
-    if is_text(value.type):
-        zero = call("if", call("isnull", value), Literal(None, DOUBLE), Literal(0.0, DOUBLE))
-        value = call("coalesce", cast(value, DOUBLE), zero)
+    value = _text_as_number(value)
     if value.type in INTEGERS:
         return AggregateCall(primitives.SUM, (value,), BIGINT, distinct)
     if not isinstance(value.type, DecimalType):
@@ -91,12 +96,13 @@ def avg(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     """avg(x) - The mean of the non-NULL values, or NULL if there are none.
 
     The mean of a DECIMAL has four more decimal places; any other is a DOUBLE.
+    A string that is not a number counts as 0.
     > SELECT avg(x) FROM (SELECT explode(array(1, 2, NULL)) AS x) t
     1.5
     """
-    value = args[0]
-    check_number("avg", value, text_too=True)
-    if is_text(value.type) or (value.type == BIGINT and not distinct):  # a sum of BIGINTs could wrap around
+    check_number("avg", args[0], text_too=True)
+    value = _text_as_number(args[0])
+    if value.type == BIGINT and not distinct:  # a sum of BIGINTs could wrap around
         value = cast(value, DOUBLE)
     elif value.type == BIGINT:
         value = cast(value, DecimalType(19, 0))  # as doubles, two large values might not stay distinct

@@ -18,6 +18,7 @@ from formats.types import (
     HiveType,
     StructType,
     is_numeric,
+    is_text,
 )
 from formats.values.batches import over_batches
 from formats.values.floats import divide
@@ -25,6 +26,7 @@ from planner.errors import SemanticError
 from planner.functions.aggregates import primitives
 from planner.functions.aggregates.arguments import check_number, constant_at_least, constant_value, is_constant
 from planner.functions.calls import aggregate_call, call, cast
+from planner.functions.collections.constructors import lower_array
 from planner.functions.registry import Args, FunctionContext, aggregate
 from planner.plan.expressions import TRUE, AggregateCall, Call, Expr, Literal
 from planner.plan.functions import ScalarFunction
@@ -38,7 +40,7 @@ def _at_fractions(name: str, pick: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Sca
 
     def lower(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
         picks = [pick(args[0], fraction) for fraction in args[1:]]
-        return pl.when(args[0].list.len() > 0).then(pl.list(picks) if isinstance(call.type, ArrayType) else picks[0])
+        return pl.when(args[0].list.len() > 0).then(lower_array(call, picks) if call.type != DOUBLE else picks[0])
 
     return ScalarFunction(name, lower, strict=False)
 
@@ -56,11 +58,10 @@ def _read_histogram(histogram: pl.Expr, fraction: pl.Expr) -> pl.Expr:
 
     x, y = field("x"), field("y")
     reached = y.list.eval(pl.element().cum_sum())
-    total = y.list.sum()
-    place = reached.list.eval(divide(pl.element(), total) < fraction).list.sum().cast(pl.Int64)
+    place = reached.list.eval(divide(pl.element(), pl.element().last()) < fraction).list.sum().cast(pl.Int64)
     high, height, so_far = (values.list.get(place, null_on_oob=True) for values in (x, y, reached))
     low = x.list.get(place - 1, null_on_oob=True)
-    between = low + (fraction * total - (so_far - height)) * (high - low) / height
+    between = low + (fraction * y.list.sum() - (so_far - height)) * (high - low) / height
     return pl.when(place == 0).then(high).otherwise(between)
 
 
@@ -71,7 +72,7 @@ _PERCENTILE_APPROX = _at_fractions("percentile_approx", _read_histogram)
 def _fractions(name: str, arg: Expr, allowed: Callable[[float], bool], rule: str) -> tuple[list[Expr], HiveType]:
     """Return the fractions in a constant number or array, and the type of the result."""
     element = arg.type.element if isinstance(arg.type, ArrayType) else arg.type
-    if not is_numeric(element):
+    if not (is_numeric(element) or is_text(element)):
         raise SemanticError(f"{name} needs a number or an array of numbers as its second argument, not {arg.type}.")
     result = ArrayType(DOUBLE) if isinstance(arg.type, ArrayType) else DOUBLE
     value = constant_value(name, "its fractions", cast(arg, result))

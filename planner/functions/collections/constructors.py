@@ -21,11 +21,11 @@ def _shared_type(what: str, values: Args) -> HiveType:
     return shared
 
 
-def _lower_array(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+def lower_array(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
     return pl.list(list(args)) if args else pl.lit([], dtype=call.type.dtype)
 
 
-_ARRAY = ScalarFunction("array", _lower_array, strict=False)
+_ARRAY = ScalarFunction("array", lower_array, strict=False)
 
 
 def make_array(elements: Sequence[Expr], element_type: HiveType) -> Expr:
@@ -54,7 +54,7 @@ def _lower_map(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
     entries = [pl.struct(key=key, value=value) for key, value in zip(args[::2], args[1::2], strict=True)]
     keys = call.args[::2]
     may_repeat = len(keys) > max(len({key for key in keys if isinstance(key, Literal)}), 1)
-    return distinct_entries(pl.list(entries)) if may_repeat else _lower_array(call, entries)
+    return distinct_entries(pl.list(entries)) if may_repeat else lower_array(call, entries)
 
 
 _MAP = ScalarFunction("map", _lower_map, strict=False)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from formats.types import BOOLEAN, STRING, VOID, ArrayType, DecimalType, HiveType, MapType, StructType, UnionType
+from formats.types import BOOLEAN, STRING, VOID, ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
 from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.coercion import comparison_type
@@ -14,15 +14,18 @@ from planner.plan.expressions import TRUE, Call, Expr, Literal
 from planner.plan.functions import ScalarFunction
 
 
-def check_comparable(name: str, given: HiveType) -> None:
+def _is_comparable(given: HiveType) -> bool:
     match given:
-        case MapType() | UnionType():
-            raise SemanticError(f"{name} cannot compare values of {given}.")
         case ArrayType(element):
-            check_comparable(name, element)
+            return _is_comparable(element)
         case StructType(fields):
-            for field in fields:
-                check_comparable(name, field.type)
+            return all(_is_comparable(field.type) for field in fields)
+    return not isinstance(given, MapType | UnionType)
+
+
+def check_comparable(name: str, given: HiveType) -> None:
+    if not _is_comparable(given):
+        raise SemanticError(f"{name} cannot compare values of {given}.")
 
 
 def _element(name: str, array: Expr) -> HiveType:
@@ -53,7 +56,28 @@ def array_contains(args: Args, context: FunctionContext) -> Expr:
     return Call(_CONTAINS, (cast(array, ArrayType(element)), cast(value, element)), BOOLEAN)
 
 
-_SORT = ScalarFunction("sort_array", lambda _, args: args[0].list.sort())
+def _sort_key(value: pl.Expr, given: HiveType) -> pl.Expr:
+    """Maps sort by their size, then by their entries in the order of the keys. All else sorts as Polars has it."""
+    match given:
+        case MapType(key, member):
+            entry = _sort_key(pl.element(), StructType((Field("key", key), Field("value", member))))
+            parts = [value.list.len(), value.list.eval(entry).list.sort()]
+        case StructType(fields):
+            parts = [_sort_key(value.struct.field(field.name), field.type) for field in fields]
+        case ArrayType(element):
+            return value.list.eval(_sort_key(pl.element(), element))
+        case _:
+            return value
+    return pl.when(value.is_not_null()).then(pl.struct(part.alias(str(place)) for place, part in enumerate(parts)))
+
+
+def _lower_sort(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+    if _is_comparable(element := _element("sort_array", call)):
+        return args[0].list.sort()
+    return args[0].list.eval(pl.element().sort_by(_sort_key(pl.element(), element), maintain_order=True))
+
+
+_SORT = ScalarFunction("sort_array", _lower_sort)
 
 
 @generic("sort_array", 1)
