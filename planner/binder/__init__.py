@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from formats.table import Table
 from formats.types import Field
+from planner.binder.constant_results import trim_constant_decimals
 from planner.binder.context import Environment, Macro, QueryContext, StatementState
 from planner.binder.errors import error
 from planner.binder.expansion import Expansion
@@ -40,9 +41,8 @@ def bind(tree: exp.Expr, context: QueryContext, create: Table | None = None) -> 
         relation = bind_query(tree, env)
         qualify = context.settings[language.QUALIFIED_HEADERS]
         columns = zip(relation.qualifiers, relation.names, strict=True)
-        sinks = (
-            Fetch(relation.plan, tuple(f"{table}.{name}" if table and qualify else name for table, name in columns)),
-        )
+        names = tuple(f"{table}.{name}" if table and qualify else name for table, name in columns)
+        sinks = (Fetch(trim_constant_decimals(relation.plan), names),)
     statement = Statement(sinks)
     check_plan(statement, env)
     return statement

@@ -14,7 +14,6 @@ from planner.binder.errors import error, placed
 from planner.binder.expansion import quoted
 from planner.binder.literals import bind_literal
 from planner.binder.scopes import Scope, Source, candidates
-from planner.binder.strict import COMPARISONS, check_comparison
 from planner.binder.subqueries import bind_subquery
 from planner.errors import StatementError, did_you_mean
 from planner.functions import call, cast, lookup
@@ -188,10 +187,7 @@ class ExpressionBinder:
             raise error(node, f"Invalid function '{name}'.{did_you_mean(name, [*names(), *context.macros])}", 10011)
         if node.args.get("distinct"):
             raise error(node, f"DISTINCT is for aggregate functions, and {name} is not one.")
-        args = self.arguments(node.args["expressions"])
-        if name in COMPARISONS:
-            check_comparison(args, context.settings)
-        return call(name, *args, context=self.env.state.functions)
+        return call(name, *self.arguments(node.expressions), context=self.env.state.functions)
 
     def _macro(self, node: Invocation, macro: Macro, args: Sequence[Expr]) -> Expr:
         if len(args) != len(macro.parameters):

@@ -5,17 +5,21 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from formats.table import Storage
-from formats.types import STRING
+from formats.types import BINARY, STRING, is_complex
+from formats.values.display import nullable_display
 from planner.binder.context import Environment
 from planner.binder.errors import error, placed
 from planner.binder.plans import projected
 from planner.errors import StatementError
 from planner.functions import lookup, table_call
 from planner.hiveql.syntax import Invocation
-from planner.plan.expressions import Column, Expr
+from planner.plan.expressions import Call, Column, Expr
+from planner.plan.functions import ScalarFunction
 from planner.plan.operators import Generate, Operator, Transform
 
 _TAB_SEPARATED = {"field.delim": "\t", "serialization.format": "\t"}
+# By default a script reads nested values as JSON, and binary ones as they are.
+_PRINTED = ScalarFunction("printed", lambda call, args: nullable_display(args[0], call.args[0].type))
 
 
 def is_table_function(node: exp.Expr, env: Environment) -> bool:
@@ -49,6 +53,8 @@ def bind_script(script: exp.QueryTransform, plan: Operator, inputs: Sequence[Exp
     columns = tuple(Column(name, kind or STRING) for name, kind in schema or [("key", None), ("value", None)])
     # With no AS clause, `value` is all that follows the first tab.
     rest = {} if schema else {"serialization.last.column.takes.rest": "true"}
+    if not script.args["row_format_before"]:
+        inputs = [Call(_PRINTED, (v,), STRING) if is_complex(v.type) or v.type == BINARY else v for v in inputs]
     return Transform(
         projected(plan, [(f"_col{place}", value) for place, value in enumerate(inputs)]),
         script.args["command_script"],

@@ -23,7 +23,7 @@ def bind_join(node: exp.Join, left: Rows, right: Rows, env: Environment) -> Rows
     scope = _combined(node.expression, left.scope, right.scope)
     condition = None
     if node.args["using"]:
-        condition, scope = _using(node, kind, left.scope, right.scope)
+        condition, scope = _using(node, kind, left.scope, right.scope, env)
     elif node.args["on"]:
         condition = ExpressionBinder(scope, env).condition(node.args["on"])
     late = condition if condition is not None and has_subquery(condition, env) else None
@@ -54,13 +54,13 @@ def _semi_join_keys(source: Source, join: Join) -> Source:
     return Source(source.alias, (), keys, {}, only_in_joins=True)
 
 
-def _using(node: exp.Join, kind: JoinKind, left: Scope, right: Scope) -> tuple[Expr | None, Scope]:
+def _using(node: exp.Join, kind: JoinKind, left: Scope, right: Scope, env: Environment) -> tuple[Expr | None, Scope]:
     """Each named column appears once in `*`, and first."""
     names = list(dict.fromkeys(node.args["using"]))
     equalities, merged = [], []
     for name in names:
         (left_source, left_value), (right_source, right_value) = (_only(node, side, name) for side in (left, right))
-        equalities.append(call("=", left_value, right_value))
+        equalities.append(call("=", left_value, right_value, context=env.state.functions))
         source, value = (right_source, right_value) if kind is JoinKind.RIGHT else (left_source, left_value)
         # After a full join Hive's `*` shows the left side's value; the bare name, which Hive refuses, shows either's.
         bare = call("coalesce", left_value, right_value) if kind is JoinKind.FULL else value
@@ -102,7 +102,8 @@ def bind_unique_join(node: UniqueJoin, sides: list[Rows], env: Environment) -> R
         scope = _combined(table, scope, side.scope)
         if plan is not None:
             pairs = list(zip(joined_keys, keys, strict=True))
-            marked = Join(plan, marked, JoinKind.FULL, conjunction([call("=", *pair) for pair in pairs]))
+            equal = conjunction([call("=", *pair, context=env.state.functions) for pair in pairs])
+            marked = Join(plan, marked, JoinKind.FULL, equal)
             keys = [call("coalesce", *pair) for pair in pairs]
         plan, joined_keys = marked, keys
     assert plan is not None

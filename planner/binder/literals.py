@@ -16,6 +16,16 @@ def bind_literal(node: exp.Literal) -> Literal:
     text: str = node.args["this"]
     if node.args["is_string"]:
         return Literal(text, STRING)
+    if text[0] != "-":
+        return _number(node, text)
+    # The type is that of the digits alone, so -2147483648 is a BIGINT.
+    number = _number(node, text[1:])
+    if isinstance(number.value, Decimal):
+        return Literal(_DIGITS.minus(number.value), number.type)
+    return number if number.value is None else Literal(-number.value, number.type)
+
+
+def _number(node: exp.Literal, text: str) -> Literal:
     if text.isdigit() and len(text) < 20 and (value := int(text)) < 2**63:
         return Literal(value, INT if value < 2**31 else BIGINT)
     text = text.upper()

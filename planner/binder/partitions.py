@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from formats.table import DEFAULT_PARTITION, Table
-from formats.types import STRING, CharType, Field
+from formats.types import BOOLEAN, STRING, CharType, Field
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.expressions import ExpressionBinder
@@ -59,4 +59,6 @@ def partition_value(node: exp.Expr, field: Field, env: Environment) -> str:
     text = cast(cast(written, env.in_session_zone(field.type)), STRING)
     if not isinstance(text, Literal) or text.value is None:
         raise error(node, f"The value of the partition column {field.name} cannot be converted to {field.type}.", 10248)
+    if field.type == BOOLEAN:
+        return str(text.value).lower()
     return str(text.value).ljust(field.type.length if isinstance(field.type, CharType) else 0)

@@ -1,25 +1,15 @@
 """Hive's strict checks, which refuse a query that is likely to be a costly mistake."""
 
-from collections.abc import Sequence
-
 from sqlglot import exp
 
-from formats.types import BIGINT, STRING
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.errors import SemanticError
-from planner.plan.expressions import Column, Expr, Literal
+from planner.plan.expressions import Column
 from planner.plan.operators import Filter, Join, Operator, Project, Scan, Shared, Union, walk
 from planner.rules.predicates import conjuncts
 from planner.rules.prune_partitions import partition_columns
 from planner.settings import Setting, Settings, language
-
-COMPARISONS = frozenset(("=", "<>", "<", "<=", ">", ">=", "<=>"))
-
-
-def _is_on(check: Setting[bool], settings: Settings) -> bool:
-    mode = settings[language.STRICT_MODE]
-    return mode == "strict" if mode else settings[check]
 
 
 def _refusal(what: str, check: Setting[bool]) -> str:
@@ -29,21 +19,15 @@ def _refusal(what: str, check: Setting[bool]) -> str:
     )
 
 
-def check_comparison(args: Sequence[Expr], settings: Settings) -> None:
-    """Both sides would become DOUBLE, which cannot tell large BIGINTs apart."""
-    types = [arg.type for arg in args if not isinstance(arg, Literal)]
-    if types in ([BIGINT, STRING], [STRING, BIGINT]) and _is_on(language.STRICT_TYPES, settings):
-        what = "Unsafe compares between different types (BIGINT and STRING; cast one side)"
-        raise SemanticError(_refusal(what, language.STRICT_TYPES))
-
-
 def check_order_has_limit(node: exp.Expr, settings: Settings) -> None:
-    if _is_on(language.STRICT_ORDER, settings):
+    if language.is_strict(language.STRICT_ORDER, settings):
         raise error(node, _refusal("Order by-s without limit", language.STRICT_ORDER))
 
 
 def check_plan(plan: Operator, env: Environment) -> None:
-    cartesian, partitions = (_is_on(c, env.settings) for c in (language.STRICT_CARTESIAN, language.STRICT_PARTITIONS))
+    cartesian, partitions = (
+        language.is_strict(c, env.settings) for c in (language.STRICT_CARTESIAN, language.STRICT_PARTITIONS)
+    )
     if not cartesian and not partitions:
         return
     tested = _tested_columns(plan)

@@ -107,7 +107,7 @@ def _keep_rows(outer: Decorrelator, subquery: Subquery, negated: bool) -> Operat
         return Filter(outer.plan, call("or", _is_zero(count), no_nulls))
     rows = outer.lift(plan)
     if operand is not None:
-        rows = Lifted(rows.plan, [*rows.conditions, call("=", operand, plan.output[0])])
+        rows = Lifted(rows.plan, [*rows.conditions, _equals(operand, plan.output[0])])
     elif not rows.conditions:
         rows = Lifted(Limit(rows.plan, 1), [])
     outer.join(rows, JoinKind.ANTI if negated else JoinKind.SEMI)
@@ -141,6 +141,11 @@ def _value(outer: Decorrelator, subquery: Subquery) -> Expr:
     return call("if", call("sq_count_check", values[count]), values[first], Literal(None, first.type))
 
 
+def _equals(operand: Expr, value: Expr) -> Expr:
+    common = comparison_type(operand.type, value.type) or value.type
+    return call("=", cast(operand, common), cast(value, common))
+
+
 def _is_zero(count: Expr) -> Expr:
     return call("=", call("coalesce", count, bigint(0)), bigint(0))
 
@@ -169,7 +174,7 @@ def _count_candidates(outer: Decorrelator, plan: Operator, operand: Expr) -> tup
         # Distinct values may be equal after the cast. As in Hive, one that the cast makes NULL matches nothing.
         converted = [cast(columns[value], common), *(columns[key] for key in keys)]
         matches = distinct(projected(matches, [("_value", item) for item in converted]))
-    return Lifted(matches, [*conditions, call("=", operand, matches.output[0])]), count, known
+    return Lifted(matches, [*conditions, _equals(operand, matches.output[0])]), count, known
 
 
 def _single_row_value(outer: Decorrelator, subquery: Subquery) -> Expr | None:
@@ -196,5 +201,5 @@ def _single_row_value(outer: Decorrelator, subquery: Subquery) -> Expr | None:
         return present or TRUE
     value = substitute(subquery.plan.output[0], values)
     if subquery.operand is not None:
-        return conjunction([*tests, call("=", subquery.operand, value)]) or TRUE
+        return conjunction([*tests, _equals(subquery.operand, value)]) or TRUE
     return call("if", present, value, Literal(None, value.type)) if present else value

@@ -25,7 +25,8 @@ def find_table(node: exp.Table, env: Environment) -> Table:
     if table := catalog.table(database, name):
         return table
     if database not in (databases := catalog.database_names()):
-        raise error(node, f"Database does not exist: {database}.{did_you_mean(database, databases)}", 10072)
+        hint = did_you_mean(database, databases)
+        raise error(node, f"Table not found '{name}': database {database} does not exist.{hint}", 10001)
     hint = did_you_mean(name, [*catalog.table_names(database), *env.ctes])
     raise error(node, f"Table not found '{name}' in database {database}.{hint}", 10001)
 

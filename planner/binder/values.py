@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+import polars as pl
 from sqlglot import exp
 
-from formats.types import HiveType
+from formats.types import DATE, STRING, HiveType
+from formats.values.convert import can_convert, convert
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.expressions import NULL, ExpressionBinder
@@ -13,6 +15,7 @@ from planner.binder.plans import one_row, projected
 from planner.binder.scopes import Relation
 from planner.binder.subqueries import join_subqueries
 from planner.functions import call, cast, common_type
+from planner.hiveql.syntax import TypedLiteral
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Project, Values
 
@@ -41,16 +44,35 @@ def rows_as_array(node: exp.Values, binder: ExpressionBinder) -> Expr:
 
 def _cells(node: exp.Values, binder: ExpressionBinder, default: Callable[[int], Expr] | None) -> list[list[Expr]]:
     """Return the cells by column."""
-    columns: list[list[Expr]] = [[] for _ in node.expressions[0].expressions]
+    width = len(node.expressions[0].expressions)
     for row in node.expressions:
-        if len(row.expressions) != len(columns):
-            raise error(row, f"This row of VALUES has {len(row.expressions)} values, but the first has {len(columns)}.")
-        for place, cell in enumerate(row.expressions):
-            if default and type(cell) is exp.Identifier and cell.this == "default":
-                columns[place].append(default(place))
-            else:
-                columns[place].append(binder.bind(cell))
+        if len(row.expressions) != width:
+            raise error(row, f"This row of VALUES has {len(row.expressions)} values, but the first has {width}.")
+    columns = []
+    for place, cells in enumerate(zip(*[row.expressions for row in node.expressions], strict=True)):
+        known = _converted_strings(cells, binder.env) if len(cells) > 1 else {}
+        defaults = [row for row, cell in enumerate(cells) if type(cell) is exp.Identifier and cell.this == "default"]
+        if default and defaults:
+            known |= dict.fromkeys(defaults, default(place))
+        columns.append([known.get(row) or binder.bind(cell) for row, cell in enumerate(cells)])
     return columns
+
+
+def _converted_strings(cells: Sequence[exp.Expr], env: Environment) -> dict[int, Expr]:
+    """Fold all cells such as `DATE '2020-01-31'` and `CAST('1.5' AS FLOAT)` at once. Those that fail are left out."""
+    texts: dict[HiveType, dict[int, str]] = {}
+    for row, cell in enumerate(cells):
+        if type(cell) is TypedLiteral:
+            texts.setdefault(cell.args["to"], {})[row] = cell.this
+        elif type(cell) is exp.Cast and type(cell.this) is exp.Literal and cell.this.is_string:
+            texts.setdefault(cell.args["to"], {})[row] = cell.this.this
+    known: dict[int, Expr] = {}
+    for written, by_row in texts.items():
+        if can_convert(STRING, kind := env.in_session_zone(written)):
+            series = pl.select(convert(pl.lit(pl.Series(by_row.values(), dtype=pl.String)), STRING, kind)).to_series()
+            values = series.to_physical() if kind == DATE else series
+            known |= {row: Literal(v, kind) for row, v in zip(by_row, values, strict=True) if v is not None}
+    return known
 
 
 def _column_type(node: exp.Values, cells: list[Expr], fallback: Sequence[HiveType]) -> HiveType:

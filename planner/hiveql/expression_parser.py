@@ -27,6 +27,9 @@ _RESERVED_FUNCTIONS = frozenset(
     {"IF", "ARRAY", "MAP", "GROUPING", "CURRENT_DATE", "CURRENT_TIMESTAMP", "FLOOR", "DATE", "TIMESTAMP"}
     | {"BIGINT", "BINARY", "BOOLEAN", "DOUBLE", "FLOAT", "INT", "SMALLINT"}
 )
+_KEYWORD_ATOMS = frozenset(
+    {"NULL", "TRUE", "FALSE", "CASE", "CAST", "EXISTS", "EXTRACT", "INTERVAL", "CURRENT_DATE", "CURRENT_TIMESTAMP"}
+)
 _LITERAL_TYPES = {"DATE": DATE, "TIMESTAMP": TIMESTAMP, "TIMESTAMPLOCALTZ": LocalTimestampType()}
 _INTERVAL_UNITS = {
     unit.upper() + plural: unit for unit in ("year", "month", "day", "hour", "minute", "second") for plural in ("", "S")
@@ -116,7 +119,10 @@ class ExpressionParser(BaseParser):
             else:
                 node = at(exp.Dot(this=node, expression=self._identifier()), token)
         for sign in reversed(signs):
-            node = invoke(_SIGNS[sign.text], sign, node)
+            if sign.text == "-" and type(node) is exp.Literal and not node.is_string and node.this[0] != "-":
+                node = at(exp.Literal(this="-" + node.this, is_string=False), sign)
+            else:
+                node = invoke(_SIGNS[sign.text], sign, node)
         if word == "IS":
             negated = self._word(1) in ("NOT", "!")
             if (tested := self._word(1 + negated)) in ("NULL", "TRUE", "FALSE"):
@@ -144,6 +150,8 @@ class ExpressionParser(BaseParser):
         return self._keyword_atom(token, word)
 
     def _keyword_atom(self, token: Token, word: str) -> exp.Expr:
+        if word not in _KEYWORD_ATOMS:
+            raise self._expected("an expression")
         self._advance()
         match word:
             case "NULL":
@@ -166,10 +174,7 @@ class ExpressionParser(BaseParser):
             case "INTERVAL":
                 value = self._parse_wrapped(self.scalar) if self._word() == "(" else self._literal()
                 return self._interval(value, token)
-            case "CURRENT_DATE" | "CURRENT_TIMESTAMP":
-                return invoke(word.lower(), token)
-        self._advance(-1)
-        raise self._expected("an expression")
+        return invoke(word.lower(), token)  # the current date or time
 
     def _identifier(self) -> exp.Identifier:
         token, name = self._curr, self._name()

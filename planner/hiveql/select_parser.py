@@ -142,8 +142,10 @@ class SelectParser(SourceParser):
         while self._curr:
             if self._accept("WITH", "SERDEPROPERTIES"):
                 self._skip_brackets()
-            elif self._accept("STORED", "AS") or self._word() in _STORAGE_WORDS:
+            elif self._accept("STORED", "AS"):
+                self._take(TokenType.VAR, "a file format")
+            elif self._word() in _STORAGE_WORDS:
                 self._advance()
             elif not (self._match(TokenType.STRING) or self._accept("MAP", "KEYS") or self._accept("DEFINED", "AS")):
                 break
-        return self._text(first, self._prev or first)
+        return self._text(first, self._prev)

@@ -37,7 +37,11 @@ STRICT_PARTITIONS = Setting(
     "hive.strict.checks.no.partition.filter", False, "Refuse to read a partitioned table with no partition filter."
 )
 STRICT_CARTESIAN = Setting("hive.strict.checks.cartesian.product", False, "Refuse a join with no condition.")
-STRICT_TYPES = Setting("hive.strict.checks.type.safety", True, "Refuse to compare a BIGINT with a STRING column.")
+
+
+def is_strict(check: Setting[bool], settings: Settings) -> bool:
+    mode = settings[STRICT_MODE]
+    return mode == "strict" if mode else settings[check]
 
 
 def session_zone(settings: Settings) -> str:
