@@ -1,6 +1,6 @@
 """Times each family of functions on a million rows, beside DuckDB, and prints a Markdown table.
 
-    python bench/functions.py [--rows N] [--runs N] [FAMILY ...]
+    python bench/functions.py [--rows N] [--runs N] [--cpu] [FAMILY ...]
 
 Both engines read the same Parquet file and hand over the whole result. The exit status is 1 if the two disagree on the
 number of rows, or if a family is more than three times slower than DuckDB.
@@ -13,13 +13,14 @@ from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 
 import duckdb
 
 from dagengine.session import Session
 
 MOST_SLOWDOWN = 3
+Timer = Callable[[Callable[[], int]], tuple[float, int]]
 
 # Name, Hive's type, and DuckDB's expression over the row number r and a scrambled number h.
 COLUMNS = [
@@ -129,13 +130,13 @@ FAMILIES: dict[str, list[Case]] = {
 }
 
 
-def best_of(runs: int, run: Callable[[], int]) -> tuple[float, int]:
+def best_of(runs: int, clock: Callable[[], float], run: Callable[[], int]) -> tuple[float, int]:
     """The shortest time in milliseconds, and the number of rows."""
     times = []
     for _ in range(runs):
-        start = perf_counter()
+        start = clock()
         rows = run()
-        times.append(perf_counter() - start)
+        times.append(clock() - start)
     return min(times) * 1000, rows
 
 
@@ -148,7 +149,7 @@ def rows_from_dagengine(session: Session, sql: str) -> int:
 
 
 def rows_from_duckdb(duck: duckdb.DuckDBPyConnection, sql: str) -> int:
-    return int(duck.execute(as_query(sql)).to_arrow_table().num_rows)
+    return int(duck.sql(as_query(sql)).to_arrow_table().num_rows)
 
 
 def create_table(directory: Path, rows: int, session: Session, duck: duckdb.DuckDBPyConnection) -> None:
@@ -161,13 +162,13 @@ def create_table(directory: Path, rows: int, session: Session, duck: duckdb.Duck
     session.execute(f"CREATE EXTERNAL TABLE t ({columns}) STORED AS PARQUET LOCATION '{directory}'")
 
 
-def measure(family: str, runs: int, session: Session, duck: duckdb.DuckDBPyConnection) -> bool:
+def measure(family: str, timed: Timer, session: Session, duck: duckdb.DuckDBPyConnection) -> bool:
     """Print the family's rows of the table; return whether it is right and fast enough."""
     ratios, agree = [], True
     for case in FAMILIES[family]:
         ours, theirs = (case, case) if isinstance(case, str) else case
-        our_time, our_rows = best_of(runs, partial(rows_from_dagengine, session, ours))
-        their_time, their_rows = best_of(runs, partial(rows_from_duckdb, duck, theirs))
+        our_time, our_rows = timed(partial(rows_from_dagengine, session, ours))
+        their_time, their_rows = timed(partial(rows_from_duckdb, duck, theirs))
         ratios.append(our_time / their_time)
         agree &= our_rows == their_rows
         note = "" if our_rows == their_rows else f" ({our_rows} rows, not {their_rows})"
@@ -180,16 +181,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--cpu", action="store_true", help="measure CPU time, which a busy machine disturbs less")
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(FAMILIES))
     options = parser.parse_args()
     if unknown := set(options.families) - set(FAMILIES):
         parser.error(f"unknown family: {', '.join(sorted(unknown))}")
+    timed = partial(best_of, options.runs, process_time if options.cpu else perf_counter)
     with TemporaryDirectory() as scratch, duckdb.connect() as duck:
         settings = {"hive.metastore.warehouse.dir": f"{scratch}/warehouse", "hive.local.time.zone": "UTC"}
         with Session(settings) as session:
             create_table(Path(scratch, "t"), options.rows, session, duck)
             print("| Family | Expression | dagengine, ms | DuckDB, ms | Ratio |\n| --- | --- | ---: | ---: | ---: |")
-            passed = [measure(family, options.runs, session, duck) for family in options.families or FAMILIES]
+            passed = [measure(family, timed, session, duck) for family in options.families or FAMILIES]
     return 0 if all(passed) else 1
 
 

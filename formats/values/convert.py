@@ -195,7 +195,7 @@ def _between_numbers(number: pl.Expr, source: HiveType, target: HiveType) -> pl.
         return number.to_physical() != 0
     if isinstance(target, DecimalType):
         if source in FLOATS:
-            return decimals.parse_decimal(number.cast(pl.String), target)
+            return decimals.from_float(number, source.dtype, target)
         if isinstance(source, DecimalType):
             return decimals.rescale(number, source, target)
         return decimals.rescale(decimals.scaled(number.cast(pl.Int128), 0), AS_DECIMAL[source], target)

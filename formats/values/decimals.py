@@ -10,6 +10,7 @@ from math import trunc
 import polars as pl
 
 from formats.types import MAX_PRECISION, DecimalType
+from formats.values import floats
 from formats.values.batches import except_where, over_distinct
 
 _LIMIT = 10**MAX_PRECISION
@@ -160,6 +161,21 @@ def parse_decimal(text: pl.Expr, target: DecimalType) -> pl.Expr:
 
     may_round = text.str.contains(rf"\.[0-9]{{{target.scale + 1}}}|[0-9.][eE]")
     return except_where(may_round, parse_rounding, [text], parse(text), target.dtype)
+
+
+def from_float(number: pl.Expr, dtype: pl.DataType, target: DecimalType) -> pl.Expr:
+    """Hive goes by the digits that the number prints as."""
+
+    def through_text(exact: pl.Expr) -> pl.Expr:
+        return parse_decimal(exact.cast(pl.String), target)
+
+    if dtype == pl.Float32 or target.scale > floats.MOST_PLACES:
+        return through_text(number)
+    units = floats.rounded_units(number.abs(), target.scale) * number.sign()
+    usual = fit(units.cast(pl.Int64, strict=False).cast(pl.Int128), target)
+    return except_where(
+        number.abs() >= floats.MOST_UNITS / 10**target.scale, through_text, [number], usual, target.dtype
+    )
 
 
 def trimmed_text(number: pl.Expr, scale: int) -> pl.Expr:

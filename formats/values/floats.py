@@ -6,6 +6,8 @@ from formats.values.batches import except_where, over_distinct
 
 # What Java's String.trim removes.
 BLANKS = "".join(map(chr, range(33)))
+MOST_PLACES = 22  # the largest power of ten that a double holds exactly
+MOST_UNITS = 1e14  # with more digits, a tie may have no double of its own
 _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?[dDfF]?$"
 _HEXADECIMAL = r"^[+-]?0[xX]([[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdigit:]]+)[pP][+-]?[0-9]{1,3}[dDfF]?$"
 
@@ -18,6 +20,21 @@ def in_every_row(constant: pl.Expr | float, beside: pl.Expr) -> pl.Expr:
 def divide(dividend: pl.Expr, divisor: pl.Expr | float) -> pl.Expr:
     """Divide doubles exactly. Polars multiplies by the reciprocal of a constant, which is often one bit off."""
     return dividend / in_every_row(divisor, dividend)
+
+
+def unscale(units: pl.Expr, places: int) -> pl.Expr:
+    return divide(units, 10.0**places) if places > 0 else units * 10.0**-places
+
+
+def rounded_units(size: pl.Expr, places: int, half_even: bool = False) -> pl.Expr:
+    """Round a double that is not negative to a whole count of the last place's units, by the digits that it prints as.
+
+    So 1.005 goes up, although the double lies just below it. Holds for fewer than `MOST_UNITS`.
+    """
+    units = (size * 10.0**places).floor()
+    tie = unscale(units + 0.5, places)
+    up = (size > tie) | ((size == tie) & (units % 2 == 1)) if half_even else size >= tie
+    return units + up.cast(pl.Float64)
 
 
 def float_text(number: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -3,11 +3,12 @@
 Hive's parser is lenient, so that 2021-02-30 is the second of March and 25:00:00 is one in the next morning.
 """
 
-from typing import Literal
+from functools import cache
+from typing import Literal, cast
 
 import polars as pl
 
-from formats.values.batches import except_where
+from formats.values.batches import except_where, over_batches
 from formats.values.decimals import scaled, wide
 from formats.values.floats import BLANKS
 
@@ -67,9 +68,17 @@ def from_date(date: pl.Expr) -> pl.Expr:
 
 
 def date_text(date: pl.Expr) -> pl.Expr:
-    days = date.to_physical()
-    usual = days.clip(FIRST_DAY, LAST_DAY).cast(pl.Date).cast(pl.String)
-    return except_where(~days.is_between(FIRST_DAY, LAST_DAY), _distant_date_text, [days], usual, pl.String())
+    return over_batches(_date_texts, [date.to_physical()], pl.String())
+
+
+def _date_texts(days: pl.Series) -> pl.Series:
+    """Formatting is slow, and a batch's dates mostly lie close together, so format each day between them once."""
+    first, last = cast(int | None, days.min()) or 0, cast(int | None, days.max()) or 0
+    if first < FIRST_DAY or last > LAST_DAY:
+        return pl.select(_distant_date_text(pl.lit(days))).to_series()
+    if last - first >= len(days) // 2:
+        return days.cast(pl.Int32).cast(pl.Date).cast(pl.String)
+    return pl.int_range(first, last + 1, dtype=pl.Int32, eager=True).cast(pl.Date).cast(pl.String).gather(days - first)
 
 
 def _distant_date_text(days: pl.Expr) -> pl.Expr:
@@ -84,17 +93,28 @@ def _distant_date_text(days: pl.Expr) -> pl.Expr:
 
 def timestamp_text(seconds: pl.Expr, least_fraction: str = "") -> pl.Expr:
     """`least_fraction` is what follows a whole second."""
-    whole, nanos = whole_seconds(seconds), nanos_of_second(seconds)
-    near = whole.clip(FIRST_DAY * SECONDS_PER_DAY, (LAST_DAY + 1) * SECONDS_PER_DAY - 1)
-    usual = (near * 1000).cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%d %H:%M:%S")
-    fraction = "." + (nanos + NANOS_PER_SECOND).cast(pl.String).str.slice(1).str.strip_chars_end("0")
-    text = except_where(whole != near, _distant_timestamp_text, [whole], usual, pl.String())
-    return text + pl.when(nanos != 0).then(fraction).otherwise(pl.lit(least_fraction))
+    return over_batches(lambda batch: _timestamp_texts(batch, least_fraction), [seconds], pl.String())
 
 
-def _distant_timestamp_text(whole: pl.Expr) -> pl.Expr:
-    clock = (whole % SECONDS_PER_DAY * 1000).cast(pl.Datetime("ms")).dt.to_string(" %H:%M:%S")
-    return _distant_date_text(whole // SECONDS_PER_DAY) + clock
+def _timestamp_texts(seconds: pl.Series, least_fraction: str) -> pl.Series:
+    whole, nanos = pl.select(whole=whole_seconds(pl.lit(seconds)), nanos=nanos_of_second(pl.lit(seconds)))
+    minutes_texts, seconds_texts = _clock_texts()
+    parts = [
+        pl.lit(_date_texts(whole // SECONDS_PER_DAY)),
+        pl.lit(minutes_texts.gather(whole % SECONDS_PER_DAY // 60)),
+        pl.lit(seconds_texts.gather(whole % 60)),
+        pl.lit(least_fraction),
+    ]
+    if nanos.max():
+        fraction = "." + (pl.lit(nanos) + NANOS_PER_SECOND).cast(pl.String).str.slice(1).str.strip_chars_end("0")
+        parts[-1] = pl.when(nanos != 0).then(fraction).otherwise(parts[-1])
+    return pl.select(pl.concat_str(parts)).to_series()
+
+
+@cache
+def _clock_texts() -> tuple[pl.Series, pl.Series]:
+    minutes = [f" {hour:02}:{minute:02}:" for hour in range(24) for minute in range(60)]
+    return pl.Series(minutes), pl.Series([f"{second:02}" for second in range(60)])
 
 
 def _days(fields: pl.Expr) -> pl.Expr:

@@ -1,7 +1,6 @@
 """+, -, *, / and the remainders. Integers wrap as Java's do; decimals follow Hive's rules for precision and scale."""
 
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from functools import partial
 
 import polars as pl
@@ -24,7 +23,7 @@ from formats.values import decimals, floats
 from formats.values.batches import over_batches
 from planner.errors import SemanticError
 from planner.functions.calls import cast
-from planner.functions.coercion import as_decimal, common_type
+from planner.functions.coercion import as_decimal, common_type, tightest_decimal
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.functions.signatures import scalar
 from planner.plan.expressions import Call, Expr, Literal
@@ -105,10 +104,7 @@ def _decimal_operand(operand: Expr) -> Expr:
     """Hive gives a constant the precision and scale of its value, whatever its type."""
     if not isinstance(operand, Literal) or operand.value is None:
         return cast(operand, as_decimal(operand.type))
-    whole, _, fraction = f"{Decimal(operand.value).copy_abs():f}".partition(".")
-    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
-    value = Decimal(f"{'-' if operand.value < 0 else ''}0{whole}.{fraction}")
-    return Literal(value, DecimalType(max(len(whole) + len(fraction), 1), len(fraction)))
+    return tightest_decimal(operand)
 
 
 def _is_number(operand: Expr) -> bool:

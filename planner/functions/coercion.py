@@ -1,6 +1,7 @@
 """Hive's rules for the type in which two others meet, and for the casts that it adds unasked."""
 
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 
 from formats.types import (
     BIGINT,
@@ -28,6 +29,7 @@ from formats.types import (
     is_text,
 )
 from formats.values.convert import AS_DECIMAL, can_convert, is_moment
+from planner.plan.expressions import Literal
 
 _Meet = Callable[[HiveType, HiveType], HiveType | None]
 _RANKS: dict[HiveType, int] = {TINYINT: 0, SMALLINT: 1, INT: 2, BIGINT: 3, FLOAT: 5, DOUBLE: 6, DATE: 0, TIMESTAMP: 1}
@@ -40,6 +42,14 @@ def _rank(hive_type: HiveType) -> int:
 
 def as_decimal(exact: HiveType) -> DecimalType:
     return exact if isinstance(exact, DecimalType) else AS_DECIMAL[exact]
+
+
+def tightest_decimal(number: Literal) -> Literal:
+    """An integer or decimal constant, in the decimal type that has just its digits."""
+    whole, _, fraction = f"{Decimal(number.value).copy_abs():f}".partition(".")
+    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
+    value = Decimal(f"{'-' if number.value < 0 else ''}0{whole}.{fraction}")
+    return Literal(value, DecimalType(max(len(whole) + len(fraction), 1), len(fraction)))
 
 
 def conversion_cost(given: HiveType, wanted: HiveType) -> int | None:
@@ -118,6 +128,8 @@ def comparison_type(a: HiveType, b: HiveType) -> HiveType | None:
     for text, other in ((a, b), (b, a)):
         if is_text(text) and not (is_numeric(other) or is_complex(other) or other == BOOLEAN):
             return other if can_convert(text, other) else None
+    if DATE in (a, b) and (is_numeric(a) or is_numeric(b)):
+        return STRING
     comparable = all(is_numeric(one) or is_text(one) or one in (BOOLEAN, TIMESTAMP) for one in (a, b))
     return DOUBLE if comparable else None
 

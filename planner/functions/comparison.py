@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import polars as pl
 
@@ -33,10 +34,11 @@ from planner.functions.calls import call, cast
 from planner.functions.coercion import as_decimal, comparison_type
 from planner.functions.folding import fold
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import FALSE, Call, Column, Expr, Literal
+from planner.plan.expressions import FALSE, Call, Column, Expr, Literal, walk
 from planner.plan.functions import ScalarFunction
 from planner.settings.conversions import TYPE_SAFETY
 
+_MOST_REPEATED_NODES = 12
 _EXACT_BELOW = {FLOAT: 2**24, DOUBLE: 2**53}
 
 
@@ -48,6 +50,11 @@ def _lower_aligned(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
 
 # More fraction digits for a decimal. One that they crowd out becomes the largest there is, and so still compares right.
 _ALIGN = ScalarFunction("align_decimal", _lower_aligned)
+
+
+def can_repeat(expr: Expr) -> bool:
+    """Whether an expansion may name it twice. Repeating a large one would double the plan at each level of nesting."""
+    return expr.deterministic and next(islice(walk(expr), _MOST_REPEATED_NODES, None), None) is None
 
 
 def meeting_type(name: str, operands: Sequence[Expr]) -> HiveType:
@@ -182,7 +189,7 @@ def between(args: Args, context: FunctionContext) -> Expr:
     true
     """
     common = meeting_type("BETWEEN", args[::-1])
-    if not args[0].deterministic:
+    if not can_repeat(args[0]):
         return Call(_BETWEEN, comparable("BETWEEN", args[0], args[1:], common), BOOLEAN)
     return call(
         "and",

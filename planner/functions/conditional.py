@@ -1,7 +1,6 @@
 """CASE, IF, COALESCE and the other functions that pick one of their arguments."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import polars as pl
 
@@ -10,7 +9,7 @@ from formats.values.convert import is_moment
 from planner.errors import SemanticError
 from planner.functions.calls import call, cast
 from planner.functions.coercion import common_type
-from planner.functions.comparison import comparable, meeting_type
+from planner.functions.comparison import can_repeat, comparable, meeting_type
 from planner.functions.logic import as_condition
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.plan.expressions import TRUE, Call, Expr, Literal, map_args
@@ -19,10 +18,9 @@ from planner.plan.functions import ScalarFunction
 
 def _chain(conditions: Sequence[pl.Expr], values: Sequence[pl.Expr]) -> pl.Expr:
     """`values` has one more than `conditions`: the ELSE."""
-    chain: Any = pl
-    for condition, value in zip(conditions, values, strict=False):
-        chain = chain.when(condition).then(value)
-    result: pl.Expr = chain.otherwise(values[-1])
+    result = values[-1]
+    for condition, value in reversed(list(zip(conditions, values, strict=False))):
+        result = pl.when(condition).then(value).otherwise(result)
     return result
 
 
@@ -89,7 +87,7 @@ def case(args: Args, context: FunctionContext) -> Expr:
     matches, values = rest[:-1:2], [*rest[1::2], rest[-1]]
     if common_type([subject.type, *[match.type for match in matches]]) is None:
         raise SemanticError(f"The values after WHEN must have a type in common with CASE's {subject.type}.")
-    if subject.deterministic:
+    if can_repeat(subject):
         return _choose("CASE", [call("=", *comparable("CASE", subject, [match])) for match in matches], values)
     subject, *matches = comparable("CASE", subject, matches)
     *results, otherwise = _in_one_type("CASE", values)
@@ -146,9 +144,10 @@ def nullif(args: Args, context: FunctionContext) -> Expr:
     alike = any(test(value.type) and test(other.type) for test in (is_numeric, is_text, is_moment))
     if not alike and other.type not in (value.type, VOID):
         raise SemanticError(f"The arguments of nullif must be of one kind, not {value.type} and {other.type}.")
-    if value.deterministic:
+    if can_repeat(value):
         return _choose("nullif", [call("=", *comparable("nullif", value, [other]))], [Literal(None, VOID), value])
-    return cast(Call(_NULLIF, (operands := comparable("nullif", value, [other])), operands[0].type), value.type)
+    operands = comparable("nullif", value, [other])
+    return cast(Call(_NULLIF, operands, operands[0].type), value.type)
 
 
 _NULLIF = ScalarFunction("nullif", lambda call, args: pl.when(args[0].ne_missing(args[1])).then(args[0]), strict=False)

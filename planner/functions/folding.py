@@ -1,12 +1,28 @@
 """Computes calls of constants while planning, with the same code that would compute them for rows."""
 
+import re
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
-from formats.types import DATE, DOUBLE, INTEGERS, STRING, DecimalType, HiveType, is_complex, is_text
+from formats.types import (
+    DATE,
+    DOUBLE,
+    INTEGERS,
+    STRING,
+    TIMESTAMP,
+    CharType,
+    DecimalType,
+    HiveType,
+    VarcharType,
+    is_complex,
+    is_numeric,
+    is_text,
+)
 from planner.functions.lowering import CAST, lower, lower_all
 from planner.plan.expressions import Call, Expr, Literal, walk
 
@@ -45,14 +61,33 @@ def _evaluate(call: Call) -> Literal:
 
 
 def _plain_cast(literal: Literal, target: HiveType) -> Any:
-    """The casts that change no value and come by the thousand, as in IN and VALUES. None for any other."""
+    """The casts that no rule of Hive's bears on and that come by the thousand, as in IN and VALUES. Otherwise None."""
     value, source = literal.value, literal.type
-    if source in INTEGERS and target in INTEGERS:
-        return value if abs(value) < 1 << (8 << INTEGERS.index(target)) - 1 else None
+    if is_text(source):
+        return _plain_cast_of_text(value, target)
+    if source in INTEGERS and target == STRING:
+        return str(value)
     if source in INTEGERS or isinstance(source, DecimalType):
-        if target == DOUBLE:
-            return float(value)
-        if isinstance(target, DecimalType) and not (isinstance(source, DecimalType) and source.scale > target.scale):
-            exact = Decimal(f"{Decimal(value):.{target.scale}f}")
-            return exact if exact.copy_abs() < 10 ** (target.precision - target.scale) else None
-    return value if is_text(source) and target == STRING else None
+        return _plain_cast_of_number(Decimal(value), target)
+    return None
+
+
+def _plain_cast_of_number(number: Decimal, target: HiveType) -> Any:
+    if target in INTEGERS:
+        return int(number) if abs(int(number)) < 2 ** (8 * 2 ** INTEGERS.index(target) - 1) else None
+    if isinstance(target, DecimalType):
+        padded = Decimal(f"{number:.{target.scale}f}")
+        return padded if padded == number and padded.copy_abs() < 10 ** (target.precision - target.scale) else None
+    return float(number) if target == DOUBLE else None
+
+
+def _plain_cast_of_text(text: str, target: HiveType) -> Any:
+    if isinstance(target, CharType | VarcharType):
+        return text if len(text) <= target.length and not text.endswith(" ") else None
+    if target in (DATE, TIMESTAMP) and re.fullmatch(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{1,6})?)?", text):
+        with suppress(ValueError):
+            since = datetime.fromisoformat(text) - datetime(1970, 1, 1)
+            return since.days if target == DATE else Decimal(since // since.resolution).scaleb(-6)
+    if is_numeric(target) and re.fullmatch(r"(-?[1-9][0-9]*|0)(\.[0-9]+)?", text):
+        return _plain_cast_of_number(Decimal(text), target)
+    return text if target == STRING else None

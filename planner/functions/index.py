@@ -49,9 +49,31 @@ FAMILIES: dict[str, str] = {
     "conditional": (
         "case coalesce greatest if least nullif nvl when "
     ),
+    "dates.arithmetic": (
+        "add_months date_add date_sub datediff datetime_legacy_hybrid_calendar last_day months_between next_day "
+    ),
+    "dates.clock": (
+        "current_date current_timestamp "
+    ),
+    "dates.fields": (
+        "day dayofmonth dayofweek floor_day floor_hour floor_minute floor_month floor_quarter floor_second floor_week "
+        "floor_year hour minute month quarter second to_date trunc trunc_date weekofyear year "
+    ),
+    "dates.patterns": (
+        "date_format from_unixtime to_epoch_milli to_unix_timestamp unix_timestamp "
+    ),
+    "dates.zones": (
+        "from_utc_timestamp to_utc_timestamp "
+    ),
     "environment": (
         "assert_true_oom cardinality_violation current_authorizer current_database current_groups current_user "
         "in_bloom_filter java_method logged_in_user reflect reflect2 restrict_information_schema version "
+    ),
+    "hashing.functions": (
+        "bucket_number hash murmur_hash "
+    ),
+    "intervals": (
+        "interval "
     ),
     "logic": (
         "and isfalse isnotfalse isnotnull isnottrue isnull istrue not ! or "
@@ -68,6 +90,49 @@ FAMILIES: dict[str, str] = {
     ),
     "rounding": (
         "bround ceil ceiling floor round "
+    ),
+    "text.characters": (
+        "ascii chr initcap lower lcase reverse translate upper ucase "
+    ),
+    "text.digests": (
+        "aes_decrypt aes_encrypt crc32 md5 sha1 sha sha2 "
+    ),
+    "text.encodings": (
+        "base64 decode encode hex unbase64 unhex "
+    ),
+    "text.format_number": (
+        "format_number "
+    ),
+    "text.json": (
+        "get_json_object json_member json_tuple "
+    ),
+    "text.like": (
+        "like likeall likeany "
+    ),
+    "text.masks": (
+        "mask mask_first_n mask_hash mask_last_n mask_show_first_n mask_show_last_n "
+    ),
+    "text.printf": (
+        "printf "
+    ),
+    "text.regexes": (
+        "regexp_extract regexp_replace rlike regexp split str_to_map "
+    ),
+    "text.searching": (
+        "field find_in_set in_file instr locate replace substring_index "
+    ),
+    "text.slicing": (
+        "character_length char_length concat || concat_ws elt length lpad ltrim octet_length repeat rpad rtrim space "
+        "substr substring trim "
+    ),
+    "text.urls": (
+        "parse_url parse_url_tuple url_member "
+    ),
+    "text.words": (
+        "levenshtein sentences soundex "
+    ),
+    "text.xpath": (
+        "xpath xpath_boolean xpath_double xpath_number xpath_float xpath_int xpath_long xpath_short xpath_string "
     ),
     "truncation": (
         "trunc_number "

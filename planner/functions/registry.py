@@ -110,9 +110,10 @@ class Entry:
             raise SemanticError(f"{self.name} takes {wanted} {noun}, not {count}. {self.help}".rstrip())
 
     def _sections(self) -> list[str]:
-        from inspect import cleandoc
+        from textwrap import dedent
 
-        return cleandoc(self.doc).split("\n> ")
+        first, _, rest = self.doc.partition("\n")
+        return f"{first}\n{dedent(rest)}".split("\n> ")
 
 
 _ENTRIES: dict[str, Entry] = {}

@@ -14,7 +14,6 @@ from planner.functions.coercion import as_decimal
 from planner.functions.signatures import DECIMAL, constant, matching, maybe_constant, optional, scalar
 from planner.plan.expressions import Call, Expr, Literal
 
-_EXACT_POWERS_OF_TEN = 22  # that a double holds
 PLACES = matching("integer", INTEGERS.__contains__)
 
 
@@ -49,29 +48,21 @@ def _round_integer(half_even: bool, call: Call, number: pl.Expr, places: int | p
 
 
 def _round_float(half_even: bool, call: Call, number: pl.Expr, places: int | pl.Expr = 0) -> pl.Expr:
-    """Hive rounds the digits that a double prints as, so 1.005 goes up although the double lies just below it."""
-
     def in_python(*operands: pl.Expr) -> pl.Expr:
         return over_distinct(partial(_round_double, half_even), operands, pl.Float64())
 
     number = number.cast(pl.Float64)
-    if isinstance(places, pl.Expr) or abs(places) > _EXACT_POWERS_OF_TEN:
+    if isinstance(places, pl.Expr) or abs(places) > floats.MOST_PLACES:
         return in_python(number, pl.lit(places) if isinstance(places, int) else places).cast(call.type.dtype)
     if places == 0:
         whole = number.round(0, "half_to_even" if half_even else "half_away_from_zero")
         return pl.when(whole == 0).then(0.0).otherwise(whole).cast(call.type.dtype)  # never -0.0
 
-    def unscale(units: pl.Expr) -> pl.Expr:
-        return floats.divide(units, 10.0**places) if places > 0 else units * 10.0**-places
-
-    size = number.abs()
-    units = (size * 10.0**places).floor()
-    tie = unscale(units + 0.5)
-    up = (size > tie) | ((size == tie) & (units % 2 == 1)) if half_even else size >= tie
-    rounded = unscale(units + up.cast(pl.Float64))
+    units = number.abs() * 10.0**places
+    rounded = floats.unscale(floats.rounded_units(number.abs(), places, half_even), places)
+    # A double has at most 17 digits, so beyond them there is nothing to round.
     usual = pl.when(units >= 1e17).then(number).when((number < 0) & (rounded > 0)).then(-rounded).otherwise(rounded)
-    # With 15 digits or more, a tie may have no double of its own.
-    long = units.is_between(1e14, 1e17)
+    long = units.is_between(floats.MOST_UNITS, 1e17)
     return except_where(long, in_python, [number, pl.lit(places)], usual, pl.Float64()).cast(call.type.dtype)
 
 

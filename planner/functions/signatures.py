@@ -32,6 +32,7 @@ class Parameter:
     label: str
     type: HiveType | None = None  # None leaves the argument uncast
     accepts: Callable[[HiveType], bool] | None = None
+    read: Callable[[Expr], Expr] | None = None
     loose: bool = False
     as_value: bool = False
     constant: bool = False
@@ -50,9 +51,9 @@ def _parameter(spec: HiveType | Parameter) -> Parameter:
     return spec if isinstance(spec, Parameter) else Parameter(str(spec), spec)
 
 
-def matching(label: str, accepts: Callable[[HiveType], bool]) -> Parameter:
-    """Takes NULL and any type that passes the test, uncast."""
-    return Parameter(label, accepts=accepts)
+def matching(label: str, accepts: Callable[[HiveType], bool], read: Callable[[Expr], Expr] | None = None) -> Parameter:
+    """Takes NULL and any type that passes the test, uncast or as `read` converts it."""
+    return Parameter(label, accepts=accepts, read=read)
 
 
 def loose(spec: HiveType | Parameter) -> Parameter:
@@ -103,6 +104,7 @@ class _Signature:
     def bind(self, args: Args) -> Expr:
         bound = []
         for place, (parameter, arg) in enumerate(zip(_spread(self.parameters, len(args)), args, strict=False), 1):
+            arg = parameter.read(arg) if parameter.read else arg
             bound.append(arg if parameter.type is None else cast(arg, parameter.type))
             if parameter.constant and not isinstance(bound[-1], Literal):
                 raise SemanticError(f"Argument {place} of {self.function.name} must be a constant.")

@@ -1,6 +1,7 @@
 """Machine-written expressions stay linear in size, and simple ones stay simple."""
 
 from decimal import Decimal
+from itertools import islice
 
 import polars as pl
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from formats.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, TINYINT, DecimalType, VarcharType
 from planner.functions import call, cast
 from planner.functions.lowering import lower, lower_all, lower_literal
-from planner.plan.expressions import Column, Literal
+from planner.plan.expressions import Column, Literal, walk
 
 NUMBER = Column("n", INT)
 
@@ -62,3 +63,12 @@ def test_a_column_is_not_cast_to_meet_a_constant_that_it_can_hold(column_type, c
     comparison = call("<", column, constant)
     assert comparison.args[0] is column
     assert lower(comparison).meta.eq(pl.col(column.key) < lower_literal(comparison.args[1]))
+
+
+def test_expansions_do_not_double_a_deep_argument():
+    expr = NUMBER
+    for _ in range(20):
+        expr = call("if", call("between", call("nullif", expr, integer(3)), integer(1), integer(5)), NUMBER, integer(3))
+        expr = call("case", expr, integer(1), integer(1), integer(2), integer(2))
+    assert len(list(islice(walk(expr), 1000))) < 1000
+    assert evaluate(expr, [1, 2, 3]) == [1, 2, None]
