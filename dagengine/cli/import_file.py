@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8, or UTF-16 where the file shows it)")
     add("--delimiter", metavar="CHAR", type=_character, help="the character between fields; \\t is a tab")
     add("--quote", metavar="CHAR", default='"', help="the character around fields; '' for none")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first with cells)")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the largest)")
     add("--skip", metavar="N", type=_count, help="rows above the header")
     add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip-after-header", metavar="N", type=_count, help="rows below the header, such as units")
@@ -49,7 +49,7 @@ def run(options: Namespace) -> int:
         return 0
     with open_session(options) as session:
         rows = create_table(session, contents, options.table, options.stored_as)
-    print(f"Created table {options.table}: {rows:,} rows, {len(contents.columns)} columns.", file=sys.stderr)
+    print(f"Created table {options.table}. Rows: {rows:,}. Columns: {len(contents.columns)}.", file=sys.stderr)
     return 0
 
 

@@ -67,7 +67,9 @@ def storable(hive_type: HiveType) -> HiveType:
 
 
 def tidied(text: pl.Expr, options: ImportOptions) -> pl.Expr:
-    return text if options.exact_text else text.str.replace_all("\u00a0", " ", literal=True).str.strip_chars()
+    if options.exact_text:
+        return text
+    return text.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True).str.strip_chars()
 
 
 def check_nothing_lost(

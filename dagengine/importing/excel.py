@@ -20,15 +20,15 @@ def read_cells(data: bytes, options: ImportOptions, notices: list[str]) -> pl.Da
         listed = ", ".join(map(quoted, names))
         if options.sheet is not None and options.sheet not in names:
             raise ImportFailure(f"It has no sheet {quoted(options.sheet)}. Its sheets are {listed}.")
-        for name in names if options.sheet is None else [options.sheet]:
-            if rows := workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False):
-                break
-        else:
+        chosen = names if options.sheet is None else [options.sheet]
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in chosen)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        if not (rows := sheet.to_python(skip_empty_area=False)):
             raise ImportFailure("It is empty.")
     except CalamineError as error:
         raise ImportFailure(f"It cannot be read as a workbook: {error}. Save it again as .xlsx or CSV.") from error
     if options.sheet is None and len(names) > 1:
-        notices.append(f"Read only the sheet {quoted(name)}, of {listed}. Choose another with --sheet.")
+        notices.append(f"Read only the sheet {quoted(sheet.name)}, of {listed}. Choose another with --sheet.")
     columns = {str(n): [_text(cell) for cell in cells] for n, cells in enumerate(zip(*rows, strict=True))}
     return pl.DataFrame(columns).with_columns(pl.int_range(1, len(rows) + 1).alias(ROW))
 

@@ -87,14 +87,14 @@ class Inference:
             return dates.narrowest_type(texts)
         if not self._marks[name]:
             self._explain_text(name)
-        elif not numbers.are_codes(texts) and (self._marks[name] != [","] or self._has_decimal_commas()):
+        elif not numbers.are_codes(texts):
             if dates.may_be_serials(name, texts):
                 self._notices.append(
                     f"Column {name} may hold a spreadsheet's day numbers. If so, give --type {name}=date."
                 )
             if self._marks[name] == [","] and self._expects_points and not self._options.decimal:
                 self._notices.append(
-                    f"Column {name} was read with decimal commas. --type {name}=string keeps its text."
+                    f"Column {name} was read as numbers like 1.234,5. --type {name}=string keeps its text."
                 )
             return numbers.narrowest_type(numbers.plain(texts, self._mark(name)))
         return types.STRING
@@ -141,7 +141,6 @@ class Inference:
         )
 
     def _has_decimal_commas(self) -> bool:
-        """Without them, 10.200.100.150 is an address and no number."""
         columns = (self._distinct[name] for name, marks in self._marks.items() if marks == [","])
         return self._options.decimal == "," or any(texts.str.contains(",").any() for texts in columns)
 

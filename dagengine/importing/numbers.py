@@ -38,11 +38,10 @@ def without_unit(texts: pl.Series) -> pl.Series:
 
 
 def are_codes(texts: pl.Series) -> bool:
-    """Say whether digits are postcodes, account or telephone numbers, which a number type would change."""
+    """Say whether digits are postcodes, addresses or telephone numbers, which a number type would change."""
     if texts.str.contains(r"^[+-]?0[0-9]|^\+[0-9 ]{7,}$|^[0-9]{39,}$").any():
         return True
-    spaced = texts.str.contains(r"^[0-9]{3}( [0-9]{3})+$")
-    return bool(spaced.all())
+    return bool(texts.str.contains(r"^[0-9]{3}( [0-9]{3})+$|^[0-9]+(\.[0-9]+){3}$").all())
 
 
 def narrowest_type(numbers: pl.Series) -> HiveType:

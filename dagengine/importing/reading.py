@@ -101,8 +101,6 @@ def _decoded(data: bytes, options: ImportOptions) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.startswith("```"):
         text = "\n" + text.partition("\n")[2].rstrip().removesuffix("```")
-    if not options.exact_text and not text.isascii():
-        text = pl.Series([text]).str.normalize("NFC")[0]
     return text if text.endswith("\n") else text + "\n"
 
 

@@ -153,9 +153,6 @@ class Change(Lookup):
         self.alter_partition(target, moved)
         self.set_column_statistics(target, moved, column_statistics)
 
-    def drop_partition(self, table: Table, partition: Partition, purge: bool = False) -> None:
-        self.drop_partitions(table, [partition], purge)
-
     def drop_partitions(self, table: Table, partitions: Sequence[Partition], purge: bool = False) -> None:
         """Drop partitions. A directory stays if the table or another of its partitions still needs it."""
         for partition in partitions:

@@ -46,7 +46,8 @@ class Locks:
 
     def read(self, table: str, give_way: bool) -> BinaryIO:
         path = self._path(table)
-        if give_way and (queue := self._poll(lambda: try_lock(f"{path}.queue", shared=True), _COURTESY_SECONDS)):
+        has_queue = give_way and filesystem.exists(f"{path}.queue")
+        if has_queue and (queue := self._poll(lambda: try_lock(f"{path}.queue", shared=True), _COURTESY_SECONDS)):
             queue.close()
         return self._wait(lambda: try_lock(f"{path}.use", shared=True), f"table {table}, which is being changed")
 

@@ -52,6 +52,7 @@ class Metastore:
         self._run("VACUUM INTO ?", path)
 
     def begin(self) -> None:
+        self._run("PRAGMA synchronous = EXTRA")  # files are deleted on the strength of a commit, so it must last
         self._run("BEGIN IMMEDIATE")
 
     def commit(self) -> None:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from dagengine.warehouse import journal, scratch, trash
 from dagengine.warehouse.change import Change
+from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import FileChanges
 from dagengine.warehouse.locks import Locks
 from dagengine.warehouse.lookup import Lookup
@@ -72,6 +73,8 @@ class Warehouse(Lookup):
     @contextmanager
     def change(self, *tables: tuple[str, str], reserved: Collection[str] = ()) -> Iterator[Change]:
         """Lock each (database, name), and commit what the block does. If the block raises, all of it is undone."""
+        if self.settings[OVERLAY] and not self.is_overlay:
+            raise WarehouseError(f"{OVERLAY.name} counts only from a session's start. Give it with --hiveconf.")
         metastore = self.metastore
         names = self.lock_names(tables)
         with self.locks.change(names, reserved), self.locks.commit():

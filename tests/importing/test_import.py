@@ -8,7 +8,7 @@ import pyarrow.orc
 import pytest
 import xlsxwriter
 
-from dagengine.cli.main import run
+from dagengine.cli.subcommands import run
 from dagengine.importing import ImportFailure, ImportOptions, import_file, read_file
 from formats.errors import HiveError
 from formats.values.display import format_rows
@@ -136,6 +136,10 @@ def test_inference_changes_no_value(read, values, expected_type):
     assert read("\n".join(["v", *values]))[:2] == (f"v:{expected_type}", values)
 
 
+def test_thousands_points_without_decimals(read):
+    assert read("city;people\nOslo;709.037\nLima;10.092.000\n")[1] == ["Oslo\t709037", "Lima\t10092000"]
+
+
 def test_a_late_value_decides_the_type_too(read):
     columns, rows, notices = read("v\n" + "".join(f"{n}\n" for n in range(5000)) + "unknown\n")
     assert (columns, rows[-1]) == ("v:string", "unknown")
@@ -210,7 +214,7 @@ def test_excel(read):
         [3, "NA", "00501", None, 0.125, None, moment(2024, 3, 25)],
     ]
     with xlsxwriter.Workbook(data := io.BytesIO(), {"default_date_format": "yyyy-mm-dd hh:mm"}) as workbook:
-        workbook.add_worksheet("Blank")
+        workbook.add_worksheet("Cover").write(0, 0, "Exported today")
         sheet = workbook.add_worksheet("Members")
         sheet.write(0, 1, "Our members")
         for number, row in enumerate(rows, 2):

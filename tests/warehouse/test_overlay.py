@@ -55,3 +55,9 @@ def test_an_overlay_does_not_create_the_warehouse(tmp_path):
     with Session(settings) as overlay:
         assert printed(overlay, "CREATE TABLE t AS SELECT 1 AS n; SELECT * FROM t") == ["1"]
     assert not everything_in(tmp_path)
+
+
+def test_an_overlay_that_is_set_too_late_stops_changes(hive, tmp_path):
+    with pytest.raises(HiveError, match="only from a session's start"):
+        hive(f"CREATE TABLE t (n INT); SET dagengine.warehouse.overlay={tmp_path}/overlay; DROP TABLE t")
+    assert hive("SHOW TABLES") == ["t"]

@@ -1,0 +1,49 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from formats.errors import HiveError
+from formats.table import Buckets, Skew
+
+
+@pytest.fixture
+def version_1(tmp_path):
+    """A warehouse of format version 1, which was made in another directory."""
+    return Path(shutil.copytree(Path(__file__).with_name("version_1"), tmp_path / "warehouse"))
+
+
+def test_a_warehouse_of_version_1_is_read(version_1, session, hive):
+    assert hive("SELECT * FROM shop.orders ORDER BY id; SELECT * FROM cheap; SELECT * FROM nested") == [
+        "1\t9.99\tabc\tfirst\tAC/DC",
+        "2\t0.50\tdef\tNULL\t__HIVE_DEFAULT_PARTITION__",
+        "2",
+        '[1,2]\t{"d":"2024-01-31"}\t{"x":"2024-01-31 01:02:03"}\t{0:7}\ta',
+    ]
+    orders = session.warehouse.table("shop", "orders")
+    assert (orders.buckets, orders.columns[1].comment) == (Buckets(("id",), 2, (("id", True),)), "net")
+    assert session.warehouse.table("default", "nested").skew == Skew(("k",), (("a",),))
+    assert session.warehouse.database("shop").properties == {"team": "sales"}
+
+
+def test_a_warehouse_of_version_1_is_changed_in_its_new_place(version_1, hive):
+    hive("INSERT INTO shop.orders PARTITION (band='x') (id) VALUES (3); DROP TABLE lines")
+    assert hive("SELECT price FROM shop.orders WHERE id = 3") == ["1.50"]
+    assert (version_1 / "shop.db" / "orders" / "band=x").is_dir()
+    assert (version_1 / "lines" / "000000_0").read_text() == "kept\n"
+
+
+def test_a_newer_version_is_refused(version_1, hive):
+    with closing(sqlite3.connect(version_1 / ".dagengine" / "metastore.db")) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(HiveError, match=r"format version 2.*Upgrade dagengine"):
+        hive("SHOW TABLES")
+
+
+def test_a_damaged_metastore_is_named_and_left_alone(version_1, hive):
+    (metastore := version_1 / ".dagengine" / "metastore.db").write_text("not a database " * 100)
+    with pytest.raises(HiveError, match=r"metastore\.db"):
+        hive("CREATE TABLE t (n INT)")
+    assert metastore.read_text().startswith("not a database")
