@@ -7,7 +7,7 @@ import polars as pl
 from dagengine.session import Session
 from planner.explain.expressions import quoted
 
-SALES = 2_000_000
+SALES = 1_000_000
 JOIN_QUERY = """\
 SELECT country, count(*) AS buyers, sum(spent) AS revenue
 FROM (SELECT customer, sum(quantity * price) AS spent

@@ -66,7 +66,7 @@ class HiveCompleter(Completer):
 
     def _named_tables(self, statement: str) -> dict[str, Table]:
         """The tables that the text names, under their names and aliases."""
-        named = {}
+        named: dict[str, Table] = {}
         for database, name, alias in _NAME_AND_ALIAS.findall(statement.replace("`", "").lower()):
             if table := self._session.warehouse.table(database or self._session.database, name):
                 named |= dict.fromkeys((name, alias or name), table)

@@ -1,71 +1,24 @@
-"""The entry point: picks the subcommand, and turns every way of ending into an exit status."""
+"""The entry point. It sets the process up before anything slow is imported."""
 
 import gc
 import signal
 import sys
 import time
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Sequence
-from importlib import import_module
 from typing import NoReturn
-
-from dagengine.cli.failures import INTERRUPTED, PIPE_CLOSED, discard_stdout, report_failure
-from dagengine.cli.options import add_session_options
-
-# Name: module, summary. A module has `add_arguments(parser)` and `run(options) -> int`, and is imported only when used.
-SUBCOMMANDS = {
-    "demo": ("dagengine.cli.demo", "show diagrams, mr against tez, and vectorization on generated data"),
-    "dag": ("dagengine.cli.dag", "draw a query's plan, or what happened when it ran"),
-    "compare": ("dagengine.cli.compare", "time a query under several settings, and say why one wins"),
-    "import": ("dagengine.cli.import_file", "make a table from a CSV, TSV, JSON Lines, Excel, Parquet or ORC file"),
-    "load": ("dagengine.cli.load", "generate a TPC-H or TPC-DS database"),
-}
-_HIVE = ("dagengine.cli.hive", "run HiveQL as Hive's CLI does; with neither -e nor -f, start a shell")
 
 
 def main() -> NoReturn:
     _handle_signals()
-    # Start-up makes many objects and no garbage. Rare collections save a tenth of it, and freezing skips the last.
+    # Start-up makes many objects and no garbage, so collect rarely, and not at all on the way out.
     gc.set_threshold(100_000, 20, 20)
-    status = run(sys.argv[1:])
+    try:
+        from dagengine.cli.subcommands import run
+
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
     gc.freeze()
     sys.exit(status)
-
-
-def run(arguments: Sequence[str]) -> int:
-    try:
-        status = _dispatch(arguments)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:
-        discard_stdout()
-        return PIPE_CLOSED
-    except SystemExit:
-        raise
-    except BaseException as error:  # a panic in Polars is no Exception
-        return report_failure(error)
-    return status
-
-
-def _dispatch(arguments: Sequence[str]) -> int:
-    name = arguments[0] if arguments and arguments[0] in SUBCOMMANDS else ""
-    module_name, summary = SUBCOMMANDS.get(name, _HIVE)
-    listing = "".join(f"\n  {other:<10}{text}" for other, (_, text) in SUBCOMMANDS.items())
-    parser = ArgumentParser(
-        prog=f"dagengine {name}".strip(),
-        description=f"{summary[0].upper()}{summary[1:]}.",
-        epilog=None if name else f"subcommands, each with its own --help:{listing}",
-        formatter_class=RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    if arguments and not name and not arguments[0].startswith("-"):
-        parser.error(f"'{arguments[0]}' is not one of {', '.join(SUBCOMMANDS)}. Give HiveQL with -e, a script with -f.")
-    module = import_module(module_name)
-    module.add_arguments(parser)
-    add_session_options(parser)
-    status: int = module.run(parser.parse_args(arguments[bool(name) :]))
-    return status
 
 
 def _handle_signals() -> None:

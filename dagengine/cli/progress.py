@@ -17,6 +17,7 @@ _REFRESH_SECONDS = 0.15
 
 class Progress:
     def __init__(self) -> None:
+        self._succeeded = False
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -26,6 +27,11 @@ class Progress:
         if self._thread is None:
             self._thread = threading.Thread(target=self._show, daemon=True)
             self._thread.start()
+
+    def finish(self) -> None:
+        """Show the run's last state, and stop. A run that failed is only closed, and stays as it was last seen."""
+        self._succeeded = True
+        self.close()
 
     def close(self) -> None:
         self._stop.set()
@@ -40,12 +46,13 @@ class Progress:
 
         console = Console(stderr=True)
         with Live(console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
-            stopped = False
             while True:
-                live.update(progress_table(self._record, time.perf_counter() - self._started), refresh=True)
+                stopped = self._stop.is_set()
+                if self._succeeded or not stopped:
+                    live.update(progress_table(self._record, time.perf_counter() - self._started), refresh=True)
                 if stopped:
                     return
-                stopped = self._stop.wait(_REFRESH_SECONDS)
+                self._stop.wait(_REFRESH_SECONDS)
 
 
 def progress_table(record: RunRecord, elapsed: float) -> Table:

@@ -78,7 +78,7 @@ class Runner:
     def _print_rows(self, result: Result, progress: Progress, talkative: bool, header: bool) -> int:
         settings = self.session.settings
         batch = next(result.batches, None)  # most failures come before the first rows, and get no OK
-        progress.close()
+        progress.finish()
         if talkative:
             print("OK", file=sys.stderr)
         if header and result.columns and settings[shell.PRINT_HEADER]:

@@ -48,7 +48,7 @@ def freedom(dag: Dag) -> Freedom:
         if key.column not in shown:
             break
         order.append(shown.index(key.column))
-    return Freedom(tuple(order), limit and limit.count, bool(limit and limit.offset), collected, random)
+    return Freedom(tuple(order), limit.count if limit else None, bool(limit and limit.offset), collected, random)
 
 
 def _final_order(fetch: Fetch, dag: Dag) -> tuple[Sequence[SortKey], list[Expr | None], Limit | None]:

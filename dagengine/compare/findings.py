@@ -36,8 +36,8 @@ TIMES = (
     Figure("seconds_per_row", "time per row scanned", duration, lambda side: side.seconds_per_row),
 )
 COUNTERS = (
-    Figure("batches", "batches scanned", count, lambda side: side.counted and side.counted.batches),
-    Figure("largest_batch", "largest batch", count, lambda side: side.counted and side.counted.largest_batch),
+    Figure("batches", "batches scanned", count, lambda side: getattr(side.counted, "batches", None)),
+    Figure("largest_batch", "largest batch", count, lambda side: getattr(side.counted, "largest_batch", None)),
     Figure("jobs", "jobs", count, lambda side: len(analysis.jobs(side.record.dag))),
     Figure("barriers", "barriers", count, lambda side: analysis.barriers(side.record.dag)),
     Figure("vertices", "vertices", count, lambda side: len(side.record.vertices)),

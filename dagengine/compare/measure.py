@@ -77,9 +77,8 @@ def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], ob
     free, checks = Freedom(), []
     for side in sides:
         on_run(f"{side.name}: warming up")
-        with _session(subject, side.settings) as session:
-            with overriding(session, {COUNT_BATCHES.name: str(count)}):
-                answer, record = _answer(session, subject.step)
+        with _session(subject, {**side.settings, COUNT_BATCHES.name: str(count)}) as session:
+            answer, record = _answer(session, subject.step)
         side.rows = sum(frame.height for frame in answer)
         side.counted = record.counters if count else None
         if side is sides[0]:
@@ -96,9 +95,8 @@ def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], ob
 def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord]:
     """A query's rows, or those of each table that a write leaves."""
     if step.is_query:
-        result = session.execute(step.sql, step.line)
-        assert result.record
-        return [result.frame()], result.record
+        records: list[RunRecord] = []
+        return [session.execute(step.sql, step.line, records.append).frame()], records[0]
     record = step.record(session)
     targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
     names = {f"{backticked(t.table.database)}.{backticked(t.table.name)}" for t in targets if not t.directory}

@@ -6,7 +6,7 @@ from statistics import median
 
 from dagengine.compare.answers import Agreement
 from planner.dag.record import Counters, RunRecord
-from planner.settings.execution import ENGINE
+from planner.settings.execution import ENGINE, VECTORIZED
 
 
 @dataclass
@@ -21,9 +21,7 @@ class Side:
 
     @property
     def name(self) -> str:
-        return ", ".join(
-            value if key == ENGINE.name else f"{_brief(key)}={value}" for key, value in self.settings.items()
-        )
+        return ", ".join(_brief(*setting) for setting in self.settings.items())
 
     @property
     def seconds(self) -> list[float]:
@@ -60,5 +58,10 @@ class Comparison:
         return max(reversed(self.sides), key=lambda side: side.median)
 
 
-def _brief(key: str) -> str:
-    return ".".join(key.split(".")[-2:]) if key.count(".") < 3 else ".".join(key.split(".")[-3:])
+def _brief(key: str, value: str) -> str:
+    if key == ENGINE.name:
+        return value
+    if key == VECTORIZED.name:
+        return "vectorized" if VECTORIZED.parse(value) else "row mode"
+    words = key.split(".")[1:]
+    return f"{'.'.join(words[-3:])}={value}"

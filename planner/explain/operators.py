@@ -121,6 +121,7 @@ def _scan(scan: op.Scan, plan: Pipelines) -> Tree:
         "alias:": visible(plan.aliases[scan]),
         "table:": visible(scan.table.full_name),
         "columns:": ", ".join(identifier(column.name) for column in scan.columns),
+        "read from:": "the column cache" if scan.resident else "",
         "partitions read:": str(len(scan.partitions)) if scan.table.partition_columns else "",
     }
 

@@ -3,7 +3,7 @@ from collections import namedtuple
 
 import pytest
 
-from dagengine.cli.main import run
+from dagengine.cli.subcommands import run
 
 Outcome = namedtuple("Outcome", "status out err")
 

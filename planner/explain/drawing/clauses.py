@@ -65,11 +65,16 @@ def _clauses(node: op.Operator, plan: Pipelines) -> Iterator[Clause]:
         case op.Write():
             yield _write(node.target)
         case op.Fetch():
-            yield "RESULT", show.listed(node.child.output)
+            yield "RESULT", ", ".join(map(_result_column, map(show, node.child.output), node.names))
         case op.Shared() | KeyOrder():
             pass
         case _:
             yield type(node).__name__.upper(), show.listed(node.expressions)
+
+
+def _result_column(text: str, header: str) -> str:
+    name = identifier(header.rpartition(".")[2])
+    return text if name.startswith("_c") or text.rpartition(".")[2] == name else f"{text} AS {name}"
 
 
 def _aggregate(node: op.Aggregate, plan: Pipelines) -> Iterator[Clause]:

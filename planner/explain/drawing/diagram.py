@@ -57,8 +57,10 @@ def _job_marks(job: int, diagram: Diagram, layout: Layout) -> str:
     reducers = [vertex.name for vertex in diagram.dag.vertices if vertex.job == job and vertex.is_reducer]
     if reducers:
         y = min(layout.corners[name][1] for name in reducers) - 19
-        marks += svg.line(left + 62, y, left + width, y, svg.INK, stroke_width=3)
-        marks += svg.line(left, y, left + 9, y, svg.INK, stroke_width=3) + text(left + 14, y + 4, "barrier", bold=True)
+        marks += svg.line(left + 70, y, left + width, y, svg.INK, stroke_width=3)
+        marks += svg.line(left, y, left + 9, y, svg.INK, stroke_width=3) + text(
+            left + 39, y + 4, "barrier", 12.5, True, text_anchor="middle"
+        )
     return marks
 
 

@@ -3,7 +3,7 @@
 from html import escape
 from importlib.resources import files
 
-from planner.explain.drawing.svg import Picture, tag
+from planner.explain.drawing.svg import MARGIN, Picture, tag
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 
@@ -28,7 +28,7 @@ def viewer(picture: Picture) -> str:
     buttons = (tag("button", face, data_action=action, title=hint) for action, hint, face in actions)
     hint = tag("span", "Drag to pan. Pinch, or hold Ctrl and scroll, to zoom. Click a vertex for its operators.")
     parts = tag("nav", *buttons, hint), picture.svg(), tag("pre", class_="details", hidden="")
-    return tag("figure", *parts, class_="viewer")
+    return tag("figure", *parts, class_="viewer", style=f"--height: {picture.height + 2 * MARGIN:.0f}px")
 
 
 def code(sql: str) -> str:

@@ -1,0 +1,37 @@
+"""Redraws every picture in this folder from real runs: python docs/images/regenerate.py [SCALE]"""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from dagengine.compare import compare, report, variants
+from dagengine.diagrams import make_diagrams
+from dagengine.rehearsal import Rehearsal
+from dagengine.session import Session
+from dagengine.tpc import load_benchmark
+from planner.explain.drawing.diagram import draw_diagrams
+
+HERE = Path(__file__).parent
+
+
+def draw_all(settings):
+    def rehearse(name):
+        return Rehearsal((HERE / name).read_text(), settings, database="tpch")
+
+    script = rehearse("nations.hql")
+    [step] = script.subject_steps
+    yield "plan", draw_diagrams(make_diagrams(script, step, ["tez"], analyze=False))
+    [engines] = compare(script, variants({}))
+    yield "engines", report.diagrams(engines)
+    yield "timeline", report.timeline(engines)
+    [sweep] = compare(rehearse("statuses.hql"), variants({"dagengine.batch.size": ["1", "16", "1024", "65536"]}), 3)
+    yield "batch-size", report.sweep_chart(sweep)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as warehouse:
+        settings = {"hive.metastore.warehouse.dir": warehouse}
+        with Session(settings) as session:
+            list(load_benchmark(session, "tpch", float(sys.argv[1]) if sys.argv[1:] else 1, "parquet", "tpch"))
+        for name, picture in draw_all(settings):
+            (HERE / f"{name}.svg").write_text(picture.svg(), encoding="utf-8")
