@@ -9,8 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-_TOLERANCE = 2e-6  # Hive keeps six decimal places of a quotient where DuckDB has a double
-
 
 def same_rows(expected: Sequence[tuple[Any, ...]], actual: Sequence[tuple[Any, ...]]) -> bool:
     """Compare rows in order, or else sorted, since ties may come in any order."""
@@ -26,10 +24,11 @@ def _same_in_order(expected: Sequence[tuple[Any, ...]], actual: Sequence[tuple[A
 def _same_value(expected: Any, actual: Any) -> bool:
     if isinstance(expected, float) and not math.isfinite(expected):
         return actual is None  # Hive's answer to a division by zero
-    if isinstance(expected, float) and isinstance(actual, float | Decimal | int):
-        return math.isclose(expected, actual, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
-    if isinstance(actual, float) and isinstance(expected, Decimal | int):
-        return math.isclose(expected, actual)
+    if isinstance(expected, float) and isinstance(actual, Decimal):
+        # A quotient of decimals is a rounded decimal in Hive and a double in DuckDB: allow one in the last place.
+        return math.isclose(expected, actual, abs_tol=1.001 * 10.0 ** int(actual.as_tuple().exponent))
+    if float in (type(expected), type(actual)) and None not in (expected, actual):
+        return math.isclose(expected, actual, abs_tol=1e-9)
     return bool(expected == actual)
 
 

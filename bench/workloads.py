@@ -61,13 +61,16 @@ class Workload:
 
 
 def in_hiveql(sql: str) -> str:
-    """Spell a query as Hive needs it: its quoting and NULL order, a name for every subquery, no alias in GROUP BY."""
+    """Spell a query as Hive needs it: quotes, NULL order, named subqueries, date_add, no alias in GROUP BY."""
     tree = sqlglot.parse_one(sql, read="duckdb")
     for select in tree.find_all(exp.Select):
         aliases = {item.alias.lower(): item.this for item in select.expressions if isinstance(item, exp.Alias)}
         for key in select.args["group"].expressions if select.args.get("group") else ():
             if isinstance(key, exp.Column) and not key.table and key.name.lower() in aliases:
                 key.replace(aliases[key.name.lower()].copy())
+    for total in tree.find_all(exp.Add):
+        if isinstance(total.this, exp.Column) and total.this.name.endswith("_date") and total.expression.is_int:
+            total.replace(exp.Anonymous(this="date_add", expressions=[total.this, total.expression]))
     for number, subquery in enumerate(tree.find_all(exp.Subquery)):
         if isinstance(subquery.parent, exp.From | exp.Join) and not subquery.alias:
             subquery.set("alias", exp.TableAlias(this=exp.to_identifier(f"unnamed{number}")))

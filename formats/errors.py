@@ -11,6 +11,10 @@ class HiveError(Exception):
 
     label = "Error:"
 
+    def __str__(self) -> str:
+        # Polars passes on an error from a callback with a dump of its own expression appended.
+        return super().__str__().partition("\n\nThis error occurred in the following expression")[0]
+
 
 class FileError(HiveError):
     """A file or directory cannot be read or written. The message names it."""

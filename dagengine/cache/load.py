@@ -6,6 +6,7 @@ from threading import Event
 import polars as pl
 
 from dagengine.errors import CancelledError
+from dagengine.runtime.operators.ranges import Range
 from formats.errors import HiveError
 from formats.layout import DataFile
 from formats.read import read_splits
@@ -14,7 +15,7 @@ from formats.statistics import ColumnStatistics
 from formats.table import Partition
 from formats.types import BIGINT, DATE, INT, INTEGERS, SMALLINT, TINYINT, DecimalType, HiveType, is_complex, is_text
 from planner.plan.operators import Scan
-from planner.plan.resident import ResidentColumn
+from planner.plan.resident import ZONE_ROWS, ResidentColumn
 
 _MOST_DICTIONARY_ENTRIES = 1_000_000
 _EXACT_COUNT_ROWS = 200_000
@@ -51,18 +52,27 @@ def _narrow(values: pl.Series, declared: HiveType, file_bytes: int) -> ResidentC
     distinct = None if is_complex(declared) else _distinct(values)
     if is_text(declared) and distinct and distinct <= _MOST_DICTIONARY_ENTRIES:
         dictionary = values.to_frame().lazy().drop_nulls().unique().sort(pl.first()).collect().to_series()
-        held = _smallest((TINYINT, SMALLINT, INT), 0, len(dictionary)) or INT
+        held = _smallest((TINYINT, SMALLINT, INT), Range(0, len(dictionary))) or INT
         codes = pl.first().cast(pl.Enum(dictionary)).to_physical().cast(held.dtype)
         values, distinct = values.to_frame().lazy().select(codes).collect().to_series(), len(dictionary)
     elif isinstance(declared, DecimalType) or declared == BIGINT:
         units = values.to_physical()
-        if fitting := _smallest((INT, BIGINT), units.min() or 0, units.max() or 0):
+        if fitting := _smallest((INT, BIGINT), Range.of(units)):
             held, values = fitting, units.cast(fitting.dtype)
-    low, high = None, None
-    if held in INTEGERS or held == DATE:
-        low, high = values.to_physical().min(), values.to_physical().max()
-    statistics = ColumnStatistics(low, high, values.null_count(), distinct)
-    return ResidentColumn(values.rechunk(), held, statistics, file_bytes, dictionary)
+    values = values.rechunk()
+    if not (held in INTEGERS or held == DATE):
+        return ResidentColumn(values, held, ColumnStatistics(None, None, values.null_count(), distinct), file_bytes)
+    numbers = values.to_physical()
+    known = Range.of(numbers)
+    statistics = ColumnStatistics(known.low, known.high, values.null_count(), distinct)
+    unique = (distinct or 0) > 0.9 * len(values) and numbers.n_unique() == len(values)
+    return ResidentColumn(values, held, statistics, file_bytes, dictionary, unique, _zones(numbers, known))
+
+
+def _zones(numbers: pl.Series, whole: Range) -> tuple[tuple[int, int], ...]:
+    zones = [Range.of(numbers.slice(start, ZONE_ROWS)) for start in range(0, len(numbers), ZONE_ROWS)]
+    clustered = sum(zone.span for zone in zones) < 0.7 * whole.span * len(zones)
+    return tuple((zone.low, zone.high) for zone in zones) if clustered else ()
 
 
 def _distinct(values: pl.Series) -> int:
@@ -72,6 +82,6 @@ def _distinct(values: pl.Series) -> int:
     return min(values.to_frame().lazy().select(pl.first().approx_n_unique()).collect().item(), len(values))  # type: ignore[no-any-return]
 
 
-def _smallest(types: Sequence[HiveType], low: object, high: object) -> HiveType | None:
-    assert isinstance(low, int) and isinstance(high, int)
-    return next((each for each in types if max(-low, high) < 1 << (8 << INTEGERS.index(each)) - 1), None)
+def _smallest(types: Sequence[HiveType], needed: Range) -> HiveType | None:
+    most = max(-needed.low, needed.high)
+    return next((each for each in types if most < 1 << (8 << INTEGERS.index(each)) - 1), None)

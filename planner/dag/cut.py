@@ -20,11 +20,14 @@ def cut_into_vertices(plan: Operator, estimator: Estimator) -> Dag:
         def detach(node: Operator) -> Operator:
             if not isinstance(node, Exchange | Shared):
                 return map_children(node, detach)
-            source = vertex_of(node.child).name
-            if isinstance(node, Shared):
-                edge = Edge(len(edges), source, "", Movement.FORWARD, tuple(node.items.values()))
-            else:
-                edge = Edge(len(edges), source, "", node.movement, node.output, node.keys, node.sort_keys)
+            shared = node if isinstance(node, Shared) else node.child
+            names = shared.items if isinstance(shared, Shared) else {column: column for column in node.output}
+            source = vertex_of(shared.child if isinstance(shared, Shared) else shared).name
+            edge = Edge(len(edges), source, "", Movement.FORWARD, tuple(names.values()))
+            if isinstance(node, Exchange):
+                keys = tuple(names[key] for key in node.keys)
+                sort_keys = tuple(replace(key, column=names[key.column]) for key in node.sort_keys)
+                edge = replace(edge, movement=node.movement, keys=keys, sort_keys=sort_keys)
             edges.append(edge)
             arriving.append(edge.number)
             return EdgeInput(edge.number, node.output)

@@ -48,17 +48,14 @@ class Expr:
 
 @dataclass(frozen=True, eq=False)
 class Column(Expr):
-    """One column of one operator's output. `id` alone identifies it; `name` is for people."""
+    """One column of one operator's output. It equals only itself; `name` is for people."""
 
     name: str
     type: HiveType
     id: int = field(default_factory=_column_ids.__next__)
 
-    def __hash__(self) -> int:
-        return self.id
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Column) and self.id == other.id
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
 
     @property
     def columns(self) -> frozenset[Column]:  # type: ignore[override]

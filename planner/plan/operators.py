@@ -6,13 +6,13 @@ A column is defined once in a tree: a table or CTE that a query names twice gets
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
 from typing import Any, Self
 
 from formats.table import Partition, Storage, Table
 from planner.plan.expressions import AggregateCall, Column, Expr, SortKey, WindowCall
+from planner.plan.immutable import cached_property, changed
 from planner.plan.resident import ResidentColumn
 
 
@@ -52,7 +52,7 @@ class Unary(Operator):
         return self.child.output
 
     def with_children(self, *children: Operator) -> Self:
-        return replace(self, child=children[0])
+        return changed(self, child=children[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,10 @@ class Scan(Operator):
     partitions: tuple[Partition, ...]
     bucket_files: tuple[int, ...] | None = None  # TABLESAMPLE: only each partition's files at these positions
     resident: Mapping[str, ResidentColumn] | None = None  # by name: the columns, if they come from the cache
+
+    @property
+    def resident_rows(self) -> int:
+        return len(next(iter(self.resident.values())).values) if self.resident else 0
 
     @property
     def output(self) -> tuple[Column, ...]:
@@ -180,7 +184,7 @@ class Join(Operator):
         return keys if self.condition is None else (*keys, self.condition)
 
     def with_children(self, *children: Operator) -> Self:
-        return replace(self, left=children[0], right=children[1])
+        return changed(self, left=children[0], right=children[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +203,7 @@ class Union(Operator):
         return self.columns
 
     def with_children(self, *children: Operator) -> Self:
-        return replace(self, inputs=children)
+        return changed(self, inputs=children)
 
 
 @dataclass(frozen=True, eq=False)
@@ -364,7 +368,7 @@ class Statement(Operator):
         return ()
 
     def with_children(self, *children: Operator) -> Self:
-        return replace(self, sinks=children)
+        return changed(self, sinks=children)
 
 
 def walk(root: Operator) -> Iterator[Operator]:
@@ -393,6 +397,9 @@ def children_first(root: Operator) -> list[Operator]:
 
 def map_children(node: Operator, change: Callable[[Operator], Operator]) -> Operator:
     """Apply `change` to each child; return the same operator when none changes."""
+    if isinstance(node, Unary):
+        child = change(node.child)
+        return node if child is node.child else changed(node, child=child)
     old = node.children
     new = tuple([change(child) for child in old])
     return node if new == old else node.with_children(*new)

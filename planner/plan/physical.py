@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
+
+import polars as pl
 
 from planner.plan.expressions import Column, Expr, SortKey
+from planner.plan.immutable import cached_property
 from planner.plan.operators import Operator, Unary
 
 
@@ -36,6 +38,19 @@ class EdgeInput(Operator):
 
     edge: int
     columns: tuple[Column, ...]
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return self.columns
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory(Operator):
+    """An edge's rows with columns that a running task has added. No plan holds one."""
+
+    columns: tuple[Column, ...]
+    frame: pl.DataFrame
+    edge: int
 
     @property
     def output(self) -> tuple[Column, ...]:

@@ -7,6 +7,8 @@ import polars as pl
 from formats.statistics import ColumnStatistics
 from formats.types import HiveType
 
+ZONE_ROWS = 1 << 15
+
 
 @dataclass(frozen=True, eq=False)
 class ResidentColumn:
@@ -17,6 +19,8 @@ class ResidentColumn:
     statistics: ColumnStatistics  # of `values`
     file_bytes: int  # of the files that it was read from
     dictionary: pl.Series | None = None  # distinct and sorted, so that codes compare as their strings do
+    unique: bool = False  # no value repeats; False when that is not known
+    zones: tuple[tuple[int, int], ...] = ()  # the least and greatest of each ZONE_ROWS values, if they are clustered
 
     @property
     def bytes(self) -> int:

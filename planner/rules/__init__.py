@@ -2,6 +2,7 @@
 
 from planner.errors import SemanticError, did_you_mean
 from planner.plan.operators import Operator, walk
+from planner.rules.anti_joins import find_anti_joins
 from planner.rules.context import Rule, RuleContext
 from planner.rules.distinct_aggregates import split_distinct_aggregates
 from planner.rules.exchanges import add_exchanges
@@ -25,6 +26,7 @@ from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 RULES: tuple[Rule, ...] = (
     simplify_conditions,
     push_predicates,
+    find_anti_joins,
     prune_partitions,
     prune_empty,
     share_subplans,

@@ -98,7 +98,7 @@ class Estimator:
         if scan.resident:
             columns = {name: column.statistics for name, column in scan.resident.items()}
             first = next(iter(scan.resident.values()))
-            return Statistics(len(first.values), first.file_bytes, True, columns)
+            return Statistics(scan.resident_rows, first.file_bytes, True, columns)
         names = {column.name for column in scan.columns} if self._detailed else set()
         key = tuple(partition.location for partition in scan.partitions), scan.table.full_name
         if key not in self._statistics or not names <= self._statistics[key][0]:

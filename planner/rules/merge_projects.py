@@ -4,7 +4,7 @@ from collections import Counter
 
 from planner.plan.expressions import Column
 from planner.plan.expressions import walk as walk_expr
-from planner.plan.operators import Operator, Project, rewrite
+from planner.plan.operators import Operator, Project, Shared, rewrite
 from planner.rules.context import RuleContext
 from planner.rules.simplify import inline, is_renaming
 
@@ -18,6 +18,10 @@ def _merge(node: Operator) -> Operator:
         return node
     if isinstance(child := node.child, Project) and (is_renaming(child) or _computes_once(node, child)):
         node = Project(child.child, {column: inline(expr, child.items) for column, expr in node.items.items()})
+    if isinstance(shared := node.child, Shared):
+        items = {column: shared.items[expr] for column, expr in node.items.items() if isinstance(expr, Column)}
+        if len(set(items.values())) == len(node.items):
+            return Shared(shared.child, items)
     if node.output == node.child.output and all(expr == column for column, expr in node.items.items()):
         return node.child
     return node

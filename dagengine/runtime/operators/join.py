@@ -1,12 +1,17 @@
 """Joins. The right side is in memory; the left streams."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import polars as pl
 
+from dagengine.runtime.operators.lookup import lookup_join
 from dagengine.runtime.operators.project import apply_filter, null_of
+from dagengine.runtime.operators.ranges import Packing, Range, is_whole
 from formats.types import VOID
-from planner.plan.operators import Join, JoinKind
+from planner.plan.expressions import Column
+from planner.plan.operators import Join, JoinKey, JoinKind
 
 How = Literal["inner", "left", "full", "semi", "anti"]
 _HOW: dict[JoinKind, How] = {
@@ -18,7 +23,45 @@ _HOW: dict[JoinKind, How] = {
 }
 
 
-def apply_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+def apply_join(
+    left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None, filtered: bool
+) -> tuple[pl.LazyFrame, bool]:
+    """Return the joined rows, and whether they may outnumber the left side's.
+
+    `probed` holds the left keys' ranges, if known. With `filtered`, every left row is known to have a match.
+    """
+    if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
+        return _general_join(left, right, join), True
+    if len(join.keys) > 1:
+        left, right, join = _with_packed_key(left, right, join, probed)
+    exact = join.kind is JoinKind.INNER or (join.condition is None and join.kind is not JoinKind.FULL)
+    if len(join.keys) == 1 and exact and not (isinstance(left, pl.DataFrame) and left.height * 4 < right.height):
+        frame = lookup_join(left.lazy(), right, join, probed[0] if probed and len(probed) == 1 else None, filtered)
+        if frame is not None:
+            return frame if join.condition is None else apply_filter(frame, join.condition), False
+    return _general_join(left, right, join), True
+
+
+def _with_packed_key(
+    left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None
+) -> tuple[pl.LazyFrame | pl.DataFrame, pl.DataFrame, Join]:
+    """Replace several integer keys by one, if they fit."""
+    ranges = [Range.of(right[key.right.key]) for key in join.keys]
+    if probed:
+        ranges = [Range(min(a.low, b.low), max(a.high, b.high)) for a, b in zip(ranges, probed, strict=True)]
+    if (packing := Packing.of(ranges)) is None:
+        return left, right, join
+    probe = packing.pack([key.left for key in join.keys], keep_nulls=False)
+    if not probed:
+        bounded = zip(join.keys, ranges, strict=True)
+        probe = pl.when(pl.col(key.left.key).to_physical().is_between(r.low, r.high) for key, r in bounded).then(probe)
+    built = packing.pack([key.right for key in join.keys], keep_nulls=False)
+    key = JoinKey(Column("key", packing.type), Column("key", packing.type))
+    right = right.with_columns(built.alias(key.right.key))
+    return left.with_columns(probe.alias(key.left.key)), right, replace(join, keys=(key,))
+
+
+def _general_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
     if join.kind is JoinKind.INNER:
         return _matches(left, right, join)
     if join.condition is None and join.keys:
@@ -45,22 +88,23 @@ def _hash_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Joi
         left_keys.append(pl.any_horizontal(pl.col(key.left.key).is_null() for key in plain).cast(pl.Int8))
         right_keys.append(-pl.any_horizontal(pl.col(key.right.key).is_null() for key in plain).cast(pl.Int8))
     build_left = isinstance(left, pl.DataFrame) and left.height < right.height and not join.keep_order
-    return left.lazy().join(
-        right.lazy(),
-        left_on=_named_apart(left_keys),
-        right_on=_named_apart(right_keys),
-        how=how,
-        nulls_equal=null_safe,
-        coalesce=False if how not in ("semi", "anti") else None,
-        maintain_order="left_right" if join.keep_order else "none",
-        build_side="prefer_left" if build_left else "prefer_right",
+    # Copies cost nothing, and Polars refuses a key that repeats, as in `a.x = b.x AND a.x = b.y`.
+    names = [f"_key{place}" for place in range(len(left_keys))]
+    joined = (
+        left.lazy()
+        .with_columns(map(pl.Expr.alias, left_keys, names))
+        .join(
+            right.lazy().with_columns(map(pl.Expr.alias, right_keys, names)),
+            left_on=names,
+            right_on=names,
+            how=how,
+            nulls_equal=null_safe,
+            coalesce=True,
+            maintain_order="left_right" if join.keep_order else "none",
+            build_side="prefer_left" if build_left else "prefer_right",
+        )
     )
-
-
-def _named_apart(keys: list[pl.Expr]) -> list[pl.Expr]:
-    """Polars refuses two keys of one name, as in `a.x = b.x AND a.x = b.y`."""
-    repeats = len({key.meta.output_name() for key in keys}) < len(keys)
-    return [key.alias(f"_key{place}") for place, key in enumerate(keys)] if repeats else keys
+    return joined.drop(names)
 
 
 def _cross(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:

@@ -5,11 +5,11 @@ import polars as pl
 from dagengine.errors import CancelledError
 from dagengine.runtime.edges import receive, sort_rows
 from dagengine.runtime.operators.aggregate import apply_aggregate, apply_expand
+from dagengine.runtime.operators.dimensions import number_dimensions
 from dagengine.runtime.operators.generate import apply_generate
 from dagengine.runtime.operators.join import apply_join
-from dagengine.runtime.operators.lookup import lookup_join
 from dagengine.runtime.operators.project import apply_filter, apply_project
-from dagengine.runtime.operators.ranges import Ranges, is_whole
+from dagengine.runtime.operators.ranges import Ranges
 from dagengine.runtime.operators.scan import KeyFilter, read_scan, worthwhile
 from dagengine.runtime.task import Attempt
 from planner.functions.lowering import lower_all
@@ -20,7 +20,6 @@ from planner.plan.operators import (
     Filter,
     Generate,
     Join,
-    JoinKind,
     Limit,
     Operator,
     Phase,
@@ -34,9 +33,11 @@ from planner.plan.operators import (
     Window,
     Write,
 )
-from planner.plan.physical import EdgeInput, Expand, KeyOrder, RuntimeFilter
+from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter
 
 _SMALL_BYTES = 1 << 20
+_FILE_BYTES_PER_ROW = 50
+_FACTS_PER_DIMENSION_ROW = 3  # from which numbering a dimension's keys pays
 _INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
 # Filters are pushed and joins are ordered already. Only a file's reader still gains from being handed a filter.
 _FROM_FILES = pl.QueryOptFlags(join_order=False)
@@ -81,9 +82,8 @@ class Pipeline:
                 return pl.concat([apply_project(frame, items) for frame, items in branches])
             case Join():
                 return self._join(node)
-            case Aggregate(phase=Phase.FINAL, child=EdgeInput(edge=edge)) if self._is_grouped(edge):
-                partials = {column: next(iter(call.columns)) for column, call in node.aggregates.items()}
-                return apply_project(self._lower(node.child), {**{key: key for key in node.keys}, **partials})
+            case Aggregate():
+                return self._aggregate(node)
         assert isinstance(node, Unary), node
         return self._unary(node, self._lower(node.child))
 
@@ -93,8 +93,6 @@ class Pipeline:
                 return apply_filter(frame, node.predicate)
             case Project():
                 return apply_project(frame, node.items)
-            case Aggregate():
-                return apply_aggregate(frame, node, self._ranges)
             case Expand():
                 return apply_expand(frame, node)
             case Sort():
@@ -128,7 +126,9 @@ class Pipeline:
             self._attempt.counters.input_rows += self._received[number].height
         return self._received[number]
 
-    def _input(self, node: EdgeInput) -> pl.DataFrame:
+    def _input(self, node: EdgeInput | InMemory) -> pl.DataFrame:
+        if isinstance(node, InMemory):
+            return node.frame
         frame, edge = self._edge(node.edge), self._task.inputs[node.edge]
         if edge.columns == node.columns:
             return frame
@@ -144,7 +144,7 @@ class Pipeline:
             node, predicate = node.child, node.predicate
         filters = []
         while isinstance(node, RuntimeFilter):
-            filters.append(KeyFilter(node.column, node.edge, self._edge(node.edge)[node.source.key], node.distinct))
+            filters.append(self._key_filter(node))
             node = node.child
         assert isinstance(node, Scan)
         share = self._task.share
@@ -152,18 +152,17 @@ class Pipeline:
         if self._task.batch_size:
             # Readers choose their own batches, so the rows are decoded first and then cut to size.
             decoded = read_scan(node, share, None, (), counters).collect()
-            counters.input_rows += decoded.height
+            counters.input_rows += 0 if node.resident else decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
         filters = worthwhile(node, filters)
         self._key_filters += filters
         pushed = predicate if predicate is not None and predicate.deterministic else None
         frame = read_scan(node, share, pushed, filters, counters)
-        if node.resident and (rows := len(next(iter(node.resident.values())).values)) < _INSTANT_ROWS:
-            counters.input_rows += rows * (node in share.in_memory)
+        if node.resident and node.resident_rows < _INSTANT_ROWS:
             frame = self._watched(frame, force=True) if self._task.count_batches else frame
         else:
-            frame = self._watched(frame, counts=True)
+            frame = self._watched(frame, counts=not node.resident)
         return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
 
     def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
@@ -198,20 +197,38 @@ class Pipeline:
         )
 
     def _join(self, join: Join) -> pl.LazyFrame:
-        assert isinstance(join.right, EdgeInput)
+        assert isinstance(join.right, EdgeInput | InMemory)
         left = self._input(join.left) if isinstance(join.left, EdgeInput) else self._lower(join.left)
-        right = self._input(join.right)
-        if _is_on_one_integer(join) and not (isinstance(left, pl.DataFrame) and left.height * 4 < right.height):
-            (key,) = join.keys
-            filtered = any(
-                each.edge == join.right.edge and each.column == key.left and each.keys.name == key.right.key
-                for each in self._key_filters
-            )
-            probed = self._ranges.of(join.left, key.left)
-            if (frame := lookup_join(left.lazy(), right, join, probed, filtered)) is not None:
-                return frame if join.condition is None else apply_filter(frame, join.condition)
-        self._multiplies = True
-        return self._watched(apply_join(left, right, join))
+        edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
+        filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
+        frame, multiplies = apply_join(left, self._input(join.right), join, probed, filtered)
+        self._multiplies |= multiplies
+        return self._watched(frame) if multiplies else frame
+
+    def _aggregate(self, node: Aggregate) -> pl.LazyFrame:
+        if node.phase is Phase.FINAL and isinstance(node.child, EdgeInput) and self._is_grouped(node.child.edge):
+            partials = {column: next(iter(call.columns)) for column, call in node.aggregates.items()}
+            return apply_project(self._lower(node.child), {**{key: key for key in node.keys}, **partials})
+        grouping, numbered = number_dimensions(node, self._input, self._streamed_rows(node) // _FACTS_PER_DIMENSION_ROW)
+        frame = apply_aggregate(self._lower(grouping.child), grouping, self._ranges)
+        if not numbered:
+            return frame
+        return frame.with_columns(key for each in numbered for key in each.restored()).select(
+            c.key for c in node.output
+        )
+
+    def _streamed_rows(self, node: Operator) -> int:
+        """Guess how many rows stream through the operator, from the sizes of its inputs and key filters."""
+        if isinstance(node, Scan):
+            splits = self._task.share.splits.get(node, ())
+            return node.resident_rows or sum(split.length for split in splits) // _FILE_BYTES_PER_ROW
+        if isinstance(node, EdgeInput):
+            return self._edge(node.edge).height
+        rows = sum(map(self._streamed_rows, node.children[:1] if isinstance(node, Join) else node.children))
+        return int(rows * min(1, self._key_filter(node).share)) if isinstance(node, RuntimeFilter) else rows
+
+    def _key_filter(self, node: RuntimeFilter) -> KeyFilter:
+        return KeyFilter(node.column, node.edge, self._edge(node.edge)[node.source.key], node.distinct)
 
     def _key_order(self, frame: pl.LazyFrame, node: KeyOrder) -> pl.LazyFrame:
         rows = sum(parcel.rows for parcels in self._task.share.parcels.values() for parcel in parcels)
@@ -219,9 +236,3 @@ class Pipeline:
             return frame
         frame, keys = lower_all(frame, node.keys)
         return frame.sort(keys, maintain_order=True)
-
-
-def _is_on_one_integer(join: Join) -> bool:
-    if len(join.keys) != 1 or join.keys[0].null_safe or not is_whole(join.keys[0].left):
-        return False
-    return join.kind is JoinKind.INNER or (join.condition is None and join.kind is not JoinKind.FULL)

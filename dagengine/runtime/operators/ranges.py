@@ -7,11 +7,11 @@ from typing import cast
 
 import polars as pl
 
-from formats.types import DATE, INTEGERS
+from formats.types import BIGINT, DATE, INT, INTEGERS, HiveType
 from planner.plan.expressions import Call, Column, Expr, Literal
 from planner.plan.functions import Lookup
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project, Scan, Union
-from planner.plan.physical import EdgeInput, Expand, RuntimeFilter
+from planner.plan.physical import EdgeInput, Expand, InMemory, RuntimeFilter
 
 _MOST_PACKED = 1 << 63
 
@@ -39,7 +39,7 @@ def is_whole(expr: Expr) -> bool:
 class Ranges:
     """Follows a column down to values in memory: the cache's, or an edge's."""
 
-    def __init__(self, received: Callable[[EdgeInput], pl.DataFrame]) -> None:
+    def __init__(self, received: Callable[[EdgeInput | InMemory], pl.DataFrame]) -> None:
         self._received = received
 
     def of_all(self, node: Operator, columns: Sequence[Column]) -> list[Range] | None:
@@ -67,7 +67,7 @@ class Ranges:
 
     def _column(self, node: Operator, column: Column) -> Range | None:
         match node:
-            case EdgeInput():
+            case EdgeInput() | InMemory():
                 return Range.of(self._received(node)[column.key])
             case Scan() if node.resident:
                 known = node.resident[column.name].statistics
@@ -99,7 +99,7 @@ def _nullable(found: Range | None) -> Range | None:
 
 @dataclass(frozen=True)
 class Packing:
-    """Several integer keys as the digits of one, which hashes and compares much faster. NULL is a digit's last value."""
+    """Several integer keys as the digits of one, which hashes much faster. NULL is a digit's last value."""
 
     ranges: Sequence[Range]
 
@@ -112,12 +112,15 @@ class Packing:
     def size(self) -> int:
         return prod(each.span + each.nullable for each in self.ranges)
 
+    @property
+    def type(self) -> HiveType:
+        return INT if max(self.size, *(abs(each.low) + each.span for each in self.ranges)) < 1 << 31 else BIGINT
+
     def pack(self, columns: Sequence[Column], keep_nulls: bool = True) -> pl.Expr:
         """Without `keep_nulls`, a NULL in any key makes the whole NULL."""
-        small = self.size < 1 << 31 and all(abs(each.low) + each.span < 1 << 31 for each in self.ranges)
         packed = None
         for column, each in zip(columns, self.ranges, strict=True):
-            digit = pl.col(column.key).cast(pl.Int32 if small else pl.Int64)
+            digit = pl.col(column.key).cast(self.type.dtype, strict=False)
             digit = digit - each.low if each.low else digit
             digit = digit.fill_null(each.span) if each.nullable and keep_nulls else digit
             packed = digit if packed is None else packed * (each.span + each.nullable) + digit

@@ -1,19 +1,22 @@
 """Reading a table's splits, with the filters that can skip parts of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import polars as pl
 
 from dagengine.runtime.operators.lookup import is_among
 from dagengine.runtime.operators.project import apply_filter
+from dagengine.runtime.operators.ranges import Range, is_whole
 from dagengine.runtime.task import Share
 from formats.read import Condition, read_splits
 from formats.splits import Split
 from planner.dag.record import Counters
 from planner.plan.expressions import Column, Expr, Literal
-from planner.plan.operators import Scan
+from planner.plan.operators import JoinKey, Scan
+from planner.plan.resident import ZONE_ROWS, ResidentColumn
 from planner.rules.predicates import conjuncts, is_call
 from planner.rules.prune_partitions import partition_columns, partition_frame
 from planner.rules.selectivity import comparison_with_constant
@@ -37,6 +40,9 @@ class KeyFilter:
         """Of the rows, those that it keeps. Keys that repeat make this too high."""
         return len(self.keys) / self.distinct
 
+    def serves(self, edge: int, key: JoinKey) -> bool:
+        return (self.edge, self.column, self.keys.name) == (edge, key.left, key.right.key)
+
     def condition(self) -> pl.Expr:
         return is_among(pl.col(self.column.key), self.keys)
 
@@ -55,8 +61,9 @@ def read_scan(
     if not (splits or scan in share.in_memory) or any(each.keys.null_count() == len(each.keys) for each in filters):
         return pl.LazyFrame(schema={column.key: column.type.dtype for column in scan.columns})
     if scan.resident:
-        frame = pl.DataFrame({column.key: scan.resident[column.name].values for column in scan.columns}).lazy()
-        frame = frame if scan.columns else pl.DataFrame(height=len(next(iter(scan.resident.values())).values)).lazy()
+        cached = _read_cached(scan, scan.resident, [*_conditions(predicate), *_key_ranges(filters)])
+        work.input_rows += cached.height
+        frame = cached.lazy()
     else:
         work.table_bytes_read += sum(split.length for split in splits)
         names = list(dict.fromkeys(column.name for column in scan.columns))
@@ -70,6 +77,38 @@ def read_scan(
     for each in filters[len(sharp[:1]) :]:
         frame = frame.filter(each.condition())
     return frame
+
+
+def _read_cached(scan: Scan, resident: Mapping[str, ResidentColumn], conditions: Sequence[Condition]) -> pl.DataFrame:
+    """Return the cached rows, but for the zones that a condition rules out."""
+    if not scan.columns:
+        return pl.DataFrame(height=scan.resident_rows)
+    frame = pl.DataFrame([resident[column.name].values.alias(column.key) for column in scan.columns])
+    tests = [
+        [_may_hold(each, *zone) for zone in zones] for each in conditions if (zones := resident[each.column].zones)
+    ]
+    if not tests:
+        return frame
+    runs, start = [], 0
+    for kept, zones_alike in groupby(map(all, zip(*tests, strict=True))):
+        rows = len(list(zones_alike)) * ZONE_ROWS
+        runs += [frame.slice(start, rows)] if kept else []
+        start += rows
+    return pl.concat(runs) if runs else frame.clear()
+
+
+def _may_hold(condition: Condition, low: int, high: int) -> bool:
+    values = condition.value if condition.operator == "in" else (condition.value,)
+    above, below = condition.operator not in ("<", "<="), condition.operator not in (">", ">=")
+    return any((not above or high >= value) and (not below or low <= value) for value in values)
+
+
+def _key_ranges(filters: Sequence[KeyFilter]) -> Iterator[Condition]:
+    for each in filters:
+        if is_whole(each.column):
+            keys = Range.of(each.keys)
+            yield Condition(each.column.name, ">=", keys.low)
+            yield Condition(each.column.name, "<=", keys.high)
 
 
 def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[KeyFilter]) -> list[Split]:

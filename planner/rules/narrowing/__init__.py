@@ -7,9 +7,10 @@ them. Those expressions are inlined above, where most cancel out. What is left r
 from collections.abc import Mapping
 from dataclasses import replace
 
-from formats.types import INTEGERS
+from formats.types import BIGINT, INTEGERS
 from planner.functions import call
-from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args
+from planner.functions.aggregates.primitives import SUM
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args, substitute
 from planner.plan.operators import (
     Aggregate,
     Filter,
@@ -22,12 +23,14 @@ from planner.plan.operators import (
     Shared,
     Sort,
     Union,
+    Window,
     map_children,
 )
 from planner.plan.resident import ResidentColumn
 from planner.rules.narrowing.arithmetic import COMPARISONS, Arithmetic
 from planner.rules.narrowing.dictionaries import compare_codes, on_dictionary
 from planner.rules.narrowing.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
+from planner.rules.narrowing.row_bounds import most_rows
 from planner.rules.predicates import is_call
 
 Restorers = dict[Column, Expr]  # only for the columns that an operator no longer gives as they were
@@ -61,7 +64,7 @@ class Narrowing:
                 (left, restorers), (right, more) = self._visit(node.left), self._visit(node.right)
                 condition = node.condition and self._expression(node.condition, restorers | more)
                 return replace(node, left=left, right=right, condition=condition), restorers | more
-            case Filter() | Project() | Aggregate() | Sort() | Limit() | Generate():
+            case Filter() | Project() | Aggregate() | Sort() | Limit() | Generate() | Window():
                 return self._unary(node, *self._visit(node.child))
         return map_children(node, self.restored), {}
 
@@ -77,8 +80,9 @@ class Narrowing:
             case Aggregate():
                 return self._aggregate(node, child, below)
             case Sort():
-                keys = tuple(SortKey(_key(k.column, below), k.descending, k.nulls_last) for k in node.keys)
-                return replace(node, child=child, keys=keys), below
+                return replace(node, child=child, keys=_sort_keys(node.keys, below)), below
+            case Window():
+                return _window(node, child, below), below
         return node.with_children(child), below
 
     def _scan(self, scan: Scan) -> Narrowed:
@@ -119,6 +123,7 @@ class Narrowing:
     def _aggregate(self, node: Aggregate, child: Operator, below: Restorers) -> Narrowed:
         restorers = {key: below[key] for key in node.keys if key in below}
         aggregates: dict[Column, AggregateCall] = {}
+        rows = most_rows(child)
         for column, aggregate in node.aggregates.items():
             args = tuple(self._expression(arg, below) for arg in aggregate.args)
             narrow = narrow_form(args[0]) if len(args) == 1 else None
@@ -128,7 +133,13 @@ class Narrowing:
             elif aggregate.name == "count":
                 aggregates[column] = replace(aggregate, args=tuple(narrow_form(arg) or arg for arg in args))
             elif narrow and aggregate.name == "sum" and is_call(args[0], MAKE_DECIMAL.name):
-                aggregates[column] = replace(aggregate, function=SUM_UNSCALED, args=(narrow,))
+                total = AggregateCall(SUM, (narrow,), BIGINT, aggregate.distinct)
+                if self._arithmetic.bound_sum(total, rows):
+                    aggregates[self._stand_in(column, total, Call(MAKE_DECIMAL, (total,), column.type), restorers)] = (
+                        total
+                    )
+                else:
+                    aggregates[column] = replace(aggregate, function=SUM_UNSCALED, args=(narrow,))
             else:
                 aggregates[column] = replace(aggregate, args=args)
         keys = tuple(_key(key, below) for key in node.keys)
@@ -176,3 +187,19 @@ def _tests_null(expr: Call) -> bool:
 def _key(column: Column, restorers: Restorers) -> Column:
     """Return the column that stands in for this one."""
     return next(iter(restorers[column].columns)) if column in restorers else column
+
+
+def _sort_keys(keys: tuple[SortKey, ...], restorers: Restorers) -> tuple[SortKey, ...]:
+    return tuple(replace(key, column=_key(key.column, restorers)) for key in keys)
+
+
+def _window(node: Window, child: Operator, below: Restorers) -> Window:
+    """The keys stay narrow, but for one that a RANGE frame measures. Arguments are restored."""
+    by_distance = any(c.frame.by_range and (c.frame.start or c.frame.end) for c in node.calls.values())
+    read = [c for call in node.calls.values() for c in call.columns] + [k.column for k in node.order_by if by_distance]
+    wide: Restorers = {column: column.fresh() for column in read if column in below}
+    if wide:
+        child = Project(child, {c: c for c in child.output} | {_key(c, wide): below[c] for c in wide})
+    calls = {column: replace(c, args=tuple(substitute(a, wide) for a in c.args)) for column, c in node.calls.items()}
+    partition_by = tuple(_key(column, below) for column in node.partition_by)
+    return Window(child, partition_by, _sort_keys(node.order_by, below | wide if by_distance else below), calls)

@@ -67,6 +67,14 @@ class Arithmetic:
             expr = expr.args[0]
         return Scaled(expr, scale, self.bounds.get(expr, _most_of(expr.type))) if expr.type in INTEGERS else None
 
+    def bound_sum(self, total: Expr, rows: int) -> bool:
+        """Note the bound of a sum of integers over so many rows, and return whether a BIGINT holds it."""
+        (value,) = total.args
+        most = self.bounds.get(value, _most_of(value.type)) * rows
+        if fits := most < _most_of(BIGINT):
+            self.bounds[total] = most
+        return fits
+
     def common_form(self, exprs: Sequence[Expr]) -> tuple[Expr, list[Expr], int] | None:
         """If one call restores them all, return an example of it, their integers in one type, and a bound for those."""
         model = next((expr for expr in exprs if narrow_form(expr)), None)

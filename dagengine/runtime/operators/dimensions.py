@@ -1,0 +1,77 @@
+"""Grouping by a small joined table's columns, done by numbering their combinations on that table first.
+
+The large side then carries one small integer, whatever the keys' types, and the keys are looked up once per group.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from dagengine.runtime.operators.project import apply_project
+from dagengine.runtime.operators.ranges import is_whole
+from formats.types import FLOATS, INT, is_complex
+from planner.plan.expressions import Column, Expr, substitute
+from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project
+from planner.plan.physical import EdgeInput, InMemory
+
+
+@dataclass(frozen=True)
+class Numbered:
+    number: Column
+    combinations: pl.DataFrame  # of the keys that `number` stands for, in its order
+
+    def restored(self) -> list[pl.Expr]:
+        return [pl.lit(key).gather(pl.col(self.number.key)).alias(key.name) for key in self.combinations]
+
+
+def number_dimensions(
+    node: Aggregate, received: Callable[[EdgeInput], pl.DataFrame], most_rows: int
+) -> tuple[Aggregate, list[Numbered]]:
+    """Return the aggregate grouping by numbers where it can, for joined tables of at most `most_rows`."""
+    by_table: dict[EdgeInput, dict[Column, Expr]] = {}
+    for key in node.keys if node.grand_total_id is None else ():
+        if not (is_complex(key.type) or key.type in FLOATS) and (origin := _origin(node.child, key)):
+            by_table.setdefault(origin[0], {})[key] = origin[1]
+    found = []
+    for table, keys in by_table.items():
+        frame, only = received(table), next(iter(keys.values()))
+        if not 0 < frame.height <= most_rows or (len(keys) == 1 and isinstance(only, Column) and is_whole(only)):
+            continue
+        values = apply_project(frame.lazy(), keys).collect()
+        number = Column("combination", INT)
+        groups = values.with_row_index().group_by(values.columns).agg("index")
+        rows = groups.select(pl.col("index"), pl.int_range(pl.len(), dtype=pl.Int32).alias(number.key)).explode("index")
+        numbers = pl.zeros(frame.height, pl.Int32, eager=True).scatter(rows["index"], rows[number.key])
+        extended = InMemory((*table.columns, number), frame.with_columns(numbers.alias(number.key)), table.edge)
+        kept = tuple(key for key in node.keys if key not in keys)
+        node = replace(node, child=_carry(node.child, table, extended, number), keys=(*kept, number))
+        found.append(Numbered(number, groups.drop("index").rechunk()))
+    return node, found
+
+
+def _origin(node: Operator, expr: Expr) -> tuple[EdgeInput, Expr] | None:
+    """Return the joined table whose columns alone give the expression, and the expression in their terms."""
+    while expr.columns and expr.deterministic:
+        match node:
+            case Project():
+                node, expr = node.child, substitute(expr, node.items)
+            case Filter():
+                node = node.child
+            case Join() if node.kind is not JoinKind.FULL and expr.columns <= node.left.produces:
+                node = node.left
+            case Join(kind=JoinKind.INNER, right=EdgeInput() as table) if expr.columns <= table.produces:
+                return table, expr
+            case _:
+                break
+    return None
+
+
+def _carry(node: Operator, table: EdgeInput, extended: InMemory, number: Column) -> Operator:
+    """Rebuild the pipeline to bring the table's new column to the top."""
+    if isinstance(node, Join):
+        if node.right is table:
+            return node.with_children(node.left, extended)
+        return node.with_children(_carry(node.left, table, extended, number), node.right)
+    child = _carry(node.children[0], table, extended, number)
+    return Project(child, {**node.items, number: number}) if isinstance(node, Project) else node.with_children(child)
