@@ -16,12 +16,15 @@ from formats.values import utf8
 from formats.values.time import nanos_of_second, whole_seconds
 
 Numbers = NDArray[np.int64]
+Adjustment = Callable[[Any], Any]  # of each array of one type, at any depth
 
 
-def from_arrow(batch: Any) -> pl.DataFrame:
+def from_arrow(batch: Any, timestamps: Adjustment = lambda array: array) -> pl.DataFrame:
     """Import a table or record batch. Maps become lists of entries, unions structs, and invalid UTF-8 is escaped."""
     arrays = (column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column for column in batch.columns)
-    columns = [pl.Series(name, _plain(array)) for name, array in zip(batch.schema.names, arrays, strict=True)]
+    columns = [
+        pl.Series(name, _plain(array, timestamps)) for name, array in zip(batch.schema.names, arrays, strict=True)
+    ]
     return frame_of(columns, batch.num_rows)
 
 
@@ -65,32 +68,34 @@ def valid_text(array: Any) -> Any:
     return array
 
 
-def _plain(array: Any) -> Any:
+def _plain(array: Any, timestamps: Adjustment) -> Any:
     kind = array.type
     if kind in (pa.string(), pa.large_string()):
         return valid_text(array)
     if pa.types.is_map(kind):
-        entries = pa.StructArray.from_arrays([_plain(member) for member in array.values.flatten()], ["key", "value"])
+        entries = pa.StructArray.from_arrays(
+            [_plain(member, timestamps) for member in array.values.flatten()], ["key", "value"]
+        )
         return _lists_like(array, entries)
     if pa.types.is_list(kind):
-        return _lists_like(array, _plain(array.values))
+        return _lists_like(array, _plain(array.values, timestamps))
     if pa.types.is_struct(kind):
-        members = [_plain(member) for member in array.flatten()]
+        members = [_plain(member, timestamps) for member in array.flatten()]
         return pa.StructArray.from_arrays(members, kind.names, mask=array.is_null()) if members else array
     if pa.types.is_union(kind):
-        return _union_as_struct(array)
-    return array
+        return _union_as_struct(array, timestamps)
+    return timestamps(array) if pa.types.is_timestamp(kind) else array
 
 
 def _lists_like(array: Any, elements: Any) -> Any:
     return pa.ListArray.from_arrays(pa.array(array.offsets.to_numpy()), elements, mask=array.is_null())
 
 
-def _union_as_struct(array: Any) -> Any:
+def _union_as_struct(array: Any, timestamps: Adjustment) -> Any:
     tags = array.type_codes.to_numpy()
     places = array.offsets.to_numpy() if array.type.mode == "dense" else np.arange(len(array))
     count = array.type.num_fields
-    members = [_plain(array.field(tag)).take(pa.array(places, mask=tags != tag)) for tag in range(count)]
+    members = [_plain(array.field(tag), timestamps).take(pa.array(places, mask=tags != tag)) for tag in range(count)]
     # Arrow has no null union: it stands for one by a null in the first alternative.
     nulls = pa.array((tags == 0) & members[0].is_null().to_numpy(zero_copy_only=False))
     names = ["tag", *(f"field{tag}" for tag in range(count))]

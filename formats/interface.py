@@ -46,6 +46,9 @@ class Encoding:
     storage: Storage
     properties: Mapping[str, str] = field(hash=False)  # the SerDe's and the table's together
 
+    def is_set(self, name: str, default: bool = False) -> bool:
+        return self.properties.get(name, str(default)).lower() == "true"
+
 
 @dataclass(frozen=True, eq=False)
 class Request:

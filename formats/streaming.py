@@ -24,7 +24,7 @@ def stream(request: Request, reader: Reader) -> pl.LazyFrame:
         batches = list(chain.from_iterable(reader(request))) or [pl.DataFrame(schema=schema)]
         return (batches[0] if len(batches) == 1 else pl.concat(batches)).lazy()
 
-    def source(names: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None) -> Piece:
+    def source(names: list[str] | None, predicate: object, limit: int | None, batch_size: object) -> Piece:
         narrowed = request if names is None else _narrow(request, names)
         for batch in _in_order(reader(narrowed)):
             if names:
@@ -32,11 +32,19 @@ def stream(request: Request, reader: Reader) -> pl.LazyFrame:
             if limit is not None:
                 batch = batch.head(limit)
                 limit -= batch.height
-            yield batch if predicate is None else batch.filter(predicate)
+            yield batch
             if limit == 0:
                 return
 
-    return register_io_source(source, schema=schema, is_pure=True)
+    # Polars would pickle a filter to hand it to the source, which fails if the filter calls Python. This holds it back.
+    return register_io_source(source, schema=schema, is_pure=True).map_batches(
+        lambda batch: batch,
+        predicate_pushdown=False,
+        projection_pushdown=True,
+        slice_pushdown=True,
+        streamable=True,
+        validate_output_schema=False,
+    )
 
 
 def stream_splits(request: Request, pieces: Callable[[Request, Split], Iterator[Piece]]) -> pl.LazyFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from formats import filesystem
 from formats.compression import codec_named, codec_of_file
-from formats.errors import FileError, StorageError, reading
+from formats.errors import DataError, FileError, reading
 from formats.interface import OFFSET, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
 from formats.lines import count_lines, join_lines, line_count, read_blocks, split_lines, unify_line_ends
@@ -47,10 +47,7 @@ def summarize(request: Request) -> Statistics:
 
 
 def check(encoding: Encoding, writing: bool) -> None:
-    serde = row_serde(encoding.storage)
-    if pl.String != serde.RECORD:
-        raise StorageError(f"'{encoding.storage.serde}' makes binary records. Store the table as SEQUENCEFILE.")
-    serde.check(encoding, writing)
+    row_serde(encoding.storage).check(encoding, writing)
 
 
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
@@ -74,19 +71,26 @@ def decode_rows(data: bytes, columns: Sequence[Field], storage: Storage) -> pl.D
 
 
 def _encode(rows: pl.DataFrame, encoding: Encoding) -> bytes:
-    data = delimited.encode_plain(rows, encoding) if _is_delimited(encoding) else None
-    if data is None:
-        data = join_lines(row_serde(encoding.storage).encode(rows, encoding))
-    return charset.from_utf8(data, encoding)
+    if _is_delimited(encoding) and (data := delimited.encode_plain(rows, encoding)) is not None:
+        return charset.from_utf8(data, encoding)
+    records = row_serde(encoding.storage).encode(rows, encoding)
+    if records.dtype == pl.String:
+        return charset.from_utf8(join_lines(records), encoding)
+    if (records.bin.contains(b"\n") | records.bin.contains(b"\r")).any():
+        raise DataError("A binary row holds a line end, so a text file would lose it. Use STORED AS SEQUENCEFILE.")
+    return b"\n".join([*records, b""])
 
 
 def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
     if not wanted:
         return pl.DataFrame(height=count_lines(data))
+    serde = row_serde(encoding.storage)
+    if pl.Binary == serde.RECORD:
+        return serde.decode(pl.Series(data.splitlines(), dtype=pl.Binary), encoding, wanted)
     data = charset.to_utf8(data, encoding)
     if _is_delimited(encoding) and (rows := delimited.decode_plain(data, encoding, wanted)) is not None:
         return rows
-    return row_serde(encoding.storage).decode(split_lines(data), encoding, wanted)
+    return serde.decode(split_lines(data), encoding, wanted)
 
 
 def _is_delimited(encoding: Encoding) -> bool:

@@ -6,8 +6,10 @@ from functools import lru_cache
 
 import polars as pl
 
-from formats import filesystem
+from formats import cells, filesystem
 from formats.avro.container import CODECS, Header, encode_block, encode_header, read_header
+from formats.avro.decoding import decode_blocks
+from formats.avro.encoding import encode_record
 from formats.avro.resolution import default_of, find_member, resolve
 from formats.avro.schema import Node, table_schema
 from formats.conform import evolve, project
@@ -29,9 +31,6 @@ def check(encoding: Encoding, writing: bool) -> None:
 
 
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
-    from formats import cells
-    from formats.avro.encoding import encode_record
-
     text, schema = table_schema(encoding.properties, encoding.columns)
     codec = encoding.properties.get("avro.output.codec", options.avro_codec).lower()
     if codec not in CODECS:
@@ -47,10 +46,9 @@ def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, option
 
 
 def _decode(request: Request, header: Header, data: bytes, offset: int) -> Piece:
-    from formats.avro.decoding import decode_blocks
-
     _, reader = table_schema(request.encoding.properties, request.encoding.columns)
-    places, columns = _plan(header.schema, reader, request.wanted, writer_zone(header.zone))
+    zone = header.zone or ("UTC" if request.encoding.is_set("hive.avro.timestamp.skip.conversion") else None)
+    places, columns = _plan(header.schema, reader, request.wanted, writer_zone(zone))
     raw = decode_blocks(header, data, places)
     yield with_offset(request, project(raw, columns, list(columns)), offset)
 

@@ -1,10 +1,13 @@
 """Avro's object container: a header with the schema, then compressed blocks of rows."""
 
+import lzma
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from typing import BinaryIO
+
+import pyarrow as pa
 
 from formats.avro.schema import Node, parse_schema
 from formats.compression import codec_named, read_exactly, read_varint
@@ -59,12 +62,8 @@ def encode_block(rows: int, data: bytes, codec: str, marker: bytes) -> bytes:
     if codec == "deflate":
         data = zlib.compress(data, 3, -zlib.MAX_WBITS)
     elif codec == "snappy":
-        import pyarrow as pa
-
         data = pa.compress(data, "snappy", asbytes=True) + zlib.crc32(data).to_bytes(4)
     elif codec == "xz":
-        import lzma
-
         data = lzma.compress(data, preset=1)
     elif codec != "null":
         data = codec_named(_HADOOP_CODECS[codec]).compress(data)
@@ -75,12 +74,8 @@ def expand(data: bytes, codec: str) -> bytes:
     if codec == "deflate":
         return zlib.decompress(data, -zlib.MAX_WBITS)
     if codec == "snappy":
-        import pyarrow as pa
-
         return bytes(pa.decompress(data[:-4], read_varint(data, 0)[0], "snappy", asbytes=True))
     if codec == "xz":
-        import lzma
-
         return lzma.decompress(data)
     return data if codec == "null" else codec_named(_HADOOP_CODECS[codec]).decompress(data)
 

@@ -14,8 +14,9 @@ import polars_avro
 
 from formats import types
 from formats.avro.container import Header, encode_header, expand, read_blocks, read_long, read_sized
-from formats.avro.schema import Node, parse_schema
+from formats.avro.schema import Node, parse_schema, resolve_names
 from formats.compression import read_exactly
+from formats.objects import from_python
 from formats.types import DecimalType
 from formats.values import utf8
 
@@ -37,8 +38,6 @@ def decode_blocks(header: Header, data: bytes, places: Sequence[int]) -> pl.Data
             return pl.DataFrame([frame[f"f{name}"].cast(dtype).alias(name) for name, dtype in dtypes.items()])
         except (polars_avro.AvroError, pl.exceptions.ComputeError):
             pass  # invalid UTF-8 is read below, where real damage fails again
-    from formats.objects import from_python
-
     decode = _decoder(schema)
     records = []
     for count_in_block, block in read_blocks(data, header.marker):
@@ -48,6 +47,10 @@ def decode_blocks(header: Header, data: bytes, places: Sequence[int]) -> pl.Data
         str(place): from_python([row[place] for row in records], schema.children[place].type) for place in places
     }
     return pl.DataFrame(columns)
+
+
+def raw_dtype(node: Node) -> pl.DataType:
+    return resolve_names(json.loads(_raw_schema(node))).type.dtype
 
 
 def _is_simple(node: Node) -> bool:

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from formats import types
+from formats.arrow import flatten, regroup
+from formats.avro.decoding import raw_dtype
 from formats.avro.schema import Node
 from formats.conform import evolve
 from formats.errors import StorageError
 from formats.types import DecimalType
+from formats.values.batches import map_distinct, over_batches
 from formats.values.time import Unit, from_datetime
 from formats.values.zones import to_zone
 
@@ -50,7 +54,9 @@ def resolve(raw: pl.Expr, writer: Node, reader: Node, zone: str | None) -> pl.Ex
         return raw.list.eval(resolve(pl.element(), writer.children[0], reader.children[0], zone))
     if reader.kind == "map":
         value = resolve(pl.element().struct[1], writer.children[0], reader.children[0], zone)
-        return raw.list.eval(pl.struct(key=pl.element().struct[0], value=value))
+        return over_batches(_in_hash_order, [raw], raw_dtype(writer)).list.eval(
+            pl.struct(key=pl.element().struct[0], value=value)
+        )
     return _resolve_primitive(raw, writer, reader, zone)
 
 
@@ -87,6 +93,22 @@ def _default(value: Any, node: Node) -> Any:
         case "float" | "double":
             return float(value)
     return Decimal(value).scaleb(-3) if node.type == types.TIMESTAMP else value
+
+
+def _in_hash_order(maps: pl.Series) -> pl.Series:
+    """Hive reads an Avro map into Java's HashMap, whose order then shows."""
+    entries, counts = flatten(maps), maps.list.len().fill_null(0).cast(pl.Int64).to_numpy()
+    hashes = map_distinct(_spread_hash, [entries.struct[0]], pl.Int64()).to_numpy()
+    buckets = 2 ** np.ceil(np.log2(np.maximum(counts / 0.75, 16))).astype(np.int64)
+    order = np.lexsort([hashes % np.repeat(buckets, counts), np.repeat(np.arange(len(maps)), counts)])
+    return regroup(entries[order], maps.list.len())
+
+
+def _spread_hash(key: str) -> int:
+    code = 0
+    for unit in memoryview(key.encode("utf-16-le")).cast("H"):
+        code = (code * 31 + unit) & 0xFFFFFFFF
+    return code ^ code >> 16
 
 
 def _resolve_primitive(raw: pl.Expr, writer: Node, reader: Node, zone: str | None) -> pl.Expr:

@@ -84,7 +84,7 @@ class Node:
 def parse_schema(text: str) -> Node:
     """Raise ValueError unless the text is the schema of a record."""
     try:
-        root = _resolve(json.loads(text, strict=False), {}, "").not_null
+        root = resolve_names(json.loads(text, strict=False)).not_null
         if not isinstance(root.type, StructType):
             raise ValueError("it must be of type record")
     except KeyError as missing:
@@ -92,6 +92,10 @@ def parse_schema(text: str) -> Node:
     except (TypeError, AttributeError, RecursionError):
         raise ValueError("it is malformed") from None
     return root
+
+
+def resolve_names(schema: Any) -> Node:
+    return _resolve(schema, {}, "")
 
 
 def table_schema(properties: Mapping[str, str], columns: Sequence[Field]) -> tuple[str, Node]:

@@ -66,7 +66,7 @@ def _find_columns(file: DataFile, encoding: Encoding, wanted: tuple[Field, ...])
     if names == _TRANSACTIONAL and [column.name for column in encoding.columns][-1:] != ["row"]:
         raise FileError(f"{file.path} is a file of a transactional table, which is not supported. Export it with Hive.")
     unnamed = all(re.fullmatch(r"_col\d+", name) for name in names)
-    if unnamed or encoding.properties.get("orc.force.positional.evolution", "").lower() == "true":
+    if unnamed or encoding.is_set("orc.force.positional.evolution"):
         return match_places(wanted, encoding.columns, names)
     return match_names(wanted, names)
 

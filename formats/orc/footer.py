@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +13,7 @@ from formats import filesystem, types
 from formats.blocks import UNKNOWN
 from formats.errors import reading
 from formats.layout import DataFile
+from formats.orc.timestamps import Seconds
 from formats.statistics import ColumnStatistics
 from formats.types import ArrayType, CharType, DecimalType, Field, HiveType, MapType, StructType, UnionType, VarcharType
 
@@ -38,18 +38,8 @@ class _Days:
     from_orc = to_orc = staticmethod(int)
 
 
-class _Seconds:
-    @staticmethod
-    def from_orc(seconds: int, nanos: int, zone: object) -> Decimal:
-        return Decimal(seconds * 10**9 + nanos).scaleb(-9)
-
-    @staticmethod
-    def to_orc(value: Decimal, zone: object) -> tuple[int, int]:
-        return divmod(int(value.scaleb(9)), 10**9)
-
-
-# Python's dates and times hold neither nanoseconds nor every year that a file may have.
-CONVERTERS: dict[Any, Any] = {TypeKind.DATE: _Days, TypeKind.TIMESTAMP: _Seconds}
+def converters(offset: int = 0) -> dict[Any, Any]:
+    return {TypeKind.DATE: _Days, TypeKind.TIMESTAMP: Seconds(offset)}
 
 
 @dataclass(frozen=True)
@@ -58,13 +48,14 @@ class Footer:
     rows: int
     stripe_offsets: Sequence[int]
     stripe_rows: Sequence[int]
+    stripe_zones: Sequence[str]  # empty in old files
     bare: bool  # its rows are single values, not structs
 
 
 @contextmanager
-def open_rows(file: DataFile, names: Sequence[str] = ()) -> Iterator[Any]:
+def open_rows(file: DataFile, names: Sequence[str] = (), offset: int = 0) -> Iterator[Any]:
     with reading(file.path), filesystem.open_input(file.path) as source:
-        yield pyorc.Reader(source, column_names=names, converters=CONVERTERS)
+        yield pyorc.Reader(source, column_names=names, converters=converters(offset))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -73,9 +64,13 @@ def read_footer(file: DataFile) -> Footer:
         root = _type_of(reader.schema)
         members = root.fields if isinstance(root, StructType) else (Field("_col0", root),)
         stripes = list(reader.iter_stripes())
-        offsets, counts = [each.bytes_offset for each in stripes], [len(each) for each in stripes]
         return Footer(
-            {each.name: each.type for each in members}, len(reader), offsets, counts, members == (Field("_col0", root),)
+            columns={member.name: member.type for member in members},
+            rows=len(reader),
+            stripe_offsets=[stripe.bytes_offset for stripe in stripes],
+            stripe_rows=[len(stripe) for stripe in stripes],
+            stripe_zones=[stripe.writer_timezone for stripe in stripes],
+            bare=not isinstance(root, StructType),
         )
 
 
@@ -89,7 +84,10 @@ def read_statistics(file: DataFile, name: str, stripe: int | None = None) -> Col
         if footer.bare or not reader.row_index_stride or not reader.writer_version:
             return UNKNOWN
         source = reader if stripe is None else reader.read_stripe(stripe)
-        found = source[reader.schema.fields[name].column_id].statistics
+        try:
+            found = source[reader.schema.fields[name].column_id].statistics
+        except IndexError:  # the stripe has none
+            return UNKNOWN
         version, from_java = reader.writer_version, reader.writer_id == "ORC_JAVA_WRITER"
     nulls = (footer.rows if stripe is None else footer.stripe_rows[stripe]) - found["number_of_values"]
     if (nulls > 0) != found.get("has_null", nulls > 0):
@@ -109,7 +107,10 @@ def read_statistics(file: DataFile, name: str, stripe: int | None = None) -> Col
 def _type_of(description: Any) -> HiveType:
     match description.kind:
         case TypeKind.DECIMAL:
-            return DecimalType(description.precision or 38, description.scale)
+            # Hive 0.11 recorded no scale, and the libraries read its decimals to six places.
+            return (
+                DecimalType(description.precision, description.scale) if description.precision else DecimalType(38, 6)
+            )
         case TypeKind.CHAR:
             return CharType(description.max_length)
         case TypeKind.VARCHAR:

@@ -1,7 +1,9 @@
 """Decodes one stripe."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
@@ -13,8 +15,10 @@ from formats.conform import conform_batch, contains, evolve, project
 from formats.layout import DataFile
 from formats.objects import from_python
 from formats.orc.footer import open_rows, read_footer
+from formats.orc.timestamps import correct, offset_in_1970
 from formats.streaming import Piece
 from formats.types import CharType, Field
+from formats.zones import machine_zone
 
 
 def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int) -> Piece:
@@ -28,7 +32,7 @@ def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: M
         with pa.OSFile(file.path) as source:
             places = [place for place, name in enumerate(stored) if name in names]
             for batch in orc.ORCFile(source).iter_batches(size, [stripe], places):
-                frame = from_arrow(batch)
+                frame = from_arrow(batch, partial(_correct_array, file, stripe))
                 if padded := [name for name in names if isinstance(stored[name], CharType)]:
                     frame = frame.with_columns(pl.col(padded).str.strip_chars_end(" "))
                 yield conform_batch(frame, wanted, sources)
@@ -37,6 +41,17 @@ def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: M
         if not any(contains(stored[name], types.TIMESTAMP) for name in names):
             raise
         yield from _read_rows(file, stripe, wanted, sources, size, done)
+
+
+def _offset(file: DataFile, stripe: int) -> int:
+    return offset_in_1970(read_footer(file).stripe_zones[stripe] or machine_zone())
+
+
+def _correct_array(file: DataFile, stripe: int, times: Any) -> Any:
+    if times.type.tz or not (offset := _offset(file, stripe)):
+        return times
+    nanos = correct(times.view(pa.int64()).fill_null(0).to_numpy(), offset)
+    return pa.array(nanos, times.type, mask=times.is_null().to_numpy(zero_copy_only=False))
 
 
 def _read_bare(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int) -> Piece:
@@ -48,7 +63,7 @@ def _read_bare(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Ma
         else pl.lit(None, column.type.dtype)
         for column in wanted
     }
-    with open_rows(file) as reader:
+    with open_rows(file, (), _offset(file, stripe)) as reader:
         rows = reader.read_stripe(stripe)
         while values := rows.read(size):
             yield project(from_python(values, stored).to_frame(name), columns, list(columns))
@@ -67,7 +82,7 @@ def _read_rows(
         column.name: evolve(pl.col(sources[column.name]), stored[sources[column.name]], column.type, in_file=True)
         for column in slow
     }
-    with open_rows(file, timed) as reader:
+    with open_rows(file, timed, _offset(file, stripe)) as reader:
         rows = islice(reader.read_stripe(stripe), skip, None)
         for batch in read_stripe(file, stripe, quick, quick_sources, size):
             batch, skip = batch.slice(skip), max(0, skip - batch.height)

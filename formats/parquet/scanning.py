@@ -45,7 +45,7 @@ def scan(request: Request) -> pl.LazyFrame:
 
 def find_columns(file: DataFile, encoding: Encoding, wanted: Sequence[Field]) -> Mapping[str, str]:
     names = list(read_schema(file))
-    if encoding.properties.get("parquet.column.index.access", "").lower() == "true":
+    if encoding.is_set("parquet.column.index.access"):
         return match_places(wanted, encoding.columns, names)
     return match_names(wanted, names)
 
@@ -59,7 +59,8 @@ def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
         return _Shape(sources, frozenset(), None, part)
     footer = read_footer(split.file)
     # Hive and Spark store INT96 in UTC; other writers store the wall-clock time.
-    zone = writer_zone(footer.writer_zone) if footer.written_by_hive else None
+    in_utc = footer.written_by_hive or not request.encoding.is_set("hive.parquet.timestamp.skip.conversion", True)
+    zone = writer_zone(footer.writer_zone) if in_utc else None
     return _Shape(sources, footer.int96_columns, zone, part)
 
 

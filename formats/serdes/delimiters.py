@@ -20,16 +20,13 @@ class Delimiters:
     escape: str | None
     escapes_line_ends: bool
     last_takes_rest: bool
+    short_booleans: bool
     timestamp_formats: tuple[str, ...]
 
 
 @lru_cache(maxsize=256)
 def delimiters_of(encoding: Encoding) -> Delimiters:
-    get = encoding.properties.get
-
-    def is_set(name: str) -> bool:
-        return get(name, "").lower() == "true"
-
+    get, is_set = encoding.properties.get, encoding.is_set
     field = get("field.delim", get("serialization.format"))
     depth = 24 if is_set("hive.serialization.extend.nesting.levels") else 8
     separators = (
@@ -44,6 +41,7 @@ def delimiters_of(encoding: Encoding) -> Delimiters:
         escape=None if get("escape.delim") is None else _byte(get("escape.delim"), ord("\\")),
         escapes_line_ends=is_set("serialization.escape.crlf"),
         last_takes_rest=is_set("serialization.last.column.takes.rest"),
+        short_booleans=is_set("hive.lazysimple.extended_boolean_literal"),
         timestamp_formats=timestamp_formats(encoding),
     )
 

@@ -92,6 +92,8 @@ def _parse(text: pl.Expr, hive_type: HiveType, delimiters: Delimiters, level: in
     if not types.is_complex(hive_type):
         if delimiters.escape is not None and types.is_text(hive_type):
             text = _unescape(text, delimiters.escape, delimiters)
+        if delimiters.short_booleans and hive_type == types.BOOLEAN:
+            text = text.replace(dict.fromkeys("tT1", "true") | dict.fromkeys("fF0", "false"))
         return parse_primitive(text, hive_type, delimiters.timestamp_formats)
     separator = delimiters.separators[level]
     items = pl.when(text == "").then(pl.lit([], pl.List(pl.String))).otherwise(text.str.split(separator))

@@ -10,8 +10,6 @@ from formats.values.convert import convert
 from formats.values.text import from_text
 from formats.values.time import from_datetime
 
-_YEAR_1000 = -354_285  # in days since 1970
-
 
 def parse_primitive(text: pl.Expr, hive_type: HiveType, timestamp_formats: tuple[str, ...]) -> pl.Expr:
     if hive_type != types.TIMESTAMP or not timestamp_formats:
@@ -49,7 +47,9 @@ def shortcut(text: pl.Expr, attempt: pl.Expr, hive_type: HiveType) -> Shortcut |
         value = (attempt // ten).cast(pl.Int128).reinterpret(dtype=hive_type.dtype)
         return Shortcut(finer.cast(width, strict=False), value, failed | (attempt % ten != 0))
     if hive_type == types.DATE:
-        unusual = (text.str.len_bytes() != 10) & attempt.is_not_null() | (attempt.to_physical() < _YEAR_1000)
+        unusual = attempt.is_not_null() & (
+            (text.str.len_bytes() != 10) | (text < "1") | text.str.contains(" ", literal=True)
+        )
         return Shortcut(text.str.to_date("%Y-%m-%d", strict=False, cache=False), attempt, failed | unusual)
     return None
 

@@ -39,5 +39,5 @@ def encode(rows: pl.DataFrame, encoding: Encoding) -> pl.Series:
 def _pattern(encoding: Encoding) -> JavaRegex:
     if "input.regex" not in encoding.properties:
         raise StorageError("A RegexSerDe table needs the SerDe property 'input.regex'.")
-    ignore_case = encoding.properties.get("input.regex.case.insensitive", "").lower() == "true"
+    ignore_case = encoding.is_set("input.regex.case.insensitive")
     return translate(encoding.properties["input.regex"], "is" if ignore_case else "s")

@@ -21,6 +21,20 @@ ORC_CODEC = Setting(
 )
 PARQUET_CODEC = Setting("parquet.compression", "SNAPPY", "The codec of Parquet tables without that property.")
 
+# These act as properties of every table that a query reads.
+_READING = (
+    Setting("hive.lazysimple.extended_boolean_literal", False, "Read T, t, 1, F, f and 0 in text as booleans."),
+    Setting("hive.avro.timestamp.skip.conversion", False, "Take Avro timestamps without a zone as wall-clock time."),
+    Setting("hive.parquet.timestamp.skip.conversion", True, "Take other tools' INT96 timestamps as wall-clock time."),
+    Setting("parquet.column.index.access", False, "Match Parquet columns by position instead of by name."),
+    Setting("orc.force.positional.evolution", False, "Match ORC columns by position instead of by name."),
+)
+
+
+def read_properties(settings: Settings) -> dict[str, str]:
+    """Give the settings that change what a scan reads, to be added to a table's properties."""
+    return {each.name: str(settings[each]) for each in _READING if settings[each] != each.default}
+
 
 def write_options(settings: Settings) -> WriteOptions:
     compress = settings[COMPRESS_OUTPUT]
