@@ -63,7 +63,11 @@ def _refuse(name: str, reason: str) -> None:
 for _name in ("reflect", "reflect2", "java_method"):
     _refuse(_name, "it calls into Java. Use a built-in function, a macro, or TRANSFORM with a script.")
 for _name in (
+    "bloom_filter",
     "in_bloom_filter",
+    "compute_stats",
+    "get_splits",
+    "internal_interval",
     "assert_true_oom",
     "cardinality_violation",
     "restrict_information_schema",

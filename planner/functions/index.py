@@ -66,8 +66,9 @@ FAMILIES: dict[str, str] = {
         "from_utc_timestamp to_utc_timestamp "
     ),
     "environment": (
-        "assert_true_oom cardinality_violation current_authorizer current_database current_groups current_user "
-        "in_bloom_filter java_method logged_in_user reflect reflect2 restrict_information_schema version "
+        "assert_true_oom bloom_filter cardinality_violation compute_stats current_authorizer current_database "
+        "current_groups current_user get_splits in_bloom_filter internal_interval java_method logged_in_user reflect "
+        "reflect2 restrict_information_schema version "
     ),
     "hashing.functions": (
         "bucket_number hash murmur_hash "

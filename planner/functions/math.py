@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import polars as pl
 
 from formats.errors import DataError
 from formats.types import BIGINT, DOUBLE, FLOATS, INT, VOID, is_numeric
 from formats.values import floats
-from formats.values.batches import over_batches
+from formats.values.batches import deferred, over_batches
 from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.comparison import meeting_type
@@ -150,6 +151,10 @@ def _check_buckets(wrong: pl.Series) -> pl.Series:
 
 
 def _lower_width_bucket(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+    return deferred(partial(_bucket, call), args, pl.Int32())
+
+
+def _bucket(call: Call, *args: pl.Expr) -> pl.Expr:
     is_float = call.args[0].type in FLOATS
     x, low, high = args[:3] if is_float else [arg.to_physical().cast(pl.Int128) for arg in args[:3]]
     count = args[3]

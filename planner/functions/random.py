@@ -1,6 +1,7 @@
 """rand and uuid."""
 
 import os
+from itertools import pairwise
 
 import polars as pl
 
@@ -56,7 +57,10 @@ def _uuids(rows: pl.Series) -> pl.Series:
     data[:, 6] = data[:, 6] & 0x0F | 0x40  # version 4
     data[:, 8] = data[:, 8] & 0x3F | 0x80
     digits = np.frombuffer(data.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
-    return pl.Series(np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1).view("S36").ravel()).cast(pl.String)
+    texts = np.full((len(rows), 36), ord("-"), np.uint8)
+    for dashes, (start, end) in enumerate(pairwise((0, 8, 12, 16, 20, 32))):
+        texts[:, start + dashes : end + dashes] = digits[:, start:end]
+    return pl.Series(texts).arr.to_list().cast(pl.Binary).cast(pl.String)
 
 
 @scalar("uuid", returns=STRING, deterministic=False)

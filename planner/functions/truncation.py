@@ -24,7 +24,7 @@ def _exactly(number: float | Decimal, places: int) -> Fraction:
     return math.trunc(Fraction(number) * unit) / unit
 
 
-def _truncate_float(call: Call, number: pl.Expr, places: int | pl.Expr = 0) -> pl.Expr:
+def _truncate_float(call: Call, number: pl.Expr, places: int | pl.Expr) -> pl.Expr:
     """Hive cuts the exact binary value, so 0.29D, which lies just below 0.29, gives 0.28."""
     number = number.cast(pl.Float64)
     if isinstance(places, pl.Expr) or not 0 <= places <= _MOST_SPLIT_PLACES:
@@ -48,7 +48,7 @@ def _truncate_float(call: Call, number: pl.Expr, places: int | pl.Expr = 0) -> p
     )
 
 
-def _truncate_exact(call: Call, number: pl.Expr, places: int | pl.Expr = 0) -> pl.Expr:
+def _truncate_exact(call: Call, number: pl.Expr, places: int | pl.Expr) -> pl.Expr:
     source = as_decimal(call.args[0].type)
     unscaled = number.to_physical().cast(pl.Int128)
     if isinstance(places, pl.Expr):
@@ -59,6 +59,12 @@ def _truncate_exact(call: Call, number: pl.Expr, places: int | pl.Expr = 0) -> p
     return convert(decimals.scaled(cut, source.scale), source, call.type)
 
 
+def _truncate(call: Call, number: pl.Expr, places: int | pl.Expr | None = None) -> pl.Expr:
+    """Hive takes NULL places for 0."""
+    places = places.cast(pl.Int64).fill_null(0) if isinstance(places, pl.Expr) else places or 0
+    return (_truncate_float if call.type in FLOATS else _truncate_exact)(call, number, places)
+
+
 for _type in (DOUBLE, FLOAT, *INTEGERS, DECIMAL):
     scalar(
         "trunc_number",
@@ -66,6 +72,7 @@ for _type in (DOUBLE, FLOAT, *INTEGERS, DECIMAL):
         optional(maybe_constant(PLACES)),
         returns=_DECIMAL_RESULT if _type is DECIMAL else lambda number, *_: number.type,
         doc="",
+        strict=False,
         with_call=True,
         in_python=has_varying_places,
-    )(_truncate_float if _type in FLOATS else _truncate_exact)
+    )(_truncate)

@@ -72,3 +72,13 @@ def test_expansions_do_not_double_a_deep_argument():
         expr = call("case", expr, integer(1), integer(1), integer(2), integer(2))
     assert len(list(islice(walk(expr), 1000))) < 1000
     assert evaluate(expr, [1, 2, 3]) == [1, 2, None]
+
+
+def test_a_seeded_rand_gives_javas_sequence_across_batches():
+    multiplier, count = 0x5DEECE66D, 250_000
+    state, states = 42 ^ multiplier, []
+    for _ in range(2 * count):
+        states.append(state := (state * multiplier + 11) % 2**48)
+    expected = [((high >> 22 << 27) + (low >> 21)) / 2**53 for high, low in zip(states[::2], states[1::2], strict=True)]
+    assert expected[:2] == [0.7275636800328681, 0.6832234717598454]  # from Hive
+    assert evaluate(call("rand", integer(42)), [0] * count) == expected

@@ -43,6 +43,8 @@ def test_columns_give_what_constants_give_in_the_declared_dtype(session, monkeyp
     expected = run(expr, {})
     if not isinstance(expr, Call) or not expr.deterministic:
         return
+    if entry.name.startswith("mask_") and entry.name.endswith("_n"):
+        return  # Hive ignores a count that is not constant
     for chosen in [range(len(expr.args)), *[[place] for place in range(len(expr.args))]]:
         columns = {Column("c", arg.type): arg for place, arg in enumerate(expr.args) if place in chosen}
         fresh = iter(columns)
