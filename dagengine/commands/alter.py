@@ -50,19 +50,20 @@ def alter_table(command: AlterTable, session: Session) -> Result:
     with altering(command.target, session) as (change, table):
         if command.cascade and (spec or not table.partition_columns):
             raise SemanticError("CASCADE applies only to the whole of a partitioned table.")
-        if spec and isinstance(edit, alter.SetLocation):
-            partitions = [find_partition(spec, table, session)]
-        else:
-            partitions = find_partitions(spec, table, session, required=True) if spec or command.cascade else []
-        if not spec:
-            old, table = table, settle(_edited(table, edit, command.cascade, session), session)
-            if session.settings[tables.CHECK_TYPE_CHANGES] and isinstance(edit, _COLUMN_CHANGES):
-                check_type_changes(old.columns, table.columns)
-            stamp = {"last_modified_by": getuser(), "last_modified_time": str(int(time.time()))}
-            change.alter_table(replace(table, properties={**table.properties, **stamp}))
-        for partition in partitions:
-            edited = _edited_partition(table, partition, edit, session) if spec else None
-            change.alter_partition(table, edited or replace(partition, columns=table.columns))
+        if spec:
+            if isinstance(edit, alter.SetLocation):
+                find_partition(spec, table, session)  # partitions cannot share a location, so it must name one
+            for partition in find_partitions(spec, table, session, required=True):
+                change.alter_partition(table, _edited_partition(table, partition, edit, session))
+            return Result()
+        new = settle(_edited(table, edit, command.cascade, session), session)
+        if session.settings[tables.CHECK_TYPE_CHANGES] and isinstance(edit, _COLUMN_CHANGES):
+            check_type_changes(table.columns, new.columns)
+        stamp = {"last_modified_by": getuser(), "last_modified_time": str(int(time.time()))}
+        change.alter_table(replace(new, properties={**new.properties, **stamp}))
+        if command.cascade and new.columns != table.columns:  # as in Hive, only a real change cascades
+            for partition in change.partitions(new):
+                change.alter_partition(new, replace(partition, columns=new.columns))
     return Result(notices=change.notices)
 
 

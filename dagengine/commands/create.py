@@ -46,15 +46,15 @@ def create_table(command: CreateTable, session: Session) -> Result:
     table = new_table(command, session)
     if command.query:
         return session.run_query(command.query, create=table)
-    with session.warehouse.change((table.database, table.name)) as change:
-        if _is_there(command, session):  # another process may have won the lock
-            return Result()
-        table = change.create_table(table)
+    notices = []
     if command.location and not table.partition_columns:
         from formats.fit import misfits
 
-        change.notices.extend(misfits(table, list_files(table.location)))
-    return Result(notices=change.notices)
+        notices = misfits(table, list_files(table.location))
+    with session.warehouse.change((table.database, table.name)) as change:
+        if not _is_there(command, session):  # another process may have won the lock
+            change.create_table(table)
+    return Result(notices=notices)
 
 
 def _is_there(command: CreateTable, session: Session) -> bool:

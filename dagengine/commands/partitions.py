@@ -26,7 +26,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.change import Change
 from formats.layout import list_files
-from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
+from formats.table import DEFAULT_PARTITION, Table, TableKind
 from formats.types import STRING
 from formats.values.text import from_text
 from planner.errors import SemanticError
@@ -73,19 +73,17 @@ def drop_partitions(command: syntax.DropPartitions, session: Session) -> Result:
     with altering(command.target, session) as (change, table):
         require_partitioned(table)
         partitions = change.partitions(table)
-        found = [_satisfying(comparisons, partitions, table, session) for comparisons in command.filters]
-        if not (all(found) or command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
+        schema = {column.name: pl.String for column in table.partition_columns}
+        frame = pl.DataFrame([partition.values for partition in partitions], schema=schema, orient="row")
+        found = [frame.select(_condition(each, table, session).arg_true()).to_series() for each in command.filters]
+        if not (all(map(len, found)) or command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
             raise SemanticError(f"Partition not found. SHOW PARTITIONS {table.full_name} lists them.")
         change.drop_partitions(table, [partitions[index] for index in sorted(set().union(*found))], command.purge)
     return Result(notices=change.notices)
 
 
-def _satisfying(
-    comparisons: Sequence[Comparison], partitions: Sequence[Partition], table: Table, session: Session
-) -> set[int]:
-    """Return the positions of the partitions that meet every comparison."""
-    schema = {column.name: pl.String for column in table.partition_columns}
-    frame = pl.DataFrame([partition.values for partition in partitions], schema=schema, orient="row")
+def _condition(comparisons: Sequence[Comparison], table: Table, session: Session) -> pl.Expr:
+    """Compare the partitions' values, which are text, as their columns' types."""
     conditions = []
     for name, operator, sql in comparisons:
         column = find_column(name, table.partition_columns, "partition column")
@@ -96,7 +94,7 @@ def _satisfying(
         if value != DEFAULT_PARTITION and column.type != STRING:
             sides = [from_text(side, column.type) for side in sides]
         conditions.append(_OPERATORS[operator](*sides))
-    return set(frame.select(pl.all_horizontal(conditions).arg_true()).to_series())
+    return pl.all_horizontal(conditions)
 
 
 @handler.register

@@ -126,3 +126,19 @@ def test_an_avro_schema_may_be_a_file(hive, tmp_path, monkeypatch):
     hive("CREATE TABLE t STORED AS AVRO TBLPROPERTIES ('avro.schema.url' = 's.avsc')")
     monkeypatch.chdir("/")
     assert hive("INSERT INTO t VALUES (5); SELECT n FROM t") == ["5"]
+
+
+def test_an_avro_table_may_take_its_columns_from_a_query(hive):
+    assert hive("CREATE TABLE t STORED AS AVRO AS SELECT 5 AS n; SELECT n FROM t") == ["5"]
+
+
+def test_a_partition_keeps_the_default_delimiter(hive):
+    hive("CREATE TABLE t (a INT, b INT) PARTITIONED BY (p INT); INSERT INTO t PARTITION (p = 1) VALUES (2, 3)")
+    assert hive("ALTER TABLE t SET SERDEPROPERTIES ('serialization.format' = ','); SELECT a, b FROM t") == ["2\t3"]
+
+
+def test_a_transactional_directory_is_refused_before_the_table_is_made(hive, tmp_path):
+    (tmp_path / "acid" / "delta_0000001_0000001").mkdir(parents=True)
+    with pytest.raises(HiveError, match="transactional"):
+        hive(f"CREATE EXTERNAL TABLE t (a INT) STORED AS ORC LOCATION '{tmp_path}/acid'")
+    assert hive("SHOW TABLES") == []

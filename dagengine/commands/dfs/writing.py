@@ -19,7 +19,7 @@ from planner.hiveql.commands.shell import Dfs
 def _changing(paths: Iterable[str], session: Session) -> Iterator[FileChanges]:
     """Lock the tables whose files are at stake, so that a running query sees them whole."""
     warehouse = session.warehouse
-    with warehouse.change(*{name for path in paths for name in warehouse.metastore.tables_at(path)}) as change:
+    with warehouse.change(*{name for path in paths for name in warehouse.metastore.tables_touching(path)}) as change:
         yield change.files
 
 

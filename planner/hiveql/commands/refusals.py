@@ -14,6 +14,7 @@ _JAVA = "It needs Java. Use a built-in function, CREATE TEMPORARY MACRO, or TRAN
 _COPY = "Copy the files with INSERT OVERWRITE DIRECTORY, and read them with LOAD DATA or CREATE EXTERNAL TABLE."
 _LOCKS = "Each statement takes and frees the locks that it needs."
 _WORKLOAD = "There is no cluster to share. Ctrl-C cancels a running statement."
+_WORKLOAD_OBJECTS = ("RESOURCE PLAN", "POOL", "TRIGGER", "USER MAPPING", "GROUP MAPPING", "APPLICATION MAPPING")
 
 _WAYS_FORWARD = {
     _REWRITE: ("UPDATE", "DELETE FROM", "MERGE"),
@@ -29,7 +30,7 @@ _WAYS_FORWARD = {
     _LOCKS: ("LOCK", "UNLOCK", "SHOW LOCKS"),
     _WORKLOAD: (
         *("KILL QUERY", "SHOW RESOURCE"),
-        *(f"{verb} {noun}" for verb in ("CREATE", "ALTER", "DROP") for noun in ("RESOURCE PLAN", "POOL", "TRIGGER")),
+        *(f"{verb} {noun}" for verb in ("CREATE", "ALTER", "DROP") for noun in _WORKLOAD_OBJECTS),
     ),
     "A storage handler needs Java. Export the data to files, and use CREATE EXTERNAL TABLE.": ("STORED BY",),
     "There are no transactional tables. ALTER TABLE ... CONCATENATE merges small files.": ("COMPACT",),
