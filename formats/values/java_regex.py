@@ -321,9 +321,9 @@ class _Parser:
             return chr(int(match[1], 8))
         if match := self.take(r"c(.)"):
             return chr(ord(match[1]) ^ 64)
-        if match := self.take(r"[tnrfae]|[^0-9A-Za-z]"):
-            return _CONTROLS.get(match[0], match[0])
-        self.fail(f"'\\{self.peek()}' is not an escape sequence")
+        if not (match := self.take(r"[tnrfae]|[^0-9A-Za-z]")):
+            self.fail(f"'\\{self.peek()}' is not an escape sequence")
+        return _CONTROLS.get(match[0], match[0])
 
     def character_class(self, depth: int) -> str:
         if depth > _MAX_NESTING:

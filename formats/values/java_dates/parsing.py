@@ -1,4 +1,4 @@
-"""Text to moments. Java is lenient: a field out of range runs on into the next, and text after the pattern is ignored."""
+"""Text to moments. Java is lenient: a field out of range runs on into the next, and trailing text is ignored."""
 
 from datetime import date
 from itertools import zip_longest
@@ -11,13 +11,34 @@ from formats.values.java_dates.pattern import MILLIS_PER_DAY, MONTHS, WEEKDAYS, 
 from formats.values.java_regex import escape
 
 _WORDS = {"M": MONTHS, "E": WEEKDAYS, "a": ["AM", "PM"], "G": ["BC", "AD"]}
-_ZONE_HOURS = {
-    **dict.fromkeys(["UTC", "GMT", "WET"], 0),
-    **dict(EST=-5, EDT=-4, CST=-6, CDT=-5, MST=-7, MDT=-6, PST=-8, PDT=-7, AKST=-9, AKDT=-8, HST=-10, AST=-4, ADT=-3),
-    **dict(NST=-3.5, NDT=-2.5, BRT=-3, BRST=-2, ART=-3, BST=1, WEST=1, CET=1, CEST=2, MET=1, MEST=2, EET=2, EEST=3),
-    **dict(WAT=1, CAT=2, SAST=2, EAT=3, MSK=3, PKT=5, IST=2, ICT=7, WIB=7, HKT=8, SGT=8, PHT=8, AWST=8, JST=9, KST=9),
-    **dict(ACST=9.5, ACDT=10.5, AEST=10, AEDT=11, NZST=12, NZDT=13),
+_ZONES_AT = {
+    -10: "HST",
+    -9: "AKST",
+    -8: "PST AKDT",
+    -7: "MST PDT",
+    -6: "CST MDT",
+    -5: "EST CDT",
+    -4: "AST EDT",
+    -3.5: "NST",
+    -3: "ADT ART BRT",
+    -2.5: "NDT",
+    -2: "BRST",
+    0: "UTC GMT WET",
+    1: "BST CET MET WAT WEST",
+    2: "CAT CEST EET IST MEST SAST",
+    3: "EAT EEST MSK",
+    5: "PKT",
+    7: "ICT WIB",
+    8: "AWST HKT PHT SGT",
+    9: "JST KST",
+    9.5: "ACST",
+    10: "AEST",
+    10.5: "ACDT",
+    11: "AEDT",
+    12: "NZST",
+    13: "NZDT",
 }
+_ZONE_HOURS = {name: hours for hours, names in _ZONES_AT.items() for name in names.split()}
 _HOURS, _MINUTES = "(?:[01][0-9]|2[0-3])", "[0-5][0-9]"
 _ISO_OFFSETS = {1: "", 2: _MINUTES, 3: f":{_MINUTES}"}
 # The fields that strptime reads as Java does, with the shape that the text must have for that.

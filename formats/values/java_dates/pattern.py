@@ -6,8 +6,21 @@ from typing import NamedTuple
 from formats.errors import HiveError
 
 MILLIS_PER_DAY = 86_400_000
-MONTHS = "January February March April May June July August September October November December".split()
-WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split()
+MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
+WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]
 _LETTERS = "GyYMLwWDdFEuaHkKhmsSzZX"
 
 

@@ -33,7 +33,8 @@ def _format(parts: list[Letter | str], moment: pl.Expr, days: pl.Expr, own_year:
         for part in parts
     ]
     texts: list[pl.Expr] = []
-    for coded, run in groupby(pieces, key=lambda piece: isinstance(piece, str)):
+    for coded, group in groupby(pieces, key=lambda piece: isinstance(piece, str)):
+        run = list(group)
         texts += [moment.dt.to_string("".join(map(str, run)))] if coded else [p for p in run if isinstance(p, pl.Expr)]
     if not texts:
         return pl.when(moment.is_not_null()).then(pl.lit(""))

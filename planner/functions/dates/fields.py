@@ -171,7 +171,7 @@ def _trunc_date(date: pl.Expr, unit: str | pl.Expr) -> pl.Expr:
 
 
 def _declare_floor(unit: str, example: str) -> None:
-    doc = f"""floor_{unit}(timestamp) - The start of the timestamp's {unit}. Also written floor(timestamp TO {unit.upper()}).
+    doc = f"""floor_{unit}(timestamp) - The start of the {unit}. Also floor(timestamp TO {unit.upper()}).
 
     > floor_{unit}(TIMESTAMP '2024-08-15 12:58:59.9')
     {example}

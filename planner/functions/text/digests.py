@@ -87,7 +87,7 @@ def _cipher(blocks: pl.Expr, key: bytes, encrypt: bool) -> pl.Expr:
     def apply(batch: pl.Series) -> pl.Series:
         cipher = Cipher(algorithms.AES(key), modes.ECB())
         _, offsets, data = batch.fill_null(b"").to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()
-        changed = (cipher.encryptor() if encrypt else cipher.decryptor()).update(memoryview(data or b""))
+        changed = (cipher.encryptor() if encrypt else cipher.decryptor()).update(bytes(data or b""))
         return pl.Series(pa.Array.from_buffers(pa.large_binary(), len(batch), [None, offsets, pa.py_buffer(changed)]))
 
     return pl.when(blocks.is_not_null()).then(over_batches(apply, [blocks], pl.Binary()))

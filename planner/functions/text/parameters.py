@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from formats.types import BINARY, STRING, is_text
-from formats.values.batches import over_batches
+from formats.values.batches import deferred, over_batches
 from planner.functions.signatures import loose, matching
 from planner.plan.expressions import Call, Literal
 
@@ -22,6 +22,12 @@ def as_expr(value: object) -> pl.Expr:
 def options_vary(call: Call) -> bool:
     """Whether any argument but the first is computed for each row."""
     return not all(isinstance(arg, Literal) for arg in call.args[1:])
+
+
+def broadcasting(build: Callable[..., pl.Expr], args: Sequence[pl.Expr], dtype: pl.DataType) -> pl.Expr:
+    """`build(*args)`, for the Polars methods that, called on a constant, look at their arguments' first row only."""
+    constant, *others = [not arg.meta.root_names() for arg in args]
+    return deferred(build, args, dtype) if constant and not all(others) else build(*args)
 
 
 def for_each_option(

@@ -21,9 +21,33 @@ from planner.plan.expressions import Call
 
 _SPECIFIER = r"(?s)([^%]+)|%(?:([0-9]{1,5})\$)?([-#+ 0,(<]*)([0-9]{1,6})?(?:\.([0-9]{1,3}))?([tT]?.?)"
 _TIME_PATTERNS = {
-    **dict(H="HH", I="hh", k="H", l="h", M="mm", S="ss", L="SSS", N="SSS000000", z="Z", Z="z"),
-    **dict(B="MMMM", b="MMM", h="MMM", A="EEEE", a="EEE", Y="yyyy", y="yy", j="DDD", m="MM", d="dd", e="d"),
-    **dict(R="HH:mm", T="HH:mm:ss", r="hh:mm:ss a", D="MM/dd/yy", F="yyyy-MM-dd", c="EEE MMM dd HH:mm:ss z yyyy"),
+    "H": "HH",
+    "I": "hh",
+    "k": "H",
+    "l": "h",
+    "M": "mm",
+    "S": "ss",
+    "L": "SSS",
+    "N": "SSS000000",
+    "z": "Z",
+    "Z": "z",
+    "B": "MMMM",
+    "b": "MMM",
+    "h": "MMM",
+    "A": "EEEE",
+    "a": "EEE",
+    "Y": "yyyy",
+    "y": "yy",
+    "j": "DDD",
+    "m": "MM",
+    "d": "dd",
+    "e": "d",
+    "R": "HH:mm",
+    "T": "HH:mm:ss",
+    "r": "hh:mm:ss a",
+    "D": "MM/dd/yy",
+    "F": "yyyy-MM-dd",
+    "c": "EEE MMM dd HH:mm:ss z yyyy",
 }
 
 

@@ -11,7 +11,7 @@ from planner.errors import SemanticError
 from planner.functions.calls import call
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.functions.signatures import constant, loose, scalar
-from planner.functions.text.parameters import AS_TEXT, TEXT
+from planner.functions.text.parameters import AS_TEXT, TEXT, broadcasting
 from planner.plan.expressions import Expr, Literal
 
 
@@ -38,7 +38,7 @@ def instr(text: pl.Expr, part: pl.Expr) -> pl.Expr:
     > instr('warehouse', 'house')
     5
     """
-    return _position(_offset(text, part) + 1, text, part)
+    return _position(broadcasting(_offset, [text, part], pl.UInt32()) + 1, text, part)
 
 
 @scalar("locate", AS_TEXT, AS_TEXT, returns=INT)
@@ -54,7 +54,7 @@ def locate(part: pl.Expr, text: pl.Expr) -> pl.Expr:
 @scalar("locate", AS_TEXT, AS_TEXT, loose(INT), returns=INT, strict=False)
 def locate_from(part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
     skipped = start.cast(pl.Int64) - 1
-    found = _offset(text.str.slice(skipped), part) + start
+    found = broadcasting(_offset, [text.str.slice(skipped), part], pl.UInt32()) + start
     in_range = skipped.is_between(0, text.str.len_bytes())
     return _position(pl.when(in_range).then(pl.when(part == "").then(1).otherwise(found)), text, part)
 
@@ -66,7 +66,8 @@ def find_in_set(item: pl.Expr, items: pl.Expr) -> pl.Expr:
     > find_in_set('c', 'a,b,c')
     3
     """
-    place = _text_before("," + items + ",", "," + item + ",").str.count_matches(",", literal=True) + 1
+    before = broadcasting(_text_before, ["," + items + ",", "," + item + ","], pl.String())
+    place = before.str.count_matches(",", literal=True) + 1
     return _position(pl.when(~item.str.contains(",", literal=True)).then(place), item, items)
 
 
@@ -98,9 +99,9 @@ def replace(text: pl.Expr, old: pl.Expr, new: pl.Expr) -> pl.Expr:
     > replace('a-b-c', '-', '+')
     a+b+c
     """
-    return pl.when(old.is_not_null(), new.is_not_null()).then(
-        text.str.replace_all(old.fill_null(""), new.fill_null(""), literal=True)
-    )
+    args = [text, old.fill_null(""), new.fill_null("")]
+    replaced = broadcasting(lambda text, *pair: text.str.replace_all(*pair, literal=True), args, pl.String())
+    return pl.when(old.is_not_null(), new.is_not_null()).then(replaced)
 
 
 @scalar("substring_index", TEXT, TEXT, INT, returns=STRING)

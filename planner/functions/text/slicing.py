@@ -7,7 +7,7 @@ import polars as pl
 from formats.types import BINARY, INT, STRING, VOID, ArrayType, CharType, HiveType, VarcharType, is_text
 from formats.values.utf8 import encode_column
 from planner.functions.signatures import loose, matching, maybe_constant, optional, repeated, scalar
-from planner.functions.text.parameters import AS_TEXT, BYTES, TEXT, as_expr
+from planner.functions.text.parameters import AS_TEXT, BYTES, TEXT, as_expr, broadcasting
 from planner.plan.expressions import Call, Expr
 
 _LONGEST_CHAR = 255
@@ -76,7 +76,7 @@ def _cut(cut: Callable[..., pl.Expr], size: pl.Expr, start: int | pl.Expr, count
 
 @scalar("substr", STRING, _COUNT, optional(_COUNT), returns=STRING, aliases=["substring"])
 def substr(text: pl.Expr, start: int | pl.Expr, count: int | pl.Expr | None = None) -> pl.Expr:
-    """substr(text, start[, count]) - The part of a string or binary from start on; a negative start counts from the end.
+    """substr(text, start[, count]) - Part of a string or binary. A negative start counts from the end.
 
     > substr('warehouse', 5, 3)
     hou
@@ -119,6 +119,10 @@ def concat_bytes(first: pl.Expr, *rest: pl.Expr) -> pl.Expr:
     return sum(rest, first)
 
 
+def _join(items: pl.Expr, separator: pl.Expr) -> pl.Expr:
+    return items.list.eval(pl.element().cast(pl.String).fill_null("null")).list.join(separator)
+
+
 @scalar("concat_ws", maybe_constant(TEXT), _TEXTS, repeated(_TEXTS), returns=STRING, strict=False, with_call=True)
 def concat_ws(call: Call, separator: str | pl.Expr | None, *parts: pl.Expr) -> pl.Expr:
     """concat_ws(separator, text, ...) - Joins strings and arrays of strings with a separator, skipping NULL arguments.
@@ -128,9 +132,7 @@ def concat_ws(call: Call, separator: str | pl.Expr | None, *parts: pl.Expr) -> p
     """
     between = as_expr(separator).cast(pl.String)
     texts = [
-        part.list.eval(pl.element().cast(pl.String).fill_null("null")).list.join(between)
-        if isinstance(arg.type, ArrayType)
-        else part.cast(pl.String)
+        broadcasting(_join, [part, between], pl.String()) if isinstance(arg.type, ArrayType) else part.cast(pl.String)
         for arg, part in zip(call.args[1:], parts, strict=True)
     ]
     if isinstance(separator, str):

@@ -64,7 +64,7 @@ def levenshtein(left: pl.Expr, right: pl.Expr) -> pl.Expr:
 
 @scalar("sentences", AS_TEXT, optional(AS_TEXT), optional(AS_TEXT), returns=ArrayType(ArrayType(STRING)), strict=False)
 def sentences(text: pl.Expr, *locale: pl.Expr) -> pl.Expr:
-    """sentences(text[, language[, country]]) - An array of sentences, each an array of words. All languages split alike.
+    """sentences(text[, language[, country]]) - An array of sentences, each an array of words, alike in any language.
 
     > sentences('Hello there! How are you?')
     [["Hello","there"],["How","are","you"]]

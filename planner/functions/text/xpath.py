@@ -22,7 +22,7 @@ class _Evaluator:
 
         self._etree = etree
         self._conversion = conversion
-        # Hive's parser knows no namespaces. `recover` lets an undeclared prefix through; other errors are checked below.
+        # Hive's parser knows no namespaces. `recover` lets an undeclared prefix through; `_parse` refuses the rest.
         self._parser = etree.XMLParser(encoding="utf-8", resolve_entities="internal", no_network=True, recover=True)
         self._compiled = cache(self._compile)
         self._result: Any = None
@@ -34,7 +34,7 @@ class _Evaluator:
 
         try:
             self._etree.XPath(path)
-            # lxml starts a relative path at the root element, and Java at the document. Inside this predicate, so does lxml.
+            # Java starts a relative path at the document. So does lxml, but only inside this predicate.
             wrapped = f"/self::node()[keep({self._conversion}({path}))]"
             return self._etree.XPath(wrapped, extensions={(None, "keep"): keep}, regexp=False, smart_strings=False)
         except (self._etree.XPathError, ValueError):
@@ -108,7 +108,7 @@ def xpath_boolean(xml: pl.Expr, path: pl.Expr) -> pl.Expr:
 
 def _declare_number(name: str, result: HiveType, *aliases: str) -> None:
     fractional = result in (FLOAT, DOUBLE)
-    doc = f"""{name}(xml, path) - The expression's value as a {result}. What is not a number gives {"NaN" if fractional else 0}.
+    doc = f"""{name}(xml, path) - The value as {result}, or {"NaN" if fractional else 0} if it is not a number.
 
     > {name}('<a><b>1</b><b>2.5</b></a>', 'sum(a/b)')
     {3.5 if fractional else 3}
