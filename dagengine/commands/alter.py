@@ -1,8 +1,8 @@
 """ALTER of a database, or of the definition of a table, a view or some partitions."""
 
+import os
 import time
 from dataclasses import replace
-from getpass import getuser
 
 from dagengine.commands import handler
 from dagengine.commands.columns import check_type_changes, evolves, with_columns
@@ -59,7 +59,7 @@ def alter_table(command: AlterTable, session: Session) -> Result:
         new = settle(_edited(table, edit, command.cascade, session), session)
         if session.settings[tables.CHECK_TYPE_CHANGES] and isinstance(edit, _COLUMN_CHANGES):
             check_type_changes(table.columns, new.columns)
-        stamp = {"last_modified_by": getuser(), "last_modified_time": str(int(time.time()))}
+        stamp = {"last_modified_by": os.environ.get("USER", table.owner), "last_modified_time": str(int(time.time()))}
         change.alter_table(replace(new, properties={**new.properties, **stamp}))
         if command.cascade and new.columns != table.columns:  # as in Hive, only a real change cascades
             for partition in change.partitions(new):
