@@ -52,7 +52,7 @@ def bind_view(sql: str, context: QueryContext) -> tuple[tuple[Field, ...], str]:
     """Return the columns of a view's query, and its expanded text."""
     tree = parse_query(sql)
     expansion = Expansion(sql, features_of(tree).names)
-    relation = _query(tree, replace(_environment(tree, context), expansion=expansion, nested=True))
+    relation = _query(tree, replace(_environment(tree, context), expansion=expansion, level=1))
     columns = zip(relation.names, relation.plan.output, strict=True)
     return tuple(Field(name, column.type) for name, column in columns), expansion.text()
 

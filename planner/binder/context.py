@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
@@ -86,7 +86,7 @@ class Environment:
     outer: ExpressionBinder | None = None  # resolves the names of the query around a subquery
     views: tuple[str, ...] = ()  # those being expanded, outermost first
     expansion: Expansion | None = None  # set while a view is being defined
-    nested: bool = False  # the query's rows go to another query
+    level: int = 0  # how many queries enclose this one
 
     @property
     def settings(self) -> Settings:
@@ -106,3 +106,7 @@ class Environment:
 
     def bind_query(self, query: exp.Expr) -> Relation:
         return self.query_binder(query, self)
+
+    def bind_inner(self, query: exp.Expr, **changes: Any) -> Relation:
+        """Bind a query whose rows go to this one."""
+        return replace(self, level=self.level + 1, **changes).bind_query(query)

@@ -85,7 +85,7 @@ class ExpressionBinder:
                 return call("struct", *self.arguments(node.expressions))
             case exp.Subquery() | exp.Exists() | exp.In():
                 query = node.args.get("query") or node.this
-                relation = replace(self.env, outer=self, nested=True).bind_query(query)
+                relation = self.env.bind_inner(query, outer=self)
                 operand = self.bind(node.this) if isinstance(node, exp.In) else None
                 return bind_subquery(node, relation.plan, operand, self.env)
         raise error(node, "* can stand only in a SELECT list or among a function's arguments.")

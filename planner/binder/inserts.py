@@ -125,9 +125,6 @@ def _listed_columns(nodes: Sequence[exp.Identifier], table: Table, fields: Seque
                 node, f"Duplicate column name detected in {table.full_name} table schema specification: {name}."
             )
         listed[name] = known[name]
-    for field in fields[len(table.columns) :]:
-        if nodes and field.name not in listed:
-            raise error(nodes[0], f"The list of columns must hold the dynamic partition column {field.name}.")
     return list(listed.values())
 
 

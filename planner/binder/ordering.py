@@ -38,8 +38,8 @@ class Ordering:
         self.values += binder.arguments(clauses.get("distribute", ()))
 
         if "order" in clauses and self._limit is None:
-            # Hive's optimizer drops the order, but it leaves alone a statement with a script, SORT BY or the like.
-            if env.nested and env.settings[language.REMOVE_INNER_ORDER] and not env.features.arranges_rows:
+            # Hive looks no deeper than the outermost query's own subqueries.
+            if env.level == 1 and env.settings[language.REMOVE_INNER_ORDER]:
                 self._directions, self.values = [], []
             else:
                 check_order_has_limit(self._directions[0].this, env.settings)

@@ -29,10 +29,10 @@ def bind_query(query: exp.Expr, env: Environment) -> Relation:
 def with_ctes(clause: exp.With, env: Environment) -> Environment:
     """A CTE is bound wherever it is used. As in Hive, it may use one that is defined after it."""
     ctes = dict(env.ctes)
-    inside = replace(env, ctes=ctes, nested=True)
+    inside = replace(env, ctes=ctes)
     for node in clause.expressions:
         name = node.args["alias"]
         if ctes.get(name) is not env.ctes.get(name):
             raise error(node, f"Ambiguous table alias '{name}': WITH defines it twice.", 10008)
         ctes[name] = Cte(node, inside, env.ctes.get(name))
-    return replace(env, ctes=ctes)
+    return inside

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 from sqlglot import exp
 
@@ -152,6 +153,7 @@ def _output(select: exp.Select, plan: Operator, items: dict[Column, Expr], order
 
     column_of = {value: column for column, value in reversed(items.items()) if value.deterministic and value.columns}
 
+    @cache
     def from_outputs(value: Expr) -> Expr:
         return column_of.get(value) or map_args(value, from_outputs)
 

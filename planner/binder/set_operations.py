@@ -22,7 +22,7 @@ def bind_set_operation(query: exp.Expr, env: Environment) -> Relation:
     while isinstance(query, exp.SetOperation):
         steps.append(query)
         query = query.this
-    env, depth = replace(env, nested=True), env.state.depth
+    env, depth = replace(env, level=env.level + 1), env.state.depth
     first = env.bind_query(query)
     # A run of unions becomes one operator, however long it is.
     inputs, types, unique = [first.plan], [column.type for column in first.plan.output], False

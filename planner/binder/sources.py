@@ -43,8 +43,7 @@ def _source(node: exp.Expr, env: Environment, base: Rows | None = None) -> Rows:
             rows = _partitioned(node, _source(node.args["source"], env), env)
         case _:
             query = node.this
-            inner = env if env.nested else replace(env, nested=True)
-            relation = bind_values(query, env) if isinstance(query, exp.Values) else inner.bind_query(query)
+            relation = bind_values(query, env) if isinstance(query, exp.Values) else env.bind_inner(query)
             rows = _renamed(node, relation, node.args["columns"]).as_rows(node.args["alias"])
     env.state.depth -= 1
     return rows
@@ -55,7 +54,7 @@ def _named(node: exp.Table, env: Environment) -> Rows:
     alias = node.args["alias"] or name
     if node.args["db"] is None and (cte := env.cte(name)):
         env.state.count_expansion(node)
-        relation = replace(cte.env, open_ctes=env.open_ctes | {cte}).bind_query(cte.node.this)
+        relation = replace(cte.env, open_ctes=env.open_ctes | {cte}, level=env.level + 1).bind_query(cte.node.this)
         relation = _renamed(cte.node, relation, cte.node.args["columns"])
     else:
         table = find_table(node, env)

@@ -15,6 +15,7 @@ from planner.errors import did_you_mean
 from planner.functions import call
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Filter, Limit, Operator, Scan
+from planner.settings.storage import read_properties
 
 _VIRTUAL_TYPES = {"input__file__name": STRING, "block__offset__inside__file": BIGINT}
 
@@ -36,6 +37,8 @@ def scan(node: exp.Table, table: Table, alias: str, env: Environment) -> Rows:
     columns = [Column(f.name, env.in_session_zone(f.type)) for f in (*table.columns, *table.partition_columns)]
     virtual = [Column(name, kind) for name, kind in _VIRTUAL_TYPES.items() if name in env.features.virtual_columns]
     partitions = tuple(context.catalog.partitions(table))
+    if from_settings := read_properties(env.settings):
+        table = replace(table, properties={**from_settings, **table.properties})
     if properties := node.args.get("properties"):
         table = replace(table, properties={**table.properties, **properties})
         partitions = tuple(

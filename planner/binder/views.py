@@ -22,14 +22,13 @@ def expand_view(node: exp.Table, view: Table, env: Environment) -> Relation:
     env.state.count_expansion(node)
     try:
         query = _parse_view(view.expanded_view_text or view.view_text or "")
-        features = features_of(query)
         relation = Environment(
             replace(env.context, database=view.database),
-            replace(features, arranges_rows=features.arranges_rows or env.features.arranges_rows),
+            features_of(query),
             env.query_binder,
             env.state,
             views=(*env.views, view.full_name),
-            nested=True,
+            level=env.level + 1,
         ).bind_query(query)
     except StatementError as problem:
         if env.views:

@@ -90,7 +90,6 @@ class SelectParser(SourceParser):
             if self._accept(word):
                 self._expect("BY")
                 found[word] = self._sort_keys() if word in ("ORDER", "SORT") else self._keys()
-                self.features.arranges_rows |= word != "ORDER"
         if len(found) > 1:
             for first, second in _EXCLUSIVE_CLAUSES:
                 if first in found and second in found:
@@ -108,7 +107,6 @@ class SelectParser(SourceParser):
 
     def _script(self, inputs: list[exp.Expr]) -> exp.QueryTransform:
         """`schema` holds pairs of a name and a `HiveType` or None; the row formats are left as text."""
-        self.features.arranges_rows = True
         before = self._storage()
         self._record_class("RECORDWRITER", "TextRecordWriter")
         self._expect("USING")

@@ -153,7 +153,6 @@ class SourceParser(WindowParser):
         if name not in _PASSING_FUNCTIONS:
             message = f"The partitioned table function {name} is not supported. Use window functions, such as lead."
             raise UnsupportedError(message, token.line, token.col)
-        self.features.arranges_rows = True
         self._advance(3)
         self._descend()
         source = self._source()

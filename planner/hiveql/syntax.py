@@ -54,7 +54,6 @@ class Features:
 
     names: list[Token] = field(default_factory=list)  # every token that served as a name
     virtual_columns: set[str] = field(default_factory=set)
-    arranges_rows: bool = False  # it has a script, or SORT, DISTRIBUTE or CLUSTER BY
 
 
 def at(node: N, token: Token) -> N:

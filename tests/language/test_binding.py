@@ -119,3 +119,15 @@ def test_a_scalar_subquery_fails_only_where_it_has_two_rows(hive):
     for sql in (query, "SELECT (SELECT name FROM pet)"):
         with pytest.raises(HiveError, match="more than one row"):
             hive(sql)
+
+
+def test_order_without_limit_is_dropped_from_the_outermost_subquery(hive):
+    hive("INSERT INTO pet VALUES (1, 'a'), (2, 'b')")
+    query = "SELECT * FROM (SELECT id FROM pet ORDER BY id DESC) x"
+    assert hive(query) == ["1", "2"]
+    assert hive(f"SET hive.remove.orderby.in.subquery=false; {query}") == ["2", "1"]
+
+
+def test_a_dynamic_partition_column_left_out_of_the_list_is_null(hive):
+    hive("SET hive.exec.dynamic.partition.mode=nonstrict; INSERT INTO visit (id) VALUES (1)")
+    assert hive("SHOW PARTITIONS visit") == ["day=__HIVE_DEFAULT_PARTITION__"]

@@ -25,6 +25,7 @@ UNORDERED = [
     "WITH r AS (SELECT k + 1 AS k FROM r) SELECT * FROM (WITH r AS (SELECT k * 2 FROM r) SELECT * FROM r) x",
     "SELECT b, a FROM (VALUES (1, 'x'), (NULL, 'y'), (30000000000, NULL)) t (a, b)",
     "SELECT substring('abcdef' FROM 2 FOR 3), extract(year FROM DATE '1998-12-01' - INTERVAL '400' DAY)",
+    "SELECT v FROM l WHERE v * .5 > 1",
 ]
 ORDERED = [
     "SELECT w FROM r ORDER BY k DESC NULLS LAST",

@@ -1,6 +1,10 @@
+import runpy
+
 import pytest
 
+from formats.errors import HiveError
 from planner.errors import ParseError
+from planner.hiveql import parser
 from planner.hiveql.lexer import tokenize
 from planner.hiveql.query import parse_query
 
@@ -62,3 +66,13 @@ def test_every_prefix_of_a_statement_parses_or_gives_a_parse_error():
         except ParseError:
             refused += 1
     assert refused > len(sql) / 2
+
+
+def test_an_interval_may_state_a_precision(hive):
+    assert hive("SELECT to_date(DATE '1998-12-01' - INTERVAL '90' DAY (3))") == ["1998-09-02"]
+
+
+def test_the_compiled_sqlglot_is_refused_with_the_way_forward(monkeypatch):
+    monkeypatch.setattr("sqlglot.tokens.SQLGLOTC_INSTALLED", True)
+    with pytest.raises(HiveError, match="pip uninstall sqlglotc"):
+        runpy.run_path(parser.__file__)
