@@ -149,8 +149,12 @@ def evolve(expr: pl.Expr, source: HiveType, target: HiveType, in_file: bool = Fa
         return expr.cast(target.dtype)
     match layout(source), layout(target):
         case ArrayType(old), ArrayType(new):
-            element = pl.element()
-            changed = evolve(element, old, new, in_file)
+            element = entry = pl.element()
+            if isinstance(target, MapType) and isinstance(source, ArrayType) and isinstance(old, StructType):
+                # Old writers name a map's key and value as they like.
+                old = StructType(tuple(map(Field, ("key", "value"), (member.type for member in old.fields))))
+                entry = element.struct.rename_fields([member.name for member in old.fields])
+            changed = evolve(entry, old, new, in_file)
             return expr if changed is element else expr.list.eval(changed)
         case StructType(old_members), StructType(new_members):
             return _evolve_struct(expr, old_members, new_members, in_file)

@@ -94,7 +94,7 @@ def _field_problems(lines: Sequence[str], encoding: Encoding, separator: str, cl
     words = numeric and len(rows) > 2 and all(_is_heading(rows[0][n], [row[n] for row in rows[1:]]) for n in numeric)
     if named * 2 > len(columns) or words:
         yield "starts with a header row, which will be read as data. Set TBLPROPERTIES ('skip.header.line.count'='1')"
-    elif clause != "separatorChar" and any(_splits_a_quote(line, separator) for line in lines):
+    elif clause != "separatorChar" and any(_splits_a_quote(line.split(separator), len(columns)) for line in lines):
         yield (
             "has quoted fields that contain the delimiter, and a delimited table ignores quotes. "
             f"Use ROW FORMAT SERDE '{registry.OPEN_CSV_SERDE}'"
@@ -106,5 +106,5 @@ def _is_heading(first: str, rest: Sequence[str]) -> bool:
     return is_word and all(field[-1:].isdigit() or field in ("", "\\N") for field in rest) and any(rest)
 
 
-def _splits_a_quote(line: str, separator: str) -> bool:
-    return any(field.startswith('"') and field.count('"') % 2 for field in line.split(separator)[:-1])
+def _splits_a_quote(fields: Sequence[str], width: int) -> bool:
+    return len(fields) > width and any(field.startswith('"') and field.count('"') % 2 for field in fields[:-1])

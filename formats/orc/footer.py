@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +14,6 @@ from formats import filesystem, types
 from formats.blocks import UNKNOWN
 from formats.errors import reading
 from formats.layout import DataFile
-from formats.orc.timestamps import Seconds
 from formats.statistics import ColumnStatistics
 from formats.types import ArrayType, CharType, DecimalType, Field, HiveType, MapType, StructType, UnionType, VarcharType
 
@@ -38,8 +38,18 @@ class _Days:
     from_orc = to_orc = staticmethod(int)
 
 
-def converters(offset: int = 0) -> dict[Any, Any]:
-    return {TypeKind.DATE: _Days, TypeKind.TIMESTAMP: Seconds(offset)}
+class _Seconds:
+    @staticmethod
+    def from_orc(seconds: int, nanos: int, zone: object) -> Decimal:
+        return Decimal(seconds * 10**9 + nanos).scaleb(-9)
+
+    @staticmethod
+    def to_orc(value: Decimal, zone: object) -> tuple[int, int]:
+        return divmod(int(value.scaleb(9)), 10**9)
+
+
+# Python's dates and times hold neither nanoseconds nor every year that a file may have.
+CONVERTERS: dict[Any, Any] = {TypeKind.DATE: _Days, TypeKind.TIMESTAMP: _Seconds}
 
 
 @dataclass(frozen=True)
@@ -53,9 +63,9 @@ class Footer:
 
 
 @contextmanager
-def open_rows(file: DataFile, names: Sequence[str] = (), offset: int = 0) -> Iterator[Any]:
+def open_rows(file: DataFile, names: Sequence[str] = ()) -> Iterator[Any]:
     with reading(file.path), filesystem.open_input(file.path) as source:
-        yield pyorc.Reader(source, column_names=names, converters=converters(offset))
+        yield pyorc.Reader(source, column_names=names, converters=CONVERTERS)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -43,12 +43,8 @@ def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: M
         yield from _read_rows(file, stripe, wanted, sources, size, done)
 
 
-def _offset(file: DataFile, stripe: int) -> int:
-    return offset_in_1970(read_footer(file).stripe_zones[stripe] or machine_zone())
-
-
 def _correct_array(file: DataFile, stripe: int, times: Any) -> Any:
-    if times.type.tz or not (offset := _offset(file, stripe)):
+    if times.type.tz or not (offset := offset_in_1970(read_footer(file).stripe_zones[stripe] or machine_zone())):
         return times
     nanos = correct(times.view(pa.int64()).fill_null(0).to_numpy(), offset)
     return pa.array(nanos, times.type, mask=times.is_null().to_numpy(zero_copy_only=False))
@@ -63,7 +59,7 @@ def _read_bare(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Ma
         else pl.lit(None, column.type.dtype)
         for column in wanted
     }
-    with open_rows(file, (), _offset(file, stripe)) as reader:
+    with open_rows(file) as reader:
         rows = reader.read_stripe(stripe)
         while values := rows.read(size):
             yield project(from_python(values, stored).to_frame(name), columns, list(columns))
@@ -82,7 +78,7 @@ def _read_rows(
         column.name: evolve(pl.col(sources[column.name]), stored[sources[column.name]], column.type, in_file=True)
         for column in slow
     }
-    with open_rows(file, timed, _offset(file, stripe)) as reader:
+    with open_rows(file, timed) as reader:
         rows = islice(reader.read_stripe(stripe), skip, None)
         for batch in read_stripe(file, stripe, quick, quick_sources, size):
             batch, skip = batch.slice(skip), max(0, skip - batch.height)

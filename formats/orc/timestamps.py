@@ -1,11 +1,10 @@
-"""Makes the C++ libraries read ORC timestamps around 1970 as Java does.
+"""Makes Arrow read ORC timestamps around 1970 as Java does.
 
 Writers round negative seconds towards zero, and readers take one off again. Java does that for a negative instant,
-and C++ for a negative wall-clock time, so they differ between the two new years.
+and Arrow for a negative wall-clock time, so they differ between the two new years.
 """
 
 from datetime import datetime
-from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -22,20 +21,7 @@ def offset_in_1970(zone: str) -> int:
 
 
 def correct(nanos: Any, offset: int) -> Any:
-    """Take nanoseconds since 1970 in the writer's zone, as a number or a NumPy array."""
+    """Take nanoseconds since 1970 in the writer's zone."""
     seconds, fraction = divmod(nanos, 10**9)
     first, end, step = (offset - 1, -1, 10**9) if offset < 0 else (0, offset, -(10**9))
     return nanos + step * ((first <= seconds) & (seconds < end) & (fraction >= 10**6))
-
-
-class Seconds:
-    """A pyorc converter. Python's own times hold neither nanoseconds nor every year that a file may have."""
-
-    def __init__(self, offset: int) -> None:
-        self.offset = offset
-
-    def from_orc(self, seconds: int, nanos: int, zone: object) -> Decimal:
-        return Decimal(correct(seconds * 10**9 + nanos, self.offset)).scaleb(-9)
-
-    def to_orc(self, value: Decimal, zone: object) -> tuple[int, int]:
-        return divmod(int(value.scaleb(9)), 10**9)

@@ -16,7 +16,7 @@ from formats.errors import DataError, StorageError
 from formats.interface import Encoding, WriteOptions
 from formats.layout import data_file
 from formats.objects import to_python
-from formats.orc.footer import converters, read_footer
+from formats.orc.footer import CONVERTERS, read_footer
 from formats.orc.stripes import read_stripe
 from formats.types import ArrayType, HiveType, MapType, StructType, UnionType
 from formats.values.time import Unit, from_datetime, to_datetime
@@ -97,7 +97,7 @@ def _write_rows(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, 
     schema, compression = _describe(StructType(encoding.columns)), pyorc.CompressionKind[codec.upper()]
     with (
         filesystem.open_native_output(path) as sink,
-        pyorc.Writer(sink, schema, compression=compression, converters=converters()) as writer,
+        pyorc.Writer(sink, schema, compression=compression, converters=CONVERTERS) as writer,
     ):
         for batch in batches:
             columns = (to_python(series, column.type) for series, column in zip(batch, encoding.columns, strict=True))

@@ -44,7 +44,8 @@ def write_parquet(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding
             output.tail = BytesIO()
         tail = output.tail.getvalue()
         footer = footer_bytes(BytesIO(b"PAR1" + tail), len(tail) + 4)
-        sink.write(tail[: -len(footer) - 8] + _relabel(footer) + tail[-8:])
+        relabelled = _relabel(footer)
+        sink.write(tail[: -len(footer) - 8] + relabelled + len(relabelled).to_bytes(4, "little") + b"PAR1")
 
 
 class _HeldTail:
@@ -85,8 +86,12 @@ def _relabel(footer: bytes) -> bytes:
     metadata, _ = read_struct(footer, 0)
     leaves = [element for element in metadata[2] if 1 in element]
     patched = bytearray(footer)
-    for place, leaf in enumerate(leaves):
-        if _is_time(leaf):
-            for struct in (leaf, *(group[1][place][3] for group in metadata[4])):
-                patched[struct[START] + 1] = INT96 << 1
+    times = [place for place, leaf in enumerate(leaves) if _is_time(leaf)]
+    for place in times:
+        for struct in (leaves[place], *(group[1][place][3] for group in metadata[4])):
+            patched[struct[START] + 1] = INT96 << 1
+    # Hive refuses an INT96 that has a length. That is the second field; the third's id is relative to the one before.
+    for place in reversed(times):
+        start = leaves[place][START]
+        patched[start + 2 : start + 5] = [patched[start + 4] + 0x10]
     return bytes(patched)

@@ -1,0 +1,148 @@
+"""Times reading and writing each file format at two sizes, ten times apart, and prints a Markdown table.
+
+python -m bench.formats --rows 300000 [--hive 'COMMAND']
+"""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import pyarrow.orc
+
+from formats import registry, types
+from formats.layout import list_files
+from formats.read import read_splits
+from formats.splits import make_splits
+from formats.table import Partition, Table
+from formats.types import Field
+from formats.write import WriteOptions, write_file
+
+COLUMNS = (
+    Field("id", types.BIGINT),
+    Field("quantity", types.INT),
+    Field("ratio", types.DOUBLE),
+    Field("price", types.DecimalType(12, 2)),
+    Field("day", types.DATE),
+    Field("city", types.STRING),
+    Field("note", types.STRING),
+)
+FORMATS = {
+    "text": registry.TEXT,
+    "Parquet": registry.PARQUET,
+    "ORC": registry.ORC,
+    "OpenCSVSerde": replace(registry.TEXT, serde=registry.OPEN_CSV_SERDE),
+    "JsonSerDe": replace(registry.JSON, serde="org.apache.hive.hcatalog.data.JsonSerDe"),
+    "Avro": registry.AVRO,
+    "SequenceFile": registry.SEQUENCEFILE,
+    "RCFile": registry.RCFILE,
+}
+Times = tuple[float | None, float | None]  # to read and to write, in seconds
+
+
+def make_rows(count: int) -> pl.DataFrame:
+    number = pl.int_range(count)
+    noise = (number * 2_654_435_761) % 1_000_003
+    return pl.select(
+        id=number,
+        quantity=(noise % 50).cast(pl.Int32),
+        ratio=noise / 1024,
+        price=noise.cast(pl.Int128).reinterpret(dtype=pl.Decimal(38, 2)),
+        day=(noise % 3000 + 15_000).cast(pl.Int32).cast(pl.Date),
+        city=pl.format("city {}", noise % 200),
+        note=pl.format("order {} was sent to depot {}", noise, number % 977),
+    )
+
+
+def best(work: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def read(table: Table) -> pl.DataFrame:
+    partition = Partition((), table.location, table.columns, table.storage)
+    splits = make_splits(table, partition, list_files(table.location), 4 << 30)
+    return read_splits(table, splits, [column.name for column in table.columns]).collect()
+
+
+def time_library(name: str, rows: pl.DataFrame, path: str, scratch: str, runs: int) -> Times:
+    """Time Polars, or Arrow for ORC, on the file that we wrote."""
+    if name == "text":
+        scan = pl.scan_csv(path, has_header=False, separator="\x01", quote_char=None, schema=rows.schema)
+        return best(scan.collect, runs), best(partial(rows.write_csv, scratch, quote_style="never"), runs)
+    if name == "Parquet":
+        write = partial(rows.write_parquet, scratch, compression="snappy")
+        return best(lambda: pl.scan_parquet(path).collect(), runs), best(write, runs)
+    if name == "ORC":
+        table = pyarrow.orc.read_table(path)
+        write = partial(pyarrow.orc.write_table, table, scratch, compression="zlib")
+        return best(partial(pyarrow.orc.read_table, path), runs), best(write, runs)
+    return None, None
+
+
+def time_hive(command: str, table: Table) -> Times:
+    """Take Hive's own times, without its start-up, for a scan of every column and for a copy of the table."""
+    storage = table.storage
+    definition = (
+        f"({', '.join(f'`{each.name}` {each.type}' for each in table.columns)}) ROW FORMAT SERDE '{storage.serde}'"
+        f" STORED AS INPUTFORMAT '{storage.input_format}' OUTPUTFORMAT '{storage.output_format}'"
+    )
+    scan = f"SELECT {', '.join(f'max(`{column.name}`)' for column in table.columns)} FROM source;"
+    script = (
+        f"CREATE EXTERNAL TABLE source {definition} LOCATION '{table.location}'; CREATE TABLE target {definition};"
+        f"{scan} {scan} INSERT OVERWRITE TABLE target SELECT * FROM source;"
+    )
+    with tempfile.TemporaryDirectory() as warehouse:
+        arguments = [*shlex.split(command), "--hiveconf", f"hive.metastore.warehouse.dir={warehouse}", "-e", script]
+        done = subprocess.run(arguments, capture_output=True, text=True, cwd=warehouse)
+    taken = [float(each) for each in re.findall(r"Time taken: ([0-9.]+) seconds", done.stderr)]
+    if done.returncode or len(taken) < 5:
+        print(f"Hive could not run {storage.serde}: {done.stderr.strip()[-200:]}", file=sys.stderr)
+        return None, None
+    return min(taken[-3:-1]), taken[-1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, default=300_000, help="the smaller size")
+    parser.add_argument("--runs", type=int, default=3, help="each time is the best of so many")
+    parser.add_argument("--hive", metavar="COMMAND", help="a Hive CLI to time as well")
+    parser.add_argument("--only", nargs="+", choices=FORMATS, default=list(FORMATS), metavar="FORMAT")
+    options = parser.parse_args()
+
+    print(
+        "| Format | Rows | MB | Read, ms | Polars or Arrow | Hive | Write, ms | Polars or Arrow | Hive, with the read |"
+    )
+    print("| --- |" + " ---: |" * 8)
+    for name in options.only:
+        for count in (options.rows, options.rows * 10):
+            with tempfile.TemporaryDirectory() as directory:
+                table = Table("bench", "rows", COLUMNS, location=directory, storage=FORMATS[name])
+                rows, path = make_rows(count), f"{directory}/000000_0"
+                writing = best(
+                    partial(write_file, [rows], path, COLUMNS, table.storage, {}, WriteOptions()), options.runs
+                )
+                if not read(table).equals(rows):
+                    raise SystemExit(f"{name} did not read back what it wrote.")
+                reading = best(partial(read, table), options.runs)
+                library = time_library(name, rows, path, f"{directory}/.scratch", options.runs)
+                hive = time_hive(options.hive, table) if options.hive else (None, None)
+                times = (reading, library[0], hive[0], writing, library[1], hive[1])
+                cells = " | ".join("" if each is None else f"{each * 1000:,.0f}" for each in times)
+                print(f"| {name} | {count:,} | {Path(path).stat().st_size / 1e6:.1f} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
