@@ -10,8 +10,8 @@ from itertools import count
 from tests.random_queries.choices import part
 from tests.random_queries.tables import COLUMNS, LITERALS, TYPES
 
-NUMBERS = ("int", "decimal", "double")
-KINDS = ("int", "int", "int", "string", "decimal", "double", "date")
+NUMBERS = ("int", "bigint", "decimal", "double")
+KINDS = ("int", "int", "int", "bigint", "string", "decimal", "double", "date")
 COMPARISONS = ("=", "<", ">=", "<>", "<=", ">")
 
 
@@ -161,7 +161,7 @@ class _Writer:
     @part
     def aggregate(self, kind, scope, distinct):
         if kind == "inexact":
-            name, kind = self.draw.of("avg", "stddev_pop", "var_samp"), self.draw.of(*NUMBERS)
+            name, kind = self.draw.of("avg", "stddev_pop", "var_samp"), self.draw.of("int", "decimal", "double")
         elif kind == "int" and not self.draw.below(2):
             if not self.draw.below(2):
                 return "count(*)"
@@ -281,6 +281,8 @@ class _Writer:
         options = [f"({left} + {right})", f"({left} - {right})", f"({left} * {factor})", f"abs({left})"]
         if kind == "double":
             options.pop(2)  # a product can be -0.0, which Hive groups apart from 0.0
+        if kind == "decimal":
+            options.append(f"({left} * {self.draw.of('0.5', '1.5')})")
         if kind == "int":
             options += [
                 f"({left} % 3)",

@@ -2,11 +2,28 @@
 
 import random
 
-TYPES = {"int": "INT", "decimal": "DECIMAL(6,2)", "double": "DOUBLE", "string": "STRING", "date": "DATE"}
-COLUMNS = {"i": "int", "j": "int", "d": "decimal", "f": "double", "dt": "date", "s": "string", "p": "int"}
+TYPES = {
+    "int": "INT",
+    "bigint": "BIGINT",
+    "decimal": "DECIMAL(6,2)",
+    "double": "DOUBLE",
+    "string": "STRING",
+    "date": "DATE",
+}
+COLUMNS = {
+    "i": "int",
+    "j": "int",
+    "b": "bigint",
+    "d": "decimal",
+    "f": "double",
+    "dt": "date",
+    "s": "string",
+    "p": "int",
+}
 # The doubles have short binary fractions, so that their sums do not depend on the order of the rows.
 LITERALS = {
     "int": ("1", "0", "2", "3", "5", "-1"),
+    "bigint": tuple(f"CAST({value} AS BIGINT)" for value in (1, 2, 2**31, 2**32 + 1, -(2**33))),
     "decimal": ("1.00", "0.25", "2.00", "10.10", "-3.75"),
     "double": tuple(f"CAST({value} AS DOUBLE)" for value in ("1", "0.5", "2", "7.25", "-1.5")),
     "string": ("'a'", "'b'", "''", "'ab'", "'B'", "'é'"),

@@ -18,17 +18,14 @@ from formats.errors import HiveError
 from tests.random_queries import tables
 from tests.random_queries.choices import Choices, shrink
 from tests.random_queries.generator import generate
+from tests.support import MANY_TASKS
 
 FIRST = int(os.environ.get("DAGENGINE_RANDOM_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("DAGENGINE_RANDOM_QUERIES", "200")))
 MODES = {
     "tez": {},
     "mr": {"hive.execution.engine": "mr"},
-    "many tasks": {
-        "mapreduce.job.reduces": "3",
-        "mapreduce.input.fileinputformat.split.maxsize": "100",
-        "hive.auto.convert.join": "false",
-    },
+    "many tasks": MANY_TASKS | {"mapreduce.input.fileinputformat.split.maxsize": "100"},
     "no rules": {"dagengine.optimizer.disabled.rules": "all"},
 }
 

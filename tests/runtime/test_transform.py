@@ -39,6 +39,17 @@ def test_no_shell_reads_the_command(hive):
     assert hive("SELECT TRANSFORM (1) USING 'echo $HOME > x' AS line FROM (SELECT 1) t") == ["$HOME > x"]
 
 
+def test_escaped_input_keeps_tabs_and_newlines_within_their_field(hive):
+    piped = r"SELECT TRANSFORM ('a\tb\n\\n', 7) USING 'cat' AS (s, n) FROM (SELECT 1) t"
+    query = f"SET hive.transform.escape.input=true; SELECT hex(s), n FROM ({piped}) u"
+    assert hive(query) == [b"a\tb\n\\n".hex().upper() + "\t7"]
+
+
+def test_a_filter_that_calls_python_applies_to_the_output(hive):
+    piped = "SELECT TRANSFORM (x) USING 'cat' AS s FROM (SELECT explode(array('5', '500', 'x')) AS x) t"
+    assert hive(f"SELECT s FROM ({piped}) u WHERE s < 100") == ["5"]
+
+
 def test_a_script_does_not_start_without_rows(hive):
     assert hive("SELECT TRANSFORM (n) USING 'wc -l' AS line FROM (SELECT 1 AS n) t WHERE n > 1") == []
 

@@ -20,11 +20,13 @@ from polars.io.plugins import register_io_source
 
 from dagengine.errors import CancelledError, ExecutionError
 from formats.text import decode_rows, encode_rows
-from formats.types import Field
+from formats.types import Field, is_text
 from planner.plan.expressions import Column
 from planner.plan.operators import Transform
 
 _ALLOW_PARTIAL = "hive.exec.script.allow.partial.consumption"
+_ESCAPE = "hive.transform.escape.input"
+_ESCAPES = {"\\": r"\\", "\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _PIPE_BYTES = 64 * 1024  # this much input is accepted by the pipe, whether or not the script reads it
 _BATCH_BYTES = 4 * 1024 * 1024
 _STDERR_BYTES = 2000
@@ -32,6 +34,21 @@ _WAIT_SECONDS = 0.05
 
 
 def apply_transform(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> pl.LazyFrame:
+    if not _is_set(transform, _ESCAPE):
+        return _piped(frame, transform, cancelled)
+    sent, received = (
+        pl.col([column.key for column in columns if is_text(column.type)])
+        for columns in (transform.child.output, transform.columns)
+    )
+    rows = _piped(frame.with_columns(sent.str.replace_many(_ESCAPES)), transform, cancelled)
+    return rows.with_columns(received.str.replace_many(list(_ESCAPES.values()), list(_ESCAPES)))
+
+
+def _is_set(transform: Transform, setting: str) -> bool:
+    return transform.settings.get(setting, "").strip().lower() == "true"
+
+
+def _piped(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> pl.LazyFrame:
     def source(_columns: object, _predicate: object, limit: int | None, _size: object) -> Iterator[pl.DataFrame]:
         with closing(_run(frame, transform, cancelled)) as outputs:
             for output in outputs:
@@ -82,7 +99,7 @@ def _run(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> Generat
         if script.returncode:
             ending = f"exited with code {script.returncode}" if script.returncode > 0 else "was killed by a signal"
             raise ExecutionError(f"The script '{transform.command}' {ending}.{_last_words(stderr)}")
-    if not took_everything and transform.settings.get(_ALLOW_PARTIAL, "").strip().lower() != "true":
+    if not took_everything and not _is_set(transform, _ALLOW_PARTIAL):
         raise ExecutionError(
             f"The script '{transform.command}' left input unread. To allow that, SET {_ALLOW_PARTIAL}=true."
         )
