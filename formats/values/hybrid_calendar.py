@@ -6,6 +6,7 @@ All values here are days since 1970.
 
 import polars as pl
 
+from formats.values.batches import deferred
 from formats.values.time import DAYS_PER_ERA
 
 FIRST_GREGORIAN_DAY = -141_427
@@ -53,7 +54,11 @@ def is_month_end(days: pl.Expr) -> pl.Expr:
 
 def add_months(days: pl.Expr, count: pl.Expr, keep_month_end: bool = False) -> pl.Expr:
     """A day that the new month lacks becomes its last."""
-    month, day = months(days) + count, stand_in(days).dt.day().cast(pl.Int64)
+    day = stand_in(days).dt.day().cast(pl.Int64)
     if keep_month_end:
         day = pl.when(is_month_end(days)).then(31).otherwise(day)
-    return day_in_month(month, day).clip(upper_bound=day_in_month(month + 1, 0))
+
+    def find(month: pl.Expr, day: pl.Expr) -> pl.Expr:
+        return day_in_month(month, day).clip(upper_bound=day_in_month(month + 1, 0))
+
+    return deferred(find, [months(days) + count, day], pl.Int64())

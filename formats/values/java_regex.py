@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import regex
 
 _MAX_NESTING = 60
-_MAX_POLARS_REPEAT = 500  # Polars unrolls a counted repeat, and refuses a program that grows too large
 _BREAKS = r"\n\r\u0085\u2028\u2029"
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _SHORTHANDS = {
@@ -81,10 +80,14 @@ class JavaRegex:
         try:
             return regex.compile(self.python, regex.V1)
         except regex.error as error:
-            raise RegexError(f"Invalid regular expression '{self.source}': {error.msg}.") from None
+            problem = str(error).partition(" at position")[0]  # of the translation, so no help
+            raise RegexError(f"Invalid regular expression '{self.source}': {problem}.") from None
 
     def find_all(self, text: str) -> Iterator[regex.Match[str]]:
         """As repeated `Matcher.find`, which steps over one character after an empty match."""
+        if not self.matches_empty:
+            yield from self.compiled.finditer(text)
+            return
         position = 0
         while position <= len(text) and (match := self.compiled.search(text, position)):
             yield match
@@ -109,7 +112,7 @@ def translate(pattern: str, flags: str = "") -> JavaRegex:
         parser.fail("a ')' closes no group")
     return JavaRegex(
         source=pattern,
-        polars=None if parser.backtracks else whole.polars,
+        polars=None if parser.backtracks or _too_large(whole.polars) else whole.polars,
         python=whole.python,
         groups=parser.groups,
         names=parser.names,
@@ -117,6 +120,17 @@ def translate(pattern: str, flags: str = "") -> JavaRegex:
         literal=whole.literal or None,
         doubtful="|".join(sorted(parser.doubts)) or None,
     )
+
+
+def _too_large(pattern: str) -> bool:
+    """Polars unrolls counted repeats, and refuses a program that grows past its limit."""
+    if not re.search(r"[0-9]\}", pattern):
+        return False
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.ComputeError:
+        return True
+    return False
 
 
 def escape(text: str) -> str:
@@ -178,6 +192,9 @@ class _Parser:
         if len(branches) == 1:
             return branches[0]
         polars, python = "|".join(b.polars for b in branches), "|".join(b.python for b in branches)
+        if all(branch.literal is None for branch in branches):
+            # Polars would merge a start that all branches share, which changes the match of `.*a|.*b`.
+            polars += r"|[a&&b]"
         return _Piece(polars, python, any(branch.empty for branch in branches))
 
     def sequence(self, depth: int) -> _Piece:
@@ -197,7 +214,7 @@ class _Parser:
             least, most = int(match[2] or match[1] == "+"), int(match[3] or 0)
             if match[3] and most < least:
                 self.fail(f"the repeat {match[1]} counts down")
-            self.backtracks |= match[4] == "+" or max(least, most) > _MAX_POLARS_REPEAT
+            self.backtracks |= match[4] == "+"
             piece = _Piece(f"(?:{piece.polars}){match[0]}", f"(?:{piece.python}){match[0]}", piece.empty or not least)
         return piece
 

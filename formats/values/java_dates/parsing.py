@@ -63,8 +63,12 @@ def parse_millis(text: pl.Expr, pattern: str, whole: bool = False) -> pl.Expr:
     usual = _strptime(text, parts, whole)
     if usual is None:
         return deferred(lambda batch: _parse(batch, parts, whole), [text], pl.Int64())
-    rare = (usual < calendar.FIRST_GREGORIAN_DAY * MILLIS_PER_DAY).fill_null(True) & text.is_not_null()
-    return except_where(rare, lambda odd: _parse(odd, parts, whole), [text], usual, pl.Int64())
+
+    def finish(text: pl.Expr, usual: pl.Expr) -> pl.Expr:
+        rare = (usual < calendar.FIRST_GREGORIAN_DAY * MILLIS_PER_DAY).fill_null(True) & text.is_not_null()
+        return except_where(rare, lambda odd: _parse(odd, parts, whole), [text], usual, pl.Int64())
+
+    return deferred(finish, [text, usual], pl.Int64())
 
 
 def _strptime(text: pl.Expr, parts: list[Letter | str], whole: bool) -> pl.Expr | None:

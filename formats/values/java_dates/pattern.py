@@ -7,18 +7,8 @@ from formats.errors import HiveError
 
 MILLIS_PER_DAY = 86_400_000
 MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
 ]
 WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]
 _LETTERS = "GyYMLwWDdFEuaHkKhmsSzZX"

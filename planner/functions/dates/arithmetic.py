@@ -1,15 +1,18 @@
 """Moving dates by days and months, and the distances between them."""
 
+from functools import partial
+
 import polars as pl
 
 from formats.types import BOOLEAN, DATE, DOUBLE, INT, STRING, TIMESTAMP, LocalTimestampType
 from formats.values import hybrid_calendar as calendar
 from formats.values import time
+from formats.values.batches import deferred
 from formats.values.floats import divide
 from formats.values.java_dates.pattern import MILLIS_PER_DAY, WEEKDAYS
 from formats.values.java_dates.printing import format_millis
 from planner.functions.calls import cast
-from planner.functions.dates.parameters import AS_DATE, AS_MILLIS, tells_time
+from planner.functions.dates.parameters import AS_DATE, AS_MILLIS, near, tells_time
 from planner.functions.signatures import constant, matching, optional, scalar
 from planner.functions.text.parameters import TEXT
 from planner.plan.expressions import Expr
@@ -62,7 +65,8 @@ def add_months(millis: pl.Expr, count: pl.Expr, pattern: str | None) -> pl.Expr:
     2024-03-31
     """
     days = calendar.add_months(millis // MILLIS_PER_DAY, count, keep_month_end=True)
-    return format_millis(days * MILLIS_PER_DAY + millis % MILLIS_PER_DAY, "yyyy-MM-dd" if pattern is None else pattern)
+    shown = partial(format_millis, pattern="yyyy-MM-dd" if pattern is None else pattern)
+    return deferred(shown, [days * MILLIS_PER_DAY + millis % MILLIS_PER_DAY], pl.String())
 
 
 @scalar("months_between", AS_MILLIS, AS_MILLIS, optional(constant(BOOLEAN), True), returns=DOUBLE, strict=False)
@@ -89,6 +93,10 @@ def months_between(end: pl.Expr, start: pl.Expr, rounded: bool | None) -> pl.Exp
     return divide(places.cast(pl.Float64), 1e8)
 
 
+def _text(date: pl.Expr) -> pl.Expr:
+    return deferred(time.date_text, [date], pl.String())
+
+
 @scalar("last_day", AS_DATE, returns=STRING)
 def last_day(date: pl.Expr) -> pl.Expr:
     """last_day(date) - The last day of the date's month, as a string.
@@ -96,7 +104,7 @@ def last_day(date: pl.Expr) -> pl.Expr:
     > last_day('2024-02-10')
     2024-02-29
     """
-    return time.date_text((date.to_physical() + date.dt.days_in_month() - date.dt.day()).cast(pl.Date))
+    return _text((date.to_physical() + near(date).dt.days_in_month() - near(date).dt.day()).cast(pl.Date))
 
 
 @scalar("next_day", AS_DATE, TEXT, returns=STRING)
@@ -109,7 +117,7 @@ def next_day(date: pl.Expr, weekday: pl.Expr) -> pl.Expr:
     names = {name[:size].lower(): place for place, name in enumerate(WEEKDAYS) for size in (2, 3, None)}
     wanted = weekday.str.to_lowercase().replace_strict(names, default=None, return_dtype=pl.Int32)
     days = date.to_physical()
-    return time.date_text((days + (wanted - days - 5) % 7 + 1).cast(pl.Date))
+    return _text((days + (wanted - days - 5) % 7 + 1).cast(pl.Date))
 
 
 @scalar("datetime_legacy_hybrid_calendar", DATE, returns=DATE)
@@ -119,7 +127,8 @@ def legacy_date(date: pl.Expr) -> pl.Expr:
     > datetime_legacy_hybrid_calendar(DATE '0601-03-07')
     0601-03-04
     """
-    return time.parse_date(format_millis(date.to_physical().cast(pl.Int64) * MILLIS_PER_DAY, "yyyy-MM-dd"))
+    text = format_millis(date.to_physical().cast(pl.Int64) * MILLIS_PER_DAY, "yyyy-MM-dd")
+    return deferred(time.parse_date, [text], pl.Date())
 
 
 @scalar("datetime_legacy_hybrid_calendar", TIMESTAMP, returns=TIMESTAMP)

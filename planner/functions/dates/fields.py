@@ -5,10 +5,11 @@ import polars as pl
 from formats.types import INT, INTERVAL_DAY_TIME, INTERVAL_YEAR_MONTH, STRING, TIMESTAMP, LocalTimestampType, is_text
 from formats.values import hybrid_calendar as calendar
 from formats.values import time, zones
+from formats.values.batches import deferred
 from formats.values.decimals import wide
 from planner.errors import SemanticError
 from planner.functions.calls import call
-from planner.functions.dates.parameters import AS_DATE, AS_MILLIS, AS_WALL_CLOCK, INSTANT, read_date, tells_time
+from planner.functions.dates.parameters import AS_DATE, AS_MILLIS, AS_WALL_CLOCK, INSTANT, near, read_date, tells_time
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.functions.signatures import maybe_constant, scalar
 from planner.functions.text.parameters import for_each_option, options_vary
@@ -45,7 +46,7 @@ def quarter(date: pl.Expr) -> pl.Expr:
     > quarter('2024-07-30')
     3
     """
-    return date.dt.quarter().cast(pl.Int32)
+    return near(date).dt.quarter().cast(pl.Int32)
 
 
 @scalar("month", AS_DATE, returns=INT)
@@ -146,6 +147,11 @@ def to_date(args: Args, context: FunctionContext) -> Expr:
     return read_date(args[0])
 
 
+def _start_of(date: pl.Expr, period: str) -> pl.Expr:
+    elapsed = near(date).to_physical() - near(date).dt.truncate(period).to_physical()
+    return (date.to_physical() - elapsed).cast(pl.Date)
+
+
 @generic("trunc", arity=(1, 2))
 def trunc(args: Args, context: FunctionContext) -> Expr:
     """trunc(date, unit) - The first day of the date's year, quarter or month. trunc(x[, n]) cuts a number to n places.
@@ -165,7 +171,7 @@ def _trunc_date(date: pl.Expr, unit: str | pl.Expr) -> pl.Expr:
     def first_day(date: pl.Expr, unit: str) -> pl.Expr:
         if unit not in _TRUNC_UNITS:
             return pl.lit(None, pl.String)
-        return time.date_text(date.dt.truncate(_TRUNC_UNITS[unit]))
+        return deferred(time.date_text, [_start_of(date, _TRUNC_UNITS[unit])], pl.String())
 
     return for_each_option(first_day, [date], [unit], pl.String())
 
@@ -180,7 +186,7 @@ def _declare_floor(unit: str, example: str) -> None:
     @scalar(f"floor_{unit}", AS_WALL_CLOCK, returns=TIMESTAMP, doc=doc)
     def floor(moment: pl.Expr) -> pl.Expr:
         if unit in _PERIODS:
-            return time.from_date(time.to_date(moment).dt.truncate(_PERIODS[unit]))
+            return time.from_date(_start_of(time.to_date(moment), _PERIODS[unit]))
         return time.from_seconds(time.whole_seconds(moment) // _SECONDS[unit] * _SECONDS[unit])
 
     @scalar(f"floor_{unit}", INSTANT, returns=lambda instant: instant.type, with_call=True)

@@ -34,6 +34,11 @@ def _read_millis(arg: Expr) -> Expr:
     return fold(Call(_MILLIS, (arg if arg.type == DATE else cast(arg, TIMESTAMP),), BIGINT))
 
 
+def near(date: pl.Expr) -> pl.Expr:
+    """The same day of a like year that Polars can handle: date_add reaches millions of years further than it does."""
+    return (date.to_physical() % time.DAYS_PER_ERA).cast(pl.Date)
+
+
 def tells_time(given: HiveType) -> bool:
     return is_text(given) or is_moment(given)
 

@@ -52,9 +52,9 @@ class Hasher:
                 return combine(self.codes(values.struct.field(field.name), field.type) for field in source.fields)
             case UnionType():
                 members = [self.codes(values.struct[f"field{tag}"], one) for tag, one in enumerate(source.alternatives)]
-                return reduce(np.add, members)
+                return sum(members[1:], members[0])
         if source in (types.BOOLEAN, types.TINYINT):
-            return values.cast(pl.Int8).to_numpy().astype(np.uint32)
+            return _bits(values.cast(pl.Int8)).astype(np.uint32)
         return _murmur(values, source) if self.murmur else self._old(values, source)
 
     def _old(self, values: pl.Series, source: HiveType) -> Codes:
@@ -73,7 +73,7 @@ class Hasher:
             return _folded(seconds) + (nanos * 51).astype(np.uint32)
         if source == types.INTERVAL_DAY_TIME:
             seconds, nanos = _seconds_and_nanos(values.abs())
-            sign = values.to_physical().sign().cast(pl.Int64).to_numpy()
+            sign: NDArray[np.int64] = values.to_physical().sign().cast(pl.Int64).to_numpy()
             seconds, nanos = seconds * sign, nanos * sign
             return ((17 * 37 + (seconds ^ seconds >> 32)) * 37 + nanos).astype(np.uint32)
         bits = _bits(values)

@@ -70,7 +70,7 @@ def polynomial(terms: NDArray[np.int8] | Codes, lengths: Positions, start: int =
 
 
 def _rotate(words: Codes, bits: int) -> Codes:
-    return words << bits | words >> (32 - bits)
+    return words << np.uint32(bits) | words >> np.uint32(32 - bits)
 
 
 def _scramble(words: Codes) -> Codes:
@@ -81,11 +81,12 @@ def _absorb(codes: Codes, words: Codes) -> Codes:
     return _rotate(codes ^ _scramble(words), 13) * 5 + 0xE6546B64
 
 
-def _finish(codes: Codes, lengths: Codes | int) -> Codes:
-    codes = codes ^ lengths
-    codes = (codes ^ codes >> 16) * 0x85EBCA6B
-    codes = (codes ^ codes >> 13) * 0xC2B2AE35
-    return codes ^ codes >> 16
+def _shifted_in(codes: Codes, bits: int) -> Codes:
+    return codes ^ codes >> np.uint32(bits)
+
+
+def _finish(codes: Codes, lengths: Codes | np.uint32) -> Codes:
+    return _shifted_in(_shifted_in(_shifted_in(codes ^ lengths, 16) * 0x85EBCA6B, 13) * 0xC2B2AE35, 16)
 
 
 def murmur(slices: Slices) -> Codes:
@@ -118,4 +119,4 @@ def murmur_of_numbers(numbers: NDArray[np.generic]) -> Codes:
     codes = np.full(len(numbers), _SEED, np.uint32)
     for words in swapped.view("<u4").reshape(len(numbers), -1).T:
         codes = _absorb(codes, words)
-    return _finish(codes, size)
+    return _finish(codes, np.uint32(size))

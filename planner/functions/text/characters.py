@@ -46,7 +46,9 @@ def initcap(text: pl.Expr) -> pl.Expr:
     """
     word = translate_regex(r"\P{javaWhitespace}+\p{javaWhitespace}*|\p{javaWhitespace}+").polars
     capitalised = pl.element().str.head(1).str.to_uppercase() + pl.element().str.slice(1)
-    return text.str.to_lowercase().str.extract_all(as_expr(word)).list.eval(capitalised).list.join("")
+    general = text.str.to_lowercase().str.extract_all(as_expr(word)).list.eval(capitalised).list.join("")
+    # Polars starts a word after any character that is not a letter.
+    return pl.when(text.str.contains("[^ A-Za-z][A-Za-z]|[^ -~]")).then(general).otherwise(text.str.to_titlecase())
 
 
 @scalar("reverse", STRING, returns=STRING, in_python=True)

@@ -64,7 +64,9 @@ def _find(document: pl.Expr, steps: tuple[Step, ...]) -> pl.Expr:
 
     def read(documents: pl.Series) -> pl.Series:
         rest = documents.str.strip_chars_start(_BLANKS)
-        unusual = ~rest.str.contains(rf"\A(?:{_valid(_DEPTH)})")
+        unusual = ~rest.str.contains(rf"\A(?:{_valid(2)})")
+        if unusual.any():  # only then is the large expression worth compiling
+            unusual = ~rest.str.contains(rf"\A(?:{_valid(_DEPTH)})")
         for step in flat:
             if isinstance(step, str):
                 unusual |= rest.str.starts_with("[")  # a key of an array collects from all its elements

@@ -7,7 +7,7 @@ from decimal import Decimal
 import polars as pl
 
 from formats.errors import DataError
-from formats.types import BIGINT, BOOLEAN, DOUBLE, FLOATS, INTEGERS, STRING, VOID, DecimalType, HiveType
+from formats.types import BIGINT, BINARY, BOOLEAN, DOUBLE, FLOATS, INTEGERS, STRING, VOID, DecimalType, HiveType
 from formats.values.batches import deferred, over_distinct
 from formats.values.convert import convert
 from formats.values.java_dates.printing import format_millis
@@ -137,6 +137,8 @@ def _convert(spec: _Specifier, value: pl.Expr, source: HiveType) -> pl.Expr:
         return (value.fill_null(False) if source == BOOLEAN else value.is_not_null()).cast(pl.String)
     if kind and kind in "shcdoxefgat" and source == VOID:
         return pl.lit(None, pl.String)
+    if kind == "s" and source == BINARY:
+        return value.bin.encode("hex").str.replace_all("..", "${0} ").str.strip_suffix(" ")
     if kind == "s":
         return to_text(value, source)
     if kind == "h" and (source in (STRING, *INTEGERS, *FLOATS)):
@@ -179,7 +181,7 @@ def _format(pattern: str, values: list[tuple[pl.Expr, HiveType]]) -> pl.Expr:
             place = used = used + 1
         if not 1 <= place <= len(values):
             raise DataError(f"printf has no argument for '{match[0]}' in '{pattern}'. Write %% for a percent sign.")
-        spec = _Specifier(match[0], flags, int(width or 0), precision and int(precision), conversion)
+        spec = _Specifier(match[0], flags, int(width or 0), int(precision) if precision else None, conversion)
         pieces.append(_field(spec, *values[place - 1]))
     return pl.concat_str(pieces)
 

@@ -9,8 +9,9 @@ import polars as pl
 
 from formats.errors import DataError
 from formats.types import BOOLEAN, INT, STRING, ArrayType, MapType
-from formats.values.batches import over_distinct
+from formats.values.batches import deferred, over_distinct
 from formats.values.java_regex import JavaRegex, translate
+from planner.functions.collections.constructors import distinct_entries
 from planner.functions.signatures import maybe_constant, optional, scalar
 from planner.functions.text.parameters import AS_TEXT, TEXT, as_expr, options_vary
 from planner.plan.expressions import Call, Literal
@@ -31,7 +32,8 @@ def _leaves_polars(call: Call) -> bool:
     pattern = call.args[1]
     if options_vary(call) or not isinstance(pattern, Literal):
         return True
-    return _for_polars(pattern.value, repeatedly=call.name in ("split", "regexp_replace")) is None
+    removes = call.args[2:] == (Literal("", STRING),)
+    return _for_polars(pattern.value, repeatedly=call.name in ("split", "regexp_replace") and not removes) is None
 
 
 def _in_python(exact: Callable[..., Any], args: Sequence[object], dtype: pl.DataType) -> pl.Expr:
@@ -139,7 +141,7 @@ def regexp_replace(text: pl.Expr, pattern: str | pl.Expr, replacement: str | pl.
     <100>-<200>
     """
     args = [text, pattern, replacement]
-    regex = _for_polars(pattern, repeatedly=True)
+    regex = _for_polars(pattern, repeatedly=not isinstance(replacement, str) or replacement != "")
     template = _template(replacement, regex.source) if regex and isinstance(replacement, str) else None
     if not (regex and regex.polars) or template is None:
         return _in_python(_replace, args, pl.String())
@@ -151,7 +153,8 @@ def regexp_replace(text: pl.Expr, pattern: str | pl.Expr, replacement: str | pl.
 
 
 def _split(text: str, pattern: str, most: int | None = None) -> list[str]:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for match in translate(pattern).find_all(text):
         if len(pieces) + 1 == most:
             break
@@ -208,10 +211,11 @@ def str_to_map(text: pl.Expr, between: str | pl.Expr | None, within: str | pl.Ex
 
     text = text.cast(pl.String)
     outer, inner = _for_polars(between), _for_polars(within)
-    if not (outer and outer.literal and inner and inner.literal):
+    # With a separator that can overlap itself, a run of them at the end is not what splitting finds there.
+    if not (outer and outer.literal and len(set(outer.literal)) == len(outer.literal) and inner and inner.literal):
         return exact(text)
     halves = pl.element().str.splitn(inner.literal, 2).struct.rename_fields(["key", "value"])
-    entries = text.str.split(outer.literal).list.eval(halves)
-    keys = entries.list.eval(pl.element().struct.field("key"))
-    plain = ((keys.list.n_unique() == keys.list.len()) & ~text.str.ends_with(outer.literal)).fill_null(False)
-    return pl.when(plain).then(entries).otherwise(exact(pl.when(~plain).then(text)))
+    pairs = text.str.replace(rf"(?:{outer.polars})+\z", "")  # Java drops the empty pieces at the end
+    entries = deferred(distinct_entries, [pairs.str.split(outer.literal).list.eval(halves)], _STRING_MAP.dtype)
+    unusual = (pairs == "").fill_null(True)
+    return pl.when(unusual).then(exact(pl.when(unusual).then(text))).otherwise(entries)

@@ -14,23 +14,26 @@ _SCHEME = r"\A(?i:url:)?[A-Za-z]+:"
 _AUTHORITY = r"(?:[^/?#@]*@)?(?:\[[\w:.%]+\]|[^\[:/?#@][^:/?#@]*)?(?::\+?[0-9]{0,9})?|[^/?#]*@[^/?#]*@[^/?#]*"
 # Java takes only the protocols that it has a handler for.
 _VALID = rf"\A(?i:(?:url:)?(?:https?|ftp|file|mailto|netdoc|jar)):(?://(?:{_AUTHORITY})(?:[/?#]|\z)|/?(?:[^/]|\z))"
+# What comes before each part, and the part. Two passes without a capture are three times faster than one with.
 _PARTS = {
-    "PROTOCOL": r"\A(?i:url:)?([A-Za-z]+)",
-    "AUTHORITY": rf"{_SCHEME}//([^/?#]*)",
-    "USERINFO": rf"{_SCHEME}//([^/?#@]*)@[^/?#@]*(?:[/?#]|\z)",
-    "HOST": rf"{_SCHEME}//(?:[^/?#@]*@)?(\[[^\]]*\]|[^:/?#@]*)(?::[^/?#@]*)?(?:[/?#]|\z)",
-    "PATH": rf"{_SCHEME}(?://[^/?#]*)?([^?#]*)",
-    "FILE": rf"{_SCHEME}(?://[^/?#]*)?([^#]*)",
-    "QUERY": r"\A[^?#]*\?([^#]*)",
-    "REF": r"(?s)\A[^#]*#(.*)",
+    "PROTOCOL": (r"\A(?i:url:)?", "[A-Za-z]+"),
+    "AUTHORITY": (f"{_SCHEME}//", "[^/?#]*"),
+    "HOST": (f"{_SCHEME}//(?:[^/?#@]*@(?:[^/?#]*@(?s:.*))?)?", r"(?:\[[^\]]*\]|[^:/?#]*)"),
+    "PATH": (f"{_SCHEME}(?://[^/?#]*)?", "[^?#]*"),
+    "FILE": (f"{_SCHEME}(?://[^/?#]*)?", "[^#]*"),
+    "QUERY": (r"\A[^?#]*\?", "[^#]*"),
+    "REF": (r"\A[^#]*#", "(?s:.*)"),
 }
 
 
 def _part(url: pl.Expr, part: str, key: str | None = None) -> pl.Expr:
     url = url.str.strip_chars(_CONTROLS)
+    if part == "USERINFO" and key is None:
+        return _part(url, "AUTHORITY").str.extract(r"\A([^@]*)@[^@]*\z")
     if part not in _PARTS or (key is not None and part != "QUERY"):
-        return pl.when(url.is_null()).then(url)
-    found = url.str.extract(_PARTS[part])
+        return pl.lit(None, pl.String)
+    before, wanted = _PARTS[part]
+    found = url.str.extract(before + wanted, 0).str.replace(before, "")
     if part == "PROTOCOL":
         found = found.str.to_lowercase()
     elif part == "HOST":

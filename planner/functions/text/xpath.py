@@ -1,6 +1,5 @@
 """XPath 1.0 over XML strings. Nothing outside the string is ever read: no external entity, DTD or URL."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -27,7 +26,7 @@ class _Evaluator:
         self._compiled = cache(self._compile)
         self._result: Any = None
 
-    def _compile(self, path: str) -> Callable[[Any], Any] | None:
+    def _compile(self, path: str) -> Any:
         def keep(context: object, result: object) -> bool:
             self._result = result
             return False
@@ -43,7 +42,10 @@ class _Evaluator:
     def _parse(self, xml: str) -> Any:
         try:
             root = self._etree.fromstring(xml.encode(), self._parser)
-            problems = [entry.message for entry in self._parser.error_log.filter_from_fatals()]
+            # An external entity is left undefined, and reads as nothing.
+            excused = "<!ENTITY" in xml
+            fatal = self._parser.error_log.filter_from_fatals()
+            problems = [entry.message for entry in fatal if not (excused and "UNDECLARED_ENTITY" in entry.type_name)]
         except self._etree.XMLSyntaxError as error:
             root, problems = None, [error.msg]
         if root is None or problems:
