@@ -1,6 +1,6 @@
 """Joins. The right side is in memory; the left streams."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -9,10 +9,14 @@ import polars as pl
 from dagengine.runtime.operators.lookup import lookup_join
 from dagengine.runtime.operators.project import apply_filter, null_of
 from dagengine.runtime.operators.ranges import Packing, Range, is_whole
-from formats.types import VOID
-from planner.plan.expressions import Column
+from formats.types import FLOATS, VOID
+from planner.functions.lowering import lower
+from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Join, JoinKey, JoinKind
+from planner.rules.predicates import conjunction, conjuncts, is_call
 
+Rows = pl.LazyFrame | pl.DataFrame
+Watch = Callable[[pl.LazyFrame], pl.LazyFrame]
 How = Literal["inner", "left", "full", "semi", "anti"]
 _HOW: dict[JoinKind, How] = {
     JoinKind.INNER: "inner",
@@ -21,30 +25,31 @@ _HOW: dict[JoinKind, How] = {
     JoinKind.SEMI: "semi",
     JoinKind.ANTI: "anti",
 }
+_FEWEST_ROWS_TO_SORT = 200  # against fewer, trying every pair is as fast, and keeps the order
 
 
 def apply_join(
-    left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None, filtered: bool
-) -> tuple[pl.LazyFrame, bool]:
-    """Return the joined rows, and whether they may outnumber the left side's.
+    left: Rows, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None, filtered: bool, watch: Watch
+) -> pl.LazyFrame:
+    """`probed` holds the left keys' ranges, if known. With `filtered`, every left row is known to have a match.
 
-    `probed` holds the left keys' ranges, if known. With `filtered`, every left row is known to have a match.
+    Rows that may outnumber the left side's go through `watch`.
     """
     if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
-        return _general_join(left, right, join), True
+        return _general_join(left, right, join, watch)
     if len(join.keys) > 1:
         left, right, join = _with_packed_key(left, right, join, probed)
     exact = join.kind is JoinKind.INNER or (join.condition is None and join.kind is not JoinKind.FULL)
     if len(join.keys) == 1 and exact and not (isinstance(left, pl.DataFrame) and left.height * 4 < right.height):
         frame = lookup_join(left.lazy(), right, join, probed[0] if probed and len(probed) == 1 else None, filtered)
         if frame is not None:
-            return frame if join.condition is None else apply_filter(frame, join.condition), False
-    return _general_join(left, right, join), True
+            return frame if join.condition is None else apply_filter(frame, join.condition)
+    return _general_join(left, right, join, watch)
 
 
 def _with_packed_key(
-    left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None
-) -> tuple[pl.LazyFrame | pl.DataFrame, pl.DataFrame, Join]:
+    left: Rows, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None
+) -> tuple[Rows, pl.DataFrame, Join]:
     """Replace several integer keys by one, if they fit."""
     ranges = [Range.of(right[key.right.key]) for key in join.keys]
     if probed:
@@ -61,22 +66,39 @@ def _with_packed_key(
     return left.with_columns(probe.alias(key.left.key)), right, replace(join, keys=(key,))
 
 
-def _general_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+def _general_join(left: Rows, right: pl.DataFrame, join: Join, watch: Watch) -> pl.LazyFrame:
     if join.kind is JoinKind.INNER:
-        return _matches(left, right, join)
+        return _matches(left, right, join, watch)
     if join.condition is None and join.keys:
-        return _hash_join(left, right, join, _HOW[join.kind])
+        return watch(_hash_join(left, right, join, _HOW[join.kind]))
     if join.condition is None and join.kind is not JoinKind.FULL:
-        return _unconditional(left.lazy(), right, join)
-    return _with_residual(left.lazy().collect(), right, join)
+        return watch(_unconditional(left.lazy(), right, join))
+    return _with_residual(left.lazy().collect(), right, join, watch)
 
 
-def _matches(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
-    pairs = _hash_join(left, right, join, "inner") if join.keys else _cross(left.lazy(), right, join)
-    return pairs if join.condition is None else apply_filter(pairs, join.condition)
+def _matches(left: Rows, right: pl.DataFrame, join: Join, watch: Watch) -> pl.LazyFrame:
+    conditions = conjuncts(join.condition)
+    if join.keys:
+        pairs = watch(_hash_join(left, right, join, "inner"))
+    elif right.height == 1:
+        pairs = _cross(left.lazy(), right, join)
+    elif right.height > _FEWEST_ROWS_TO_SORT and (bounds := [c for c in conditions if _is_inequality(c, join)]):
+        pairs = watch(left.lazy().join_where(right.lazy(), *map(lower, bounds)))
+        conditions = [each for each in conditions if each not in bounds]
+    else:
+        pairs = watch(_cross(left.lazy(), right, join))
+    return pairs if (residual := conjunction(conditions)) is None else apply_filter(pairs, residual)
 
 
-def _hash_join(left: pl.LazyFrame | pl.DataFrame, right: pl.DataFrame, join: Join, how: How) -> pl.LazyFrame:
+def _is_inequality(condition: Expr, join: Join) -> bool:
+    """Whether it compares a column of each side in a way that Polars can join on by sorting."""
+    if not is_call(condition, "<", "<=", ">", ">=") or condition.args[0].type in FLOATS:
+        return False
+    sides = {arg in join.left.produces for arg in condition.args}
+    return len(sides) == 2 and all(isinstance(arg, Column) for arg in condition.args)
+
+
+def _hash_join(left: Rows, right: pl.DataFrame, join: Join, how: How) -> pl.LazyFrame:
     left_keys = [pl.col(key.left.key) for key in join.keys]
     right_keys = [pl.col(key.right.key) for key in join.keys]
     null_safe = any(key.null_safe for key in join.keys)
@@ -122,10 +144,10 @@ def _unconditional(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.La
     return _cross(left, right, join) if right.height else left.with_columns(map(null_of, join.right.output))
 
 
-def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: Join, watch: Watch) -> pl.LazyFrame:
     """Find the matching pairs as an inner join does, then use row numbers to see which rows had none."""
     left, right = left.with_row_index("_left_row"), right.with_row_index("_right_row")
-    pairs = _matches(left, right, join)
+    pairs = _matches(left, right, join, watch)
     names = [column.key for column in join.output]
     if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
         matched = pairs.select("_left_row")

@@ -104,8 +104,7 @@ class Pipeline:
             case KeyOrder():
                 return self._key_order(frame, node)
             case Generate():
-                self._multiplies = True
-                return self._watched(apply_generate(frame, node))
+                return self._multiplied(apply_generate(frame, node))
             case Window():
                 from dagengine.runtime.operators.window import apply_window
 
@@ -169,7 +168,9 @@ class Pipeline:
         frame = decoded.lazy()
         return self._watched(frame, force=True) if self._task.count_batches else frame
 
-    def _watched(self, frame: pl.LazyFrame, counts: bool = False, force: bool = False) -> pl.LazyFrame:
+    def _watched(
+        self, frame: pl.LazyFrame, counts: bool = False, force: bool = False, passes_filters: bool = True
+    ) -> pl.LazyFrame:
         """Pass the frame's batches by a check for cancellation, which is the only way to stop Polars."""
         if self._task.batch_size and not force:
             return frame
@@ -191,7 +192,7 @@ class Pipeline:
             watch,
             streamable=True,
             projection_pushdown=True,
-            predicate_pushdown=not count_batches,
+            predicate_pushdown=passes_filters and not count_batches,
             slice_pushdown=True,
             validate_output_schema=False,
         )
@@ -201,9 +202,11 @@ class Pipeline:
         left = self._input(join.left) if isinstance(join.left, EdgeInput) else self._lower(join.left)
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
-        frame, multiplies = apply_join(left, self._input(join.right), join, probed, filtered)
-        self._multiplies |= multiplies
-        return self._watched(frame) if multiplies else frame
+        return apply_join(left, self._input(join.right), join, probed, filtered, self._multiplied)
+
+    def _multiplied(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        self._multiplies = True
+        return self._watched(frame, passes_filters=False)
 
     def _aggregate(self, node: Aggregate) -> pl.LazyFrame:
         if node.phase is Phase.FINAL and isinstance(node.child, EdgeInput) and self._is_grouped(node.child.edge):
