@@ -43,12 +43,16 @@ _PRIMITIVES: dict[Any, HiveType] = {
 def project(frame: Frame, computed: Mapping[str, pl.Expr], names: Sequence[str]) -> Frame:
     """Compute some columns and keep those named. Unlike `select`, this keeps the height whatever they are."""
     if computed:
-        frame = frame.with_columns(**computed)
-    return frame.select(names) if names else frame.drop(pl.all())
+        frame = frame.with_columns(expr.alias(name) for name, expr in computed.items())
+    return frame.select(names) if names else frame.drop(pl.selectors.all())
 
 
 def frame_of(columns: Sequence[pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
+
+
+def struct_where(present: pl.Expr, members: Mapping[str, pl.Expr]) -> pl.Expr:
+    return pl.when(present).then(pl.struct([value.alias(name) for name, value in members.items()]))
 
 
 def type_of(dtype: Any) -> HiveType:
@@ -163,6 +167,8 @@ def evolve(expr: pl.Expr, source: HiveType, target: HiveType, in_file: bool = Fa
                 return expr
     if in_file and source in types.INTEGERS and target in (*types.INTEGERS, types.DATE):
         return expr.cast(target.dtype, strict=False)
+    if in_file and types.is_numeric(source) and target in types.INTEGERS:  # what does not fit is NULL, unlike in a cast
+        return expr.truncate(0).cast(target.dtype, strict=False)
     if types.is_complex(source) or types.is_complex(target):
         raise StorageError(f"Stored values of type {source} cannot be read as {target}. Change the column back.")
     if can_convert(source, target):
@@ -182,7 +188,7 @@ def _evolve_struct(expr: pl.Expr, old: Sequence[Field], new: Sequence[Field], in
         value = expr.struct.field(name)
         members[member.name] = evolve(value, old_types[name], member.type, in_file)
         unchanged &= members[member.name] is value
-    return expr if unchanged else pl.when(expr.is_not_null()).then(pl.struct(**members))
+    return expr if unchanged else struct_where(expr.is_not_null(), members)
 
 
 def _normalize(expr: pl.Expr, dtype: Any, zone: str | None) -> pl.Expr:
@@ -201,5 +207,5 @@ def _normalize(expr: pl.Expr, dtype: Any, zone: str | None) -> pl.Expr:
             return _normalize(expr.cast(entries), entries, zone)
         case pl.Struct():
             members = {each.name: _normalize(expr.struct.field(each.name), each.dtype, zone) for each in dtype.fields}
-            return pl.when(expr.is_not_null()).then(pl.struct(**members))
+            return struct_where(expr.is_not_null(), members)
     return expr.cast(pl.List(dtype.inner)).list.eval(_normalize(pl.element(), dtype.inner, zone))

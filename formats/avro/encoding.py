@@ -103,7 +103,7 @@ def _longs(numbers: Numbers) -> Cells:
     for place in range(width):
         more = zigzag > 127
         matrix[:, place] = zigzag.astype(np.uint8) & 127 | more.view(np.uint8) << 7
-        zigzag = zigzag >> 7
+        zigzag >>= np.uint64(7)
         used[:, place + 1 : place + 2] = more[:, None]
         sizes += more
     return cells.from_sizes(matrix[used], sizes)

@@ -11,7 +11,7 @@ from formats import types
 from formats.arrow import flatten, regroup
 from formats.avro.decoding import raw_dtype
 from formats.avro.schema import Node
-from formats.conform import evolve
+from formats.conform import evolve, struct_where
 from formats.errors import StorageError
 from formats.types import DecimalType
 from formats.values.batches import map_distinct, over_batches
@@ -49,7 +49,7 @@ def resolve(raw: pl.Expr, writer: Node, reader: Node, zone: str | None) -> pl.Ex
                 if place is None
                 else resolve(raw.struct[place], writer.children[place], child, zone)
             )
-        return pl.when(raw.is_not_null()).then(pl.struct(**members))
+        return struct_where(raw.is_not_null(), members)
     if reader.kind == "array":
         return raw.list.eval(resolve(pl.element(), writer.children[0], reader.children[0], zone))
     if reader.kind == "map":
@@ -139,7 +139,7 @@ def _resolve_union(raw: pl.Expr, writer: Node, reader: Node, zone: str | None) -
     if reader.kind != "union":
         return fields[0]
     members = {f"field{tag}": value for tag, value in enumerate(fields)}
-    return pl.when(raw.is_not_null()).then(pl.struct(tag=pl.coalesce(tags), **members))
+    return struct_where(raw.is_not_null(), {"tag": pl.coalesce(tags), **members})
 
 
 def _likeness(writer: Node, reader: Node) -> int:

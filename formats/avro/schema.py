@@ -130,7 +130,7 @@ def _declared_schema(properties: Mapping[str, str]) -> str | None:
 def _resolve(schema: Any, named: dict[str, Node | None], namespace: str) -> Node:
     if isinstance(schema, list):
         return Node("union", children=tuple(_resolve(branch, named, namespace) for branch in schema))
-    attributes = {"type": schema} if isinstance(schema, str) else schema
+    attributes: Any = {"type": schema} if isinstance(schema, str) else schema
     kind = attributes["type"]
     if not isinstance(kind, str):
         return _resolve(kind, named, namespace)

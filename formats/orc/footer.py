@@ -45,7 +45,9 @@ class _Seconds:
 
     @staticmethod
     def to_orc(value: Decimal, zone: object) -> tuple[int, int]:
-        return divmod(int(value.scaleb(9)), 10**9)
+        nanos = int(value.scaleb(9))
+        # ORC cannot tell the last second of 1969 from the first of 1970, except by negative nanoseconds.
+        return (0, nanos) if -1 < value < 0 else divmod(nanos, 10**9)
 
 
 # Python's dates and times hold neither nanoseconds nor every year that a file may have.

@@ -27,7 +27,7 @@ _STRIPE_BYTES = 16 << 20  # a quarter of Hive's, so that more files can be decod
 
 
 class _Unfit(Exception):
-    """A timestamp does not fit the unit in which the file is being written."""
+    """Arrow cannot write a timestamp, at least in this unit."""
 
 
 def write_orc(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
@@ -83,6 +83,9 @@ def _timestamps(values: pl.Series, unit: Unit) -> Any:
     ticks = values.to_frame().select(to_datetime(pl.nth(0), unit))
     if not ticks.select(from_datetime(pl.nth(0), unit)).to_series().equals(values):
         raise _Unfit
+    # Arrow gives these negative nanoseconds, which Hive refuses.
+    if ticks.select(((pl.nth(0).to_physical() < 0) & (pl.nth(0).dt.nanosecond() != 0)).any()).item():
+        raise _Unfit
     return plain_array(ticks.to_series())
 
 
@@ -114,7 +117,7 @@ def _describe(hive_type: HiveType) -> Any:
             return pyorc.Struct(**{member.name: _describe(member.type) for member in members})
         case UnionType():
             raise DataError(
-                "An ORC table with a union cannot hold both nanoseconds and years outside 1677 to 2262. "
-                "Round the timestamps to microseconds, or use another format."
+                "An ORC table with a union cannot hold nanoseconds after 2262, or fractions of a second before 1970. "
+                "Round the timestamps, or use another format."
             )
     return pyorc.TypeDescription.from_string("string" if types.is_text(hive_type) else str(hive_type))

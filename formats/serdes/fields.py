@@ -7,6 +7,7 @@ from functools import lru_cache
 import polars as pl
 
 from formats import types
+from formats.conform import struct_where
 from formats.serdes.delimiters import Delimiters
 from formats.serdes.primitives import parse_primitive, shortcut
 from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType
@@ -119,7 +120,7 @@ def _parse(text: pl.Expr, hive_type: HiveType, delimiters: Delimiters, level: in
     tag = parts.struct[0].cast(pl.Int8, strict=False)
     options = enumerate(hive_type.alternatives)
     fields = {f"field{n}": inner(pl.when(tag == n).then(parts.struct[1]), each) for n, each in options}
-    return pl.when(tag.is_between(0, len(fields) - 1)).then(pl.struct(tag=tag, **fields))
+    return struct_where(tag.is_between(0, len(fields) - 1), {"tag": tag, **fields})
 
 
 def _stand_ins(delimiters: Delimiters) -> dict[str, str]:

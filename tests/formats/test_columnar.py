@@ -78,6 +78,20 @@ def test_orc_keeps_the_writers_wall_clock(tmp_path, zone, last_year):
     assert read(make_table(tmp_path, "at timestamp", ORC))["at"].to_list() == expected
 
 
+def test_orc_fractions_before_1970_are_stored_as_hive_expects(tmp_path):
+    table = make_table(tmp_path, "at timestamp", ORC)
+    write(table, frame_of(table, [(seconds(-3, 250_000_000),)]))
+    parts = type("Parts", (), {"from_orc": staticmethod(lambda whole, nanos, zone: (whole, nanos)), "to_orc": None})
+    with (tmp_path / "000000_0").open("rb") as file:
+        assert pyorc.Reader(file, converters={pyorc.TypeKind.TIMESTAMP: parts}).read() == [((-3, 250_000_000),)]
+
+
+@both
+def test_numbers_that_do_not_fit_a_narrower_column_are_null(tmp_path, storage):
+    put(tmp_path, storage, a=[1, 300], b=[-1.9, 300.0], c=[Decimal("1.9"), Decimal(300)])
+    assert read(make_table(tmp_path, "a tinyint, b tinyint, c tinyint", storage)).rows() == [(1, -1, 1), (None,) * 3]
+
+
 def test_a_matching_parquet_scan_takes_filters(tmp_path):
     put(tmp_path, PARQUET, id=pa.array([1, 2], pa.int32()), price=pa.array([1, 2]).cast(pa.decimal128(21, 2)))
     rows = scan(make_table(tmp_path, "id bigint, price decimal(21,2)", PARQUET)).filter(pl.col("price") > 1)
@@ -104,7 +118,10 @@ def test_a_timestamp_condition_reaches_the_parquet_scan(tmp_path):
 )
 def test_orc_stripes_are_skipped(tmp_path, condition, stripes):
     schema = "struct<id:int,name:string,at:timestamp>"
-    with (tmp_path / "file").open("wb") as file, pyorc.Writer(file, schema, batch_size=10, stripe_size=1) as out:
+    with (
+        (tmp_path / "file").open("wb") as file,
+        pyorc.Writer(file, schema, batch_size=10, stripe_size=1, compression=0) as out,
+    ):
         out.writerows((n, f"n{n:02}", datetime.fromtimestamp(n * 86_400, UTC)) for n in range(30))
     table = make_table(tmp_path, "id int, name string, at timestamp", ORC)
     assert (scan(table, ["id"], [condition]).collect()["id"] // 10).unique().sort().to_list() == stripes

@@ -104,11 +104,11 @@ def test_every_type_comes_back(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", [name for name in STORAGES if name != "avro"])
-@pytest.mark.parametrize("last", [seconds(1, 1), seconds(253402300799, 999_999_999)])
+@pytest.mark.parametrize("last", [seconds(1, 1), seconds(-1, 500_000_000), seconds(253402300799, 999_999_999)])
 def test_nanoseconds_survive_in_any_year(tmp_path, monkeypatch, name, last):
     monkeypatch.setattr("formats.write._BATCH_ROWS", 2)
     table = make_table(tmp_path, "id int, at timestamp", STORAGES[name])
-    rows = frame_of(table, [(1, seconds(5)), (2, None), (3, seconds(-7, 123_456_789)), (4, seconds(9)), (5, last)])
+    rows = frame_of(table, [(1, seconds(5)), (2, None), (3, seconds(7, 123_456_789)), (4, seconds(9)), (5, last)])
     write(table, rows)
     assert_frame_equal(read(table), rows)
     assert scan(table).filter(pl.col("id") > 4).collect()["at"].to_list() == [last]
