@@ -73,9 +73,9 @@ class Hasher:
             return _folded(seconds) + (nanos * 51).astype(np.uint32)
         if source == types.INTERVAL_DAY_TIME:
             seconds, nanos = _seconds_and_nanos(values.abs())
-            sign: NDArray[np.int64] = values.to_physical().sign().cast(pl.Int64).to_numpy()
+            sign = values.to_physical().sign().cast(pl.Int64).to_numpy()
             seconds, nanos = seconds * sign, nanos * sign
-            return ((17 * 37 + (seconds ^ seconds >> 32)) * 37 + nanos).astype(np.uint32)
+            return np.asarray((17 * 37 + (seconds ^ seconds >> 32)) * 37 + nanos).astype(np.uint32)
         bits = _bits(values)
         return _folded(bits) if bits.itemsize == 8 else bits.astype(np.uint32)
 

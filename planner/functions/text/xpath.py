@@ -9,7 +9,7 @@ from formats.errors import DataError
 from formats.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, INT, SMALLINT, STRING, ArrayType, HiveType
 from formats.values.batches import deferred, map_distinct, over_batches
 from formats.values.convert import convert
-from planner.functions.signatures import scalar
+from planner.functions.signatures import maybe_constant, scalar
 from planner.functions.text.parameters import AS_TEXT
 
 
@@ -72,14 +72,18 @@ class _Evaluator:
         return [node if isinstance(node, str) else node[1] if isinstance(node, tuple) else node.text for node in valued]
 
 
-def _evaluate(xml: pl.Expr, path: pl.Expr, conversion: str, result: HiveType) -> pl.Expr:
-    return over_batches(
-        lambda *batch: map_distinct(_Evaluator(conversion), batch, result.dtype), [xml, path], result.dtype
-    )
+def _evaluate(xml: pl.Expr, path: str | pl.Expr, conversion: str, result: HiveType) -> pl.Expr:
+    constants, columns = ([path], [xml]) if isinstance(path, str) else ([], [xml, path])
+
+    def apply(*batch: pl.Series) -> pl.Series:
+        evaluate = _Evaluator(conversion)
+        return map_distinct(lambda *row: evaluate(*row, *constants), batch, result.dtype)
+
+    return over_batches(apply, columns, result.dtype)
 
 
-@scalar("xpath", AS_TEXT, AS_TEXT, returns=ArrayType(STRING), in_python=True)
-def xpath(xml: pl.Expr, path: pl.Expr) -> pl.Expr:
+@scalar("xpath", AS_TEXT, maybe_constant(AS_TEXT), returns=ArrayType(STRING), in_python=True)
+def xpath(xml: pl.Expr, path: str | pl.Expr) -> pl.Expr:
     """xpath(xml, path) - The values of the text nodes and attributes that the path selects, as an array.
 
     > xpath('<a><b>1</b><b>2</b></a>', 'a/b/text()')
@@ -88,8 +92,8 @@ def xpath(xml: pl.Expr, path: pl.Expr) -> pl.Expr:
     return _evaluate(xml, path, "", ArrayType(STRING))
 
 
-@scalar("xpath_string", STRING, STRING, returns=STRING, in_python=True)
-def xpath_string(xml: pl.Expr, path: pl.Expr) -> pl.Expr:
+@scalar("xpath_string", STRING, maybe_constant(STRING), returns=STRING, in_python=True)
+def xpath_string(xml: pl.Expr, path: str | pl.Expr) -> pl.Expr:
     """xpath_string(xml, path) - The text of the first node that the path selects, or ''.
 
     > xpath_string('<a><b>1</b><b>2</b></a>', 'a/b[2]')
@@ -98,8 +102,8 @@ def xpath_string(xml: pl.Expr, path: pl.Expr) -> pl.Expr:
     return _evaluate(xml, path, "string", STRING)
 
 
-@scalar("xpath_boolean", STRING, STRING, returns=BOOLEAN, in_python=True)
-def xpath_boolean(xml: pl.Expr, path: pl.Expr) -> pl.Expr:
+@scalar("xpath_boolean", STRING, maybe_constant(STRING), returns=BOOLEAN, in_python=True)
+def xpath_boolean(xml: pl.Expr, path: str | pl.Expr) -> pl.Expr:
     """xpath_boolean(xml, path) - Whether the expression is true, or selects any node.
 
     > xpath_boolean('<a><b>1</b></a>', 'a/c')
@@ -116,8 +120,8 @@ def _declare_number(name: str, result: HiveType, *aliases: str) -> None:
     {3.5 if fractional else 3}
     """
 
-    @scalar(name, STRING, STRING, returns=result, aliases=aliases, doc=doc, in_python=True)
-    def xpath_number(xml: pl.Expr, path: pl.Expr) -> pl.Expr:
+    @scalar(name, STRING, maybe_constant(STRING), returns=result, aliases=aliases, doc=doc, in_python=True)
+    def xpath_number(xml: pl.Expr, path: str | pl.Expr) -> pl.Expr:
         return deferred(
             lambda number: convert(number, DOUBLE, result), [_evaluate(xml, path, "number", DOUBLE)], result.dtype
         )
