@@ -23,7 +23,7 @@ from formats.values.time import Unit, from_datetime, to_datetime
 
 _CODECS = ("none", "zlib", "snappy", "lz4", "zstd")
 _UNITS: tuple[Unit, ...] = ("us", "ns")
-_STRIPE_BYTES = 16 << 20  # a quarter of Hive's, so that more files can be decoded on several cores
+_STRIPE_BYTES = 4 << 20  # far below Hive's, since the stripe is our unit of skipping and of parallel decoding
 
 
 class _Unfit(Exception):

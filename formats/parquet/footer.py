@@ -30,7 +30,10 @@ def read_schema(file: DataFile) -> Mapping[str, pl.DataType]:
 @lru_cache(maxsize=1 << 12)
 def read_footer(file: DataFile) -> "Footer":
     with reading(file.path), filesystem.open_input(file.path) as source:
-        return Footer(file, read_struct(footer_bytes(source, file.size), 0)[0])
+        metadata, _ = read_struct(footer_bytes(source, file.size), 0)
+        groups = metadata.get(4, ())
+        offsets = [min(_first_page(group[1][0][3]), file.size - 1) for group in groups]
+        return Footer(file, metadata, [group[3] for group in groups], offsets)
 
 
 def footer_bytes(source: BinaryIO, size: int) -> bytes:
@@ -47,14 +50,8 @@ def footer_bytes(source: BinaryIO, size: int) -> bytes:
 class Footer:
     file: DataFile
     metadata: Struct
-
-    @cached_property
-    def group_rows(self) -> list[int]:
-        return [group[3] for group in self.metadata.get(4, ())]
-
-    @cached_property
-    def group_offsets(self) -> list[int]:
-        return [min(_first_page(group[1][0][3]), self.file.size - 1) for group in self.metadata.get(4, ())]
+    group_rows: list[int]
+    group_offsets: list[int]
 
     @cached_property
     def int96_columns(self) -> frozenset[str]:

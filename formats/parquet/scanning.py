@@ -61,7 +61,8 @@ def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
     # Hive and Spark store INT96 in UTC; other writers store the wall-clock time.
     in_utc = footer.written_by_hive or not request.encoding.is_set("hive.parquet.timestamp.skip.conversion", True)
     zone = writer_zone(footer.writer_zone) if in_utc else None
-    return _Shape(sources, footer.int96_columns, zone, part)
+    with reading(split.file.path):
+        return _Shape(sources, footer.int96_columns, zone, part)
 
 
 def _scan_alike(request: Request, shape: _Shape, files: Sequence[DataFile], constants: pl.DataFrame) -> pl.LazyFrame:

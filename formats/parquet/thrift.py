@@ -20,7 +20,15 @@ def read_struct(data: bytes, position: int) -> tuple[Struct, int]:
         else:
             field_id, position = _read_value(data, position, 4)
         kind = head & 15
-        if kind <= _FALSE:
+        if _BYTE < kind < _DOUBLE:  # most fields are integers, and a large footer has a hundred thousand
+            number, shift = 0, 0
+            while (byte := data[position]) > 127:
+                number, shift, position = number | (byte - 128) << shift, shift + 7, position + 1
+            number, position = number | byte << shift, position + 1
+            fields[field_id] = (number >> 1) ^ -(number & 1)
+        elif kind == _STRUCT:
+            fields[field_id], position = read_struct(data, position)
+        elif kind <= _FALSE:
             fields[field_id] = kind == _TRUE
         else:
             fields[field_id], position = _read_value(data, position, kind)

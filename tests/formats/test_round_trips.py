@@ -185,6 +185,13 @@ def test_a_truncated_file_is_named(tmp_path, name, count):
         read(table)
 
 
+def test_a_filter_that_calls_python_works_on_a_streamed_file(tmp_path):
+    table = make_table(tmp_path, "id int, s string")
+    write(table, numbered(table, 5000))
+    is_last = pl.col("id").map_batches(lambda ids: ids == 4999, pl.Boolean, is_elementwise=True)
+    assert scan(table).filter(is_last).collect()["id"].to_list() == [4999]
+
+
 def test_damage_inside_a_parquet_file_is_traced_to_it(tmp_path):
     table = make_table(tmp_path, "id int, s string", registry.PARQUET)
     write(table, numbered(table, 5))
