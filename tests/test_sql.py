@@ -11,7 +11,7 @@ from formats.errors import HiveError
 from tests.support import MODES
 
 FOLDER = Path(__file__).parent / "sql"
-DOUBLE = re.compile(r"(-?\d+\.\d{9,}(?:E-?\d+)?)")
+DOUBLE = re.compile(r"(-?\d+\.\d+(?:E-?\d+)?)")
 
 
 def cases(path):
@@ -25,7 +25,10 @@ def cases(path):
 def nearly_equal(expected, actual):
     """Long doubles may differ in their last digits, with the order of summation."""
     a, b = DOUBLE.split(expected), DOUBLE.split(actual)
-    return a[::2] == b[::2] and all(math.isclose(float(x), float(y)) for x, y in zip(a[1::2], b[1::2], strict=True))
+    return a[::2] == b[::2] and all(
+        x == y or (max(len(x), len(y)) > 14 and math.isclose(float(x), float(y)))
+        for x, y in zip(a[1::2], b[1::2], strict=True)
+    )
 
 
 def problem(hive, header, sql, expected):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import count
 
 import polars as pl
@@ -22,6 +23,8 @@ _temporary_ids = count()
 
 
 def lower_literal(literal: Literal) -> pl.Expr:
+    if isinstance(literal.value, Decimal):  # handed a Decimal, Polars imports NumPy, which doubles a small query's time
+        return pl.lit(f"{literal.value:f}", literal.type.dtype)
     return pl.lit(literal.value, literal.type.dtype)
 
 

@@ -213,6 +213,7 @@ class Window(Unary):
     partition_by: tuple[Column, ...]
     order_by: tuple[SortKey, ...]
     calls: Mapping[Column, WindowCall]
+    limit: int | None = None  # rows that rank below this in their partition may be left out
 
     @cached_property
     def output(self) -> tuple[Column, ...]:

@@ -2,6 +2,7 @@
 
 from planner.errors import SemanticError, did_you_mean
 from planner.plan.operators import Operator, walk
+from planner.rules.aggregate_below_join import aggregate_below_joins
 from planner.rules.anti_joins import find_anti_joins
 from planner.rules.context import Rule, RuleContext
 from planner.rules.distinct_aggregates import split_distinct_aggregates
@@ -10,7 +11,7 @@ from planner.rules.grouping_sets import expand_grouping_sets
 from planner.rules.hive_order import keep_hive_order
 from planner.rules.join_keys import find_join_keys
 from planner.rules.merge_projects import merge_projects
-from planner.rules.narrow_columns import narrow_cached_columns
+from planner.rules.narrow_columns import narrow_columns
 from planner.rules.order_joins import order_joins
 from planner.rules.prune_columns import prune_columns
 from planner.rules.prune_empty import prune_empty
@@ -20,6 +21,7 @@ from planner.rules.push_semi_joins import push_semi_joins
 from planner.rules.share_subplans import share_subplans
 from planner.rules.simplify import simplify_conditions
 from planner.rules.top_n import push_limits
+from planner.rules.window_top_n import limit_ranked_partitions
 from planner.settings import Settings
 from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 
@@ -32,12 +34,14 @@ RULES: tuple[Rule, ...] = (
     share_subplans,
     prune_columns,
     merge_projects,
-    narrow_cached_columns,
+    narrow_columns,
     order_joins,
     push_semi_joins,
     find_join_keys,
     expand_grouping_sets,
     split_distinct_aggregates,
+    aggregate_below_joins,
+    limit_ranked_partitions,
     push_limits,
     keep_hive_order,
     add_exchanges,

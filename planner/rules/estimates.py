@@ -94,12 +94,12 @@ class Estimator:
     def bytes(self, node: Operator) -> float:
         return self(node).rows * row_bytes(node.output)
 
-    def statistics(self, scan: Scan) -> Statistics:
+    def statistics(self, scan: Scan, detailed: bool = False) -> Statistics:
         if scan.resident:
             columns = {name: column.statistics for name, column in scan.resident.items()}
             first = next(iter(scan.resident.values()))
             return Statistics(scan.resident_rows, first.file_bytes, True, columns)
-        names = {column.name for column in scan.columns} if self._detailed else set()
+        names = {column.name for column in scan.columns} if detailed or self._detailed else set()
         key = tuple(partition.location for partition in scan.partitions), scan.table.full_name
         if key not in self._statistics or not names <= self._statistics[key][0]:
             stored = [field.name for field in scan.table.columns if field.name in names]

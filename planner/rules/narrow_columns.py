@@ -1,16 +1,40 @@
-"""Read columns from the cache, and compute on them in the narrow form that it keeps."""
+"""Read columns from the cache, and compute in the narrowest form that their known bounds allow."""
 
+from collections.abc import Container, Iterator
+
+from formats.types import DecimalType
+from planner.plan.expressions import Expr
+from planner.plan.expressions import walk as walk_expr
 from planner.plan.operators import Fetch, Filter, Limit, Operator, Project, Scan, Write, walk
 from planner.rules.context import RuleContext
+from planner.rules.predicates import is_call
 
 
-def narrow_cached_columns(plan: Operator, context: RuleContext) -> Operator:
+def narrow_columns(plan: Operator, context: RuleContext) -> Operator:
     resident = {scan: columns for scan in _scans_read_whole(plan) if (columns := context.resident(scan)) is not None}
-    if not resident:
+    bounds = dict(_decimal_bounds(plan, resident, context))
+    if not resident and not bounds:
         return plan
     from planner.rules.narrowing import Narrowing
 
-    return Narrowing(resident).restored(plan)
+    return Narrowing(resident, bounds).restored(plan)
+
+
+def _decimal_bounds(plan: Operator, cached: Container[Scan], context: RuleContext) -> Iterator[tuple[Expr, int]]:
+    """If the plan multiplies decimals, yield the greatest unscaled value that the files' footers allow in each."""
+    nodes = list(walk(plan))
+    scans = [node for node in nodes if isinstance(node, Scan) and node not in cached]
+    exprs = (part for node in nodes for expr in node.expressions for part in walk_expr(expr))
+    if scans and any(is_call(expr, "*") and isinstance(expr.type, DecimalType) for expr in exprs):
+        for scan in scans:
+            for column in scan.columns:
+                if isinstance(column.type, DecimalType):
+                    known = context.estimator.statistics(scan, detailed=True).columns.get(column.name)
+                    most = 10**column.type.precision
+                    if known and known.low is not None and known.high is not None:
+                        most = int(max(-known.low, known.high).scaleb(column.type.scale)) + 1
+                    if most < 10**18:
+                        yield column, most
 
 
 def _scans_read_whole(plan: Operator) -> list[Scan]:

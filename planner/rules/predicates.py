@@ -46,11 +46,11 @@ def rejects_nulls(predicate: Expr, columns: Set[Column]) -> bool:
     if is_call(predicate, "or"):
         return all(rejects_nulls(arg, columns) for arg in predicate.args)
     if is_call(predicate, "isnotnull", "in"):
-        return _is_null_with(predicate.args[0], columns)
-    return _is_null_with(predicate, columns)
+        return is_null_with(predicate.args[0], columns)
+    return is_null_with(predicate, columns)
 
 
-def _is_null_with(expr: Expr, columns: Set[Column]) -> bool:
+def is_null_with(expr: Expr, columns: Set[Column]) -> bool:
     if isinstance(expr, Call):
-        return expr.function.strict and any(_is_null_with(arg, columns) for arg in expr.args)
+        return expr.function.strict and any(is_null_with(arg, columns) for arg in expr.args)
     return expr in columns

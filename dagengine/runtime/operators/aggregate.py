@@ -1,26 +1,33 @@
 """GROUP BY."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from dagengine.runtime.operators.project import null_of
 from dagengine.runtime.operators.ranges import Packing, Ranges
+from planner.functions.aggregates.primitives import COUNT, SUM
 from planner.functions.lowering import lower_all
-from planner.plan.expressions import Column, Expr
+from planner.plan.expressions import AggregateCall, Column, Expr
+from planner.plan.functions import AggregateFunction
 from planner.plan.operators import Aggregate
 from planner.plan.physical import Expand
+
+_SUM_OF_SOME = AggregateFunction("sum", lambda call, args: args[0].cast(call.type.dtype).sum())
 
 
 def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges) -> pl.LazyFrame:
     if not node.output:
         return pl.DataFrame(height=1).lazy()
+    aggregates = {column: _simplified(call, node, ranges) for column, call in node.aggregates.items()}
     # An aggregate of a constant must see it once per row, and a shared argument is computed once.
-    computed = dict.fromkeys(a for call in node.aggregates.values() for a in call.args if not isinstance(a, Column))
+    computed = dict.fromkeys(a for call in aggregates.values() for a in call.args if not isinstance(a, Column))
     names: dict[Expr, str] = {arg: f"_arg{place}" for place, arg in enumerate(computed)}
     if names:
         frame, exprs = lower_all(frame, list(names))
         frame = frame.with_columns(expr.alias(name) for expr, name in zip(exprs, names.values(), strict=True))
     results = []
-    for column, call in node.aggregates.items():
+    for column, call in aggregates.items():
         args = [pl.col(arg.key if isinstance(arg, Column) else names[arg]) for arg in call.args]
         results.append(call.function.lower(call, args).alias(column.key))
     if not node.keys:
@@ -35,6 +42,14 @@ def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges) -> pl.
     *keys, grouping_id = node.keys
     total = pl.lit(node.grand_total_id, grouping_id.type.dtype).alias(grouping_id.key)
     return frame.clear().select(*map(null_of, keys), total, *results)
+
+
+def _simplified(call: AggregateCall, node: Aggregate, ranges: Ranges) -> AggregateCall:
+    """Spare a count or a group's sum the search for NULLs where there are none."""
+    candidate = call.function is COUNT or (call.function is SUM and bool(node.keys) and node.grand_total_id is None)
+    if not candidate or call.distinct or len(call.args) != 1 or not ranges.never_null(node.child, call.args[0]):
+        return call
+    return replace(call, args=()) if call.function is COUNT else replace(call, function=_SUM_OF_SOME)
 
 
 def apply_expand(frame: pl.LazyFrame, node: Expand) -> pl.LazyFrame:

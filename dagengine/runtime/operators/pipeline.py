@@ -10,6 +10,7 @@ from dagengine.runtime.operators.generate import apply_generate
 from dagengine.runtime.operators.join import apply_join
 from dagengine.runtime.operators.project import apply_filter, apply_project
 from dagengine.runtime.operators.ranges import Ranges
+from dagengine.runtime.operators.ranking import keep_contenders
 from dagengine.runtime.operators.scan import KeyFilter, read_scan, worthwhile
 from dagengine.runtime.task import Attempt
 from planner.functions.lowering import lower_all
@@ -108,7 +109,7 @@ class Pipeline:
             case Window():
                 from dagengine.runtime.operators.window import apply_window
 
-                return apply_window(frame, node)
+                return apply_window(keep_contenders(frame, node) if node.limit else frame, node)
             case Transform():
                 from dagengine.runtime.operators.transform import apply_transform
 

@@ -8,10 +8,11 @@ from typing import cast
 import polars as pl
 
 from formats.types import BIGINT, DATE, INT, INTEGERS, HiveType
-from planner.plan.expressions import Call, Column, Expr, Literal
+from planner.plan.expressions import Call, Column, Expr, Literal, substitute
 from planner.plan.functions import Lookup
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project, Scan, Union
 from planner.plan.physical import EdgeInput, Expand, InMemory, RuntimeFilter
+from planner.rules.predicates import is_call
 
 _MOST_PACKED = 1 << 63
 
@@ -49,6 +50,13 @@ class Ranges:
                 return None
             found.append(known)
         return found
+
+    def never_null(self, node: Operator, expr: Expr) -> bool:
+        if isinstance(node, Project):
+            return self.never_null(node.child, substitute(expr, node.items))
+        if is_call(expr, "+", "-", "*", "cast") and all(part.type in INTEGERS for part in (expr, *expr.args)):
+            return all(self.never_null(node, arg) for arg in expr.args)
+        return (known := self.of(node, expr)) is not None and not known.nullable
 
     def of(self, node: Operator, expr: Expr) -> Range | None:
         """Return the range of an expression of the node's output."""

@@ -8,12 +8,12 @@ from itertools import groupby
 import polars as pl
 
 from dagengine.runtime.operators.lookup import is_among
-from dagengine.runtime.operators.project import apply_filter
 from dagengine.runtime.operators.ranges import Range, is_whole
 from dagengine.runtime.task import Share
 from formats.read import Condition, read_splits
 from formats.splits import Split
 from planner.dag.record import Counters
+from planner.functions.lowering import lower, lower_all
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import JoinKey, Scan
 from planner.plan.resident import ZONE_ROWS, ResidentColumn
@@ -43,9 +43,6 @@ class KeyFilter:
     def serves(self, edge: int, key: JoinKey) -> bool:
         return (self.edge, self.column, self.keys.name) == (edge, key.left, key.right.key)
 
-    def condition(self) -> pl.Expr:
-        return is_among(pl.col(self.column.key), self.keys)
-
 
 def read_scan(
     scan: Scan, share: Share, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
@@ -63,19 +60,32 @@ def read_scan(
     if scan.resident:
         cached = _read_cached(scan, scan.resident, [*_conditions(predicate), *_key_ranges(filters)])
         work.input_rows += cached.height
-        frame = cached.lazy()
-    else:
-        work.table_bytes_read += sum(split.length for split in splits)
-        names = list(dict.fromkeys(column.name for column in scan.columns))
-        frame = read_splits(scan.table, splits, names, list(_conditions(predicate)))
-        frame = frame.select(pl.col(column.name).alias(column.key) for column in scan.columns) if names else frame
-    sharp = [each for each in filters if each.share < _SHARP]
-    for each in sharp[:1]:
-        frame = frame.filter(each.condition())
+        return _filtered(cached.lazy(), predicate, filters, {})
+    work.table_bytes_read += sum(split.length for split in splits)
+    names = list(dict.fromkeys(column.name for column in scan.columns))
+    frame = read_splits(scan.table, splits, names, list(_conditions(predicate)))
+    # Only under a column's own name does a reader apply a filter as it decodes.
+    stored: dict[Expr, pl.Expr] = {column: _by_name(column.name) for column in scan.columns}
+    frame = _filtered(frame, predicate, filters, stored)
+    return frame.select(stored[column].alias(column.key) for column in scan.columns) if names else frame
+
+
+def _by_name(name: str) -> pl.Expr:
+    """`pl.col` would take `*` and `^...$` as patterns."""
+    return pl.selectors.by_name(name).as_expr() if name.startswith(("*", "^")) else pl.col(name)
+
+
+def _filtered(
+    frame: pl.LazyFrame, predicate: Expr | None, filters: Sequence[KeyFilter], stored: Mapping[Expr, pl.Expr]
+) -> pl.LazyFrame:
+    conditions = [is_among(lower(each.column, stored), each.keys) for each in filters]
+    if filters and filters[0].share < _SHARP:
+        frame = frame.filter(conditions.pop(0))
     if predicate is not None:
-        frame = apply_filter(frame, predicate)
-    for each in filters[len(sharp[:1]) :]:
-        frame = frame.filter(each.condition())
+        frame, own = lower_all(frame, [predicate], stored)
+        conditions = own + conditions
+    for condition in conditions:
+        frame = frame.filter(condition)
     return frame
 
 
@@ -113,7 +123,7 @@ def _key_ranges(filters: Sequence[KeyFilter]) -> Iterator[Condition]:
 
 def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[KeyFilter]) -> list[Split]:
     partitions = partition_frame(scan, partition_columns(scan))
-    kept = partitions.filter(each.condition() for each in filters).collect()["index"]
+    kept = partitions.filter(is_among(lower(each.column), each.keys) for each in filters).collect()["index"]
     values = {scan.partitions[index].values for index in kept}
     return [split for split in splits if split.partition.values in values]
 

@@ -38,9 +38,9 @@ Narrowed = tuple[Operator, Restorers]
 
 
 class Narrowing:
-    def __init__(self, resident: Mapping[Scan, Mapping[str, ResidentColumn]]) -> None:
+    def __init__(self, resident: Mapping[Scan, Mapping[str, ResidentColumn]], bounds: dict[Expr, int]) -> None:
         self._resident = resident
-        self._arithmetic = Arithmetic()
+        self._arithmetic = Arithmetic(bounds)
         self._shared: dict[Operator, Narrowed] = {}
 
     def restored(self, node: Operator) -> Operator:
@@ -101,8 +101,7 @@ class Narrowing:
         """Return a new column to hold `narrow`, and note how it gives `column`."""
         held = Column(column.name, narrow.type)
         restorers[column] = wide.with_args((held,))
-        if narrow in self._arithmetic.bounds:
-            self._arithmetic.bounds[held] = self._arithmetic.bounds[narrow]
+        self._arithmetic.copy_bound(narrow, held)
         return held
 
     def _items(self, items: Mapping[Column, Expr], below: Restorers) -> tuple[dict[Column, Expr], Restorers]:
@@ -118,6 +117,7 @@ class Narrowing:
                 narrowed[self._stand_in(column, narrow, expr, restorers)] = narrow
             else:
                 narrowed[column] = expr
+                self._arithmetic.copy_bound(expr, column)
         return narrowed, restorers
 
     def _aggregate(self, node: Aggregate, child: Operator, below: Restorers) -> Narrowed:

@@ -8,7 +8,7 @@ from formats.types import BIGINT, INT, INTEGERS, DecimalType, HiveType
 from planner.functions import call, cast
 from planner.plan.expressions import Call, Expr, Literal
 from planner.plan.functions import Lookup
-from planner.rules.narrowing.forms import MAKE_DECIMAL, is_widening, narrow_form
+from planner.rules.narrowing.forms import MAKE_DECIMAL, UNSCALED, is_widening, narrow_form
 from planner.rules.predicates import is_call
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "<=>")
@@ -32,8 +32,12 @@ def _holder(most: int) -> HiveType | None:
 
 
 class Arithmetic:
-    def __init__(self) -> None:
-        self.bounds: dict[Expr, int] = {}  # of integer expressions, as `Scaled.most`
+    def __init__(self, bounds: dict[Expr, int]) -> None:
+        self.bounds = bounds  # of integer expressions and of decimal columns, as `Scaled.most`
+
+    def copy_bound(self, source: Expr, column: Expr) -> None:
+        if source in self.bounds:
+            self.bounds[column] = self.bounds[source]
 
     def narrow(self, expr: Call) -> Expr | None:
         """Return the call's equal on integers, if there is one. Its arguments are narrowed already."""
@@ -63,6 +67,8 @@ class Arithmetic:
             units = numerator * 10**scale // denominator
             holder = _holder(abs(units))
             return holder and Scaled(Literal(None if expr.value is None else units, holder), scale, abs(units))
+        if isinstance(expr.type, DecimalType) and expr in self.bounds:
+            return Scaled(Call(UNSCALED, (expr,), BIGINT), scale, self.bounds[expr])
         if is_call(expr, MAKE_DECIMAL.name) or is_widening(expr):
             expr = expr.args[0]
         return Scaled(expr, scale, self.bounds.get(expr, _most_of(expr.type))) if expr.type in INTEGERS else None

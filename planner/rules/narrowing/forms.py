@@ -16,6 +16,7 @@ from planner.rules.predicates import is_call
 MAKE_DECIMAL = ScalarFunction(
     "make_decimal", lambda call, args: args[0].cast(pl.Int128).reinterpret(dtype=call.type.dtype)
 )
+UNSCALED = ScalarFunction("unscaled", lambda call, args: args[0].to_physical().cast(pl.Int64))
 
 
 def _sum_unscaled(call: AggregateCall, args: Sequence[pl.Expr]) -> pl.Expr:

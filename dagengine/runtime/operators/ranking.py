@@ -1,0 +1,27 @@
+"""Dropping, before a window sorts them, the rows that cannot rank high enough."""
+
+import polars as pl
+
+from formats.types import DATE, FLOATS, TIMESTAMP, is_numeric
+from planner.plan.operators import Window
+
+_MOST_LIMIT = 10_000
+
+
+def keep_contenders(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
+    """Keep at least each partition's first `window.limit` rows and their ties, judging by the first sort key."""
+    key = window.order_by[0]
+    kind = key.column.type
+    if window.limit is None or window.limit > _MOST_LIMIT or kind in FLOATS:
+        return frame
+    if not (is_numeric(kind) or kind in (DATE, TIMESTAMP)):
+        return frame
+    value = pl.col(key.column.key)
+    if window.limit == 1:
+        last = value.max() if key.descending else value.min()
+    else:
+        best = value.drop_nulls().top_k(window.limit) if key.descending else value.drop_nulls().bottom_k(window.limit)
+        last = best.min() if key.descending else best.max()
+    last = last.over([column.key for column in window.partition_by]) if window.partition_by else last
+    contends = (value >= last) if key.descending else (value <= last)
+    return frame.collect().lazy().filter(contends.fill_null(True))  # a NULL may sort first or last

@@ -1,0 +1,29 @@
+"""Tell a ranking window that only the first rows of each partition are wanted."""
+
+from dataclasses import replace
+
+from planner.plan.expressions import Column, Expr
+from planner.plan.operators import Filter, Operator, Window, rewrite
+from planner.rules.context import RuleContext
+from planner.rules.predicates import conjuncts
+from planner.rules.selectivity import comparison_with_constant
+
+
+def limit_ranked_partitions(plan: Operator, context: RuleContext) -> Operator:
+    return rewrite(plan, _limit)
+
+
+def _limit(node: Operator) -> Operator:
+    if not (isinstance(node, Filter) and isinstance(window := node.child, Window) and window.order_by):
+        return node
+    if any(call.name not in ("rank", "row_number") for call in window.calls.values()):
+        return node  # another function may look at later rows
+    limits = [limit for part in conjuncts(node.predicate) if (limit := _highest_rank(part, window)) is not None]
+    return node.with_children(replace(window, limit=max(min(limits), 1))) if limits else node
+
+
+def _highest_rank(condition: Expr, window: Window) -> int | None:
+    found = comparison_with_constant(condition)
+    if found and isinstance(found[0], Column) and found[0] in window.calls and found[1] in ("<", "<=", "="):
+        return found[2].value  # type: ignore[no-any-return]
+    return None
