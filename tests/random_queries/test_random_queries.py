@@ -8,6 +8,7 @@ import os
 from contextlib import ExitStack
 from datetime import date
 from functools import cache
+from importlib import import_module
 from math import isclose
 
 import duckdb
@@ -23,10 +24,23 @@ from tests.support import MANY_TASKS
 FIRST = int(os.environ.get("DAGENGINE_RANDOM_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("DAGENGINE_RANDOM_QUERIES", "200")))
 MODES = {
-    "tez": {},
+    "tez": {"dagengine.cache.size": "0"},
+    "cached": {"dagengine.cache.after.reads": "0"},
     "mr": {"hive.execution.engine": "mr"},
     "many tasks": MANY_TASKS | {"mapreduce.input.fileinputformat.split.maxsize": "100"},
     "no rules": {"dagengine.optimizer.disabled.rules": "all"},
+}
+# Tables this small would never be worth these optimisations, so every other query has the thresholds lowered.
+THRESHOLDS = {
+    "planner.dag.runtime_filters._FEWEST_ROWS": 0,
+    "planner.rules.aggregate_below_join._SHRINKS_BY": 0,
+    "planner.rules.exchanges._ALWAYS_BROADCAST_ROWS": 0,
+    "planner.rules.exchanges._MUCH_SMALLER": 1,
+    "planner.rules.hive_order._SMALL_RESULT": 0.5,
+    "planner.rules.order_joins._MOST_SEARCHED": 2,
+    "dagengine.runtime.operators.scan._MOST_KEPT": 1000,
+    "dagengine.runtime.operators.join._FEWEST_ROWS_TO_SORT": 0,
+    "dagengine.runtime.operators.pipeline._FACTS_PER_DIMENSION_ROW": 0.01,
 }
 
 
@@ -100,7 +114,10 @@ def smallest_failure(made, session, reference):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_mode_gives_duckdbs_answer(seed, sessions, reference):
+def test_every_mode_gives_duckdbs_answer(seed, sessions, reference, monkeypatch):
+    for name, value in THRESHOLDS.items() if seed % 2 else ():
+        module, _, constant = name.rpartition(".")
+        monkeypatch.setattr(import_module(module), constant, value)
     choices = Choices(seed)
     query = generate(choices)
     if (expected := expected_rows(query, reference)) is None:
