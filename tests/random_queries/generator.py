@@ -281,8 +281,8 @@ class _Writer:
         options = [f"({left} + {right})", f"({left} - {right})", f"({left} * {factor})", f"abs({left})"]
         if kind == "double":
             options.pop(2)  # a product can be -0.0, which Hive groups apart from 0.0
-        if kind == "decimal":
-            options.append(f"({left} * {self.draw.of('0.5', '1.5')})")
+        if kind == "decimal":  # one scale throughout, since DuckDB rounds where it unites wide decimals of two
+            options.append(f"CAST({left} * {self.draw.of('0.5', '1.5')} AS DECIMAL(20,2))")
         if kind == "int":
             options += [
                 f"({left} % 3)",
