@@ -11,13 +11,15 @@ from functools import cached_property, partial
 from threading import Event
 from time import perf_counter
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Self
+from typing import Self
 from weakref import WeakSet
 
 from dagengine.cache import CACHE
 from dagengine.result import Result
+from dagengine.runtime.executors import Executor
+from dagengine.runtime.executors.threads import Threads
 from dagengine.runtime.fetch import Cursor
-from dagengine.runtime.scheduler import Run, task_pool
+from dagengine.runtime.scheduler import Run
 from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
 from formats.table import Table
 from formats.types import Field
@@ -31,11 +33,10 @@ from planner.hiveql.commands import Command, Explain, parse_command
 from planner.hiveql.query import parse_query
 from planner.hiveql.variables import substitute_variables
 from planner.plan.operators import Fetch, Write
+from planner.rights import UNRESTRICTED
 from planner.settings import Settings
+from planner.settings.capacity import EXECUTOR
 from planner.settings.execution import KEEP_SCRATCH, PARALLEL_TASKS
-
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
 
 OnRun = Callable[[RunRecord], None]
 _NOTHING: Mapping[str, str] = MappingProxyType({})
@@ -51,6 +52,7 @@ class Session:
         self.initial_settings = self.settings.copy()
         self.variables = dict(variables)
         self.database = "default"
+        self.rights = UNRESTRICTED
         self.macros: dict[str, Macro] = {}
         self.resources: dict[str, list[str]] = {"file": [], "jar": [], "archive": []}
         self.cancelled = Event()
@@ -73,26 +75,34 @@ class Session:
             cursor.spool(self.warehouse.scratch_directory)
         self._cursors.clear()
         self._on_run = on_run
-        text = "\n" * (first_line - 1) + substitute_variables(sql, self.settings, self.variables)
+        text = "\n" * (first_line - 1) + substitute_variables(sql, self.settings, self.variables, self.rights)
         command = parse_command(text)
+        self.authorize(command, shows_plan=isinstance(command, Explain))
         if command is None:
             return self.run_query(text)
         if isinstance(command, Explain):
             return self._explain(command)
         from dagengine.commands import run_command
 
-        return run_command(command, self)
+        with self.warehouse.reaching():
+            return run_command(command, self)
 
     def plan(self, sql: str) -> Dag:
         """Return the DAG of a query, an INSERT or a CREATE TABLE AS SELECT, and run nothing."""
-        text = substitute_variables(sql, self.settings, self.variables)
-        if (query := self._query_of(text, parse_command(text))) is None:
+        text = substitute_variables(sql, self.settings, self.variables, self.rights)
+        self.authorize(command := parse_command(text), shows_plan=True)
+        if (query := self._query_of(text, command)) is None:
             raise SemanticError("Only a query, an INSERT or a CREATE TABLE AS SELECT has a DAG.")
         with self.warehouse.snapshot() as snapshot:
             return self._compile(*query, snapshot, for_display=True)
 
+    def authorize(self, command: Command | None, shows_plan: bool = False) -> None:
+        """Called before each statement, with None for a query. A session with a login refuses some."""
+
     def query_context(self, catalog: Catalog) -> QueryContext:
-        return QueryContext(catalog, self.database, self.settings, self.macros, tuple(self.resources["file"]))
+        return QueryContext(
+            catalog, self.database, self.settings, self.macros, tuple(self.resources["file"]), rights=self.rights
+        )
 
     def run_query(self, sql: str, create: Table | None = None) -> Result:
         """Run a query or an INSERT whose variables are substituted. With `create`, its rows make that table."""
@@ -114,18 +124,26 @@ class Session:
     def close(self) -> None:
         for cursor in list(self._cursors):
             cursor.close()
-        if "_pool" in self.__dict__:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+        if "_threads" in self.__dict__:
+            self._threads.close()
         self.warehouse.close()
 
     @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        return task_pool(self.settings[PARALLEL_TASKS])
+    def _threads(self) -> Threads:
+        return Threads(self.settings[PARALLEL_TASKS])
+
+    def _executor(self) -> Executor:
+        if self.settings[EXECUTOR] == "threads":
+            return self._threads
+        from dagengine.runtime.executors.cluster import connect
+
+        return connect(self.settings)
 
     def _compile(self, sql: str, create: Table | None, snapshot: Snapshot, for_display: bool = False) -> Dag:
         self._planning_began = perf_counter()
         statement = bind(parse_query(sql), self.query_context(snapshot), create)
-        resident = partial(CACHE.find, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
+        cached = partial(CACHE.find, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
+        resident = cached if self.settings[EXECUTOR] == "threads" else lambda _: None  # workers have their own caches
         return compile_plan(statement, snapshot, self.settings, resident, for_display)
 
     def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
@@ -149,7 +167,7 @@ class Session:
         if self.cancelled.is_set():
             stop.set()
         stagings = {write: pending.staging(write.target) for write in writes} if pending else {}
-        run = Run(dag, self.settings.copy(), self._pool, stop, snapshot.files, scratch, stagings)
+        run = Run(dag, self.settings.copy(), self._executor(), stop, snapshot.files, scratch, stagings)
         run.record.planning_seconds = planning_seconds
         if self._on_run:
             self._on_run(run.record)

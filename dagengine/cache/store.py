@@ -1,14 +1,12 @@
 """Which columns are in memory, when one is loaded, and when it goes."""
 
-import os
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 from threading import Event, Lock
 
+from dagengine.runtime.memory import Budget
 from dagengine.runtime.shares import ListFiles
 from formats.layout import DataFile
 from formats.table import Partition
@@ -16,11 +14,9 @@ from planner.dag.graph import Dag
 from planner.plan.operators import Scan, walk
 from planner.plan.resident import ResidentColumn
 from planner.settings import Settings
-from planner.settings.execution import CACHE_AFTER_READS, CACHE_BYTES
+from planner.settings.execution import CACHE_AFTER_READS
 
-_DEFAULT_SHARE = 0.3
 _MOST_SOURCES = 1024
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass
@@ -38,6 +34,7 @@ class ColumnCache:
     def __init__(self) -> None:
         self._lock = Lock()
         self._sources: OrderedDict[Hashable, _Source] = OrderedDict()  # the least recently used first
+        self._limit = 0  # on memory, as the last statement had it
 
     @property
     def bytes(self) -> int:
@@ -48,7 +45,10 @@ class ColumnCache:
         self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
     ) -> dict[str, ResidentColumn] | None:
         """Return the scan's columns, loading them if they were read before. A one-off query loads nothing."""
-        budget = settings[CACHE_BYTES] if settings[CACHE_BYTES] >= 0 else int(_memory() * _DEFAULT_SHARE)
+        memory = Budget.of(settings)
+        budget, lowered, self._limit = memory.cache, memory.limit < self._limit, memory.limit
+        if lowered:
+            self._keep(_Source(None), {}, budget)
         if not budget or scan.bucket_files is not None:
             return None
         files = [(partition, list_files(partition)) for partition in scan.partitions]
@@ -60,7 +60,7 @@ class ColumnCache:
                 reads = settings[CACHE_AFTER_READS]
                 if min(source.reads[name] for name in missing) < reads:
                     return None
-                if source.too_large_for.get(names, -1) >= budget or not _are_settled(files, wait=not reads):
+                if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not reads):
                     return None
                 from dagengine.cache.load import load_columns
 
@@ -116,7 +116,7 @@ def _names(scan: Scan) -> frozenset[str]:
     return frozenset(column.name for column in scan.columns or scan.table.columns[:1])
 
 
-def _are_settled(files: Sequence[tuple[Partition, Sequence[DataFile]]], wait: bool) -> bool:
+def are_settled(files: Sequence[tuple[Partition, Sequence[DataFile]]], wait: bool) -> bool:
     """Whether the file system's clock has moved on. Until it does, a file could change again and keep its version."""
     changed = max((file.version[1] for _, listed in files for file in listed), default=0)
     tick = 2.0 if changed % 10**9 == 0 else 0.02
@@ -125,10 +125,3 @@ def _are_settled(files: Sequence[tuple[Partition, Sequence[DataFile]]], wait: bo
         time.sleep(remaining)
         return True
     return remaining <= 0
-
-
-@cache
-def _memory() -> int:
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(machine, int(limit)) if limit.isdigit() else machine

@@ -1,11 +1,12 @@
-"""Moving rows between tasks: partitioning, sorting, and files for edges on disk."""
+"""Moving rows between tasks: partitioning, sorting, and keeping them until they are read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
+from dagengine.runtime.memory import Budget
+from dagengine.runtime.spill import Held, Piece, keep, size_of, slices, spill, write_named
 from dagengine.runtime.timing import timed
 from planner.dag.graph import Edge
 from planner.dag.record import Counters
@@ -14,12 +15,85 @@ from planner.plan.expressions import Column, SortKey
 
 @dataclass(frozen=True, eq=False)
 class Parcel:
-    """The rows that one task sends to one partition of an edge: a frame in memory, or the path of a file."""
+    """The rows that one task sends to one partition of an edge."""
 
-    content: pl.DataFrame | str
+    pieces: Sequence[Piece]
     rows: int
     bytes: int
+    held: int = 0  # of those bytes, the ones in memory
     grouped: bool = False  # the output of a single aggregation, so no two rows share their keys
+
+    @classmethod
+    def of(cls, pieces: Sequence[Piece], rows: int, grouped: bool = False) -> "Parcel":
+        held = sum(piece.bytes for piece in pieces if isinstance(piece, Held))
+        return cls(pieces, rows, sum(piece.bytes for piece in pieces), held, grouped)
+
+    def frames(self, work: Counters) -> Iterator[pl.DataFrame]:
+        return (piece.read(work) for piece in self.pieces)
+
+
+class Sender:
+    """Takes a task's rows for one edge, batch by batch, so that they need never be in memory together.
+
+    The files of an edge on disk get names that start with `path`, if there is one.
+    """
+
+    def __init__(self, edge: Edge, partitions: int, budget: Budget, work: Counters, path: str = "", seed: int = 0):
+        self._edge, self._budget, self._work, self._path, self._seed = edge, budget, work, path, seed
+        self._pieces: list[list[Piece]] = [[] for _ in range(partitions)]
+        self._rows = [0] * partitions
+        self._waiting: list[pl.DataFrame] = []
+        self._waiting_bytes = 0
+
+    def add(self, batch: pl.DataFrame) -> None:
+        if not batch.height:
+            return
+        batch, most = keep_columns(batch, self._edge.columns), self._budget.room // 2
+        for part, size in slices(batch, size_of(batch), most):
+            if self._waiting and self._waiting_bytes + size > most:
+                self._flush()
+            self._waiting.append(part)
+            self._waiting_bytes += size
+
+    def finish(self, grouped: bool = False) -> list[Parcel]:
+        """Return a parcel for each of the edge's partitions."""
+        if self._waiting:
+            self._flush()
+        return [Parcel.of(pieces, rows, grouped) for pieces, rows in zip(self._pieces, self._rows, strict=True)]
+
+    def _flush(self) -> None:
+        with timed(self._work, "shuffle_seconds"):
+            parts = _partition(concatenate(self._waiting), self._edge.keys, len(self._pieces), self._seed)
+            self._waiting, self._waiting_bytes = [], 0
+            for number, part in parts.items():
+                self._rows[number] += part.height
+                self._pieces[number] += self._store(part, number)
+
+    def _store(self, part: pl.DataFrame, number: int) -> list[Piece]:
+        edge = self._edge
+        if not edge.on_disk:
+            return keep(part, self._budget, self._work)
+        if edge.sort_keys:
+            with timed(self._work, "sort_seconds"):
+                part = sort_rows(part.lazy(), edge.sort_keys).collect()
+        if not self._path:
+            return spill(part, self._budget, self._work)
+        name = f"{self._path}-edge{edge.number}-part{number}-spill{len(self._pieces[number])}.arrow"
+        return [write_named(part, name, self._work)]
+
+
+def receive(parcels: Sequence[Parcel], edge: Edge, work: Counters) -> pl.DataFrame:
+    """Return the parcels' rows under the source's column names, in the edge's order."""
+    if not edge.columns:
+        return pl.DataFrame(height=sum(parcel.rows for parcel in parcels))
+    with timed(work, "shuffle_seconds"):
+        parts = [frame for parcel in parcels for frame in parcel.frames(work)]
+    if not parts:
+        return no_rows(edge.columns)
+    if not edge.sort_keys or (edge.on_disk and len(parts) == 1):
+        return concatenate(parts)
+    with timed(work, "sort_seconds"):
+        return sort_rows(concatenate(parts).lazy(), edge.sort_keys).collect()
 
 
 def sort_rows(frame: pl.LazyFrame, keys: Sequence[SortKey]) -> pl.LazyFrame:
@@ -37,54 +111,21 @@ def keep_columns(frame: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame
     return frame if names == frame.columns else frame[names] if names else pl.DataFrame(height=frame.height)
 
 
-def send(frame: pl.DataFrame, edge: Edge, partitions: int, path: str, grouped: bool, work: Counters) -> list[Parcel]:
-    """Return a parcel for each of the edge's partitions. Files, if it is on disk, get names that start with `path`."""
-    frame = keep_columns(frame, edge.columns)
-    with timed(work, "shuffle_seconds"):
-        parts = _partition(frame, edge.keys, partitions)
-    if not edge.on_disk:
-        return [Parcel(part, part.height, int(part.estimated_size()), grouped) for part in parts]
-    parcels = []
-    for number, part in enumerate(parts):
-        if edge.sort_keys:
-            with timed(work, "sort_seconds"):
-                part = sort_rows(part.lazy(), edge.sort_keys).collect()
-        with timed(work, "shuffle_seconds"):
-            file = Path(f"{path}-edge{edge.number}-part{number}.arrow")
-            part.write_ipc(file)
-        parcels.append(Parcel(str(file), part.height, file.stat().st_size, grouped))
-        work.scratch_bytes_written += parcels[-1].bytes
-        work.spills += 1
-    return parcels
+def no_rows(columns: Sequence[Column]) -> pl.DataFrame:
+    return pl.DataFrame(schema={column.key: column.type.dtype for column in columns})
 
 
-def receive(parcels: Sequence[Parcel], edge: Edge, work: Counters) -> pl.DataFrame:
-    """Return the parcels' rows under the source's column names, in the edge's order."""
-    if not edge.columns:
-        return pl.DataFrame(height=sum(parcel.rows for parcel in parcels))
-    with timed(work, "shuffle_seconds"):
-        parts = [_open(parcel, work) for parcel in parcels if parcel.rows]
-    if not parts:
-        return pl.DataFrame(schema={column.key: column.type.dtype for column in edge.columns})
-    frame = parts[0] if len(parts) == 1 else pl.concat(parts)
-    if not edge.sort_keys or (edge.on_disk and len(parts) == 1):
-        return frame
-    with timed(work, "sort_seconds"):
-        return sort_rows(frame.lazy(), edge.sort_keys).collect()
+def concatenate(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    if len(frames) == 1:
+        return frames[0]
+    return pl.concat(frames) if frames[0].width else pl.DataFrame(height=sum(frame.height for frame in frames))
 
 
-def _open(parcel: Parcel, work: Counters) -> pl.DataFrame:
-    if isinstance(parcel.content, pl.DataFrame):
-        return parcel.content
-    work.scratch_bytes_read += parcel.bytes
-    return pl.scan_ipc(parcel.content, glob=False, hive_partitioning=False).collect()
-
-
-def _partition(frame: pl.DataFrame, keys: Sequence[Column], count: int) -> list[pl.DataFrame]:
-    if count == 1:
-        return [frame]
+def _partition(frame: pl.DataFrame, keys: Sequence[Column], count: int, seed: int) -> dict[int, pl.DataFrame]:
+    if count == 1 or not frame.width:
+        return {0: frame}
     # Both sides of a join hash alike because the binder gave their keys one type.
     identity = pl.DataFrame({str(place): frame[key.key] for place, key in enumerate(keys)})
-    places = identity.hash_rows() if keys else pl.int_range(frame.height, dtype=pl.UInt64, eager=True)
+    places = identity.hash_rows(seed) if keys else pl.int_range(frame.height, dtype=pl.UInt64, eager=True)
     parts = frame.with_columns(_partition=places % count).partition_by("_partition", as_dict=True, include_key=False)
-    return [parts.get((number,), frame.clear()) for number in range(count)]
+    return {number: part for (number,), part in parts.items()}

@@ -1,23 +1,25 @@
-"""Running one task."""
+"""Running one attempt at a task."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
 
-from dagengine.errors import CancelledError, ExecutionError
+from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.batch_size import batches_of
-from dagengine.runtime.edges import send
+from dagengine.runtime.edges import Parcel, Sender
 from dagengine.runtime.operators.pipeline import Pipeline
+from dagengine.runtime.spill import ScratchError, keep
 from dagengine.runtime.task import Attempt, Output
 from dagengine.runtime.timing import timed
 from formats.errors import HiveError
 from formats.read import explain_failure
-from planner.plan.operators import Aggregate, Write
+from planner.dag.record import Counters
+from planner.plan.operators import Aggregate, Fetch, Write
 
 
 def run_task(attempt: Attempt) -> Output:
-    """Run a task whose rows go to edges or files."""
+    """Run a task to its end."""
     task, counters = attempt.task, attempt.counters
     if isinstance(task.root, Write):
         from dagengine.warehouse.writer import write_rows
@@ -27,40 +29,51 @@ def run_task(attempt: Attempt) -> Output:
             files = write_rows(stream_task(attempt), task.staging, task.index)
         counters.table_bytes_written += sum(file.size for file in files)
         return Output(files=files)
+    if isinstance(task.root, Fetch):
+        pieces = [piece for batch in stream_task(attempt) for piece in keep(batch, task.budget, counters)]
+        return Output(result=Parcel.of(pieces, counters.output_rows))
+    senders = {edge.number: Sender(edge, count, task.budget, counters, task.scratch) for edge, count in task.outputs}
     with _working(attempt):
-        pipeline = Pipeline(attempt)
-        frame = pipeline.build().collect(optimizations=pipeline.optimizations)
-        _count(attempt, frame)
-        grouped = isinstance(task.root, Aggregate)
-        return Output(
-            {edge.number: send(frame, edge, count, task.scratch, grouped, counters) for edge, count in task.outputs}
-        )
+        for batch in _batches(attempt, read_early=False):
+            _count(counters, batch)
+            for sender in senders.values():
+                sender.add(batch)
+        return Output({edge: sender.finish(isinstance(task.root, Aggregate)) for edge, sender in senders.items()})
 
 
 def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
     """Yield a task's rows as they are made. Nothing is held while the caller has a batch."""
-    with _working(attempt):
-        pipeline = Pipeline(attempt)
-        frame = pipeline.build()
-        # Batches of one row are the operators' business, not the reader's.
-        batches: Iterator[pl.DataFrame]
-        if pipeline.is_small or attempt.task.batch_size:
-            batches = iter([frame.collect(optimizations=pipeline.optimizations)])
-        else:
-            batches = frame.collect_batches(optimizations=pipeline.optimizations)
+    batches = _batches(attempt, read_early=True)
     while True:
         with _working(attempt):
             batch = next(batches, None)
         if batch is None:
             return
         if batch.height:
-            _count(attempt, batch)
+            _count(attempt.counters, batch)
             yield batch
 
 
-def _count(attempt: Attempt, frame: pl.DataFrame) -> None:
-    attempt.counters.output_rows += frame.height
-    attempt.counters.output_bytes += int(frame.estimated_size())
+def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
+    """One batch is fastest, unless it might not fit or its reader could start on the first rows."""
+    task = attempt.task
+    if task.share.bytes > task.budget.room:
+        from dagengine.runtime.overflow import Overflow
+
+        yield from Overflow(attempt).batches(task.root)
+        return
+    pipeline = Pipeline(attempt)
+    frame = pipeline.build()
+    # Batches of one row are the operators' business, not the reader's.
+    if task.batch_size or (pipeline.is_small if read_early else not pipeline.multiplies):
+        yield frame.collect(optimizations=pipeline.optimizations)
+    else:
+        yield from frame.collect_batches(optimizations=pipeline.optimizations)
+
+
+def _count(counters: Counters, frame: pl.DataFrame) -> None:
+    counters.output_rows += frame.height
+    counters.output_bytes += int(frame.estimated_size())
 
 
 def _counter(attempt: Attempt) -> str:
@@ -80,7 +93,11 @@ def _working(attempt: Attempt) -> Iterator[None]:
     except (Exception, pl.exceptions.PanicException) as error:
         if attempt.stop.is_set():
             raise CancelledError from None
+        message = str(error).strip().partition("\n")[0] or type(error).__name__
+        if isinstance(error, pl.exceptions.PanicException) and " spill " in message:
+            raise ScratchError(attempt.task.budget.directory, message.rpartition(": ")[2]) from error
         for scan, splits in attempt.task.share.splits.items():
             if failure := explain_failure(scan.table, splits, error):
                 raise failure from error
-        raise ExecutionError(str(error).strip().partition("\n")[0] or type(error).__name__) from error
+        # Polars raises its own errors over values, which a second attempt would meet again.
+        raise (ExecutionError if isinstance(error, pl.exceptions.PolarsError) else AttemptError)(message) from error

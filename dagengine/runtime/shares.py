@@ -1,9 +1,11 @@
 """Dividing a vertex's input among its tasks. Polars spreads one task over the cores, so tasks are few and large."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from math import ceil
 
 from dagengine.runtime.edges import Parcel
+from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import Share
 from formats.layout import DataFile
 from formats.splits import Split, make_splits
@@ -15,73 +17,121 @@ from planner.rules.estimates import row_bytes
 from planner.settings import Settings
 from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
 
-MOST_MAP_TASKS = 256  # a smaller split size is raised to keep to about this many
+MOST_MAP_TASKS = 256  # for each slot; a smaller split size is raised to keep to about this many
+_WORTH_A_TASK = 32 << 20  # neither the memory limit nor a free slot makes a task smaller than this
+_WHOLE = 1 << 62
 
 ListFiles = Callable[[Partition], Sequence[DataFile]]
 Sent = Mapping[int, Sequence[Sequence[Parcel]]]  # by edge, then by source task, then by partition
 
 
-def reducer_count(dag: Dag, vertex: Vertex, settings: Settings) -> int:
-    shuffles = [edge for edge in dag.inputs[vertex.name] if edge.is_shuffle]
-    if any(edge.movement is Movement.GATHER for edge in shuffles) or _has_limit(vertex):
-        return 1
-    if settings[REDUCERS] > 0:
-        return settings[REDUCERS]
-    size = sum(dag.vertex(edge.source).estimated_rows * row_bytes(edge.columns) for edge in shuffles)
-    return max(1, ceil(min(size / settings[BYTES_PER_REDUCER], settings[MAX_REDUCERS])))
+@dataclass(frozen=True)
+class Dealer:
+    dag: Dag
+    settings: Settings
+    list_files: ListFiles
+    budget: Budget
+    slots: int  # how many tasks of one vertex it takes to use all the cores
+
+    def partition_count(self, vertex: Vertex) -> int:
+        """Into how many parts the vertex's shuffles are cut. It goes by estimates, as no row has been made yet."""
+        shuffles = [edge for edge in self.dag.inputs[vertex.name] if edge.is_shuffle]
+        if any(edge.movement is Movement.GATHER for edge in shuffles) or _has_limit(vertex):
+            return 1
+        if self.settings[REDUCERS] > 0:
+            return self.settings[REDUCERS]
+        size = sum(self.dag.vertex(edge.source).estimated_rows * row_bytes(edge.columns) for edge in shuffles)
+        return max(1, ceil(min(size / self._reducer_bytes(size), self.settings[MAX_REDUCERS])))
+
+    def shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
+        shares = self._reducer_shares(vertex, sent) if vertex.is_reducer else self._map_shares(vertex, sent)
+        for edge in self.dag.inputs[vertex.name]:
+            if edge.movement is Movement.BROADCAST:
+                for share in shares:
+                    share.parcels[edge.number] = [parcel for (parcel,) in sent[edge.number]]
+        return shares
+
+    def _reducer_bytes(self, total: float) -> float:
+        return min(self.settings[BYTES_PER_REDUCER], self._task_bytes(total, self.budget.room))
+
+    def _task_bytes(self, total: float, most: int) -> float:
+        """The input that fits one task's memory, and leaves work for every slot."""
+        return max(min(most, total * 1.05 / self.slots + 1), _WORTH_A_TASK)
+
+    def _reducer_shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
+        """Give each task one partition or, where they prove small, several neighbours."""
+        edges = [edge.number for edge in self.dag.inputs[vertex.name] if edge.is_shuffle]
+        partitions = [
+            {edge: [parcels[place] for parcels in sent[edge]] for edge in edges}
+            for place in range(len(sent[edges[0]][0]))
+        ]
+        sizes = [sum(parcel.bytes for parcels in each.values() for parcel in parcels) for each in partitions]
+        deck = _Deck(-1 if self.settings[REDUCERS] > 0 else self._reducer_bytes(sum(sizes)))
+        for partition, size in zip(partitions, sizes, strict=True):
+            share = deck.share_for(size + 1)
+            for edge, parcels in partition.items():
+                share.parcels.setdefault(edge, []).extend(parcels)
+        return deck.shares
+
+    def _map_shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
+        """Deal out splits, constant rows and forwarded parcels in order, so that tasks in order give rows in order."""
+        leaves = [node for node in walk(vertex.root) if not node.children]
+        files = {scan: list(self._files(scan)) for scan in leaves if isinstance(scan, Scan) and not scan.resident}
+        forwarded = {edge.number for edge in self.dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
+        total = sum(file.size for listed in files.values() for _, group in listed for file in group)
+        most = self._split_bytes(vertex, sent, total + sum(_bytes(sent[edge]) for edge in forwarded))
+        deck = _Deck(most)
+        for leaf in leaves:
+            if isinstance(leaf, Scan) and leaf in files:
+                for split in _splits(leaf, files[leaf], most):
+                    deck.share_for(split.length).splits.setdefault(leaf, []).append(split)
+            elif isinstance(leaf, Values | Scan):
+                deck.shares[-1].in_memory.add(leaf)
+            elif isinstance(leaf, EdgeInput) and leaf.edge in forwarded:
+                for (parcel,) in sent[leaf.edge]:
+                    deck.share_for(parcel.bytes).parcels.setdefault(leaf.edge, []).append(parcel)
+        return deck.shares
+
+    def _split_bytes(self, vertex: Vertex, sent: Sent, total: int) -> int:
+        if _has_limit(vertex):
+            return _WHOLE
+        broadcast = sum(
+            _bytes(sent[e.number]) for e in self.dag.inputs[vertex.name] if e.movement is Movement.BROADCAST
+        )
+        # Each task partitions for itself a broadcast that does not fit, so there should be no more than the slots need.
+        fitting = _WHOLE if broadcast > self.budget.room else self.budget.limit // 4
+        most = min(self.settings[SPLIT_BYTES], int(self._task_bytes(total, fitting)))
+        return max(most, total // (MOST_MAP_TASKS * self.slots))
+
+    def _files(self, scan: Scan) -> Iterator[tuple[Partition, Sequence[DataFile]]]:
+        for partition in scan.partitions:
+            files = self.list_files(partition)
+            if scan.bucket_files is not None:
+                files = [files[place] for place in scan.bucket_files if place < len(files)]
+            yield partition, files
 
 
-def make_shares(dag: Dag, vertex: Vertex, sent: Sent, list_files: ListFiles, settings: Settings) -> list[Share]:
-    if vertex.is_reducer:
-        shares = [Share() for _ in range(reducer_count(dag, vertex, settings))]
-    else:
-        shares = _map_shares(dag, vertex, sent, list_files, settings)
-    for edge in dag.inputs[vertex.name]:
-        if edge.movement is not Movement.FORWARD:
-            for place, share in enumerate(shares):
-                share.parcels[edge.number] = [parcels[place if edge.is_shuffle else 0] for parcels in sent[edge.number]]
-    return shares
+class _Deck:
+    """Fills one share after another up to a size."""
+
+    def __init__(self, most: float) -> None:
+        self.shares = [Share()]
+        self._most, self._filled = most, 0
+
+    def share_for(self, size: int) -> Share:
+        if self._filled and self._filled + size > self._most:
+            self.shares.append(Share())
+            self._filled = 0
+        self._filled += size
+        return self.shares[-1]
 
 
 def _has_limit(vertex: Vertex) -> bool:
     return any(isinstance(node, Limit) for node in walk(vertex.root))
 
 
-def _map_shares(dag: Dag, vertex: Vertex, sent: Sent, list_files: ListFiles, settings: Settings) -> list[Share]:
-    """Deal out splits, constant rows and forwarded parcels in order, so that tasks in order give rows in order."""
-    leaves = [node for node in walk(vertex.root) if not node.children]
-    files = {scan: list(_files(scan, list_files)) for scan in leaves if isinstance(scan, Scan) and not scan.resident}
-    total = sum(file.size for listed in files.values() for _, group in listed for file in group)
-    most = 1 << 62 if _has_limit(vertex) else max(settings[SPLIT_BYTES], total // MOST_MAP_TASKS)
-    shares, filled = [Share()], 0
-
-    def share_for(size: int) -> Share:
-        nonlocal filled
-        if filled and filled + size > most:
-            shares.append(Share())
-            filled = 0
-        filled += size
-        return shares[-1]
-
-    forwarded = {edge.number for edge in dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
-    for leaf in leaves:
-        if isinstance(leaf, Scan) and leaf in files:
-            for split in _splits(leaf, files[leaf], most):
-                share_for(split.length).splits.setdefault(leaf, []).append(split)
-        elif isinstance(leaf, Values | Scan):
-            shares[-1].in_memory.add(leaf)
-        elif isinstance(leaf, EdgeInput) and leaf.edge in forwarded:
-            for (parcel,) in sent[leaf.edge]:
-                share_for(parcel.bytes).parcels.setdefault(leaf.edge, []).append(parcel)
-    return shares
-
-
-def _files(scan: Scan, list_files: ListFiles) -> Iterator[tuple[Partition, Sequence[DataFile]]]:
-    for partition in scan.partitions:
-        files = list_files(partition)
-        if scan.bucket_files is not None:
-            files = [files[place] for place in scan.bucket_files if place < len(files)]
-        yield partition, files
+def _bytes(sent: Sequence[Sequence[Parcel]]) -> int:
+    return sum(parcel.bytes for parcels in sent for parcel in parcels)
 
 
 def _splits(scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]], most: int) -> Iterator[Split]:

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from dagengine.runtime.edges import Parcel
+from dagengine.runtime.memory import Budget
+from formats.read import Condition, read_splits
 from formats.splits import Split
+from formats.table import Table
 from planner.dag.graph import Edge
 from planner.dag.record import Counters
-from planner.plan.operators import Operator, Scan, Values
+from planner.plan.immutable import cached_property
+from planner.plan.operators import Operator, Scan, Values, walk
+from planner.plan.physical import EdgeInput
+from planner.rules.estimates import row_bytes
 
 if TYPE_CHECKING:
     from dagengine.warehouse.writer import Staging, WrittenFile
+
+_DECODED_PER_FILE_BYTE = 8  # on the safe side, for compressed columns
+
+ReadSplits = Callable[[Table, Sequence[Split], Sequence[str], Sequence[Condition]], pl.LazyFrame]
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,29 @@ class Share:
     splits: dict[Scan, list[Split]] = field(default_factory=dict)
     in_memory: set[Values | Scan] = field(default_factory=set)  # constant rows, and scans of the cache
     parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge
+    read: ReadSplits = read_splits  # a worker puts its cache in between
+
+    def edge_bytes(self, edge: int) -> int:
+        return sum(parcel.bytes for parcel in self.parcels.get(edge, ()))
+
+    def scan_bytes(self, scan: Scan) -> int:
+        """Guess the memory that the scan's rows would take."""
+        if scan in self.in_memory:
+            return scan.resident_rows * row_bytes(scan.columns)
+        stored = sum(split.length for split in self.splits.get(scan, ()))
+        return stored * _DECODED_PER_FILE_BYTE * len(scan.columns) // max(len(scan.table.columns), 1)
+
+    def bytes_under(self, node: Operator) -> int:
+        return sum(
+            self.edge_bytes(leaf.edge) if isinstance(leaf, EdgeInput) else self.scan_bytes(leaf)
+            for leaf in walk(node)
+            if isinstance(leaf, EdgeInput | Scan)
+        )
+
+    @cached_property
+    def bytes(self) -> int:
+        scans = [leaf for leaf in (*self.splits, *self.in_memory) if isinstance(leaf, Scan)]
+        return sum(map(self.edge_bytes, self.parcels)) + sum(map(self.scan_bytes, scans))
 
 
 @dataclass(frozen=True)
@@ -33,7 +68,8 @@ class Task:
     share: Share
     inputs: Mapping[int, Edge]
     outputs: Sequence[tuple[Edge, int]]  # each with its number of partitions
-    scratch: str = ""  # how the paths of its files start
+    budget: Budget
+    scratch: str = ""  # how the paths of its named files start
     staging: Staging | None = None
     batch_size: int | None = None
     count_batches: bool = False
@@ -54,3 +90,4 @@ class Output:
 
     parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge, one for each partition
     files: list[WrittenFile] = field(default_factory=list)
+    result: Parcel | None = None  # rows for the client, when they are made in another process

@@ -42,6 +42,7 @@ class TaskRecord:
     start: float
     end: float | None = None
     worker: str = ""
+    attempt: int = 1
     counters: Counters = field(default_factory=Counters)
 
 
@@ -50,6 +51,13 @@ class VertexRecord:
     task_count: int | None = None  # known once the vertex starts
     ready: float | None = None  # when its inputs were complete; on mr it may then wait for earlier jobs
     tasks: list[TaskRecord] = field(default_factory=list)  # those that have started
+
+    def add(self, task: TaskRecord) -> None:
+        """Only a task's last attempt counts."""
+        if task.attempt > 1:
+            for failed in [each for each in self.tasks if each.index == task.index]:
+                self.tasks.remove(failed)
+        self.tasks.append(task)
 
     @property
     def finished_tasks(self) -> int:
@@ -84,10 +92,15 @@ class RunRecord:
     planning_seconds: float = 0.0
     seconds: float | None = None  # set when the run ends
     peak_edge_bytes: int = 0  # the most that edges held in memory at once
+    starts: int = 0  # more than one if lost rows could not be made again as they were
     vertices: dict[str, VertexRecord] = field(init=False)
     edges: dict[int, EdgeRecord] = field(init=False)
 
     def __post_init__(self) -> None:
+        self.start_again()
+
+    def start_again(self) -> None:
+        self.starts += 1
         self.vertices = {vertex.name: VertexRecord() for vertex in self.dag.vertices}
         self.edges = {edge.number: EdgeRecord() for edge in self.dag.edges}
 

@@ -58,6 +58,18 @@ class InMemory(Operator):
 
 
 @dataclass(frozen=True, eq=False)
+class Streamed(Operator):
+    """Rows too many to hold, which a running task reads back or computes part by part. No plan holds one."""
+
+    columns: tuple[Column, ...]
+    frame: pl.LazyFrame
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return self.columns
+
+
+@dataclass(frozen=True, eq=False)
 class Expand(Unary):
     """Repeats each row once per grouping set, with NULL in the keys outside the set, and adds the set's id."""
 

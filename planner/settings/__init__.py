@@ -1,12 +1,13 @@
 """Every setting, one module per area. Hive's names where Hive has one; ours start with `dagengine.`."""
 
-from planner.settings import conversions, execution, language, optimizer, shell, storage, tables, warehouse
+from planner.settings import capacity, conversions, execution, language, optimizer, shell, storage, tables, warehouse
 from planner.settings.registry import KNOWN, Setting, Settings
 
 __all__ = [
     "KNOWN",
     "Setting",
     "Settings",
+    "capacity",
     "conversions",
     "execution",
     "language",

@@ -28,7 +28,7 @@ KEEP_SCRATCH = Setting("keep.failed.task.files", False, "Keep a run's files of m
 CACHE_BYTES = Setting(
     "dagengine.cache.size",
     -1,
-    "Memory for decoded columns. 0 turns the cache off; -1 is 30% of all memory.",
+    "Memory for decoded columns. 0 turns the cache off; -1 is 3/8 of dagengine.memory.limit.",
     minimum=-1,
 )
 CACHE_AFTER_READS = Setting(

@@ -34,7 +34,7 @@ from planner.plan.operators import (
     Window,
     Write,
 )
-from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter
+from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter, Streamed
 
 _SMALL_BYTES = 1 << 20
 _FILE_BYTES_PER_ROW = 50
@@ -62,6 +62,10 @@ class Pipeline:
         return not (self._multiplies or cached) and scanned < _SMALL_BYTES
 
     @property
+    def multiplies(self) -> bool:
+        return self._multiplies
+
+    @property
     def optimizations(self) -> pl.QueryOptFlags:
         return _FROM_FILES if self._task.share.splits else _FROM_MEMORY
 
@@ -72,6 +76,8 @@ class Pipeline:
         match node:
             case EdgeInput():
                 return self._input(node).lazy()
+            case Streamed():
+                return node.frame
             case Scan() | RuntimeFilter() | Filter(child=Scan() | RuntimeFilter()):
                 return self._scan(node)
             case Values():

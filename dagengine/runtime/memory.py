@@ -1,0 +1,95 @@
+"""How a process's memory is divided among its cache, edges and tasks, and which tasks may start."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from threading import Condition, Event
+
+import polars as pl
+
+from dagengine.errors import CancelledError
+from planner.settings import Settings
+from planner.settings.capacity import MEMORY_LIMIT, SPILL_DIRECTORY
+from planner.settings.execution import CACHE_BYTES
+
+DEFAULT_SHARE = 0.8
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_WORKING_COPIES = 3  # an operator's input, its hash table or sort order, and its output
+_LEAST_FOR_POLARS = 64 << 20
+_WAIT_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Budget:
+    """One process's limit in eighths: three for the cache, two for edges and three for running tasks."""
+
+    limit: int
+    cache: int
+    scratch: str  # as it was set, since each machine has its own default
+
+    @classmethod
+    def of(cls, settings: Settings, limit: int = 0) -> "Budget":
+        limit = limit or settings[MEMORY_LIMIT] or int(_machine_memory() * DEFAULT_SHARE)
+        asked = settings[CACHE_BYTES]
+        return cls(limit, limit * 3 // 8 if asked < 0 else min(asked, limit * 5 // 8), settings[SPILL_DIRECTORY])
+
+    @property
+    def edges(self) -> int:
+        return min(self.limit // 4, self.limit * 5 // 8 - self.cache)
+
+    @property
+    def room(self) -> int:
+        """The most input that one task holds in memory."""
+        return max(self.limit // 8, 1)
+
+    @property
+    def directory(self) -> str:
+        default = os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "dagengine", "scratch")
+        return os.path.abspath(os.path.expanduser(self.scratch or default))
+
+
+@cache
+def _machine_memory() -> int:
+    limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *map(int, filter(str.isdigit, limits))])
+
+
+@lru_cache(maxsize=1)
+def limit_polars(budget: Budget) -> None:
+    """Have Polars' sorts and groupings spill, and its scans read less far ahead. It counts cache and edges too."""
+    os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = str(max(budget.limit * 5 // 8, _LEAST_FOR_POLARS) >> 20)
+    os.environ["POLARS_OOC_SPILL_DIR"] = budget.directory
+    os.environ["POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET"] = str(max(budget.limit // 32 >> 10, 1024))
+    pl.Config.reload_env_vars()
+
+
+class _Admission:
+    """Shared by all sessions of the process."""
+
+    def __init__(self) -> None:
+        self._changed = Condition()
+        self._claimed = 0
+
+    @contextmanager
+    def admitted(self, input_bytes: int, budget: Budget, stop: Event) -> Iterator[None]:
+        """Wait until there is memory for a task with this much input. A large one runs alone."""
+        claim, most = _WORKING_COPIES * min(input_bytes, budget.room), _WORKING_COPIES * budget.room
+        with self._changed:
+            while self._claimed + claim > most:
+                if stop.is_set():
+                    raise CancelledError
+                self._changed.wait(_WAIT_SECONDS)
+            self._claimed += claim
+        try:
+            limit_polars(budget)
+            yield
+        finally:
+            with self._changed:
+                self._claimed -= claim
+                self._changed.notify_all()
+
+
+admitted = _Admission().admitted

@@ -1,0 +1,150 @@
+"""A window over one partition that does not fit in memory, computed slice by slice.
+
+A first pass numbers the peer groups, and sums up each slice in three lines: its first peer group, its last, and the
+rest. That summary and a few neighbouring rows are all that a slice needs to know of the others.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import pairwise
+
+import polars as pl
+
+from dagengine.runtime.edges import concatenate, keep_columns
+from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
+from formats.types import BIGINT
+from planner.functions.lowering import lower
+from planner.plan.expressions import FALSE, AggregateCall, Column, Literal, WindowCall
+from planner.plan.functions import AggregateFunction, WindowFunction, WindowRows
+from planner.plan.operators import Window
+
+_RANKINGS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile")
+_PEERS = Column("peers", BIGINT)  # the number of a row's peer group, from 1
+_GROUP, _SLICE, _ROWS = pl.col(_PEERS.key), pl.col("slice"), pl.col("rows")
+
+
+def can_slice(call: WindowCall) -> bool:
+    return _is_ranking(call) or _is_running(call) or _reach(call) is not None
+
+
+def _is_ranking(call: WindowCall) -> bool:
+    return call.name in _RANKINGS and not call.columns
+
+
+def _is_running(call: WindowCall) -> bool:
+    merges = isinstance(call.function, AggregateFunction) and call.function.merge is not None and not call.distinct
+    return merges and call.frame.start is None and call.frame.end in (0, None)
+
+
+def _reach(call: WindowCall) -> int | None:
+    """How many rows to either side the call reads, if those and the partition's two ends are all that it reads."""
+    frame = call.frame
+    if call.name in ("lag", "lead") and isinstance(distance := call.args[1], Literal):
+        return int(distance.value)
+    offsets = [abs(offset) for offset in (frame.start, frame.end) if offset is not None]
+    if call.name in ("first_value", "last_value") and call.args[1] == FALSE:
+        edge = frame.start if call.name == "first_value" else frame.end
+        return None if frame.by_range and (edge is not None or any(offsets)) else max(offsets, default=0)
+    return max(offsets) if len(offsets) == 2 and not frame.by_range else None
+
+
+class LongPartition:
+    def __init__(self, bench: Workbench, window: Window, ordered: Iterable[pl.DataFrame]) -> None:
+        self._bench, self._window = bench, window
+        self._running = {column: call for column, call in window.calls.items() if _is_running(call)}
+        self._slices: list[Rows] = []
+        self._starts = [0]
+        self._ends: list[pl.DataFrame] = []  # the first row and the last
+        summaries = [self._add(rows) for rows in bench.chunks(batch for batch in ordered if batch.height)]
+        self._summary = pl.concat(summaries) if summaries else pl.DataFrame()
+
+    def batches(self) -> Batches:
+        calls = self._window.calls
+        near = {column: call for column, call in calls.items() if not (_is_running(call) or _is_ranking(call))}
+        for number, kept in enumerate(self._slices):
+            rows = kept.whole()
+            results = [self._ranking(call, number, rows).alias(c.key) for c, call in calls.items() if _is_ranking(call)]
+            results += [self._total(column, number, rows) for column in self._running]
+            yield rows.with_columns(*results, *(self._from_neighbours(near, number) if near else ()))
+
+    def _add(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Keep the next slice, and return its summary."""
+        columns = self._window.child.output
+        rows = keep_columns(rows, columns)
+        previous = self._ends[1] if self._ends else rows.head(1).with_columns(pl.lit(1, pl.Int64).alias(_PEERS.key))
+        keys = [pl.col(key.column.key) for key in self._window.order_by]
+        opens = pl.any_horizontal(pl.int_range(pl.len()) < 0, *(key.ne_missing(key.shift()) for key in keys))
+        groups = concatenate([previous.drop(_PEERS.key), rows]).select(opens.slice(1).cast(pl.Int64).cum_sum())
+        rows = rows.with_columns((groups.to_series() + previous[_PEERS.key].item()).alias(_PEERS.key))
+        self._ends = [self._ends[0] if self._ends else rows[[0]], rows[[rows.height - 1]]]
+        self._starts.append(self._starts[-1] + rows.height)
+        self._slices.append(self._bench.keep([rows], (*columns, _PEERS)))
+
+        partials = {}
+        for column, call in self._running.items():
+            args = {f"{column.key}_{place}": lower(arg) for place, arg in enumerate(call.args)}
+            rows, plain = rows.with_columns(**args), _as_aggregate(call)
+            partials[column.key] = plain.function.lower(plain, [pl.col(name) for name in args])
+        line = pl.when(_GROUP.max() == _GROUP).then(_GROUP).otherwise(_GROUP.clip(upper_bound=_GROUP.min() + 1))
+        summary = rows.group_by(line.alias(_PEERS.key), maintain_order=True).agg(rows=pl.len(), **partials)
+        return summary.with_columns(_ROWS.cast(pl.Int64), slice=len(self._slices) - 1)
+
+    def _ranking(self, call: WindowCall, number: int, rows: pl.DataFrame) -> pl.Series:
+        if call.name == "dense_rank":
+            return rows[_PEERS.key].cast(call.type.dtype)
+        assert isinstance(call.function, WindowFunction)
+        start, end = self._starts[number : number + 2]
+        first, last = rows[_PEERS.key][[0, -1]]
+        before = self._summary.filter(number > _SLICE, first == _GROUP)["rows"].sum()
+        after = self._summary.filter(number < _SLICE, last == _GROUP)["rows"].sum()
+        places = rows.select(
+            row=pl.int_range(start, end),
+            partition_start=pl.lit(0, pl.Int64),
+            partition_end=pl.lit(self._starts[-1], pl.Int64),
+            peers_start=_GROUP.rank("min").cast(pl.Int64) - 1 + start - (first == _GROUP) * before,
+            peers_end=_GROUP.rank("max").cast(pl.Int64) + start + (last == _GROUP) * after,
+            argument=lower(call.args[0]) if call.args else None,
+        )
+        *bounds, argument = map(pl.col, places.columns)
+        frame_start, frame_end = bounds[1:3]
+        return places.select(call.function.lower(call, [argument], WindowRows(*bounds, frame_start, frame_end)))[:, 0]
+
+    def _total(self, column: Column, number: int, rows: pl.DataFrame) -> pl.Series:
+        """Merge each row's aggregate within its slice with the aggregates of the other slices in its frame."""
+        call = self._running[column]
+        plain = _as_aggregate(call)
+        assert plain.function.merge
+        merge = plain.function.merge(plain, column)
+        merged = merge.function.lower(merge, [pl.col(column.key)]).alias(column.key)
+        if call.frame.end is None:
+            return self._summary.select(merged).to_series().new_from_index(0, rows.height)
+        last = rows[_PEERS.key][-1]
+        places = rows.select(_GROUP).with_row_index()
+        before = self._summary.filter(number > _SLICE)
+        after = self._summary.filter(number < _SLICE, last == _GROUP, call.frame.by_range)
+        parts = [places.hstack(self._within({column: call}, rows))]
+        if before.height:
+            parts.insert(0, places.join(before.select(merged), how="cross", maintain_order="left"))
+        if after.height:
+            parts.append(places.filter(last == _GROUP).join(after.select(merged), how="cross"))
+        return pl.concat(parts).group_by("index").agg(merged).sort("index")[column.key]
+
+    def _from_neighbours(self, calls: Mapping[Column, WindowCall], number: int) -> pl.DataFrame:
+        reach, total = max(_reach(call) or 0 for call in calls.values()), self._starts[-1]
+        start, end = self._starts[number : number + 2]
+        low, high = max(start - reach, 0), min(end + reach, total)
+        parts = [self._ends[0]] if low else []
+        for kept, (first, beyond) in zip(self._slices, pairwise(self._starts), strict=True):
+            if first < high and low < beyond:
+                parts.append(kept.whole()[max(low - first, 0) : high - first])
+        parts += [self._ends[1]] if high < total else []
+        return self._within(calls, concatenate(parts)).slice(start - low + bool(low), end - start)
+
+    def _within(self, calls: Mapping[Column, WindowCall], rows: pl.DataFrame) -> pl.DataFrame:
+        results = concatenate(list(self._bench.apply(replace(self._window, calls=calls, limit=None), rows)))
+        return keep_columns(results, list(calls))
+
+
+def _as_aggregate(call: WindowCall) -> AggregateCall:
+    assert isinstance(call.function, AggregateFunction)
+    return AggregateCall(call.function, call.args, call.type)

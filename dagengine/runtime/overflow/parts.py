@@ -1,0 +1,140 @@
+"""Cutting rows into parts that fit in memory, and running one operator on a part."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from math import ceil
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from dagengine.errors import CancelledError
+from dagengine.runtime.edges import Parcel, Sender, concatenate, keep_columns, no_rows
+from dagengine.runtime.operators.pipeline import Pipeline
+from dagengine.runtime.spill import Held, size_of, slices
+from dagengine.runtime.task import Attempt, Share
+from planner.dag.graph import Edge
+from planner.dag.record import Counters
+from planner.plan.expressions import Column
+from planner.plan.operators import Operator
+from planner.plan.physical import EdgeInput, Movement, Streamed
+
+Batches = Iterator[pl.DataFrame]
+
+_MOST_PARTS = 128
+_BATCH_ROWS = 100_000
+_BARELY_SMALLER = 0.9
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: tuple[Column, ...]
+    bytes: int
+    read: Callable[[], Batches]
+    is_kept: bool  # if so they can be read twice and their size is measured; if not, reading computes them
+
+    def __iter__(self) -> Batches:
+        return self.read()
+
+    def lazy(self) -> pl.LazyFrame:
+        return lazy(self.read, self.columns)
+
+    def whole(self) -> pl.DataFrame:
+        return concatenate(list(self) or [no_rows(self.columns)])
+
+    def is_most_of(self, whole: "Rows") -> bool:
+        """Whether partitioning left this part nearly as large as the whole, so that it is all but one key."""
+        return whole.is_kept and self.bytes > _BARELY_SMALLER * whole.bytes
+
+
+def lazy(read: Callable[[], Batches], columns: Sequence[Column]) -> pl.LazyFrame:
+    def source(*_hints: object) -> Batches:
+        for batch in read():
+            batch = keep_columns(batch, columns) if columns else pl.DataFrame([pl.Series("_").clear(batch.height)])
+            yield from batch.iter_slices(_BATCH_ROWS)
+
+    frame = register_io_source(source, schema=no_rows(columns).schema or {"_": pl.Null()})
+    # This keeps filters, projections and limits away from the source, which would have to apply them.
+    frame = frame.map_batches(
+        lambda batch: batch, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False, streamable=True
+    )
+    return frame if columns else frame.drop("_")
+
+
+class Workbench:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._seeds = count(1)  # rows that one hash has brought together need another to part them
+        self.room = attempt.task.budget.room
+
+    def run(self, attempt: Attempt) -> Batches:
+        pipeline = Pipeline(attempt)
+        for batch in pipeline.build().collect_batches(optimizations=pipeline.optimizations):
+            self._check()
+            yield batch
+
+    def apply(self, node: Operator, *inputs: pl.DataFrame | pl.LazyFrame) -> Batches:
+        """Run the operator on these in place of its children's rows."""
+        share, edges = Share(), {}
+        children: list[Operator] = []
+        for number, (child, rows) in enumerate(zip(node.children, inputs, strict=True)):
+            if isinstance(rows, pl.LazyFrame):
+                children.append(Streamed(child.output, rows))
+            else:
+                children.append(EdgeInput(number, child.output))
+                edges[number] = _edge(child.output)
+                share.parcels[number] = [Parcel([Held(keep_columns(rows, child.output), 0)], rows.height, 0)]
+        task = replace(self._attempt.task, root=node.with_children(*children), share=share, inputs=edges)
+        return self.run(Attempt(task, Counters(), self._attempt.stop))
+
+    def apply_to_chunks(self, node: Operator, rows: Rows, *others: pl.DataFrame) -> Batches:
+        for chunk in self.chunks(rows):
+            yield from self.apply(node, chunk, *others)
+
+    def chunks(self, batches: Iterable[pl.DataFrame]) -> Batches:
+        """Regroup batches, in order, into frames that leave room to work on them."""
+        waiting: list[pl.DataFrame] = []
+        filled, most = 0, self.room // 2
+        for batch in batches:
+            for part, size in slices(batch, size_of(batch), most):
+                if waiting and filled + size > most:
+                    yield concatenate(waiting)
+                    waiting, filled = [], 0
+                waiting.append(part)
+                filled += size
+        if waiting:
+            yield concatenate(waiting)
+
+    def keep(self, batches: Iterable[pl.DataFrame], columns: tuple[Column, ...]) -> Rows:
+        return self._send(batches, _edge(columns), 1, 0)[0]
+
+    def partition(self, size: int, *sides: tuple[Rows, Sequence[Column]]) -> Iterator[tuple[Rows, ...]]:
+        """Part each side by its keys, finely enough for `size` bytes. Yield the parts that belong together."""
+        parts, seed = min(max(ceil(2 * size / self.room), 2), _MOST_PARTS), next(self._seeds)
+        parted = [self._send(rows, _edge(rows.columns, keys), parts, seed) for rows, keys in sides]
+        for _ in range(parts):
+            yield tuple(side.pop() for side in parted)
+
+    def read(self, parcel: Parcel) -> Batches:
+        for frame in parcel.frames(self._attempt.counters):
+            self._check()
+            yield frame
+
+    def _send(self, batches: Iterable[pl.DataFrame], edge: Edge, parts: int, seed: int) -> list[Rows]:
+        work = Counters()  # the task's own clock is running in another thread
+        sender = Sender(edge, parts, self._attempt.task.budget, work, seed=seed)
+        for batch in batches:
+            sender.add(batch)
+        parcels = sender.finish()
+        self._attempt.counters.scratch_bytes_written += work.scratch_bytes_written
+        self._attempt.counters.spills += work.spills
+        return [Rows(edge.columns, parcel.bytes, partial(self.read, parcel), is_kept=True) for parcel in parcels]
+
+    def _check(self) -> None:
+        if self._attempt.stop.is_set():
+            raise CancelledError
+
+
+def _edge(columns: tuple[Column, ...], keys: Sequence[Column] = ()) -> Edge:
+    return Edge(0, "", "", Movement.SHUFFLE, columns, tuple(keys))

@@ -1,0 +1,157 @@
+"""Keeping rows for later: in memory while the budget for edges lasts, and after that on disk.
+
+A spill file has no name, so no other user can open it, and the system frees it however the process ends.
+"""
+
+import errno
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import RLock
+from typing import Protocol
+
+import polars as pl
+
+from dagengine.runtime.memory import Budget
+from formats.errors import FileError
+from planner.dag.record import Counters
+from planner.settings.capacity import SPILL_DIRECTORY
+
+_BLOCK_BYTES = 16 << 20
+_FILE_BYTES = 1 << 30  # tasks share files, so that few are open; a file goes when its last block does
+_VIEW_BYTES = 16  # what Polars leaves out of each string's size
+
+_lock = RLock()  # a collection of garbage may free a piece while this is held
+_filling: "weakref.WeakValueDictionary[str, _SpillFile]" = weakref.WeakValueDictionary()  # by directory
+
+
+class Piece(Protocol):
+    """Some rows. Dropping the last reference frees their memory or their place on disk."""
+
+    @property
+    def bytes(self) -> int: ...
+
+    def read(self, work: Counters) -> pl.DataFrame: ...
+
+
+class Held:
+    total = 0  # bytes, in the whole process
+
+    def __init__(self, frame: pl.DataFrame, size: int) -> None:
+        self._frame, self.bytes = frame, size
+        with _lock:
+            Held.total += size
+
+    def __del__(self) -> None:
+        with _lock:
+            type(self).total -= self.bytes
+
+    def read(self, work: Counters) -> pl.DataFrame:
+        return self._frame
+
+
+class _SpillFile:
+    def __init__(self, directory: str) -> None:
+        from tempfile import TemporaryFile
+
+        os.makedirs(directory, 0o700, exist_ok=True)
+        file = TemporaryFile(buffering=0, dir=directory)  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        self.descriptor, self.size = file.fileno(), 0
+
+
+@dataclass(frozen=True)
+class _Block:
+    file: _SpillFile
+    start: int
+    length: int
+    bytes: int  # in memory
+
+    def read(self, work: Counters) -> pl.DataFrame:
+        work.scratch_bytes_read += self.length
+        return pl.read_ipc_stream(os.pread(self.file.descriptor, self.length, self.start))
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    """Map output on mr, which people may want to look at. It lies in the session's private directory."""
+
+    path: str
+    bytes: int
+
+    def read(self, work: Counters) -> pl.DataFrame:
+        work.scratch_bytes_read += self.bytes
+        return pl.scan_ipc(self.path, glob=False, hive_partitioning=False).collect()
+
+
+def size_of(frame: pl.DataFrame) -> int:
+    strings = sum(isinstance(dtype, pl.String | pl.Binary) for dtype in frame.dtypes)
+    return int(frame.estimated_size()) + _VIEW_BYTES * strings * frame.height
+
+
+def slices(frame: pl.DataFrame, size: int, most: int) -> Iterator[tuple[pl.DataFrame, int]]:
+    """Cut a frame of `size` bytes into parts of about `most`, and yield each with its size."""
+    if size <= most:
+        yield frame, size
+    else:
+        for part in frame.iter_slices(max(1, frame.height * most // size)):
+            yield part, size * part.height // frame.height
+
+
+def keep(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
+    size = size_of(frame)
+    with _lock:
+        if not size or Held.total + size <= budget.edges:
+            return [Held(frame, size)]
+    return spill(frame, budget, work)
+
+
+def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
+    directory = budget.directory
+    blocks: list[Piece] = []
+    for part, size in slices(frame, size_of(frame), min(_BLOCK_BYTES, budget.room)):
+        data = part.write_ipc_stream(None).getbuffer()
+        with writing_to(directory):
+            with _lock:
+                if (file := _filling.get(directory)) is None or file.size > _FILE_BYTES:
+                    file = _filling[directory] = _SpillFile(directory)
+                block = _Block(file, file.size, len(data), size)
+                file.size += block.length
+            written = 0
+            while written < block.length:
+                written += os.pwrite(file.descriptor, data[written:], block.start + written)
+        blocks.append(block)
+        work.scratch_bytes_written += block.length
+    work.spills += 1
+    return blocks
+
+
+def write_named(frame: pl.DataFrame, path: str, work: Counters) -> NamedFile:
+    with writing_to(os.path.dirname(path), remedy="Free some space there"):
+        frame.write_ipc(path)
+    file = NamedFile(path, Path(path).stat().st_size)
+    work.scratch_bytes_written += file.bytes
+    work.spills += 1
+    return file
+
+
+class ScratchError(FileError):
+    def __init__(self, directory: str, cause: str, remedy: str = "") -> None:
+        super().__init__(directory, cause, remedy)
+
+    def __str__(self) -> str:
+        directory, cause, remedy = self.args
+        remedy = remedy or f"Free some space there, or set {SPILL_DIRECTORY.name} to a directory with more"
+        return f"Cannot write to the scratch directory {directory}: {cause}. {remedy}."
+
+
+@contextmanager
+def writing_to(directory: str, remedy: str = "") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or str(error)
+        raise ScratchError(directory, cause, remedy) from None
