@@ -1,14 +1,20 @@
 """Hive's directory layout: which files hold a table's rows, and what partitions and files are called."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, BinaryIO
 
 from formats import filesystem
 from formats.errors import FileError
 from formats.table import DEFAULT_PARTITION
 from formats.types import Field
+
+if TYPE_CHECKING:
+    from formats.stores import Store
 
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), *b"\"#%'*/:=?\\\x7f{[]^")}
 _TRANSACTIONAL = r"base_\d+(_v\d+)?|(delete_)?delta_\d+_\d+(_\d+)?(_v\d+)?"
@@ -22,11 +28,21 @@ class DataFile:
     path: str
     size: int
     version: tuple[int, ...] = ()
+    store: Store | None = None  # a remote file brings its session's credentials to whichever thread reads it
+
+    @staticmethod
+    def of(found: filesystem.Entry) -> DataFile:
+        store = filesystem.store_of(found.path) if filesystem.is_remote(found.path) else None
+        return DataFile(found.path, found.size, found.version, store)
+
+    def open(self) -> BinaryIO:
+        if self.store:
+            return self.store.open(filesystem.Entry(self.path, False, self.size, self.version))
+        return filesystem.open_input(self.path)
 
 
 def data_file(path: str) -> DataFile:
-    found = filesystem.entry(path)
-    return DataFile(path, found.size, found.version)
+    return DataFile.of(filesystem.entry(path))
 
 
 def is_hidden(name: str) -> bool:
@@ -35,6 +51,8 @@ def is_hidden(name: str) -> bool:
 
 def list_files(location: str) -> list[DataFile]:
     """Return the files in and below a location, in name order. Empty ones count: a bucket is known by its position."""
+    if filesystem.is_remote(location):
+        return _objects_in(location)
     if not filesystem.exists(location):
         return []
     return list(_files_in(filesystem.entry(location), ()))
@@ -50,12 +68,30 @@ def _files_in(found: filesystem.Entry, parents: tuple[tuple[int, ...], ...]) -> 
         if is_hidden(name):
             continue
         child = filesystem.entry(os.path.join(found.path, name))
-        if child.is_directory and re.fullmatch(_TRANSACTIONAL, name):
-            raise FileError(
-                f"{child.path} belongs to a transactional (ACID) table, and those are not supported. "
-                "In Hive, copy the table to one with 'transactional'='false', and read that."
-            )
+        if child.is_directory:
+            _refuse_transactional(name, child.path)
         yield from _files_in(child, (*parents, found.version))
+
+
+def _objects_in(location: str) -> list[DataFile]:
+    """One listing covers all the directories below."""
+    store = filesystem.store_of(location)
+    found = sorted((each.path[len(location) :].split("/"), each) for each in store.walk(location))
+    files = []
+    for names, each in found:
+        if not (each.is_directory or any(map(is_hidden, names)) or names[-1].endswith("_$folder$")):
+            for directory in names[1:-1]:
+                _refuse_transactional(directory, each.path)
+            files.append(DataFile(each.path, each.size, each.version, store))
+    return files
+
+
+def _refuse_transactional(directory_name: str, path: str) -> None:
+    if re.fullmatch(_TRANSACTIONAL, directory_name):
+        raise FileError(
+            f"{path} belongs to a transactional (ACID) table, and those are not supported. "
+            "In Hive, copy the table to one with 'transactional'='false', and read that."
+        )
 
 
 def escape(text: str) -> str:
@@ -95,10 +131,10 @@ def unused_name(name: str, taken: Container[str]) -> str:
     return name
 
 
-def is_query_output(path: str) -> bool:
+def is_query_output(found: filesystem.Entry) -> bool:
     """Say whether a directory's entry is one that a query, ours or Hive's, could have left there."""
-    name = os.path.basename(path)
-    if filesystem.is_directory(path):
-        inside = (os.path.join(path, child) for child in filesystem.list_names(path))
-        return name.startswith(("HIVE_UNION_SUBDIR_", ".hive-staging")) and all(map(is_query_output, inside))
+    name = found.name
+    if found.is_directory:
+        is_hives = name.startswith(("HIVE_UNION_SUBDIR_", ".hive-staging"))
+        return is_hives and all(map(is_query_output, filesystem.list_entries(found.path)))
     return bool(re.fullmatch(rf"{_QUERY_OUTPUT}|\.{_QUERY_OUTPUT}\.crc|_SUCCESS|\._SUCCESS\.crc|\.DS_Store", name))

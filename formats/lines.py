@@ -7,7 +7,6 @@ from typing import BinaryIO
 
 import polars as pl
 
-from formats import filesystem
 from formats.compression import codec_of_file
 from formats.errors import StorageError
 from formats.interface import Encoding, Split
@@ -15,7 +14,7 @@ from formats.interface import Encoding, Split
 Blocks = Iterator[tuple[int, bytes]]  # each with its offset in the uncompressed file
 
 _FIRST_BYTES = 1 << 17  # blocks start small, so that the first rows come at once
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 24
 _PEEK_BYTES = 1 << 12
 
 
@@ -76,7 +75,7 @@ def count_lines(data: bytes) -> int:
 def _blocks(split: Split, start: int, end: int) -> Blocks:
     """Give the lines that start in a range. A compressed file has one split, and is read to its end."""
     codec = codec_of_file(split.file.path)
-    with filesystem.open_input(split.file.path) as source:
+    with split.file.open() as source:
         if codec:
             for offset, data in _cut_after_lines(codec.expand(source)):
                 yield max(offset, start), data[max(0, start - offset) :]

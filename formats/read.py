@@ -6,6 +6,7 @@ from itertools import groupby
 
 import polars as pl
 
+from formats import filesystem
 from formats.conform import evolve, project
 from formats.errors import FileError, reading
 from formats.interface import FILE_NAME, OFFSET, Condition, Encoding, Request, Split
@@ -116,7 +117,7 @@ def _constants(table: Table, splits: Sequence[Split], names: Sequence[str]) -> p
         if column.name in names
     ]
     if FILE_NAME in names:
-        columns.append(pl.Series(FILE_NAME, ["file:" + split.file.path for split in splits]))
+        columns.append(pl.Series(FILE_NAME, [filesystem.uri(split.file.path) for split in splits]))
     return pl.DataFrame(columns)
 
 

@@ -6,7 +6,6 @@ from typing import BinaryIO, Generic, Protocol, TypeVar
 
 import polars as pl
 
-from formats import filesystem
 from formats.interface import Encoding, Request, Split
 from formats.layout import DataFile
 from formats.sampling import summarize_sample
@@ -35,7 +34,7 @@ class SyncedReader(Generic[H]):
 
     def split_points(self, file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
         points = [0]
-        with filesystem.open_input(file.path) as source:
+        with file.open() as source:
             marker = self.read_header(source).marker
             position = source.tell()
             while (position := _after_marker(source, marker, position + max_bytes, file.size)) < file.size:
@@ -58,7 +57,7 @@ class SyncedReader(Generic[H]):
         return pl.DataFrame(), split.length
 
     def _runs(self, split: Split) -> Iterator[tuple[H, bytes, int]]:
-        with filesystem.open_input(split.file.path) as source:
+        with split.file.open() as source:
             header = self.read_header(source)
             position = _after_marker(source, header.marker, max(split.start, source.tell()), split.file.size)
             size = _FIRST_BYTES

@@ -17,7 +17,7 @@ from planner.explain.drawing.diagram import draw_diagrams
 from planner.explain.drawing.model import Diagram
 from planner.explain.quantities import counted, duration
 from planner.settings.execution import BATCH_SIZE
-from planner.settings.warehouse import DIRECTORY
+from planner.settings.warehouse import DIRECTORY, METASTORE_URL
 
 _NEXT = """
 Try it on a larger database, or on your own:
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     with TemporaryDirectory(prefix="dagengine-") as warehouse:
-        settings = session_settings(options) | {DIRECTORY.name: warehouse}
+        settings = session_settings(options) | {DIRECTORY.name: warehouse, METASTORE_URL.name: ""}
         print(
             f"A shop with {demo.SALES:,} sales, in a scratch warehouse:\n\n{indent(demo.JOIN_QUERY, '  ')}\n",
             flush=True,

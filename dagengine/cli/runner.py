@@ -61,7 +61,9 @@ class Runner:
         settings = self.session.settings
         talkative = not (self.silent or settings[shell.SILENT]) and is_sql(statement)
         if self.verbose:
-            _write(statement.strip().encode() + b"\n")
+            from planner.settings.secrets import redact
+
+            _write(redact(statement.strip()).encode() + b"\n")
         started = time.perf_counter()
         live = talkative and settings[shell.PROGRESS] and sys.stderr.isatty()
         with (
@@ -106,7 +108,9 @@ def _write(data: bytes) -> None:
 
 def _point_at(error: StatementError, statement: str, first_line: int) -> None:
     """Show the line at fault with a caret, unless variables have moved its columns."""
-    lines = statement.split("\n")
+    from planner.settings.secrets import redact
+
+    lines = redact(statement).split("\n")
     if error.line is None or not 0 <= error.line - first_line < len(lines) or "${" in statement:
         return
     from rich.cells import cell_len

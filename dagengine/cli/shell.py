@@ -18,6 +18,7 @@ from dagengine.scripts import is_quit
 from dagengine.session import Session
 from planner.hiveql.script import is_complete
 from planner.settings import shell
+from planner.settings.secrets import redact
 
 
 def run_shell(runner: Runner) -> int:
@@ -70,7 +71,7 @@ def _key_bindings() -> KeyBindings:
 
 
 def _history() -> History:
-    """Statements can hold secrets, so only their owner may read the file."""
+    """Statements can hold private data, so only their owner may read the file."""
     path = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state", "dagengine", "history")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -78,4 +79,9 @@ def _history() -> History:
     except OSError as error:
         print(f"History will not be saved: {error.strerror}: {path}", file=sys.stderr)
         return InMemoryHistory()
-    return FileHistory(path)
+    return _RedactedHistory(path)
+
+
+class _RedactedHistory(FileHistory):
+    def store_string(self, string: str) -> None:
+        super().store_string(redact(string))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dagengine.commands.lookup import find_column, find_table, type_of
 from dagengine.session import Session
+from formats import filesystem
 from formats.registry import check_classes, serde_columns
 from formats.table import Constraint, Table, TableKind
 from formats.types import BOOLEAN, VOID, Field, is_complex
@@ -51,7 +52,11 @@ def settle_storage(table: Table, session: Session) -> Table:
 def _with_schema_found(properties: Mapping[str, str], session: Session) -> Mapping[str, str]:
     """Make the path of an Avro schema absolute, so that it means the same file in every session."""
     url = properties.get("avro.schema.url", "none")
-    return properties if url == "none" else {**properties, "avro.schema.url": f"file:{session.warehouse.resolve(url)}"}
+    return (
+        properties
+        if url == "none"
+        else {**properties, "avro.schema.url": filesystem.uri(session.warehouse.resolve(url))}
+    )
 
 
 def check_distinct(names: Iterable[str]) -> None:

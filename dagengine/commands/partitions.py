@@ -25,6 +25,7 @@ from dagengine.commands.rewrite import rewrite_partition
 from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.change import Change
+from formats import filesystem
 from formats.layout import list_files
 from formats.table import DEFAULT_PARTITION, Table, TableKind
 from formats.types import STRING
@@ -61,7 +62,7 @@ def add_partitions(command: syntax.AddPartitions, session: Session) -> Result:
                 continue
             _require_free(change, table, values)
             if location and not location.startswith("/") and ":/" not in location:
-                location = os.path.normpath(os.path.join(table.location, location))
+                location = filesystem.normalize(os.path.join(table.location, location))
             elif location:
                 location = session.warehouse.resolve(location)
             change.add_partition(table, values, location or "")

@@ -8,16 +8,15 @@ from dagengine.result import Result
 from dagengine.scripts import read_script, sourced_script
 from dagengine.session import Session
 from formats import filesystem
-from formats.table import DEFAULT_PARTITION
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands.session import Quit, Reload, Reset, Resources, Set, ShowSettings, Source, Use
 from planner.hiveql.script import split_statements
 from planner.hiveql.variables import system_properties, variable_value
 from planner.settings import KNOWN, warehouse
+from planner.settings.secrets import is_secret, redact
 
 # Hive's settings that would change an answer, with the only value that is supported.
-_FIXED = {"hive.exec.default.partition.name": DEFAULT_PARTITION, "hive.ddl.output.format": "text"}
-_SECRET = r"(?i)passw|paswd|secret|token|credential|(access|api|private)[._]?key"
+_FIXED = {"hive.ddl.output.format": "text"}
 _BUILT_IN_LIBRARIES = r"(?i)hcatalog|hive[-_](contrib|serdes?|exec)|(json|csv)[-_]?serde|opencsv|avro|parquet"
 
 
@@ -36,8 +35,8 @@ def set_value(command: Set, session: Session) -> Result:
         raise SemanticError(f"Cannot set {name}: env variables are read only. Use SET hivevar:{name[4:]}=...")
     if _FIXED.get(name, value) != value:
         raise UnsupportedError(f"Changing {name} is not supported. It is always {_FIXED[name]}.")
-    if name == warehouse.DIRECTORY.name and value != session.settings.text(name):
-        raise SemanticError(f"A session cannot change its warehouse. Start with --hiveconf {name}={value}")
+    if name in warehouse.FIXED_AT_START and value != session.settings.text(name):
+        raise SemanticError(f"A session cannot change its warehouse. Start with --hiveconf {name}=...")
     if name.startswith("hivevar:"):
         session.variables[name.removeprefix("hivevar:")] = value
     else:
@@ -56,19 +55,19 @@ def show_settings(command: ShowSettings, session: Session) -> Result:
         {f"env:{name}" for name in os.environ},
         system | {f"system:{name}" for name in system_properties()},
     )
-    shown = [name for group in groups for name in sorted(group) if not re.search(_SECRET, name)]
-    return Result.of_text(["set"], [[_setting_line(name, session)] for name in shown])
+    shown = [name for group in groups for name in sorted(group) if not is_secret(name)]
+    return Result.of_text(["set"], [[_setting_line(n, session)] for n in shown if session.rights.sees_variable(n)])
 
 
 def _setting_line(name: str, session: Session) -> str:
-    if re.search(_SECRET, name) and not name.startswith("hivevar:"):
+    if is_secret(name) and not name.startswith("hivevar:"):
         return f"{name} is a hidden config"
     if name.startswith(("hivevar:", "hiveconf:", "env:", "system:")):
         if (value := variable_value(name, session.settings, session.variables)) is None:
             raise SemanticError(f"{name} is undefined.")
     elif (value := session.settings.text(name.removeprefix("metaconf:"))) is None:
         value = session.variables.get(name, _FIXED.get(name))
-    return f"{name} is undefined" if value is None else f"{name}={value}"
+    return f"{name} is undefined" if value is None else f"{name}={redact(value)}"
 
 
 @handler.register
@@ -79,7 +78,7 @@ def reset(command: Reset, session: Session) -> Result:
         name = KNOWN[name].name if name in KNOWN else name
         if name.startswith("hivevar:"):
             session.variables.pop(name.removeprefix("hivevar:"), None)
-        elif name in initial and (not command.to_default or name == warehouse.DIRECTORY.name):
+        elif name in initial and (not command.to_default or name in warehouse.FIXED_AT_START):
             session.settings.set(name, initial[name])
         else:
             session.settings.unset(name)
@@ -90,12 +89,16 @@ def reset(command: Reset, session: Session) -> Result:
 def resources(command: Resources, session: Session) -> Result:
     added = session.resources.setdefault(command.kind, [])
     # These libraries' SerDes are built in, so a script that adds one runs without it.
-    built_in = [path for path in command.paths if command.kind == "jar" and re.search(_BUILT_IN_LIBRARIES, path)]
+    # Nor need a jar be there once Python functions stand in for Java classes.
+    unneeded = "" if session.functions.replaces_java else _BUILT_IN_LIBRARIES
+    built_in = [path for path in command.paths if command.kind == "jar" and re.search(unneeded, path)]
     paths = [path if path in built_in else session.warehouse.resolve(path, ":/" not in path) for path in command.paths]
     if command.action == "list":
         return Result.of_text(["resource"], [[path] for path in added if not paths or path in paths])
     if command.action == "delete":
         added[:] = [path for path in added if paths and path not in paths]
+    elif remote := list(filter(filesystem.is_remote, paths)):
+        raise UnsupportedError(f"Cannot add {remote[0]}: a resource must be local. Fetch it with dfs -get first.")
     elif missing := [path for path in paths if path not in built_in and not filesystem.exists(path)]:
         raise SemanticError(f"Cannot add {missing[0]}: it does not exist.")
     else:

@@ -18,7 +18,7 @@ from planner.errors import SemanticError, did_you_mean
 from planner.plan.operators import Write
 from planner.settings import KNOWN, Settings
 from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, ENGINE, VECTORIZED
-from planner.settings.warehouse import DIRECTORY, OVERLAY
+from planner.settings.warehouse import FIXED_AT_START, OVERLAY
 
 MAX_SIDES = 64
 
@@ -31,7 +31,7 @@ def variants(vary: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
             raise SemanticError(
                 f"Cannot vary {key}: no such setting changes how a query runs.{did_you_mean(key, KNOWN)}"
             )
-        if key in (DIRECTORY.name, OVERLAY.name):
+        if key in (*FIXED_AT_START, OVERLAY.name):
             raise SemanticError(f"Cannot vary {key}: every side reads the same warehouse.")
         for value in values:
             Settings({key: value})

@@ -49,7 +49,7 @@ class Change(Lookup):
             raise WarehouseError(f"Database {database.name} already exists.")
         location = database.location or self._places.absolute(f"{database.name}.db")
         self.files.make_directory(location)
-        self.metastore.put_database(replace(database, location=location, owner=database.owner or _user()))
+        self.metastore.put_database(replace(database, location=location, owner=database.owner or process_user()))
 
     def alter_database(self, database: Database) -> None:
         guards.check_location(self._places, database.location)
@@ -71,7 +71,7 @@ class Change(Lookup):
         table = replace(
             table,
             location=self._place(table),
-            owner=table.owner or _user(),
+            owner=table.owner or process_user(),
             created=self._now,
             properties=self._stamped(table.properties),
         )
@@ -171,7 +171,7 @@ class Change(Lookup):
     def empty(self, table: Table, partitions: Sequence[Partition], sparing: Sequence[str] = ()) -> None:
         """Remove the partitions' files, leaving those of any other partition that lies inside one."""
         locations = {partition.location for partition in partitions}
-        if table.partition_columns and any(map(_has_subdirectories, locations)):
+        if table.partition_columns and any(map(filesystem.subdirectories, locations)):
             emptied = {partition.values for partition in partitions}
             sparing = [*sparing, *(p.location for p in self.partitions(table) if p.values not in emptied)]
         self.files.empty(locations, self._purges(table), sparing)
@@ -243,11 +243,7 @@ def check_creatable(lookup: Lookup, table: Table) -> None:
         raise WarehouseError(f"Table {table.full_name} already exists.")
 
 
-def _has_subdirectories(location: str) -> bool:
-    return any(filesystem.is_directory(os.path.join(location, name)) for name in filesystem.list_names(location))
-
-
-def _user() -> str:
+def process_user() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

@@ -14,8 +14,8 @@ def find_partitions(table: Table) -> list[tuple[tuple[str, ...], str]]:
         found = [
             ((*values, value), path)
             for values, directory in found
-            for name in filesystem.list_names(directory)
-            for key, value in parse_partition_name(name)
-            if key == column.name and value and filesystem.is_directory(path := os.path.join(directory, name))
+            for path in filesystem.subdirectories(directory)
+            for key, value in parse_partition_name(os.path.basename(path))
+            if key == column.name and value
         ]
     return found if table.partition_columns else []

@@ -56,24 +56,23 @@ class FileChanges:
     def empty(self, directories: Iterable[str], purge: bool, sparing: Iterable[str] = ()) -> None:
         """Remove all that a reader would see in the directories, except the paths in `sparing`."""
         spared = [self._places.writable(path) for path in sparing]
-        doomed = set()
+        real = []
         for directory in directories:
             guards.check_removable(self._places, directory, "empty")
-            directory = self._places.writable(directory)
-            names = (name for name in filesystem.list_names(directory) if not is_hidden(name))
-            doomed |= {os.path.join(filesystem.real_path(directory), name) for name in names}
+            real.append(filesystem.real_path(self._places.writable(directory)))
+        emptied = {directory: names for directory, names in _names_in(real).items() if names}
+        doomed = {os.path.join(at, name) for at, names in emptied.items() for name in names if not is_hidden(name)}
         for path in map(filesystem.real_path, spared):
             doomed -= {path, *filesystem.parents(path)}
         self._take_away(doomed, purge)
+        self._journal.step(keep=filter(filesystem.is_remote, emptied))
 
     def add(self, additions: Iterable[tuple[str, Sequence[NewFile]]]) -> None:
         """Move files into directories, which are made as needed. A file that is in its directory already stays."""
-        taken: dict[str, set[str]] = {}
+        additions = [(filesystem.real_path(self._places.writable(location)), files) for location, files in additions]
+        taken = _names_in({directory for directory, _ in additions})
         moves = []
-        for location, files in additions:
-            directory = filesystem.real_path(self._places.writable(location))
-            if directory not in taken:
-                taken[directory] = set(filesystem.list_names(directory))
+        for directory, files in additions:
             for file in files:
                 if os.path.dirname(file.path) != directory:
                     name = unused_name(file.name, taken[directory])
@@ -82,16 +81,28 @@ class FileChanges:
         self._journal.step(moves, directories=taken)
 
     def _take_away(self, paths: set[str], purge: bool) -> None:
-        trash_directory = filesystem.real_path(self._places.trash)
+        local_trash = filesystem.real_path(self._places.trash)
         for_good = purge or not self._trash_minutes
-        bin_directory = trash.new_bin(self._places, self._trash_minutes)
-        moves, discard = [], []
+        new_bin = trash.new_bin(self._trash_minutes)
+        moves, discard, remote_bins = [], [], set()
         for path in sorted(path for path in paths if paths.isdisjoint(filesystem.parents(path))):
-            if for_good or filesystem.is_within(path, trash_directory):
+            trash_directory, name = self._places.in_trash(path)
+            if for_good or filesystem.is_within(path, trash_directory) or filesystem.is_within(path, local_trash):
                 # Until the commit it only hides, beside where it was, so that nothing is copied between disks.
                 target = os.path.join(os.path.dirname(path), f".dagengine-purged-{os.urandom(8).hex()}")
                 discard.append(target)
             else:
-                target = os.path.join(bin_directory, self._places.stored(path).lstrip("/"))
+                target = os.path.join(trash_directory, new_bin, name)
+                if filesystem.is_remote(path):
+                    remote_bins.add(os.path.join(trash_directory, os.path.dirname(new_bin)))
             moves.append((path, target))
+        for directory in remote_bins:
+            from dagengine.warehouse.remote import note_bin
+
+            note_bin(self._journal.state, directory)
         self._journal.step(moves, discard=discard)
+
+
+def _names_in(directories: Collection[str]) -> dict[str, set[str]]:
+    listings = filesystem.for_each(filesystem.list_names, directories, any(map(filesystem.is_remote, directories)))
+    return dict(zip(directories, map(set, listings), strict=True))

@@ -32,7 +32,7 @@ def check_partition_values(table: Table, values: Sequence[str]) -> None:
 def check_location(places: Places, location: str) -> None:
     if _is_own_state(places, filesystem.real_path(location)):
         raise WarehouseError(f"Cannot use {location}: the warehouse keeps its own files there.")
-    if filesystem.exists(location) and not filesystem.is_directory(location):
+    if not filesystem.is_directory(location) and filesystem.exists(location):
         raise WarehouseError(f"{location} is not a directory. Name the directory that holds the files.")
 
 
@@ -41,7 +41,10 @@ def why_kept(places: Places, path: str) -> str | None:
     real = filesystem.real_path(path)
     if _is_own_state(places, real):
         return "the warehouse keeps its own files there"
+    if real == filesystem.bucket_of(real):
+        return "it is a whole bucket"
     precious = {"the warehouse": places.root, "the home directory": os.path.expanduser("~")}
+    precious["the warehouse's own files"] = places.state
     with suppress(FileNotFoundError):
         precious["the working directory"] = os.getcwd()
     for name, directory in precious.items():
@@ -59,10 +62,11 @@ def check_output_directory(places: Places, directory: str) -> None:
     """Let INSERT OVERWRITE DIRECTORY replace only what an earlier query wrote."""
     check_location(places, directory)
     check_removable(places, directory, "overwrite")
-    for name in filesystem.list_names(directory):
-        if not is_query_output(os.path.join(directory, name)):
+    for found in filesystem.list_entries(directory):
+        if not is_query_output(found):
             raise WarehouseError(
-                f"Cannot overwrite {directory}: it holds '{name}', which no query wrote. Name a new or empty directory."
+                f"Cannot overwrite {directory}: it holds '{found.name}', which no query wrote. "
+                "Name a new or empty directory."
             )
 
 

@@ -6,110 +6,157 @@ the moment of commit. Whoever next holds the commit lock calls `settle`, whether
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from dagengine.warehouse.places import Places
+from dagengine.warehouse.state import State
 from formats import filesystem
 from formats.errors import FileError
+from formats.filesystem import is_remote
+
+_FOLDER = "journal"
+Move = tuple[str, str]
 
 
 class Journal:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, state: State) -> None:
         self.id = os.urandom(8).hex()
         self.steps = 0
+        self.state = state
         self._places = places
 
     def step(
         self,
-        moves: Sequence[tuple[str, str]] = (),
+        moves: Sequence[Move] = (),
         directories: Iterable[str] = (),
         discard: Iterable[str] = (),
         tidy: Iterable[str] = (),
+        keep: Iterable[str] = (),
     ) -> None:
         """Make directories, and move files or directories to paths that are free. No move may depend on another.
 
-        After the commit, `discard` is deleted, and so is each directory of `tidy` that is empty.
+        After the commit, `discard` is deleted, and so is each directory of `tidy` that is empty; those of `keep` are
+        made again if they went with their last object. The source of a move to another store also stays until the
+        commit, since the machine that undoes the move may be unable to put it back.
         """
-        new_directories = _missing({*directories, *(os.path.dirname(target) for _, target in moves)})
+        new_directories = _missing(set(directories), {os.path.dirname(target) for _, target in moves})
+        copies = [move for move in moves if not filesystem.same_store(*move)]
+        moves = [move for move in moves if filesystem.same_store(*move)] if copies else moves
+        for target in {filesystem.bucket_of(target): target for _, target in (*moves, *copies)}.values():
+            if is_remote(target):  # a step that the store would not let us undo would block the whole warehouse
+                from formats.stores.trees import check_undoable
+
+                check_undoable(target)
         stored = self._places.stored
         step = {
             "directories": list(map(stored, new_directories)),
             "moves": [(stored(source), stored(target)) for source, target in moves],
+            "copies": [stored(target) for _, target in copies],
+            "copied": [each for source, _ in copies for each in _originals(source)],
             "discard": list(map(stored, discard)),
             "tidy": list(map(stored, tidy)),
+            "keep": list(map(stored, keep)),
         }
         if not any(step.values()):
             return
         self.steps += 1
-        path = os.path.join(self._places.journal, f"{self.steps:09}")
-        filesystem.write_bytes(path, json.dumps({"id": self.id, **step}).encode())
-        if moves:  # losing any other step to a power cut leaves at worst an empty directory
-            filesystem.sync_all([path, self._places.journal])
-        for directory in new_directories:
-            filesystem.make_directory(directory)
-        for source, target in moves:
-            filesystem.move(source, target)
-        if moves:
-            _sync_parents([*new_directories, *(path for move in moves for path in move)])
+        # Losing a step that moves nothing to a power cut leaves at worst an empty directory.
+        note = json.dumps({"id": self.id, **step}).encode()
+        self.state.write(f"{_FOLDER}/{self.steps:09}", note, durable=bool(moves or copies))
+        filesystem.for_each(filesystem.make_directory, new_directories, any(map(is_remote, new_directories)))
+        _carry(self.state, filesystem.move, moves)
+        _carry(self.state, filesystem.copy, copies)
+        if moves or copies:
+            _sync_parents([*new_directories, *(path for move in (*moves, *copies) for path in move)])
 
 
-def is_pending(places: Places) -> bool:
-    return bool(filesystem.list_names(places.journal))
+def is_pending(state: State) -> bool:
+    return bool(state.notes(_FOLDER))
 
 
-def settle(places: Places, last_commit: str) -> None:
+def settle(places: Places, state: State, last_commit: str) -> None:
     """Finish the journal's change if it was committed, and undo it if not. This needs no free space."""
-    paths = [os.path.join(places.journal, name) for name in filesystem.list_names(places.journal)]
-    steps = [(path, _read(path)) for path in paths]
+    steps = [(note, _read(state, note)) for note in state.notes(_FOLDER)]
     if any(step and step["id"] == last_commit for _, step in steps):
-        for path, step in steps:
+        for note, step in steps:
             if step:
                 _finish(places, step)
-            filesystem.remove(path)
+            state.remove(note)
         return
-    for path, step in reversed(steps):
+    for note, step in reversed(steps):
         if step:
-            _undo(places, step)
-        filesystem.remove(path)
+            _undo(places, state, step)
         # Undoing a step again, once the one before it is undone, would take away the old files.
-        filesystem.sync(places.journal)
+        state.remove(note, durable=True)
 
 
-def _read(path: str) -> Any:
+def _read(state: State, note: str) -> Any:
     try:
-        return json.loads(filesystem.read_bytes(path))
+        return {"copies": [], "copied": [], "keep": []} | json.loads(state.read(note))
     except ValueError:
         return None  # cut short while it was being written, so never begun
 
 
+def _carry(state: State, action: Callable[[str, str], None], moves: Sequence[Move]) -> None:
+    def carry_one(move: Move) -> None:
+        state.confirm_locks()  # without them, another machine may be undoing this very step
+        action(*move)
+
+    filesystem.for_each(carry_one, moves, any(is_remote(target) for _, target in moves))
+
+
+def _originals(source: str) -> list[filesystem.Entry]:
+    """List what a move to another store is to delete, children first. Nothing is deleted through a link."""
+    from formats.stores.trees import walk
+
+    found = walk(filesystem.real_entry(source))
+    return [each for each in reversed(found) if filesystem.real_entry(each.path) == each.path]
+
+
 def _finish(places: Places, step: Any) -> None:
+    """What cannot be deleted must not hold up every later statement."""
     for path in step["discard"]:
-        with suppress(FileError):  # it is hidden, and must not hold up every later statement
+        with suppress(FileError):
             filesystem.remove(places.absolute(path))
+    for path, is_directory, size, version, _ in step["copied"]:
+        with suppress(FileError):
+            if is_directory:
+                filesystem.remove_if_empty(path)
+            elif filesystem.entry(path)[1:4] == (False, size, tuple(version)):  # not a newer file, or another machine's
+                filesystem.remove(path)
     for directory in step["tidy"]:
-        filesystem.remove_if_empty(places.absolute(directory))
+        with suppress(FileError):
+            filesystem.remove_if_empty(places.absolute(directory))
+    with suppress(FileError):
+        for directory in _missing(set(map(places.absolute, step["keep"])), set()):
+            filesystem.make_directory(directory)
 
 
-def _undo(places: Places, step: Any) -> None:
+def _undo(places: Places, state: State, step: Any) -> None:
     moves = [(places.absolute(source), places.absolute(target)) for source, target in step["moves"]]
-    for source, target in reversed(moves):
-        filesystem.move_back(source, target)
+    for target in step["copies"]:
+        filesystem.remove(places.absolute(target))
+    _carry(state, filesystem.move_back, moves[::-1])
     for directory in reversed(step["directories"]):
-        filesystem.remove_if_empty(places.absolute(directory))
+        with suppress(FileError):  # a store that refused to make it refuses this too
+            filesystem.remove_if_empty(places.absolute(directory))
     _sync_parents(path for move in moves for path in move)
 
 
-def _missing(directories: Iterable[str]) -> list[str]:
-    """Return those of the directories and their parents that are not there, parents first."""
-    missing = set()
-    for directory in directories:
-        while directory not in missing and not filesystem.is_directory(directory):
+def _missing(directories: set[str], targets: set[str]) -> list[str]:
+    """Return those that are not there, parents first. A store makes parents, and the targets of moves, by itself."""
+    remote = [directory for directory in directories - targets if is_remote(directory)]
+    there = filesystem.for_each(filesystem.is_directory, remote, bool(remote))
+    missing = {directory for directory, is_there in zip(remote, there, strict=True) if not is_there}
+    for directory in directories | targets:
+        while not (directory in missing or is_remote(directory) or filesystem.is_directory(directory)):
             missing.add(directory)
             directory = os.path.dirname(directory)
     return sorted(missing)
 
 
 def _sync_parents(paths: Iterable[str]) -> None:
-    filesystem.sync_all(list(filter(filesystem.is_directory, set(map(os.path.dirname, paths)))))
+    parents = {os.path.dirname(path) for path in paths if not is_remote(path)}
+    filesystem.sync_all(list(filter(filesystem.is_directory, parents)))

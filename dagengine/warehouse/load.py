@@ -18,14 +18,15 @@ def find_sources(pattern: str) -> list[DataFile]:
     paths = filesystem.glob(pattern)
     if len(paths) == 1 and filesystem.is_directory(paths[0]):
         paths = [os.path.join(paths[0], name) for name in filesystem.list_names(paths[0])]
-    entries = [filesystem.entry(path) for path in paths if not is_hidden(os.path.basename(path))]
+    visible = [path for path in paths if not is_hidden(os.path.basename(path))]
+    entries = filesystem.for_each(filesystem.entry, visible, filesystem.is_remote(pattern))
     if not entries:
         hint = " Names that start with _ or . are skipped." if paths else ""
-        raise SemanticError(f"Invalid path '{pattern}': No files matching path file:{pattern}.{hint}")
+        raise SemanticError(f"Invalid path '{pattern}': No files matching path {filesystem.uri(pattern)}.{hint}")
     for entry in entries:
         if entry.is_directory:
-            raise SemanticError(f"Invalid path '{pattern}': source contains directory: file:{entry.path}")
-    return [DataFile(entry.path, entry.size, entry.version) for entry in entries]
+            raise SemanticError(f"Invalid path '{pattern}': source contains directory: {filesystem.uri(entry.path)}")
+    return list(map(DataFile.of, entries))
 
 
 def load_files(
@@ -40,8 +41,7 @@ def load_files(
     """Copy `local` files into a table or one of its partitions; move others."""
     if warehouse.is_overlay and not local:
         raise UnsupportedError("LOAD DATA without LOCAL moves its files, which is not allowed here. Add LOCAL.")
-    staging = warehouse.scratch_directory()
-    try:
+    with warehouse.reaching(), warehouse.staging_directory(table.location) as staging:
         sources = [filesystem.real_entry(file.path) for file in files]
         # A link is copied too, since it may lead nowhere from another directory.
         copied = {path for path in sources if local or filesystem.real_path(path) != path}
@@ -58,11 +58,9 @@ def load_files(
             for path in copied.intersection(moved):
                 if filesystem.real_path(path) != path:
                     change.files.remove(path)
-    finally:
-        filesystem.remove(staging)
 
 
 def _copy(source: str, target: str) -> str:
-    filesystem.copy_file(source, target)
+    filesystem.copy(source, target)
     filesystem.sync(target)
     return target

@@ -1,11 +1,11 @@
-"""The metastore's database. All SQL is here, and beyond opening the file it is plain enough for any server."""
+"""The metastore's database. Its SQL is the same for SQLite, PostgreSQL and MySQL."""
 
 import json
-import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
 from dagengine.warehouse import records
+from dagengine.warehouse.connection import IN_MEMORY, Connection
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.places import Places
 from dagengine.warehouse.records import Database
@@ -14,31 +14,26 @@ from formats.layout import partition_name, unescape
 from formats.table import Partition, Table
 
 FORMAT_VERSION = 1
-IN_MEMORY = ":memory:"
 
-_SCHEMA = (
-    "CREATE TABLE dbs (db TEXT PRIMARY KEY, location TEXT NOT NULL, definition TEXT NOT NULL)",
-    """CREATE TABLE tables (db TEXT, name TEXT, location TEXT NOT NULL, layout TEXT NOT NULL, definition TEXT NOT NULL,
-        PRIMARY KEY (db, name))""",
-    "CREATE INDEX tables_by_location ON tables (location)",
-    """CREATE TABLE partitions (db TEXT, name TEXT, part TEXT, location TEXT NOT NULL, layout TEXT NOT NULL,
-        properties TEXT NOT NULL, created BIGINT NOT NULL, PRIMARY KEY (db, name, part))""",
+# MySQL allows an index 3072 bytes, which a {name} of 250 and a {path} of 2500 keep within.
+_SCHEMA = {
+    "dbs": "db {name} PRIMARY KEY, location {text} NOT NULL, definition {text} NOT NULL",
+    "tables": """db {name}, name {name}, location {path} NOT NULL, layout {text} NOT NULL, definition {text} NOT NULL,
+        PRIMARY KEY (db, name), UNIQUE (location, db, name)""",
+    "partitions": """db {name}, name {name}, part {path}, location {text} NOT NULL, layout {text} NOT NULL,
+        properties {text} NOT NULL, created BIGINT NOT NULL, PRIMARY KEY (db, name, part)""",
     # What was measured of a partition's files, or with an empty `part` of an unpartitioned table's.
-    "CREATE TABLE facts (db TEXT, name TEXT, kind TEXT, part TEXT, fact TEXT, PRIMARY KEY (db, name, kind, part))",
-    "CREATE TABLE last_commit (id TEXT NOT NULL)",
-    "INSERT INTO last_commit VALUES ('')",
-)
+    "facts": "db {name}, name {name}, kind {word}, part {path}, fact {text}, PRIMARY KEY (db, name, kind, part)",
+    "last_commit": "id {word} NOT NULL",
+}
 _OF_TABLE = "db = ? AND name = ?"
 
 
 class Metastore:
-    def __init__(self, path: str, places: Places) -> None:
-        self._path = path
+    def __init__(self, connection: Connection, places: Places) -> None:
+        self._connection = connection
+        self._run = connection.run
         self._places = places
-        try:
-            self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-        except sqlite3.Error as error:
-            raise WarehouseError(f"Cannot open the metastore {path}: {error}.") from error
         try:
             self._check_version()
         except BaseException:
@@ -48,23 +43,31 @@ class Metastore:
     def close(self) -> None:
         self._connection.close()
 
-    def copy_to(self, path: str) -> None:
-        self._run("VACUUM INTO ?", path)
+    def copy_to(self, other: "Metastore") -> None:
+        other.begin()
+        for holder in _SCHEMA:
+            other._run(f"DELETE FROM {holder}")
+            for row in self._run(f"SELECT * FROM {holder}"):
+                other._run(f"INSERT INTO {holder} VALUES ({', '.join('?' * len(row))})", *row)
+        other.commit()
 
     def begin(self) -> None:
-        self._run("PRAGMA synchronous = EXTRA")  # files are deleted on the strength of a commit, so it must last
-        self._run("BEGIN IMMEDIATE")
+        self._connection.begin()
+        if self._connection.for_update:
+            self.last_commit()
 
     def commit(self) -> None:
-        self._run("COMMIT")
+        self._connection.commit()
 
     def roll_back(self) -> None:
-        if self._connection.in_transaction:
-            self._run("ROLLBACK")
+        self._connection.roll_back()
 
     def last_commit(self) -> str:
-        """Return the id of the last journal whose change was committed."""
-        return str(self._run("SELECT id FROM last_commit")[0][0])
+        """Return the id of the last journal whose change was committed.
+
+        This waits for an open transaction, whose session may have lost the commit lock and yet live to commit.
+        """
+        return str(self._run(f"SELECT id FROM last_commit{self._connection.for_update}")[0][0])
 
     def set_last_commit(self, journal_id: str) -> None:
         self._run("UPDATE last_commit SET id = ?", journal_id)
@@ -89,19 +92,21 @@ class Metastore:
         return [name for (name,) in self._run("SELECT name FROM tables WHERE db = ?", database)]
 
     def tables_at(self, location: str) -> list[tuple[str, str]]:
-        return self._run("SELECT db, name FROM tables WHERE location = ?", self._places.stored(location))
+        query = "SELECT db, name FROM tables WHERE location = ?"
+        return [row for path in filesystem.spellings(location) for row in self._run(query, self._places.stored(path))]
 
     def tables_touching(self, path: str) -> list[tuple[str, str]]:
         """Return the tables whose directories hold the path, or lie below it."""
-        below = self._places.stored(path)
-        found = self._run("SELECT db, name FROM tables WHERE location > ? AND location < ?", below + "/", below + "0")
+        query = "SELECT db, name FROM tables WHERE location > ? AND location < ?"
+        stored = map(self._places.stored, filesystem.spellings(path))
+        found = [row for below in stored for row in self._run(query, below + "/", below + "0")]
         return found + [table for directory in (path, *filesystem.parents(path)) for table in self.tables_at(directory)]
 
     def table(self, database: str, name: str) -> Table | None:
         query = f"SELECT location, layout, definition FROM tables WHERE {_OF_TABLE}"
         for stored, layout, text in self._run(query, database, name):
             location = self._places.absolute(stored)
-            return records.decode_table(database, name, location, self._path == IN_MEMORY, layout, text)
+            return records.decode_table(database, name, location, self._connection.name == IN_MEMORY, layout, text)
         return None
 
     def put_table(self, table: Table) -> None:
@@ -159,29 +164,25 @@ class Metastore:
         self._run("INSERT INTO facts VALUES (?, ?, ?, ?, ?)", *key, records.encode(fact))
 
     def _check_version(self) -> None:
-        version = self._run("PRAGMA user_version")[0][0] or self._create()
+        if not (version := self._connection.version()):
+            self._create()
+            version = self._connection.version()  # another process may have got here first
         if version > FORMAT_VERSION:
             raise WarehouseError(
-                f"The metastore {self._path} has format version {version}, and this dagengine knows only up to "
-                f"{FORMAT_VERSION}. Upgrade dagengine to use it."
+                f"The metastore {self._connection.name} has format version {version}, and this dagengine knows only "
+                f"up to {FORMAT_VERSION}. Upgrade dagengine to use it."
             )
 
-    def _create(self) -> int:
-        self.begin()
-        # Another process may have got here first.
-        if not (version := int(self._run("PRAGMA user_version")[0][0])):
-            for statement in _SCHEMA:
-                self._run(statement)
-            self.put_database(Database("default", self._places.root, "Default Hive database", {}, "public", "ROLE"))
-            self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
-        self.commit()
-        return version or FORMAT_VERSION
-
-    def _run(self, statement: str, *parameters: object) -> list[Any]:
-        try:
-            return self._connection.execute(statement, parameters).fetchall()
-        except (sqlite3.Error, UnicodeEncodeError) as error:
-            raise WarehouseError(f"Cannot use the metastore {self._path}: {error}.") from error
+    def _create(self) -> None:
+        key = self._connection.key_type.format
+        types = {"word": key(32), "name": key(250), "path": key(2500), "text": self._connection.text_type}
+        with self._connection.creating(FORMAT_VERSION) as is_new:
+            if is_new:
+                for holder, columns in _SCHEMA.items():
+                    self._run(f"CREATE TABLE IF NOT EXISTS {holder} ({columns.format(**types)})")
+                self._run("DELETE FROM last_commit")
+                self._run("INSERT INTO last_commit VALUES ('')")
+                self.put_database(Database("default", self._places.root, "Default Hive database", {}, "public", "ROLE"))
 
 
 def _key(table: Table) -> tuple[str, str]:

@@ -4,9 +4,7 @@ import json
 import os
 from contextlib import closing
 
-from dagengine.warehouse import journal
-from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.locks import Locks
+from dagengine.warehouse.connection import Sqlite
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.places import Places
 from formats import filesystem
@@ -15,26 +13,20 @@ from formats import filesystem
 class Overlay(Places):
     """Starts from a copy of the metastore. A directory about to change is replaced by a shadow: a tree of links."""
 
-    def __init__(self, real: Places, real_locks: Locks, home: str) -> None:
-        super().__init__(real.root, home)
-        self._real = real
-        self._real_locks = real_locks
+    def __init__(self, root: str, home: str) -> None:
+        super().__init__(root, home)
         self._shadows = os.path.join(home, "shadows")
         self._register = os.path.join(self.state, "shadowed.json")
         self._shadowed: set[str] = set()
         self._register_size = 0
 
-    def prepare(self) -> None:
-        super().prepare()
-        real = self._real
-        if filesystem.exists(self.metastore) or not filesystem.exists(real.metastore):
-            return
-        with self._real_locks.commit(), closing(Metastore(real.metastore, real)) as metastore:
-            if journal.is_pending(real):
-                raise WarehouseError(
-                    f"A change to the warehouse {real.root} was interrupted. Run SHOW TABLES in it to recover it."
-                )
-            metastore.copy_to(self.metastore)
+    def start_from(self, real: Metastore) -> None:
+        """Copy the metastore, unless another session has. The caller keeps commits out."""
+        if not filesystem.exists(self.metastore):
+            filesystem.remove(unfinished := self.metastore + ".new")
+            with closing(Metastore(Sqlite(unfinished), self)) as copy:
+                real.copy_to(copy)
+            filesystem.move(unfinished, self.metastore)
 
     def absolute(self, stored: str) -> str:
         return self.readable(super().absolute(stored)) if stored else ""
@@ -42,7 +34,7 @@ class Overlay(Places):
     def readable(self, path: str) -> str:
         if filesystem.is_within(path, self.home):
             return path
-        return path if self._shadowed_paths().isdisjoint([path, *filesystem.parents(path)]) else self._shadows + path
+        return path if self._shadowed_paths().isdisjoint([path, *filesystem.parents(path)]) else self._shadow(path)
 
     def writable(self, path: str) -> str:
         if filesystem.is_within(readable := self.readable(path), self.home):
@@ -51,19 +43,22 @@ class Overlay(Places):
         self._shadowed.add(path)
         filesystem.write_bytes(self._register + ".new", json.dumps(sorted(self._shadowed)).encode())
         filesystem.move(self._register + ".new", self._register)
-        return self._shadows + path
+        return self._shadow(path)
+
+    def _shadow(self, path: str) -> str:
+        return self._shadows + ("/" + path.replace("://", ":/", 1) if filesystem.is_remote(path) else path)
 
     def _link_tree(self, path: str) -> None:
         if path in self._shadowed or path == self.home or not filesystem.exists(path):
             return
         if filesystem.is_directory(path):
-            filesystem.make_directory(self._shadows + path)
+            filesystem.make_directory(self._shadow(path))
             for name in filesystem.list_names(path):
                 if not name.startswith("."):
                     self._link_tree(os.path.join(path, name))
-        elif not filesystem.exists(self._shadows + path):
-            filesystem.make_directory(os.path.dirname(self._shadows + path))
-            filesystem.link(path, self._shadows + path)
+        elif not filesystem.exists(self._shadow(path)):
+            filesystem.make_directory(os.path.dirname(self._shadow(path)))
+            filesystem.link(path, self._shadow(path))
 
     def _shadowed_paths(self) -> set[str]:
         # Sessions that share the overlay only ever add to the register.

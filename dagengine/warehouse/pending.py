@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -16,11 +17,17 @@ from formats import filesystem
 from formats.layout import list_files
 from formats.table import DEFAULT_PARTITION, TableKind
 from planner.plan.operators import WriteTarget
-from planner.settings.warehouse import ERROR_ON_EMPTY_PARTITION, MAX_FILES, MAX_PARTITIONS, MAX_PARTITIONS_PER_TASK
+from planner.settings.warehouse import (
+    ERROR_ON_EMPTY_PARTITION,
+    MAX_FILES,
+    MAX_PARTITIONS,
+    MAX_PARTITIONS_PER_TASK,
+    NULL_PARTITION,
+)
 
 if TYPE_CHECKING:
     from dagengine.warehouse.warehouse import Warehouse
-    from dagengine.warehouse.writer import Staging, WrittenFile
+    from dagengine.warehouse.writer import Staging, Upload, WrittenFile
 
 
 class PendingWrite(ExitStack):
@@ -42,15 +49,19 @@ class PendingWrite(ExitStack):
             self._check(target)
         self._directory = warehouse.scratch_directory()
         self.callback(filesystem.remove, self._directory)
+        self._uploads: dict[str, str] = {}
 
     def staging(self, target: WriteTarget) -> Staging:
         from dagengine.warehouse.writer import Staging
         from planner.settings.storage import write_options
 
         settings = self._warehouse.settings
-        static = tuple(value or DEFAULT_PARTITION for value in target.static_partition)
+        null_partition = settings[NULL_PARTITION] or DEFAULT_PARTITION
+        static = tuple(value or null_partition for value in target.static_partition)
         limit = min(MAX_PARTITIONS_PER_TASK, MAX_PARTITIONS, key=settings.__getitem__)
-        return Staging(self._directory, target.table, static, write_options(settings), settings[limit], limit.name)
+        limits = settings[limit], limit.name
+        upload = self._upload(target)
+        return Staging(self._directory, target.table, static, write_options(settings), *limits, null_partition, upload)
 
     def skips(self, target: WriteTarget) -> bool:
         """Say whether the target's rows will be left out, because of IF NOT EXISTS."""
@@ -70,6 +81,21 @@ class PendingWrite(ExitStack):
             for target, new_files in zip(self._targets, arranged, strict=True):
                 self._apply(change, target, new_files)
         self.close()
+
+    def _upload(self, target: WriteTarget) -> Upload | None:
+        """Tasks upload to a remote table themselves, so that the commit only has to copy within its store."""
+        from dagengine.warehouse.writer import Upload
+
+        warehouse, table = self._warehouse, target.table
+        location = table.location
+        if not (location or table.temporary) and (database := warehouse.database(table.database)):
+            location = os.path.join(database.location, table.name)
+        if warehouse.is_overlay or not filesystem.is_remote(location):
+            return None
+        if location not in self._uploads:
+            self._uploads[location] = self.enter_context(warehouse.staging_directory(location))
+        with warehouse.reaching():
+            return Upload(filesystem.store_of(location), self._uploads[location])
 
     def _check(self, target: WriteTarget) -> None:
         from formats.registry import check_writable

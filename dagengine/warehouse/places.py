@@ -1,5 +1,6 @@
 """Where a warehouse keeps things."""
 
+import hashlib
 import os
 
 from formats import filesystem
@@ -10,8 +11,19 @@ from planner.settings.warehouse import DIRECTORY, resolve_path
 def warehouse_root(settings: Settings) -> str:
     if text := settings[DIRECTORY]:
         return resolve_path(os.path.expanduser(text), settings, local="://" not in text)
+    return _user_directory("warehouse")
+
+
+def home_of(root: str) -> str:
+    """Return where a warehouse's own files lie. Those of a remote one need a disk on this machine."""
+    if not filesystem.is_remote(root):
+        return root
+    return _user_directory("remote-" + hashlib.sha256(ascii(filesystem.real_path(root)).encode()).hexdigest()[:16])
+
+
+def _user_directory(name: str) -> str:
     data_home = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
-    return os.path.abspath(os.path.join(data_home, "dagengine", "warehouse"))
+    return os.path.abspath(os.path.join(data_home, "dagengine", name))
 
 
 class Places:
@@ -40,7 +52,14 @@ class Places:
     def absolute(self, stored: str) -> str:
         if stored == ".":
             return self.root
-        return stored if not stored or stored[0] == "/" else self._prefix + stored
+        return stored if not stored or stored[0] == "/" or "://" in stored else self._prefix + stored
+
+    def in_trash(self, path: str) -> tuple[str, str]:
+        """Return the trash that takes a path, and its name there. No file leaves its store for the trash."""
+        if not (bucket := filesystem.bucket_of(path)):
+            return self.trash, self.stored(path).lstrip("/")
+        top = filesystem.real_path(self.root) if filesystem.same_store(path, self.root) else bucket
+        return f"{top}/.Trash", path.removeprefix(top + "/").removeprefix(bucket + "/")
 
     def readable(self, path: str) -> str:
         """Return where to read what is at `path`."""

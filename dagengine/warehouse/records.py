@@ -7,8 +7,14 @@ from functools import lru_cache
 from typing import Any
 
 from formats import types
-from formats.table import Buckets, Constraint, Partition, Skew, Storage, Table, TableKind
+from formats.table import Buckets, Constraint, Grant, Partition, Skew, Storage, Table, TableKind
 from formats.types import Field, HiveType
+
+
+@dataclass(frozen=True)
+class StoredFunction:
+    class_name: str  # module.function, or a Java class that each session maps to one
+    files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,8 @@ class Database:
     properties: Mapping[str, str] = field(default_factory=dict, hash=False)
     owner: str = ""
     owner_type: str = "USER"
+    functions: Mapping[str, StoredFunction] = field(default_factory=dict, hash=False)
+    grants: tuple[Grant, ...] = ()
 
 
 def encode(value: object) -> str:
@@ -30,7 +38,7 @@ def encode_database(database: Database) -> str:
 
 
 def decode_database(name: str, location: str, text: str) -> Database:
-    return Database(name, location, **json.loads(text))
+    return Database(name, location, **_definition(text))
 
 
 def encode_table(table: Table) -> str:
@@ -40,7 +48,7 @@ def encode_table(table: Table) -> str:
 
 @lru_cache(maxsize=256)
 def decode_table(database: str, name: str, location: str, temporary: bool, layout: str, text: str) -> Table:
-    record = json.loads(text)
+    record = _definition(text)
     record["kind"] = TableKind(record["kind"])
     record["partition_columns"] = _fields(record["partition_columns"])
     record["skew"] = record["skew"] and Skew(**_frozen(record["skew"]))
@@ -62,10 +70,15 @@ def decode_layout(text: str) -> tuple[tuple[Field, ...], Storage, Buckets | None
     return _fields(columns), Storage(**storage), buckets and Buckets(**_frozen(buckets))
 
 
+def _definition(text: str) -> Any:
+    record = json.loads(text)
+    return record | {"grants": tuple(Grant(**grant) for grant in record.get("grants", ()))}
+
+
 def _plain(value: object) -> object:
     match value:
         case Field():
-            return [value.name, value.type, value.comment]
+            return [value.name, value.type, value.comment, *filter(None, [value.spelling])]
         case HiveType():
             return _plain_type(value)
         case TableKind():
@@ -118,7 +131,7 @@ def _type(record: Any) -> HiveType:
 
 
 def _fields(records: list[Any]) -> tuple[Field, ...]:
-    return tuple(Field(name, _type(hive_type), comment) for name, hive_type, comment in records)
+    return tuple(Field(name, _type(hive_type), *rest) for name, hive_type, *rest in records)
 
 
 def _frozen(value: Any) -> Any:

@@ -2,12 +2,11 @@
 
 import os
 import weakref
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import count
-from typing import BinaryIO
 
-from dagengine.warehouse.locks import try_lock
 from dagengine.warehouse.places import Places
+from dagengine.warehouse.state import Lock, try_lock
 from formats import filesystem
 from formats.errors import FileError
 
@@ -39,7 +38,7 @@ def delete_abandoned(places: Places) -> None:
             _remove(directory, lock)
 
 
-def _remove(directory: str, lock: BinaryIO) -> None:
-    with lock, suppress(FileError):  # another user's, or still in use by a task: a later sweep takes it
+def _remove(directory: str, lock: Lock) -> None:
+    with closing(lock), suppress(FileError):  # another user's, or still in use by a task: a later sweep takes it
         filesystem.remove(directory)
         filesystem.remove(directory + _LOCK_SUFFIX)

@@ -10,6 +10,7 @@ from dagengine.warehouse import row_counts
 from dagengine.warehouse.errors import RestartStatement
 from dagengine.warehouse.pending import PendingWrite
 from dagengine.warehouse.statistics import gather
+from formats import filesystem
 from formats.layout import DataFile, list_files
 from formats.statistics import Statistics
 from formats.table import Partition, Table
@@ -36,8 +37,9 @@ class Snapshot:
         self.close()
 
     def close(self) -> None:
-        while self._locks:
-            self._locks.popitem()[1].close()
+        with ExitStack() as held:  # all are released, even if one turns out to have been lost
+            while self._locks:
+                held.push(self._locks.popitem()[1])
 
     def database_names(self) -> Sequence[str]:
         return self._warehouse.databases()
@@ -61,11 +63,15 @@ class Snapshot:
 
     def files(self, partition: Partition) -> list[DataFile]:
         if partition.location not in self._files:
-            self._files[partition.location] = list_files(partition.location)
+            with self._warehouse.reaching():
+                self._files[partition.location] = list_files(partition.location)
         return self._files[partition.location]
 
     def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
         store = self._warehouse.store_of(table)
+        if remote := [partition for partition in partitions if filesystem.is_remote(partition.location)]:
+            with self._warehouse.reaching():
+                filesystem.for_each(self.files, remote, remote=True)
 
         def counted(partition: Partition) -> int | None:
             return row_counts.recall(store, table, partition, self.files(partition))
@@ -77,7 +83,7 @@ class Snapshot:
         locks = self._warehouse.locks
         tables = [target.table for target in targets if not target.directory]
         names = self._warehouse.lock_names([(table.database, table.name) for table in tables])
-        with ExitStack() as held:
+        with ExitStack() as held, self._warehouse.reaching():
             if names.isdisjoint(self._partitions):
                 # It only writes them, so others may too. The commit checks that their definitions still hold.
                 for name in names & self._locks.keys():
@@ -98,7 +104,7 @@ class Snapshot:
         warehouse = self._warehouse
         give_way = not self._locks  # a change may be waiting for the very locks that we hold
         held = self._locks[table] = ExitStack()
-        held.enter_context(warehouse.locks.read(table, give_way))
+        held.callback(warehouse.locks.read(table, give_way).close)
         if warehouse.is_overlay and warehouse.real_locks.knows(table):
-            held.enter_context(warehouse.real_locks.read(table, give_way=False))
+            held.callback(warehouse.real_locks.read(table, give_way=False).close)
         warehouse.recover()

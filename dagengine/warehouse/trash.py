@@ -10,18 +10,20 @@ from formats import filesystem
 _LAST_HOUR = 253_402_297_200  # of the year 9999
 
 
-def new_bin(places: Places, minutes: int) -> str:
-    """Name a directory that lasts at least so long. Its name holds its end, so no other session's setting counts."""
+def new_bin(minutes: int) -> str:
+    """Name a directory of the trash that lasts at least so long. Its name holds its end, so no other setting counts."""
     now = time.time()
     removed = f"{time.strftime('%Y-%m-%dT%H.%M.%S', time.gmtime(now))}-{os.urandom(4).hex()}"
-    return os.path.join(places.trash, _until(min(now + minutes * 60 + 3600, _LAST_HOUR)), removed)
+    return os.path.join(_until(min(now + minutes * 60 + 3600, _LAST_HOUR)), removed)
+
+
+def is_expired(name: str) -> bool:
+    return name <= _until(time.time()) and bool(re.fullmatch(r"until-[\d-]{10}T\d\d", name))
 
 
 def delete_expired(places: Places) -> None:
-    now = _until(time.time())
-    for name in filesystem.list_names(places.trash):
-        if name <= now and re.fullmatch(r"until-[\d-]{10}T\d\d", name):
-            filesystem.remove(os.path.join(places.trash, name))
+    for name in filter(is_expired, filesystem.list_names(places.trash)):
+        filesystem.remove(os.path.join(places.trash, name))
 
 
 def _until(seconds: float) -> str:

@@ -1,24 +1,33 @@
 """One session's handle on a warehouse."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dagengine.warehouse import journal, scratch, trash
 from dagengine.warehouse.change import Change
+from dagengine.warehouse.connection import IN_MEMORY, Connection, Sqlite
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import FileChanges
 from dagengine.warehouse.locks import Locks
 from dagengine.warehouse.lookup import Lookup
-from dagengine.warehouse.metastore import IN_MEMORY, Metastore
+from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.overlay import Overlay
-from dagengine.warehouse.places import Places, warehouse_root
+from dagengine.warehouse.places import Places, home_of, warehouse_root
 from dagengine.warehouse.snapshot import Snapshot
-from formats.errors import FileError
+from dagengine.warehouse.state import DirectoryState, State
+from formats import filesystem
+from formats.errors import FileError, HiveError
 from planner.settings import Settings
-from planner.settings.warehouse import OVERLAY, TRASH_MINUTES, resolve_path
+from planner.settings.warehouse import METASTORE_URL, OVERLAY, TRASH_MINUTES, resolve_path
+
+if TYPE_CHECKING:
+    from formats.stores import Store
 
 
 class Warehouse(Lookup):
@@ -29,11 +38,20 @@ class Warehouse(Lookup):
         self.root = warehouse_root(settings)
         self.is_overlay = bool(settings[OVERLAY])
         cancelled = cancelled or threading.Event()
-        self.places = Places(self.root, self.root)
-        self.locks = self.real_locks = Locks(self.places.locks, settings, cancelled)
+        self.places = self._real_places = Places(self.root, home_of(self.root))
+        self._state: State = DirectoryState(self.places.state)
+        self._server: Connection | None = None
+        if settings[METASTORE_URL]:
+            from dagengine.warehouse.servers import ServerState, server_for
+
+            self._server, self._state = server_for(settings, self.root), ServerState(server_for(settings, self.root))
+        self._real_state = self._state
+        self.locks = self.real_locks = Locks(self._state, settings, cancelled)
         if self.is_overlay:
-            self.places = Overlay(self.places, self.real_locks, os.path.realpath(settings[OVERLAY]))
-            self.locks = Locks(self.places.locks, settings, cancelled)
+            self.places = Overlay(self.root, os.path.realpath(settings[OVERLAY]))
+            self._state = DirectoryState(self.places.state)
+            self.locks = Locks(self._state, settings, cancelled)
+        self._buckets: set[str] = set()  # that this session has used
         self._metastore: Metastore | None = None
         self._temporary_tables: Metastore | None = None
         self._changing = False
@@ -42,9 +60,12 @@ class Warehouse(Lookup):
     def metastore(self) -> Metastore:
         if not self._metastore:
             self.places.prepare()
-            self._metastore = Metastore(self.places.metastore, self.places)
+            if isinstance(self.places, Overlay):
+                self._start_overlay(self.places)
+            server = None if self.is_overlay else self._server
+            self._metastore = Metastore(server or Sqlite(self.places.metastore), self.places)
             if lock := self.locks.try_commit():
-                with lock:
+                with closing(lock):
                     self._clear_leftovers()
         return self._metastore
 
@@ -54,7 +75,7 @@ class Warehouse(Lookup):
 
     def open_temporary_tables(self) -> Metastore:
         if not self._temporary_tables:
-            self._temporary_tables = Metastore(IN_MEMORY, self.places)
+            self._temporary_tables = Metastore(Sqlite(IN_MEMORY), self.places)
             if self._changing:
                 self._temporary_tables.begin()
         return self._temporary_tables
@@ -67,6 +88,26 @@ class Warehouse(Lookup):
         """Make a new private directory. It goes when the session ends or, after a crash, at the next start."""
         return self._scratch.new_directory()
 
+    @contextmanager
+    def staging_directory(self, location: str) -> Iterator[str]:
+        """Give a directory from which files can be moved to a location cheaply, and delete it afterwards."""
+        if filesystem.is_remote(location) and not self.is_overlay:
+            from dagengine.warehouse import remote
+
+            self.databases()  # opening the metastore makes room for the note
+            with remote.staging(self._state, self.locks, location, self.reaching) as directory:
+                yield directory
+            return
+        directory = self.scratch_directory()
+        try:
+            yield directory
+        finally:
+            filesystem.remove(directory)
+
+    def reaching(self) -> filesystem.reaching:
+        """Within this block, the thread reaches remote paths with this session's settings and credentials."""
+        return filesystem.reaching(self._store)
+
     def snapshot(self) -> Snapshot:
         return Snapshot(self)
 
@@ -77,9 +118,9 @@ class Warehouse(Lookup):
             raise WarehouseError(f"{OVERLAY.name} counts only from a session's start. Give it with --hiveconf.")
         metastore = self.metastore
         names = self.lock_names(tables)
-        with self.locks.change(names, reserved), self.locks.commit():
+        with self.locks.change(names, reserved), closing(self.locks.commit()), self.reaching():
             self._settle()
-            steps = journal.Journal(self.places)
+            steps = journal.Journal(self.places, self._state)
             try:
                 self._changing = True
                 for store in self._stores():
@@ -96,6 +137,11 @@ class Warehouse(Lookup):
                 self._settle()
             with suppress(FileError):
                 trash.delete_expired(self.places)
+        if self._buckets and not self.is_overlay:
+            from dagengine.warehouse import remote
+
+            with suppress(HiveError), self.reaching():
+                remote.sweep(self._state, list(self._buckets))
 
     def lock_names(self, tables: Collection[tuple[str, str]]) -> set[str]:
         """Return the full names of the tables that other sessions can see, and of any that share their directories."""
@@ -109,14 +155,15 @@ class Warehouse(Lookup):
 
     def recover(self) -> None:
         """Wait out a commit that is under way, or undo one whose process died."""
-        if journal.is_pending(self.places):
-            with self.locks.commit():
+        if journal.is_pending(self._state):
+            with closing(self.locks.commit()):
                 self._settle()
 
     def close(self) -> None:
         for store in self._stores():
             store.close()
         self._metastore = self._temporary_tables = None
+        self._real_state.close()
         if session_scratch := self.__dict__.pop("_scratch", None):
             session_scratch.close()
 
@@ -129,8 +176,34 @@ class Warehouse(Lookup):
         return [store for store in (self._metastore, self._temporary_tables) if store]
 
     def _settle(self) -> None:
-        if journal.is_pending(self.places):
-            journal.settle(self.places, self.metastore.last_commit())
+        if journal.is_pending(self._state):
+            with self.reaching():
+                try:
+                    journal.settle(self.places, self._state, self.metastore.last_commit())
+                except FileError as error:
+                    raise FileError(
+                        f"{error} An interrupted change is to be undone before any other can run."
+                    ) from error
+
+    def _store(self, bucket: str) -> Store:
+        from planner.settings.stores import store_for
+
+        self._buckets.add(bucket)
+        return store_for(bucket, self.settings)
+
+    def _start_overlay(self, overlay: Overlay) -> None:
+        real = self._real_places
+        if filesystem.exists(overlay.metastore) or not (self._server or filesystem.exists(real.metastore)):
+            return
+        with (
+            closing(self.real_locks.commit()),
+            closing(Metastore(self._server or Sqlite(real.metastore), real)) as store,
+        ):
+            if journal.is_pending(self._real_state):
+                raise WarehouseError(
+                    f"A change to the warehouse {real.root} was interrupted. Run SHOW TABLES in it to recover it."
+                )
+            overlay.start_from(store)
 
     def _clear_leftovers(self) -> None:
         self._settle()

@@ -1,22 +1,33 @@
 """A task's share of an INSERT: its rows as one staged file for each partition and bucket."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
 from dagengine.warehouse.errors import WarehouseError
 from formats import filesystem
 from formats.layout import task_file_name
-from formats.table import DEFAULT_PARTITION, Table
+from formats.table import Table
 from formats.types import Field
 from formats.values.text import to_text
 from formats.write import WriteOptions, file_suffix, write_file
 
+if TYPE_CHECKING:
+    from formats.stores import Store
+
 _BUFFER_BYTES = 128 << 20
 _BUCKET = "bucket"
+
+
+class Upload(NamedTuple):
+    store: Store
+    directory: str
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class Staging:
     options: WriteOptions
     max_partitions: int
     limiting_setting: str
+    null_partition: str
+    upload: Upload | None = None  # where finished files go. With one, `directory` need not be shared with the driver
 
     @property
     def dynamic_columns(self) -> tuple[Field, ...]:
@@ -72,7 +85,12 @@ def stage_file(
     name = task_file_name(number, file_suffix(table.storage, table.properties, staging.options))
     path = os.path.join(staging.directory, f"{os.urandom(8).hex()}-{name}")
     rows = write_file(batches, path, table.columns, table.storage, table.properties, staging.options)
-    return WrittenFile(path, name, partition, number, rows, filesystem.entry(path).size)
+    size = filesystem.entry(path).size
+    if upload := staging.upload:
+        local, path = path, os.path.join(upload.directory, os.path.basename(path))
+        upload.store.upload(local, path)
+        filesystem.remove(local)
+    return WrittenFile(path, name, partition, number, rows, size)
 
 
 _Key = tuple[tuple[str, ...], int]
@@ -112,7 +130,7 @@ class _Groups:
         frame.columns = [str(position) for position in range(frame.width)]
         width = len(staging.table.columns)
         keys = {
-            f"key{index}": to_text(pl.nth(width + index), column.type).fill_null("").replace("", DEFAULT_PARTITION)
+            f"key{index}": to_text(pl.nth(width + index), column.type).fill_null("").replace("", staging.null_partition)
             for index, column in enumerate(staging.dynamic_columns)
         }
         bucket = pl.last() if staging.table.buckets else pl.lit(self._task)

@@ -10,7 +10,7 @@ from typing import Any
 import pyorc
 from pyorc import TypeKind
 
-from formats import filesystem, types
+from formats import types
 from formats.blocks import UNKNOWN
 from formats.errors import reading
 from formats.layout import DataFile
@@ -66,7 +66,7 @@ class Footer:
 
 @contextmanager
 def open_rows(file: DataFile, names: Sequence[str] = ()) -> Iterator[Any]:
-    with reading(file.path), filesystem.open_input(file.path) as source:
+    with reading(file.path), file.open() as source:
         yield pyorc.Reader(source, column_names=names, converters=CONVERTERS)
 
 

@@ -29,7 +29,7 @@ def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: M
         return
     done = 0
     try:
-        with pa.OSFile(file.path) as source:
+        with file.open() if file.store else pa.OSFile(file.path) as source:
             places = [place for place, name in enumerate(stored) if name in names]
             for batch in orc.ORCFile(source).iter_batches(size, [stripe], places):
                 frame = from_arrow(batch, partial(_correct_array, file, stripe))

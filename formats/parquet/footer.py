@@ -1,6 +1,6 @@
 """What a Parquet file says of itself. The numbers are the field ids of parquet.thrift."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from formats import filesystem, types
+from formats import types
 from formats.blocks import UNKNOWN, combine
 from formats.compression import read_exactly
 from formats.errors import reading
@@ -24,12 +24,21 @@ _DICTIONARY_PAGE = 2
 @lru_cache(maxsize=1 << 16)
 def read_schema(file: DataFile) -> Mapping[str, pl.DataType]:
     with reading(file.path):
-        return dict(pl.scan_parquet(file.path, glob=False, hive_partitioning=False).collect_schema())
+        source = read_frame(file) if file.store else file.path
+        return dict(pl.scan_parquet(source, glob=False, hive_partitioning=False).collect_schema())
+
+
+@lru_cache(maxsize=64)
+def read_frame(file: DataFile) -> bytes:
+    """Give a file without its rows: its first four bytes, and its footer."""
+    with file.open() as source:
+        footer = footer_bytes(source, file.size)
+    return b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1"
 
 
 @lru_cache(maxsize=1 << 12)
 def read_footer(file: DataFile) -> "Footer":
-    with reading(file.path), filesystem.open_input(file.path) as source:
+    with reading(file.path), file.open() as source:
         metadata, _ = read_struct(footer_bytes(source, file.size), 0)
         groups = metadata.get(4, ())
         offsets = [min(_first_page(group[1][0][3]), file.size - 1) for group in groups]
@@ -67,9 +76,12 @@ class Footer:
         return next(zones, b"").decode() or None
 
     @lru_cache(maxsize=1 << 14)  # noqa: B019 - footers are remembered anyway
-    def statistics(self, name: str, stored: HiveType) -> ColumnStatistics:
+    def statistics(self, name: str, stored: HiveType, group: int | None = None) -> ColumnStatistics:
+        """Describe a column of the file, or of one row group."""
         if types.is_complex(stored) or name in self.int96_columns:
             return UNKNOWN
+        if group is not None:
+            return _chunk_statistics(self._chunks[name][group], stored)
         parts = [_chunk_statistics(chunk, stored) for chunk in self._chunks.get(name, ())]
         return combine(list(zip(parts, self.group_rows, strict=True)))
 
@@ -79,11 +91,17 @@ class Footer:
         chunk = next(iter(self._chunks.get(name, ())), None)
         if chunk is None:
             return None
-        with filesystem.open_input(self.file.path) as source:
+        with self.file.open() as source:
             source.seek(_first_page(chunk))
             page, _ = read_struct(source.read(1 << 14), 0) if 11 in chunk or len(chunk[2]) > 2 else ({}, 0)
         abandoned = any(pages[1] != _DICTIONARY_PAGE and pages[2] == 0 for pages in chunk.get(13, ()))
         return (page[7][1], self.group_rows[0]) if page.get(1) == _DICTIONARY_PAGE and not abandoned else None
+
+    def chunk_ranges(self, group: int, names: Iterable[str]) -> list[tuple[int, int]]:
+        """Give the start and end of each stretch of bytes that holds these columns of a row group."""
+        wanted = {name.encode() for name in names}
+        chunks = [chunk[3] for chunk in self.metadata[4][group][1] if chunk[3][3][0] in wanted]
+        return [(_first_page(chunk), _first_page(chunk) + chunk[7]) for chunk in chunks]
 
     @cached_property
     def _chunks(self) -> Mapping[str, list[Struct]]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from formats import filesystem
 from formats.conform import conform_batch, evolve, layout, type_of
 from formats.errors import reading
 from formats.layout import DataFile
@@ -64,7 +63,7 @@ def _read_group(file: DataFile, group: int, name: str, unit: str) -> pl.Series:
 
     from formats.arrow import from_arrow
 
-    with filesystem.open_input(file.path) as source:
+    with file.open() as source:
         table: Any = pq.ParquetFile(source, coerce_int96_timestamp_unit=unit).read_row_group(group, [name])
     return from_arrow(table).to_series()
 

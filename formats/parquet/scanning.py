@@ -32,7 +32,11 @@ class _Shape:
 
 
 def scan(request: Request) -> pl.LazyFrame:
-    timed = any(contains(column.type, types.TIMESTAMP) for column in request.wanted)
+    if any(split.file.store for split in request.splits):
+        from formats.parquet import fetching
+
+        return fetching.scan(request)
+    timed = _is_timed(request)
     frames = []
     first = 0
     for shape, run in groupby(request.splits, lambda split: _shape_of(split, request, timed)):
@@ -43,11 +47,21 @@ def scan(request: Request) -> pl.LazyFrame:
     return frames[0] if len(frames) == 1 else pl.concat(frames)
 
 
+def scan_copy(request: Request, split: Split, group: int, path: str) -> pl.LazyFrame:
+    """Scan one row group of a split's file, from a copy of it."""
+    shape = _shape_of(split, request, _is_timed(request))
+    return _scan_alike(request, shape, [split.file], request.constants, (path, group))
+
+
 def find_columns(file: DataFile, encoding: Encoding, wanted: Sequence[Field]) -> Mapping[str, str]:
     names = list(read_schema(file))
     if encoding.is_set("parquet.column.index.access"):
         return match_places(wanted, encoding.columns, names)
     return match_names(wanted, names)
+
+
+def _is_timed(request: Request) -> bool:
+    return any(contains(column.type, types.TIMESTAMP) for column in request.wanted)
 
 
 def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
@@ -65,7 +79,13 @@ def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
         return _Shape(sources, footer.int96_columns, zone, part)
 
 
-def _scan_alike(request: Request, shape: _Shape, files: Sequence[DataFile], constants: pl.DataFrame) -> pl.LazyFrame:
+def _scan_alike(
+    request: Request,
+    shape: _Shape,
+    files: Sequence[DataFile],
+    constants: pl.DataFrame,
+    copy: tuple[str, int] | None = None,
+) -> pl.LazyFrame:
     wanted = {column.name: column.type for column in request.wanted}
     schema: dict[str, pl.DataType] = {}
     computed = {}
@@ -88,7 +108,7 @@ def _scan_alike(request: Request, shape: _Shape, files: Sequence[DataFile], cons
         computed[OFFSET] = pl.lit(shape.part.start if shape.part else 0, pl.Int64)
 
     frame = pl.scan_parquet(
-        [file.path for file in files],
+        [copy[0]] if copy else [file.path for file in files],
         schema=schema or {_ROW + "s": pl.Null()},
         missing_columns="raise" if schema else "insert",
         extra_columns="ignore",
@@ -99,7 +119,10 @@ def _scan_alike(request: Request, shape: _Shape, files: Sequence[DataFile], cons
         _expand_paths=False,
         _hive_partitions=constants if constants.width else None,
     )
-    if shape.part:
+    if copy:
+        counts = read_footer(files[0]).group_rows
+        frame = frame.slice(sum(counts[: copy[1]]), counts[copy[1]])
+    elif shape.part:
         footer = read_footer(shape.part.file)
         groups = list(zip(footer.group_offsets, footer.group_rows, strict=True))
         before = sum(rows for offset, rows in groups if offset < shape.part.start)

@@ -11,7 +11,7 @@ from planner.binder.context import Environment
 from planner.binder.errors import error, placed
 from planner.binder.plans import projected
 from planner.errors import StatementError
-from planner.functions import lookup, table_call
+from planner.functions import table_call
 from planner.hiveql.syntax import Invocation
 from planner.plan.expressions import Call, Column, Expr
 from planner.plan.functions import ScalarFunction
@@ -25,7 +25,7 @@ _PRINTED = ScalarFunction("printed", lambda call, args: nullable_display(args[0]
 def is_table_function(node: exp.Expr, env: Environment) -> bool:
     if not isinstance(node, Invocation) or node.this in env.context.macros or node.this == "grouping":
         return False
-    entry = lookup(node.this)
+    entry = env.function(node)
     return entry is not None and entry.kind == "table"
 
 
@@ -35,7 +35,8 @@ def generate(
     """`node` is the function's call, or VALUES with its rows as one array of structs in `args`."""
     function = node.this if isinstance(node, Invocation) else "inline"
     try:
-        rows = table_call(function, *args, context=env.state.functions)
+        entry = env.function(node) if isinstance(node, Invocation) else None
+        rows = table_call(entry or function, *args, context=env.state.functions)
     except StatementError as problem:
         raise placed(problem, node) from None
     if names and len(names) != len(rows.fields):
@@ -48,6 +49,7 @@ def generate(
 
 
 def bind_script(script: exp.QueryTransform, plan: Operator, inputs: Sequence[Expr], env: Environment) -> Transform:
+    env.context.rights.check_outside("run a script with TRANSFORM, MAP or REDUCE")
     schema = script.args["schema"]
     _check_distinct(script, [name for name, _ in schema])
     columns = tuple(Column(name, kind or STRING) for name, kind in schema or [("key", None), ("value", None)])
@@ -55,6 +57,8 @@ def bind_script(script: exp.QueryTransform, plan: Operator, inputs: Sequence[Exp
     rest = {} if schema else {"serialization.last.column.takes.rest": "true"}
     if not script.args["row_format_before"]:
         inputs = [Call(_PRINTED, (v,), STRING) if is_complex(v.type) or v.type == BINARY else v for v in inputs]
+    from planner.settings.secrets import without_credentials
+
     return Transform(
         projected(plan, [(f"_col{place}", value) for place, value in enumerate(inputs)]),
         script.args["command_script"],
@@ -62,7 +66,7 @@ def bind_script(script: exp.QueryTransform, plan: Operator, inputs: Sequence[Exp
         stated_storage(script, "row_format_before", env) or Storage(properties=_TAB_SEPARATED),
         stated_storage(script, "row_format_after", env) or Storage(properties=_TAB_SEPARATED | rest),
         tuple(env.context.files),
-        dict(env.settings),
+        without_credentials(env.settings),
     )
 
 

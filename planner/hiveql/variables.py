@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from planner.errors import SemanticError
+from planner.rights import UNRESTRICTED, AccessError, Rights
 from planner.settings import Settings
 from planner.settings.shell import SUBSTITUTE, SUBSTITUTE_DEPTH
 
@@ -12,17 +13,25 @@ MAX_SUBSTITUTED_CHARACTERS = 16 << 20
 _REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
 
 
-def substitute_variables(text: str, settings: Settings, variables: Mapping[str, str]) -> str:
+def substitute_variables(
+    text: str, settings: Settings, variables: Mapping[str, str], rights: Rights = UNRESTRICTED
+) -> str:
     """Values may name other variables. As in Hive, a reference to an unknown one stays as it is."""
     if "${" not in text or not settings[SUBSTITUTE]:
         return text
+    from planner.settings.secrets import is_credential, sets_secret
+
     replaced: list[str] = []
     characters = 0
 
     def replace(reference: re.Match[str]) -> str:
         nonlocal characters
+        if reference[1].startswith(("hiveconf:", "env:", "system:")) and not rights.sees_variable(reference[1]):
+            raise AccessError(f"only an administrator may read {reference[0]}.")
         if (value := variable_value(reference[1], settings, variables)) is None:
             return reference[0]
+        if is_credential(reference[1].partition(":")[2], value) and not sets_secret(text):
+            raise SemanticError(f"{reference[0]} is a secret, so it can only be the value of another secret setting.")
         replaced.append(reference[0])
         characters += len(value) + 64  # so that countless short values are refused as quickly as one long one
         if characters > MAX_SUBSTITUTED_CHARACTERS:

@@ -164,7 +164,7 @@ def test_paths(text, local, expected):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("hdfs:///a", "dagengine.hdfs.root"), ("s3a://bucket/a", "'s3a' is not supported"), ("", "empty")],
+    [("hdfs:///a", "dagengine.hdfs.root"), ("local://a/b", "'local' is not supported"), ("", "empty")],
 )
 def test_a_path_that_cannot_be_reached_is_refused(text, message):
     with pytest.raises(HiveError, match=message):

@@ -18,7 +18,7 @@ def other(session):
     """Run a script in a new session on the same warehouse."""
 
     def run(script):
-        with Session({"hive.metastore.warehouse.dir": session.warehouse.root}) as second:
+        with Session(dict(session.initial_settings)) as second:
             return printed(second, script)
 
     return run
@@ -26,8 +26,8 @@ def other(session):
 
 def command(session, script, prelude=""):
     code = f"{prelude}\nfrom dagengine.cli.main import main; main()"
-    warehouse = f"hive.metastore.warehouse.dir={session.warehouse.root}"
-    return [sys.executable, "-c", code, "-S", "--hiveconf", warehouse, "-e", script]
+    settings = [word for name, value in session.initial_settings for word in ("--hiveconf", f"{name}={value}")]
+    return [sys.executable, "-c", code, "-S", *settings, "-e", script]
 
 
 def test_inserts_and_rewrites_from_several_processes_all_arrive(session, hive):
@@ -78,7 +78,7 @@ def test_a_reader_keeps_its_version_and_a_writer_times_out_with_a_message(sessio
 def test_a_wait_for_a_lock_can_be_cancelled(session, hive):
     hive("CREATE TABLE t (n INT)")
     done = Event()
-    with Session({"hive.metastore.warehouse.dir": session.warehouse.root}) as reader, ThreadPoolExecutor(1) as pool:
+    with Session(dict(session.initial_settings)) as reader, ThreadPoolExecutor(1) as pool:
         snapshot = reader.warehouse.snapshot()
         snapshot.table("default", "t")
         dropping = pool.submit(hive, "DROP TABLE t")

@@ -16,6 +16,8 @@ from dagengine.session import Session
 from formats import filesystem
 from formats.compression import codec_of_file
 from formats.errors import FileError
+from formats.filesystem import Entry
+from formats.layout import DataFile
 from formats.types import STRING, Field
 from formats.values.utf8 import decode
 from planner.hiveql.commands.shell import Dfs
@@ -35,14 +37,19 @@ def find(arguments: Sequence[str], session: Session, local: bool = False, requir
     return found
 
 
-def _children(path: str) -> list[str]:
-    names = [name for name in filesystem.list_names(path) if not (name.startswith(".") and name.endswith(".crc"))]
-    return [os.path.join(path, name) for name in names]
+def _entries(arguments: Sequence[str], session: Session) -> list[Entry]:
+    paths = find(arguments or ["."], session)
+    return filesystem.for_each(filesystem.entry, paths, any(map(filesystem.is_remote, paths)))
 
 
-def _tree(path: str) -> Iterator[str]:
-    yield path
-    for child in () if os.path.islink(path) else _children(path):
+def _children(directory: Entry) -> list[Entry]:
+    entries = filesystem.list_entries(directory.path)
+    return [each for each in entries if not (each.name.startswith(".") and each.name.endswith(".crc"))]
+
+
+def _tree(top: Entry) -> Iterator[Entry]:
+    yield top
+    for child in _children(top) if top.is_directory and not os.path.islink(top.path) else ():
         yield from _tree(child)
 
 
@@ -53,29 +60,33 @@ def output(lines: Iterable[str]) -> Result:
 def shown(path: str, session: Session) -> str:
     """Spell a path so that it can be typed back."""
     root = session.warehouse.resolve("/")
-    return "/" + path.removeprefix(root).lstrip("/") if filesystem.is_within(path, root) else f"file:{path}"
+    return "/" + path.removeprefix(root).lstrip("/") if filesystem.is_within(path, root) else filesystem.uri(path)
 
 
 def ls(command: Dfs, session: Session) -> Result:
     lines = []
-    for path in find(command.arguments or ["."], session):
-        listed = [path]
-        if filesystem.is_directory(path) and "-d" not in command.options:
+    for found in _entries(command.arguments, session):
+        listed = [found]
+        if found.is_directory and "-d" not in command.options:
             recursive = command.action == "lsr" or "-R" in command.options
-            listed = list(_tree(path))[1:] if recursive else _children(path)
+            listed = list(_tree(found))[1:] if recursive else _children(found)
             lines += [f"Found {len(listed)} items"] if listed and not recursive and "-C" not in command.options else []
         for each in listed:
-            lines.append(("" if "-C" in command.options else _status(each, command)) + shown(each, session))
+            lines.append(("" if "-C" in command.options else _status(each, command)) + shown(each.path, session))
     return output(lines)
 
 
-def _status(path: str, command: Dfs) -> str:
-    with filesystem.reporting("read", path):
-        status = os.lstat(path)
-    copies = "-" if stat.S_ISDIR(status.st_mode) else "1"
-    owners = f"{_account(pwd.getpwuid, status.st_uid)} {_account(grp.getgrgid, status.st_gid)}"
-    changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(status.st_mtime))
-    return f"{stat.filemode(status.st_mode)} {copies:>3} {owners} {_size(status.st_size, command):>10} {changed} "
+def _status(found: Entry, command: Dfs) -> str:
+    if filesystem.is_remote(found.path):  # as Hadoop shows objects: open to all, and the user's own
+        mode = stat.S_IFDIR | 0o777 if found.is_directory else stat.S_IFREG | 0o666
+        user, group, size, modified = os.getuid(), os.getgid(), found.size, found.modified or time.time()
+    else:
+        with filesystem.reporting("read", found.path):
+            mode, _, _, _, user, group, size, _, modified, _ = os.lstat(found.path)
+    copies = "-" if stat.S_ISDIR(mode) else "1"
+    owners = f"{_account(pwd.getpwuid, user)} {_account(grp.getgrgid, group)}"
+    changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(modified))
+    return f"{stat.filemode(mode)} {copies:>3} {owners} {_size(size, command):>10} {changed} "
 
 
 def _account(lookup: Callable[[int], Sequence[object]], number: int) -> object:
@@ -90,35 +101,36 @@ def _size(size: int, command: Dfs) -> str:
     return f"{size / 1024**power:.1f} {'KMGTP'[power - 1]}" if power > 0 else str(size)
 
 
-def _usage(path: str) -> tuple[int, int, int]:
+def _usage(top: Entry) -> tuple[int, int, int]:
     """Count directories, files and bytes."""
-    entries = [filesystem.entry(each) for each in _tree(path)]
+    entries = list(_tree(top))
     sizes = [entry.size for entry in entries if not entry.is_directory]
     return len(entries) - len(sizes), len(sizes), sum(sizes)
 
 
 def du(command: Dfs, session: Session) -> Result:
-    paths = find(command.arguments or ["."], session)
+    tops = _entries(command.arguments, session)
     if command.action == "du" and "-s" not in command.options:
-        paths = [each for path in paths for each in (_children(path) if filesystem.is_directory(path) else [path])]
-    sizes = [_size(_usage(path)[2], command) for path in paths]
+        tops = [each for top in tops for each in (_children(top) if top.is_directory else [top])]
+    sizes = [_size(_usage(top)[2], command) for top in tops]
     width = max(map(len, sizes), default=0)
-    return output(f"{n:{width}}  {n:{width}}  {shown(path, session)}" for n, path in zip(sizes, paths, strict=True))
+    return output(f"{n:{width}}  {n:{width}}  {shown(top.path, session)}" for n, top in zip(sizes, tops, strict=True))
 
 
 def count(command: Dfs, session: Session) -> Result:
-    usage = [(*_usage(path), shown(path, session)) for path in find(command.arguments, session)]
+    usage = [(*_usage(top), shown(top.path, session)) for top in _entries(command.arguments, session)]
     return output(f"{folders:12} {files:12} {_size(size, command):>18} {path}" for folders, files, size, path in usage)
 
 
 def cat(command: Dfs, session: Session) -> Result:
-    paths = find(command.arguments, session)
-    if directories := list(filter(filesystem.is_directory, paths)):
+    entries = _entries(command.arguments, session)
+    files = list(map(DataFile.of, entries))
+    if directories := [each.path for each in entries if each.is_directory]:
         raise FileError(f"`{shown(directories[0], session)}': Is a directory. Add /* for its files.")
 
     def batches() -> Iterator[pl.DataFrame]:
         rest = b""
-        for chunk in (chunk for path in paths for chunk in content(path, command.action)):
+        for chunk in (chunk for file in files for chunk in content(file, command.action)):
             whole, newline, rest = (rest + chunk).rpartition(b"\n")
             if newline:
                 yield pl.DataFrame({_HEADER: decode(whole).split("\n")})
@@ -128,14 +140,15 @@ def cat(command: Dfs, session: Session) -> Result:
     return Result((Field(_HEADER, STRING),), batches())
 
 
-def content(path: str, action: str) -> Iterator[bytes]:
-    if action in ("head", "tail"):
-        start = max(0, filesystem.entry(path).size - _GLIMPSE_BYTES) if action == "tail" else 0
-        yield filesystem.read_bytes(path, start, _GLIMPSE_BYTES)
-        return
-    codec = codec_of_file(path) if action == "text" else None
-    with filesystem.reporting("read", path), filesystem.open_input(path) as file:
-        yield from codec.expand(file) if codec else iter(partial(file.read, _CHUNK_BYTES), b"")
+def content(file: DataFile, action: str) -> Iterator[bytes]:
+    codec = codec_of_file(file.path) if action == "text" else None
+    with filesystem.reporting("read", file.path), file.open() as source:
+        if action == "tail":
+            source.seek(max(0, file.size - _GLIMPSE_BYTES))
+        if action in ("head", "tail"):
+            yield source.read(_GLIMPSE_BYTES)
+        else:
+            yield from codec.expand(source) if codec else iter(partial(source.read, _CHUNK_BYTES), b"")
 
 
 def check(command: Dfs, session: Session) -> Result:

@@ -1,7 +1,6 @@
 """The subcommands that change files. Each is atomic, and deletes by way of the trash."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -54,45 +53,36 @@ def transfer(command: Dfs, session: Session, from_local: bool, to_local: bool, m
     targets = [os.path.join(target, os.path.basename(source)) if into else target for source in sources]
     if move:
         return _put_in_place(sources, targets, session, replace=False)
-    with _staging(session) as staging:
+    with session.warehouse.staging_directory(os.path.dirname(targets[0])) as staging:
         copies = [os.path.join(staging, str(number)) for number in range(len(sources))]
         for source, copy in zip(sources, copies, strict=True):
-            if filesystem.is_within(staging, filesystem.real_path(source)):
+            if not filesystem.is_remote(source) and filesystem.is_within(staging, filesystem.real_path(source)):
                 raise FileError(f"Cannot copy {source}, which holds the warehouse itself.")
-            with filesystem.reporting("copy", source):
-                (shutil.copytree if filesystem.is_directory(source) else shutil.copyfile)(source, copy)
+            filesystem.copy(source, copy)
         return _put_in_place(copies, targets, session, replace="-f" in command.options)
 
 
 def getmerge(command: Dfs, session: Session) -> Result:
     *patterns, last = command.arguments
-    sources = [file.path for path in find(patterns, session) for file in list_files(path)]
-    with _staging(session) as staging:
+    sources = [file for path in find(patterns, session) for file in list_files(path)]
+    target = session.warehouse.resolve(last, local=True)
+    with session.warehouse.staging_directory(target) as staging:
         merged = os.path.join(staging, "merged")
         with filesystem.reporting("write", merged), filesystem.open_output(merged) as file:
             for source in sources:
                 file.writelines(content(source, "cat"))
                 file.write(b"\n" * ("-nl" in command.options))
-        return _put_in_place([merged], [session.warehouse.resolve(last, local=True)], session, replace=True)
+        return _put_in_place([merged], [target], session, replace=True)
 
 
 def touchz(command: Dfs, session: Session) -> Result:
     paths = list(map(session.warehouse.resolve, command.arguments))
     targets = [path for path in paths if not filesystem.exists(path) or filesystem.entry(path).size]
-    with _staging(session) as staging:
+    with session.warehouse.staging_directory("/") as staging:
         empty = [os.path.join(staging, str(number)) for number in range(len(targets))]
         for path in empty:
             filesystem.write_bytes(path, b"")
         return _put_in_place(empty, targets, session, replace=False)
-
-
-@contextmanager
-def _staging(session: Session) -> Iterator[str]:
-    directory = session.warehouse.scratch_directory()
-    try:
-        yield directory
-    finally:
-        filesystem.remove(directory)
 
 
 def _put_in_place(sources: Sequence[str], targets: Sequence[str], session: Session, replace: bool) -> Result:

@@ -23,6 +23,7 @@ from formats.text import decode_rows, encode_rows
 from formats.types import Field, is_text
 from planner.plan.expressions import Column
 from planner.plan.operators import Transform
+from planner.settings.secrets import without_credentials
 
 _ALLOW_PARTIAL = "hive.exec.script.allow.partial.consumption"
 _ESCAPE = "hive.transform.escape.input"
@@ -116,13 +117,14 @@ def _start(transform: Transform, directory: Path, stderr: IO[bytes]) -> subproce
         if not (found := str(local) if local.is_file() else shutil.which(program)):
             raise ExecutionError(f"Cannot run '{transform.command}': '{program}' is not on the PATH. Use ADD FILE.")
         variables = {re.sub("[^0-9A-Za-z]", "_", name): value for name, value in transform.settings.items()}
+        inherited = without_credentials(os.environ.items())
         return subprocess.Popen(
             ["/bin/sh", "-c", 'exec "$0" "$@"', found, *arguments],  # as in Java, a file without #! is a shell script
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
             cwd=cwd,
-            env={**os.environ, **variables, "HIVE_SCRIPT_OPERATOR_ID": f"SCR_{transform.columns[0].id}"},
+            env={**inherited, **variables, "HIVE_SCRIPT_OPERATOR_ID": f"SCR_{transform.columns[0].id}"},
             start_new_session=True,
         )
     except (OSError, ValueError) as error:

@@ -1,0 +1,51 @@
+"""What the warehouse leaves in remote stores for a while: staged files and the trash. A note says where each is."""
+
+import hashlib
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+
+from dagengine.warehouse.locks import Locks
+from dagengine.warehouse.state import State
+from dagengine.warehouse.trash import is_expired
+from formats import filesystem
+from formats.errors import HiveError
+
+_STAGED, _BINS = "staged", "bins"
+
+
+@contextmanager
+def staging(state: State, locks: Locks, location: str, reaching: Callable[[], filesystem.reaching]) -> Iterator[str]:
+    """Name a hidden directory inside a location, which is the one place there that a writer is sure to be allowed."""
+    note = f"{_STAGED}/{(name := os.urandom(8).hex())}"
+    directory = os.path.join(location, filesystem.STAGING_PREFIX + name)
+    state.write(note, b"")
+    with closing(locks.own(note)):
+        state.write(note, directory.encode())
+        try:
+            yield directory
+        finally:
+            with suppress(HiveError), reaching():  # the note stays for a later sweep
+                filesystem.remove(directory)
+                state.remove(note)
+
+
+def note_bin(state: State, directory: str) -> None:
+    """Remember a directory of the trash, whose name says when it expires."""
+    name = hashlib.sha256(directory.encode()).hexdigest()[:16]
+    if not state.read(note := f"{_BINS}/{name}"):
+        state.write(note, directory.encode())
+
+
+def sweep(state: State, buckets: Collection[str]) -> None:
+    """Delete expired trash and what dead sessions staged, but only in buckets that this session knows how to reach."""
+    for note in (*state.notes(_STAGED), *state.notes(_BINS)):
+        directory = state.read(note).decode()
+        if not any(filesystem.same_store(directory, bucket) for bucket in buckets):
+            continue
+        if note.startswith(_BINS) and not is_expired(os.path.basename(directory)):
+            continue
+        if lock := state.try_lock(note):
+            with closing(lock), suppress(HiveError):
+                filesystem.remove(directory)
+                state.remove(note)

@@ -1,0 +1,58 @@
+"""MySQL and MariaDB, through PyMySQL."""
+
+import random
+from typing import Any
+
+from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.servers.server import CONNECT_SECONDS, Server
+
+_SEATS = 128  # readers of one table at one time
+_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+
+
+class MySql(Server):
+    # Text types would ignore case or trailing spaces, each server in its own way.
+    key_type = "VARBINARY({})"
+    text_type = "LONGBLOB"
+    _SCHEMA = "DATABASE()"
+
+    def _connect(self) -> Any:
+        try:
+            import pymysql
+        except ImportError:
+            raise WarehouseError("MySQL needs a driver. Install it: pip install 'dagengine[mysql]'") from None
+        address = self._address
+        named = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
+        options: dict[str, Any] = {name: value for name, value in named.items() if value}
+        options |= {name: value == "true" if name in _SWITCHES else value for name, value in address.options.items()}
+        connection = pymysql.connect(
+            database=address.database, autocommit=True, connect_timeout=CONNECT_SECONDS, charset="utf8mb4", **options
+        )
+        with connection.cursor() as cursor:
+            cursor.execute("SET sql_mode = 'STRICT_ALL_TABLES', default_storage_engine = 'InnoDB'")
+            cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        return connection
+
+    def _is_lost(self) -> bool:
+        return not self._connection.open
+
+    def _fetch(self, statement: str, parameters: tuple[object, ...]) -> list[Any]:
+        rows = super()._fetch(statement, parameters)
+        return [tuple([value.decode() if isinstance(value, bytes) else value for value in row]) for row in rows]
+
+    def _take(self, key: int, shared: bool) -> str | None:
+        """Named locks are only exclusive. So a reader takes one of many seats, and a writer takes the door.
+
+        Each takes its own before it looks for the other's, so at least one of them sees the other and gives way.
+        """
+        door = f"'dagengine-{key}'"
+        seats = [f"'dagengine-{key}-{seat}'" for seat in ([random.randrange(_SEATS)] if shared else range(_SEATS))]
+        own, others = (seats[0], [door]) if shared else (door, seats)
+        all_free = " AND ".join(f"IS_FREE_LOCK({name})" for name in others)
+        release = f"SELECT RELEASE_LOCK({own})"
+        # One statement, so that a new connection cannot look on behalf of a lost one.
+        query = (
+            f"SELECT CASE WHEN NOT COALESCE(GET_LOCK({own}, 0), 0) THEN 0 "
+            f"WHEN {all_free} THEN 1 ELSE 0 * RELEASE_LOCK({own}) END"
+        )
+        return release if self.run(query)[0][0] else None

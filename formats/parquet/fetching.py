@@ -1,0 +1,76 @@
+"""Reads remote Parquet files: only the row groups and columns that a scan needs, each with a ranged request."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from tempfile import NamedTemporaryFile
+
+import polars as pl
+
+from formats import filesystem
+from formats.blocks import UNKNOWN, keeps_values, may_match
+from formats.conform import type_of
+from formats.interface import Request, Split
+from formats.layout import DataFile
+from formats.parquet.footer import read_footer, read_frame, read_schema
+from formats.parquet.scanning import find_columns, scan_copy
+from formats.statistics import ColumnStatistics
+from formats.streaming import Piece, stream_splits
+from formats.types import Field
+
+_GAP_BYTES = 1 << 20  # less than this arrives sooner than the answer to another request
+
+
+def scan(request: Request) -> pl.LazyFrame:
+    return stream_splits(request, _pieces)
+
+
+def _pieces(request: Request, split: Split) -> Iterator[Piece]:
+    footer = read_footer(split.file)
+    names = {condition.column for condition in request.conditions}
+    tested = [column for column in request.encoding.columns if column.name in names]
+    sources = find_columns(split.file, request.encoding, tested)
+    for group, (offset, rows) in enumerate(zip(footer.group_offsets, footer.group_rows, strict=True)):
+        if rows and split.start <= offset < split.end:
+            known = {column.name: _statistics(split.file, group, sources.get(column.name), column) for column in tested}
+            if may_match(known, rows, request.conditions):
+                yield _read_group(request, split, group)
+
+
+def _statistics(file: DataFile, group: int, name: str | None, column: Field) -> ColumnStatistics:
+    if name is None or (dtype := read_schema(file)[name]).is_unsigned_integer() or dtype.is_nested():
+        return UNKNOWN
+    stored = type_of(dtype)
+    return read_footer(file).statistics(name, stored, group) if keeps_values(stored, column.type) else UNKNOWN
+
+
+def _read_group(request: Request, split: Split, group: int) -> Piece:
+    """Polars decodes a sparse copy of the file, which has holes for all that is not needed."""
+    file, footer = split.file, read_footer(split.file)
+    wanted = find_columns(file, request.encoding, request.wanted).values()
+    if not request.schema.keys() - request.constants.columns:
+        yield pl.DataFrame(height=footer.group_rows[group])
+        return
+    with (
+        filesystem.reporting("buffer", file.path),
+        NamedTemporaryFile(prefix="dagengine-") as copy,
+        file.open() as source,
+    ):
+        frame = read_frame(file)
+        copy.write(frame[:4])
+        copy.seek(file.size - len(frame[4:]))
+        copy.write(frame[4:])
+        for start, end in _joined(footer.chunk_ranges(group, wanted)):
+            source.seek(copy.seek(start))
+            copy.write(source.read(end - start))
+        copy.flush()
+        rows = scan_copy(replace(request, constants=pl.DataFrame()), split, group, copy.name).collect()
+    yield rows
+
+
+def _joined(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(ranges):
+        if joined and start - joined[-1][1] < _GAP_BYTES:
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined

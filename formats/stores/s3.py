@@ -1,0 +1,163 @@
+"""S3 and the stores that speak its protocol. As in Hadoop, an empty directory is an object whose key ends in `/`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from formats.errors import FileError
+from formats.filesystem import Entry
+from formats.stores.store import REQUESTS_AT_ONCE, Options, Store, version_of
+
+_READ_ATTEMPTS = 3
+_KEYS = "set fs.s3a.access.key and fs.s3a.secret.key, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_EXPLANATIONS = {
+    "NoSuchBucket": "there is no such bucket. Check its name and fs.s3a.endpoint",
+    **dict.fromkeys(
+        ("AccessDenied", "403"),
+        "access is denied. A change needs the rights to list, read, write and delete, in .Trash too",
+    ),
+    "NoCredentialsError": f"there are no credentials. To give some, {_KEYS}",
+    **dict.fromkeys(
+        ("InvalidAccessKeyId", "SignatureDoesNotMatch"), f"the store refused the keys. To change them, {_KEYS}"
+    ),
+}
+
+
+class S3Store(Store):
+    def find(self, path: str) -> Entry | None:
+        if next(self._pages(path, MaxKeys=1)) or path == self.bucket:
+            return Entry(path, True, 0, ())
+        return self._object(path)
+
+    def children(self, path: str) -> list[Entry]:
+        return [each for page in self._pages(path, Delimiter="/") for each in page if each.path != path]
+
+    def walk(self, path: str) -> list[Entry]:
+        if listed := [each for page in self._pages(path) for each in page]:
+            return listed
+        return [found] if path != self.bucket and (found := self._object(path)) else []
+
+    def read(self, file: Entry, start: int, end: int) -> bytes:
+        """Fail if the object is no longer the one that was listed, so that two versions are never mixed."""
+        with self.reporting("read", file.path):
+            driver = self._driver
+            from fsspec.asyn import sync
+
+            request = self._address(file.path) | {"Range": f"bytes={start}-{end - 1}"}
+            tag, data = sync(driver.loop, _get, driver, request)
+        if _version(tag) != file.version:
+            raise FileError(f"Cannot read {file.path}: another program replaced it while the statement ran.")
+        return bytes(data)
+
+    def make_directory(self, path: str) -> None:
+        with self.reporting("create the directory", path):
+            self._driver.call_s3("put_object", **self._address(path + "/"))
+
+    def make_parents(self, path: str) -> None:
+        """A key needs none."""
+
+    def delete(self, found: Entry) -> None:
+        with self.reporting("delete", found.path):
+            self._driver.call_s3("delete_object", **self._address(found.path + "/" * found.is_directory))
+
+    def _object(self, path: str) -> Entry | None:
+        with self.reporting("read", path), suppress(FileNotFoundError):
+            head = self._driver.call_s3("head_object", **self._address(path))
+            return Entry(path, False, head["ContentLength"], _version(head["ETag"]), head["LastModified"].timestamp())
+        return None
+
+    def _pages(self, path: str, **options: object) -> Iterator[list[Entry]]:
+        """List a directory. Pages without entries are passed over, unless it is the last."""
+        address = self._address(path + "/")
+        request = {"Bucket": address["Bucket"], "Prefix": address["Key"], "MaxKeys": int(dict(self.options)["page"])}
+        request |= options
+        while True:
+            with self.reporting("list", path):
+                page = self._driver.call_s3("list_objects_v2", **request)
+            entries = [
+                Entry(f"{self.bucket}/{each['Prefix'][:-1]}", True, 0, ()) for each in page.get("CommonPrefixes", ())
+            ]
+            for each in page.get("Contents", ()):
+                url, modified = f"{self.bucket}/{each['Key']}", each["LastModified"].timestamp()
+                entries.append(
+                    Entry(
+                        url.removesuffix("/"), url.endswith("/"), each["Size"], _version(each.get("ETag", "")), modified
+                    )
+                )
+            if entries or not page["IsTruncated"]:
+                yield entries
+            if not page["IsTruncated"]:
+                return
+            request["ContinuationToken"] = page["NextContinuationToken"]
+
+    def _address(self, path: str) -> dict[str, str]:
+        bucket, _, key = self._name(path).partition("/")
+        return {"Bucket": bucket, "Key": key}
+
+    def _name(self, path: str) -> str:
+        return path.partition("://")[2]
+
+    def _explain(self, error: Exception) -> str:
+        code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code", type(error).__name__)
+        return _EXPLANATIONS.get(code) or super()._explain(error)
+
+    def _secret_values(self) -> list[str]:
+        names = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"
+        return [*super()._secret_values(), *filter(None, map(os.environ.get, names))]
+
+    @property
+    def _driver(self) -> Any:
+        variables = tuple((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
+        return _connect(self.options + self.secrets, variables, os.getpid())
+
+
+@lru_cache(maxsize=64)
+def _connect(settings: Options, variables: Options, process: int) -> Any:
+    """A client reads the AWS variables once, and serves one process, so these are part of the cache's key."""
+    try:
+        import s3fs
+    except ImportError:
+        raise FileError("Object storage needs a driver. Install it: pip install 'dagengine[s3]'") from None
+    options = dict(settings)
+    encryption = {"ServerSideEncryption": options.get("encryption"), "SSEKMSKeyId": options.get("encryption_key")}
+    driver = s3fs.S3FileSystem(
+        anon="anonymous" in options,
+        key=options.get("key"),
+        secret=options.get("secret"),
+        token=options.get("token"),
+        endpoint_url=options.get("endpoint"),
+        client_kwargs={"region_name": options.get("region") or dict(variables).get("AWS_REGION")},
+        config_kwargs={
+            "s3": {"addressing_style": options["addressing"]},
+            "retries": {"mode": "standard", "total_max_attempts": int(options["attempts"])},
+            "read_timeout": int(options["timeout"]) / 1000,
+            "max_pool_connections": 2 * REQUESTS_AT_ONCE,
+            # Many S3-compatible stores refuse the checksums that are otherwise sent unasked.
+            "request_checksum_calculation": "when_required",
+            "response_checksum_validation": "when_required",
+        },
+        s3_additional_kwargs={name: value for name, value in encryption.items() if value},
+        use_listings_cache=False,
+        skip_instance_cache=True,
+    )
+    driver.retries = 1  # botocore retries already
+    driver.connect()
+    return driver
+
+
+async def _get(driver: Any, request: dict[str, str], attempts: int = _READ_ATTEMPTS) -> tuple[str, bytes]:
+    response = await driver._call_s3("get_object", **request)
+    try:
+        return response["ETag"], await response["Body"].read()
+    except Exception:  # botocore's retries end once the body has begun to arrive
+        if attempts == 1:
+            raise
+    finally:
+        response["Body"].close()
+    return await _get(driver, request, attempts - 1)
+
+
+def _version(tag: str) -> tuple[int, ...]:
+    return version_of(tag.strip('"'))
