@@ -6,7 +6,7 @@ from threading import Event
 import polars as pl
 
 from dagengine.errors import CancelledError
-from dagengine.runtime.operators.ranges import Range
+from dagengine.runtime.operators.ranges import Range, as_integers
 from formats.errors import HiveError
 from formats.layout import DataFile
 from formats.read import read_splits
@@ -62,7 +62,7 @@ def _narrow(values: pl.Series, declared: HiveType, file_bytes: int) -> ResidentC
     values = values.rechunk()
     if not (held in INTEGERS or held == DATE):
         return ResidentColumn(values, held, ColumnStatistics(None, None, values.null_count(), distinct), file_bytes)
-    numbers = values.to_physical()
+    numbers = as_integers(values)
     known = Range.of(numbers)
     statistics = ColumnStatistics(known.low, known.high, values.null_count(), distinct)
     unique = (distinct or 0) > 0.9 * len(values) and numbers.n_unique() == len(values)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from itertools import count
 
 import polars as pl
@@ -10,7 +11,7 @@ import polars as pl
 from formats.types import FLOATS, VOID, DecimalType, is_numeric, is_text
 from formats.values.convert import convert
 from planner.plan.expressions import Call, Column, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.functions import ScalarFunction, UserFunction
 
 CAST = ScalarFunction("cast", lambda call, args: convert(args[0], call.args[0].type, call.type))
 
@@ -22,6 +23,7 @@ _MOST_CONSTANT_REPEATS = 2
 _temporary_ids = count()
 
 
+@lru_cache(maxsize=1024)
 def lower_literal(literal: Literal) -> pl.Expr:
     if isinstance(literal.value, Decimal):  # handed a Decimal, Polars imports NumPy, which doubles a small query's time
         return pl.lit(f"{literal.value:f}", literal.type.dtype)
@@ -39,6 +41,13 @@ def lower_all(
     """Lower expressions that may be deep or costly. The frame gains temporary columns, for the caller to leave out."""
     lowering = _Lowering(known or {}, binds=True)
     lowered = [lowering.lower(expr) for expr in exprs]
+    lowering.bind_siblings()
+    if lowering.calls_user_function:
+        from planner.functions.guards import guarded
+
+        lowering = _Lowering(known or {}, binds=True)
+        kept = [guarded(expr) for expr in exprs]  # alive to the end, since some are known by their id
+        lowered = [lowering.lower(expr) for expr in kept]
     for stage in lowering.stages:
         frame = frame.with_columns(stage)
     return frame, lowered
@@ -52,12 +61,23 @@ class _Lowered:
     repeats: int = 0  # levels of functions that may repeat their arguments
 
 
+@dataclass(slots=True)
+class _Siblings:
+    """Calls of one function on one value, such as several paths into a document, whose results share a column."""
+
+    name: str
+    value: _Lowered
+    constants: list[tuple[object, ...]]
+
+
 class _Lowering:
     def __init__(self, known: Mapping[Expr, pl.Expr], binds: bool) -> None:
         self.stages: list[list[pl.Expr]] = []
+        self.calls_user_function = False
         self._binds = binds
         self._done: dict[object, _Lowered] = {_key(expr): _Lowered(lowered) for expr, lowered in known.items()}
         self._known = known
+        self._siblings: dict[tuple[ScalarFunction, object], _Siblings] = {}
 
     def lower(self, root: Expr) -> pl.Expr:
         pending = [root]
@@ -78,8 +98,28 @@ class _Lowering:
                 self._done[_key(expr)] = self._lower_call(expr)
         return self._done[_key(root)].expr
 
+    def bind_siblings(self) -> None:
+        for (function, _), each in self._siblings.items():
+            assert function.together
+            self._bind(function.together(each.value.expr, each.constants), each.name, each.value.stage)
+
+    def _bind(self, expr: pl.Expr, name: str, stage: int) -> None:
+        self.stages += [[] for _ in range(len(self.stages), stage + 1)]
+        self.stages[stage].append(expr.alias(name))
+
+    def _lower_sibling(self, call: Call, constants: tuple[object, ...]) -> _Lowered:
+        first = _Siblings(f"t{next(_temporary_ids)}", self._done[_key(call.args[0])], [])
+        siblings = self._siblings.setdefault((call.function, _key(call.args[0])), first)
+        siblings.constants.append(constants)
+        return _Lowered(pl.col(siblings.name).struct[len(siblings.constants) - 1], siblings.value.stage + 1)
+
     def _lower_call(self, call: Call) -> _Lowered:
+        if self._binds and call.function.together and call.args[0].columns:
+            constants = tuple(arg.value for arg in call.args[1:] if isinstance(arg, Literal))
+            if len(constants) == len(call.args) - 1:
+                return self._lower_sibling(call, constants)
         linear = _is_linear(call)
+        self.calls_user_function |= isinstance(call.function, UserFunction)
         args = [self._argument(arg, linear) for arg in call.args]
         return _Lowered(
             call.function.lower(call, [arg.expr for arg in args]),
@@ -94,9 +134,7 @@ class _Lowering:
         allowed = _MOST_CONSTANT_REPEATS if arg.deterministic and not arg.columns else 0
         if self._binds and (lowered.depth > _MOST_DEPTH or (lowered.repeats > allowed and not named_once)):
             name = f"t{next(_temporary_ids)}"
-            if lowered.stage == len(self.stages):
-                self.stages.append([])
-            self.stages[lowered.stage].append(lowered.expr.alias(name))
+            self._bind(lowered.expr, name, lowered.stage)
             lowered = self._done[_key(arg)] = _Lowered(pl.col(name), lowered.stage + 1)
         return lowered
 

@@ -6,6 +6,7 @@ from planner.rules.aggregate_below_join import aggregate_below_joins
 from planner.rules.anti_joins import find_anti_joins
 from planner.rules.context import Rule, RuleContext
 from planner.rules.distinct_aggregates import split_distinct_aggregates
+from planner.rules.distinct_before_semi_join import distinct_before_semi_joins
 from planner.rules.exchanges import add_exchanges
 from planner.rules.grouping_sets import expand_grouping_sets
 from planner.rules.hive_order import keep_hive_order
@@ -40,6 +41,7 @@ RULES: tuple[Rule, ...] = (
     find_join_keys,
     expand_grouping_sets,
     split_distinct_aggregates,
+    distinct_before_semi_joins,
     aggregate_below_joins,
     limit_ranked_partitions,
     push_limits,

@@ -34,6 +34,7 @@ MODES = {
 THRESHOLDS = {
     "planner.dag.runtime_filters._FEWEST_ROWS": 0,
     "planner.rules.aggregate_below_join._SHRINKS_BY": 0,
+    "planner.rules.distinct_before_semi_join._SHRINKS_BY": 0,
     "planner.rules.exchanges._ALWAYS_BROADCAST_ROWS": 0,
     "planner.rules.exchanges._MUCH_SMALLER": 1,
     "planner.rules.hive_order._SMALL_RESULT": 0.5,

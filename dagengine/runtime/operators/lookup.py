@@ -15,15 +15,15 @@ _FREE_INDEX_SLOTS = 1 << 18
 def is_among(value: pl.Expr, keys: pl.Series) -> pl.Expr:
     """NULL where the value is NULL."""
     if not keys.dtype.is_integer() and keys.dtype != pl.Date:
-        return value.is_in(keys.implode())
-    keys = keys.drop_nulls()
+        return value.is_in(pl.lit(keys).implode())
+    keys = keys.drop_nulls() if keys.has_nulls() else keys
     known = Range.of(keys)
     if known.span == len(keys) and (known.span < 2 or keys.n_unique() == len(keys)):
         return value.to_physical().is_between(known.low, known.high)
     missing = known.span // _BITMAP_SPARSITY + 1 - len(keys)
     if missing > 0 and len(keys) and known.span <= _MOST_BITMAP_SPAN:
         keys = pl.concat([keys, keys.new_from_index(0, missing)], rechunk=True)
-    return value.is_in(keys.implode())
+    return value.is_in(pl.lit(keys).implode())
 
 
 def lookup_join(
@@ -46,7 +46,7 @@ def lookup_join(
         return None
     if known.span < len(keys) or abs(known.low) + known.span >= 1 << 31:
         return None
-    slots = keys.to_physical().cast(pl.Int32) - known.low
+    slots = keys.cast(pl.Int32) - known.low
     rows = pl.int_range(len(keys), dtype=pl.UInt32, eager=True)
     in_order = known.span == len(keys) and slots.equals(rows)
     index = rows if in_order else pl.Series(dtype=pl.UInt32).clear(known.span).scatter(slots, rows)

@@ -29,8 +29,12 @@ class Range:
 
     @classmethod
     def of(cls, values: pl.Series) -> "Range":
-        numbers = values.to_physical()
+        numbers = as_integers(values)
         return cls(cast(int, numbers.min() or 0), cast(int, numbers.max() or 0), numbers.has_nulls())
+
+
+def as_integers(values: pl.Series) -> pl.Series:
+    return values if values.dtype.is_integer() else values.cast(pl.Int32)  # `to_physical` would run a whole query
 
 
 def is_whole(expr: Expr) -> bool:
