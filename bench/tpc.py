@@ -19,9 +19,14 @@ def measure(name: str, workload: Workload, queries: dict[int, str], repeats: int
             with Engine(name, workload) as engine:
                 times |= _runs(engine, number, sql, 0, 1)
         return times
+    warm_ups, repeats = (
+        (0, 1)
+        if name == "spark"
+        else (2 if name in SETTINGS and "dagengine.cache.size" not in SETTINGS[name] else 1, repeats)
+    )  # Spark is timed once
     with Engine(name, workload) as engine:
         for number, sql in queries.items():
-            times |= _runs(engine, number, sql, 2 if name == "tez" else 1, repeats)
+            times |= _runs(engine, number, sql, warm_ups, repeats)
     return times
 
 

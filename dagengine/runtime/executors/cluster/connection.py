@@ -1,0 +1,95 @@
+"""The process's connections to Dask schedulers. Sessions share them, and so share the workers' caches."""
+
+import atexit
+import logging
+import os
+from ipaddress import ip_address
+from threading import Lock
+from urllib.parse import urlsplit
+
+import dask.config
+from distributed import Client, LocalCluster, Security
+
+from dagengine.errors import ExecutionError
+from planner.settings import Settings
+from planner.settings.capacity import ATTEMPTS, DASK_ADDRESS, DASK_WORKERS
+
+_CONNECT_SECONDS = 10
+
+_lock = Lock()
+_clients: dict[str | int, Client] = {}  # by address or, for a cluster on this machine, by size
+
+
+def client_for(settings: Settings) -> Client:
+    address, workers = settings[DASK_ADDRESS], settings[DASK_WORKERS]
+    with _lock:
+        if (client := _clients.get(address or workers)) is None or client.status != "running":
+            client = _join(address) if address else _start(workers, settings[ATTEMPTS])
+            _clients[address or workers] = client
+        return client
+
+
+@atexit.register
+def disconnect() -> None:
+    """Close every connection, and stop the clusters that this process started."""
+    while _clients:
+        client = _clients.popitem()[1]
+        cluster = client.cluster
+        client.close()
+        if cluster:
+            cluster.close()
+
+
+def _start(workers: int, attempts: int) -> Client:
+    threads = str(max(1, (os.cpu_count() or 1) // workers))
+    options = {
+        "distributed.scheduler.allowed-failures": attempts - 1,
+        "distributed.scheduler.work-stealing-interval": "50ms",
+        "distributed.scheduler.http.routes": [],  # HTTP has no authentication
+        "distributed.worker.http.routes": [],
+        "distributed.worker.profile.enabled": False,
+        "distributed.nanny.pre-spawn-environ": {},  # Dask would set these in this process too
+    }
+    with dask.config.set(options):
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            protocol="tls",
+            security=True,  # a fresh certificate: without one, any local user could run code as this one
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+            env={"POLARS_MAX_THREADS": threads},
+        )
+    return Client(cluster, set_as_default=False)
+
+
+def _join(address: str) -> Client:
+    try:
+        url = urlsplit(address if "://" in address else f"tls://{address}")
+        if url.scheme not in ("tls", "tcp") or not (url.hostname and url.port):
+            raise ValueError
+    except ValueError:
+        raise ExecutionError(f"{DASK_ADDRESS.name} takes an address like tls://host:8786, not '{address}'.") from None
+    if url.scheme == "tcp" and not _is_loopback(url.hostname):
+        raise ExecutionError(f"A Dask scheduler on another machine needs TLS. Use tls://{url.netloc}.")
+    security = Security(require_encryption=url.scheme == "tls")
+    if url.scheme == "tls" and not (security.tls_ca_file and security.tls_client_cert):
+        raise ExecutionError(
+            f"To reach {url.geturl()}, set distributed.comm.tls.ca-file, client.cert and client.key in Dask's "
+            "configuration."
+        )
+    try:
+        return Client(url.geturl(), timeout=_CONNECT_SECONDS, security=security, set_as_default=False)
+    except OSError as error:
+        raise ExecutionError(f"Cannot reach the Dask scheduler at {url.geturl()}: {error}") from None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
