@@ -15,11 +15,15 @@ from typing import Self
 from weakref import WeakSet
 
 from dagengine.cache import CACHE
+from dagengine.history.entry import Entry
+from dagengine.history.recorder import Recorder
+from dagengine.history.secrets import has_secret_value
 from dagengine.result import Result
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.executors.threads import Threads
 from dagengine.runtime.fetch import Cursor
 from dagengine.runtime.scheduler import Run
+from dagengine.udfs.table import FunctionTable
 from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
 from formats.table import Table
 from formats.types import Field
@@ -32,13 +36,14 @@ from planner.errors import SemanticError
 from planner.hiveql.commands import Command, Explain, parse_command
 from planner.hiveql.query import parse_query
 from planner.hiveql.variables import substitute_variables
-from planner.plan.operators import Fetch, Write
+from planner.plan.operators import Fetch, Statement, Write
 from planner.rights import UNRESTRICTED
 from planner.settings import Settings
 from planner.settings.capacity import EXECUTOR
 from planner.settings.execution import KEEP_SCRATCH, PARALLEL_TASKS
 
 OnRun = Callable[[RunRecord], None]
+Build = Callable[[QueryContext], Statement]  # makes a typed plan, and is called again if a write must start over
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 _RECURSION_LIMIT = 20_000  # plans are walked recursively; the parser refuses nesting that would need more
 
@@ -57,6 +62,9 @@ class Session:
         self.resources: dict[str, list[str]] = {"file": [], "jar": [], "archive": []}
         self.cancelled = Event()
         self.warehouse = Warehouse(self.settings, self.cancelled)
+        self.functions = FunctionTable(self.warehouse, self.settings)
+        self.history = Recorder(self.warehouse)
+        self.entry: Entry | None = None  # of the statement that is being executed
         self._stops: WeakSet[Event] = WeakSet()
         self._cursors: WeakSet[Cursor] = WeakSet()
         self._on_run: OnRun | None = None
@@ -70,12 +78,28 @@ class Session:
 
     def execute(self, sql: str, first_line: int = 1, on_run: OnRun | None = None) -> Result:
         """Run one statement. `on_run` gets the record of each DAG just before it starts."""
-        self.cancelled.clear()
-        for cursor in list(self._cursors):
-            cursor.spool(self.warehouse.scratch_directory)
-        self._cursors.clear()
-        self._on_run = on_run
+        self._begin(on_run)
+        return self.recorded(sql, partial(self._execute, sql, first_line))
+
+    def recorded(self, text: str, work: Callable[[Entry], Result]) -> Result:
+        """Do the work as one statement of the history. It ends when its rows do."""
+        entry = self.entry = self.history.begin(text, self.rights.user, self.database, self.settings)
+        try:
+            result = work(entry)
+        except BaseException as error:
+            entry.end(error)
+            raise
+        finally:
+            self.entry = None
+        if isinstance(result.batches, Cursor) and not result.batches.on_end:
+            result.batches.on_end = entry.end
+        else:
+            entry.end()
+        return result
+
+    def _execute(self, sql: str, first_line: int, entry: Entry) -> Result:
         text = "\n" * (first_line - 1) + substitute_variables(sql, self.settings, self.variables, self.rights)
+        entry.holds_secret = "${" in sql and has_secret_value(text, self.settings, self.variables)
         command = parse_command(text)
         self.authorize(command, shows_plan=isinstance(command, Explain))
         if command is None:
@@ -84,6 +108,7 @@ class Session:
             return self._explain(command)
         from dagengine.commands import run_command
 
+        entry.written += [f"{name.database or self.database}.{name.name}" for name in command.fills]
         with self.warehouse.reaching():
             return run_command(command, self)
 
@@ -93,27 +118,30 @@ class Session:
         self.authorize(command := parse_command(text), shows_plan=True)
         if (query := self._query_of(text, command)) is None:
             raise SemanticError("Only a query, an INSERT or a CREATE TABLE AS SELECT has a DAG.")
+        return self.compile_plan(_from_sql(*query))
+
+    def execute_plan(self, build: Build, on_run: OnRun | None = None, text: str = "-- Not HiveQL") -> Result:
+        """Like `execute`, for a plan that does not come from HiveQL. The history shows it as `text`."""
+        self._begin(on_run)
+        self.authorize(None)
+        return self.recorded(text, lambda _: self._run_plan(build))
+
+    def compile_plan(self, build: Build) -> Dag:
         with self.warehouse.snapshot() as snapshot:
-            return self._compile(*query, snapshot, for_display=True)
+            return self._compile(build, snapshot, for_display=True)
 
     def authorize(self, command: Command | None, shows_plan: bool = False) -> None:
         """Called before each statement, with None for a query. A session with a login refuses some."""
 
     def query_context(self, catalog: Catalog) -> QueryContext:
+        files, functions = tuple(self.resources["file"]), self.functions.for_statement()
         return QueryContext(
-            catalog, self.database, self.settings, self.macros, tuple(self.resources["file"]), rights=self.rights
+            catalog, self.database, self.settings, self.macros, files, functions=functions, rights=self.rights
         )
 
     def run_query(self, sql: str, create: Table | None = None) -> Result:
         """Run a query or an INSERT whose variables are substituted. With `create`, its rows make that table."""
-        while True:
-            with ExitStack() as held:
-                snapshot = held.enter_context(self.warehouse.snapshot())
-                dag = self._compile(sql, create, snapshot, for_display=self._on_run is not None)
-                try:
-                    return self._run(dag, snapshot, held)
-                except RestartStatement:
-                    continue
+        return self._run_plan(_from_sql(sql, create))
 
     def cancel(self) -> None:
         """Stop the running statement. Any thread may call this."""
@@ -124,8 +152,10 @@ class Session:
     def close(self) -> None:
         for cursor in list(self._cursors):
             cursor.close()
+        self.history.close()
         if "_threads" in self.__dict__:
             self._threads.close()
+        self.functions.close()
         self.warehouse.close()
 
     @cached_property
@@ -139,9 +169,26 @@ class Session:
 
         return connect(self.settings)
 
-    def _compile(self, sql: str, create: Table | None, snapshot: Snapshot, for_display: bool = False) -> Dag:
+    def _begin(self, on_run: OnRun | None) -> None:
+        self.cancelled.clear()
+        for cursor in list(self._cursors):
+            cursor.spool(self.warehouse.scratch_directory)
+        self._cursors.clear()
+        self._on_run = on_run
+
+    def _run_plan(self, build: Build) -> Result:
+        while True:
+            with ExitStack() as held:
+                snapshot = held.enter_context(self.warehouse.snapshot())
+                dag = self._compile(build, snapshot, for_display=self._on_run is not None)
+                try:
+                    return self._run(dag, snapshot, held)
+                except RestartStatement:
+                    continue
+
+    def _compile(self, build: Build, snapshot: Snapshot, for_display: bool = False) -> Dag:
         self._planning_began = perf_counter()
-        statement = bind(parse_query(sql), self.query_context(snapshot), create)
+        statement = build(self.query_context(snapshot))
         cached = partial(CACHE.find, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
         resident = cached if self.settings[EXECUTOR] == "threads" else lambda _: None  # workers have their own caches
         return compile_plan(statement, snapshot, self.settings, resident, for_display)
@@ -169,6 +216,9 @@ class Session:
         stagings = {write: pending.staging(write.target) for write in writes} if pending else {}
         run = Run(dag, self.settings.copy(), self._executor(), stop, snapshot.files, scratch, stagings)
         run.record.planning_seconds = planning_seconds
+        if self.entry and commit:
+            self.entry.runs.append(run.record)
+            self.entry.borrows_rights |= any(self.rights.inside(view) is not self.rights for view in snapshot.views())
         if self._on_run:
             self._on_run(run.record)
         CACHE.note_reads(dag)
@@ -191,7 +241,7 @@ class Session:
         else:
             with ExitStack() as held:
                 snapshot = held.enter_context(self.warehouse.snapshot())
-                dag = self._compile(*query, snapshot, for_display=True)
+                dag = self._compile(_from_sql(*query), snapshot, for_display=True)
                 record = None
                 if command.analyze:  # as in Hive, the statement runs but changes nothing
                     result = self._run(dag, snapshot, held, commit=False)
@@ -199,3 +249,7 @@ class Session:
                     record = result.record
             lines = explain(dag, command, record, self.settings)
         return Result.of_text(["Explain"], ([line] for line in lines))
+
+
+def _from_sql(sql: str, create: Table | None) -> Build:
+    return lambda context: bind(parse_query(sql), context, create)

@@ -67,7 +67,10 @@ class HiveCompleter(Completer):
     def _named_tables(self, statement: str) -> dict[str, Table]:
         """The tables that the text names, under their names and aliases."""
         named: dict[str, Table] = {}
+        warehouse = self._session.warehouse
         for database, name, alias in _NAME_AND_ALIAS.findall(statement.replace("`", "").lower()):
-            if table := self._session.warehouse.table(database or self._session.database, name):
+            database = database or self._session.database
+            table = warehouse.table(database, name)
+            if table and name in warehouse.table_names(database):  # which lists only what the user may see
                 named |= dict.fromkeys((name, alias or name), table)
         return named

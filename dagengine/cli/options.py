@@ -54,6 +54,7 @@ def open_session(options: Namespace) -> Session:
 
     with ExitStack() as on_failure:
         session = on_failure.enter_context(Session(session_settings(options), dict(options.hivevar)))
+        session.history.interface = "cli"
         use_database(session, options.database)
         on_failure.pop_all()
     return session

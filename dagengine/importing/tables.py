@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dagengine.history.entry import Entry
 from dagengine.importing.contents import Contents
 from dagengine.importing.options import ImportFailure, ImportOptions
 from dagengine.importing.reading import read_file
+from dagengine.result import Result
 from dagengine.warehouse.writer import write_rows
 from formats.registry import stored_as
 from formats.table import Table
+from planner.explain.expressions import identifier
 from planner.plan.operators import WriteTarget
 
 if TYPE_CHECKING:
@@ -35,6 +39,22 @@ def create_table(session: Session, contents: Contents, name: str, storage: str =
     table = Table(
         database or session.database, name, contents.columns, storage=stored_as(storage), properties=properties
     )
+    columns = ", ".join(f"{identifier(column.name)} {column.type}" for column in table.columns)
+    rows = 0
+
+    def fill(entry: Entry) -> Result:
+        nonlocal rows
+        rows = _write(session, contents, replace(table, owner=session.rights.user or ""))
+        entry.written.append(table.full_name)
+        return Result()
+
+    session.recorded(
+        f"CREATE TABLE {table.full_name} ({columns}) STORED AS {storage.upper()} -- filled by import", fill
+    )
+    return rows
+
+
+def _write(session: Session, contents: Contents, table: Table) -> int:
     target = WriteTarget(table, create=True)
     batches: Iterator[pl.DataFrame] = iter(contents.rows.collect_batches())
     if "LazySimpleSerDe" in table.storage.serde:

@@ -18,20 +18,29 @@ class Cursor:
     def __init__(self, batches: Iterator[pl.DataFrame], held: ExitStack) -> None:
         self._batches = batches
         self._held = held
+        self._rows = 0
+        self.on_end: Callable[[BaseException | None, int], None] | None = None  # told any error, and the rows given
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> pl.DataFrame:
         try:
-            return next(self._batches)
-        except BaseException:
-            self.close()
+            batch = next(self._batches)
+        except BaseException as error:
+            self.close(None if isinstance(error, StopIteration) else error)
             raise
+        self._rows += batch.height
+        return batch
 
-    def close(self) -> None:
+    def close(self, error: BaseException | None = None) -> None:
         self._batches = iter(())
-        self._held.close()
+        on_end, self.on_end = self.on_end, None
+        try:
+            self._held.close()
+        finally:
+            if on_end:
+                on_end(error, self._rows)
 
     def __del__(self) -> None:
         self.close()

@@ -41,6 +41,10 @@ class Snapshot:
             while self._locks:
                 held.push(self._locks.popitem()[1])
 
+    def views(self) -> list[Table]:
+        """Return those that the statement has looked up."""
+        return [table for table in self._tables.values() if table and table.view_text]
+
     def database_names(self) -> Sequence[str]:
         return self._warehouse.databases()
 

@@ -1,6 +1,17 @@
 """Every setting, one module per area. Hive's names where Hive has one; ours start with `dagengine.`."""
 
-from planner.settings import capacity, conversions, execution, language, optimizer, shell, storage, tables, warehouse
+from planner.settings import (
+    capacity,
+    conversions,
+    execution,
+    history,
+    language,
+    optimizer,
+    shell,
+    storage,
+    tables,
+    warehouse,
+)
 from planner.settings.registry import KNOWN, Setting, Settings
 
 __all__ = [
@@ -10,6 +21,7 @@ __all__ = [
     "capacity",
     "conversions",
     "execution",
+    "history",
     "language",
     "optimizer",
     "shell",

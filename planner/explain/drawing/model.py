@@ -84,6 +84,11 @@ class Diagram:
         return [self._label(edge) for edge in self.dag.edges]
 
     def _box(self, vertex: Vertex) -> Box:
+        details = "\n".join([vertex.name, *attribute_lines(StagePlan(self.plan, self.record).vertex(vertex))])
+        critical = vertex.name in self.critical_path
+        return Box(vertex, clauses(vertex.root, self.plan), *self._figures(vertex), details, critical)
+
+    def _figures(self, vertex: Vertex) -> tuple[str, list[str]]:
         timing, facts = "", [f"about {counted(vertex.estimated_rows, 'row')}"]
         if self.record:
             run = self.record.vertices[vertex.name]
@@ -93,8 +98,7 @@ class Diagram:
             facts = [f"{rows} (estimated {count(vertex.estimated_rows)})"]
             if counters.spills:
                 facts.append(f"{counted(counters.spills, 'spill')} to disk, {size(counters.scratch_bytes_written)}")
-        details = "\n".join([vertex.name, *attribute_lines(StagePlan(self.plan, self.record).vertex(vertex))])
-        return Box(vertex, clauses(vertex.root, self.plan), timing, facts, details, vertex.name in self.critical_path)
+        return timing, facts
 
     def _label(self, edge: Edge) -> Label:
         show = self.plan.show

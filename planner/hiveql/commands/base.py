@@ -1,10 +1,16 @@
 """What all commands share, and EXPLAIN, which the session handles itself."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from planner.hiveql.commands.cursor import TableName
 
 
 class Command:
-    """A parsed statement that is not a query. Its two properties let a caller decide whether it may run."""
+    """A parsed statement that is not a query. Its properties let a caller decide whether it may run."""
 
     @property
     def read_only(self) -> bool:
@@ -15,6 +21,11 @@ class Command:
     def outside_effect(self) -> str | None:
         """What it may change outside the warehouse, as a phrase such as 'runs a shell command'."""
         return None
+
+    @property
+    def fills(self) -> tuple[TableName, ...]:
+        """The tables that it puts rows into without running a query."""
+        return ()
 
 
 class SessionCommand(Command):

@@ -19,6 +19,10 @@ class Load(Command):
     serde: str | None
 
     @property
+    def fills(self) -> tuple[TableName, ...]:
+        return (self.table,)
+
+    @property
     def outside_effect(self) -> str | None:
         return None if self.local else "moves files into a table"
 

@@ -1,0 +1,53 @@
+"""Which tables and columns a DAG reads, writes and joins."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from planner.dag.graph import Dag
+from planner.plan.expressions import Column
+from planner.plan.operators import Join, Operator, Project, Scan, Shared, Write, children_first
+from planner.plan.physical import EdgeInput
+
+Origin = tuple[str, str]  # table, column
+
+
+@dataclass
+class Lineage:
+    read: dict[str, list[str]] = field(default_factory=dict)  # table: columns
+    written: dict[str, list[str]] = field(default_factory=dict)
+    joins: list[tuple[str, str, str, str]] = field(default_factory=list)  # table and column of each side
+
+
+def trace(dags: Iterable[Dag]) -> Lineage:
+    lineage = Lineage()
+    for dag in dags:
+        nodes = [node for vertex in dag.vertices for node in children_first(vertex.root)]
+        for node in nodes:
+            if isinstance(node, Scan):
+                columns = lineage.read.setdefault(node.table.full_name, [])
+                columns += [column.name for column in node.columns if column.name not in columns]
+            elif isinstance(node, Write) and not node.target.directory:
+                table = node.target.table
+                lineage.written[table.full_name] = [c.name for c in (*table.columns, *table.partition_columns)]
+        if keys := [key for node in nodes if isinstance(node, Join) for key in node.keys]:
+            origins = _origins(dag, nodes)
+            pairs = [(origins[k.left], origins[k.right]) for k in keys if k.left in origins and k.right in origins]
+            lineage.joins += sorted({(*min(pair), *max(pair)) for pair in pairs})
+    return lineage
+
+
+def _origins(dag: Dag, nodes: list[Operator]) -> dict[Column, Origin]:
+    """A column that is computed from a single other has that one's origin."""
+    origins: dict[Column, Origin] = {}
+    for node in nodes:
+        if isinstance(node, Scan):
+            origins |= {column: (node.table.full_name, column.name) for column in node.columns}
+        origins |= {column: origins[source] for column, source in _sources(node, dag) if source in origins}
+    return origins
+
+
+def _sources(node: Operator, dag: Dag) -> Iterator[tuple[Column, Column]]:
+    if isinstance(node, EdgeInput):
+        yield from zip(node.columns, next(e for e in dag.edges if e.number == node.edge).columns, strict=True)
+    elif isinstance(node, Project | Shared):
+        yield from ((new, old) for new, expr in node.items.items() for old in expr.columns if len(expr.columns) == 1)
