@@ -7,6 +7,7 @@ from enum import Enum
 from formats.types import Field
 
 DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+PUBLIC = "public"  # the role that every user has
 
 
 class TableKind(Enum):
@@ -52,6 +53,15 @@ class Constraint:
 
 
 @dataclass(frozen=True)
+class Grant:
+    principal: str  # a user, or PUBLIC
+    privilege: str
+    grant_option: bool
+    grantor: str
+    time: int
+
+
+@dataclass(frozen=True)
 class Table:
     database: str
     name: str
@@ -69,6 +79,7 @@ class Table:
     expanded_view_text: str | None = None  # with `*` spelt out and tables qualified
     owner: str = ""
     created: int = 0
+    grants: tuple[Grant, ...] = ()
 
     @property
     def full_name(self) -> str:

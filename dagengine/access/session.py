@@ -41,7 +41,8 @@ class UserSession(Session):
         if isinstance(self.rights, Privileges):
             self.rights = replace(self.rights, explaining=shows_plan)
             if command:
-                CommandCheck(self, self.rights).check(command)
+                with self.warehouse.reaching():
+                    CommandCheck(self, self.rights).check(command)
 
     def set(self, name: str, value: str) -> None:
         """Do what `SET name=value` does, for text that did not come as a statement."""

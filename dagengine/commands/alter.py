@@ -59,7 +59,8 @@ def alter_table(command: AlterTable, session: Session) -> Result:
         new = settle(_edited(table, edit, command.cascade, session), session)
         if session.settings[tables.CHECK_TYPE_CHANGES] and isinstance(edit, _COLUMN_CHANGES):
             check_type_changes(table.columns, new.columns)
-        stamp = {"last_modified_by": os.environ.get("USER", table.owner), "last_modified_time": str(int(time.time()))}
+        user = session.rights.user or os.environ.get("USER", table.owner)
+        stamp = {"last_modified_by": user, "last_modified_time": str(int(time.time()))}
         change.alter_table(replace(new, properties={**new.properties, **stamp}))
         if command.cascade and new.columns != table.columns:  # as in Hive, only a real change cascades
             for partition in change.partitions(new):

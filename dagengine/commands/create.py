@@ -33,7 +33,9 @@ def create_database(command: CreateDatabase, session: Session) -> Result:
     location = session.warehouse.resolve(command.location) if command.location else ""
     with session.warehouse.change() as change:
         if not change.database(command.name):
-            change.create_database(Database(command.name, location, command.comment, command.properties))
+            change.create_database(
+                Database(command.name, location, command.comment, command.properties, session.rights.user or "")
+            )
         elif not command.if_not_exists:
             raise SemanticError(f"Database {command.name} already exists.")
     return Result()
@@ -87,6 +89,7 @@ def new_table(command: CreateTable, session: Session) -> Table:
         buckets=command.buckets,
         skew=command.skew,
         temporary=command.temporary,
+        owner=session.rights.user or "",
     )
     if command.like:
         table = _like(table, find_table(command.like, session), command, settings)
@@ -162,7 +165,9 @@ def create_view(command: CreateView, session: Session) -> Result:
             raise SemanticError(f"The partition columns of {old.full_name} cannot change while it has partitions.")
         else:
             properties = {**old.properties, **view.properties}
-            change.alter_table(replace(view, properties=properties, owner=old.owner, created=old.created))
+            change.alter_table(
+                replace(view, properties=properties, owner=old.owner, created=old.created, grants=old.grants)
+            )
     return Result()
 
 

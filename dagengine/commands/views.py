@@ -64,6 +64,7 @@ def define_view(command: CreateView, session: Session) -> Table:
         properties={"bucketing_version": "2", **command.properties},
         view_text=command.query.strip(),
         expanded_view_text=expanded,
+        owner=session.rights.user or "",
     )
 
 

@@ -38,7 +38,9 @@ def encode_database(database: Database) -> str:
 
 
 def decode_database(name: str, location: str, text: str) -> Database:
-    return Database(name, location, **_definition(text))
+    record = _definition(text)
+    functions = {key: StoredFunction(**_frozen(value)) for key, value in record.pop("functions", {}).items()}
+    return Database(name, location, **record, functions=functions)
 
 
 def encode_table(table: Table) -> str:

@@ -7,12 +7,12 @@ from sqlglot import exp
 
 from formats.table import Table
 from formats.types import Field
-from planner.binder.constant_results import trim_constant_decimals
 from planner.binder.context import Environment, Macro, QueryContext, StatementState
 from planner.binder.errors import error
 from planner.binder.expansion import Expansion
 from planner.binder.expressions import binder_over
-from planner.binder.inserts import bind_inserts, create_table
+from planner.binder.fetched import as_fetched
+from planner.binder.inserts import bind_inserts, create_table, into_table
 from planner.binder.partitions import partition_value
 from planner.binder.queries import bind_query, with_ctes
 from planner.binder.scopes import Relation
@@ -21,10 +21,19 @@ from planner.functions import FunctionContext
 from planner.hiveql.query import parse_expression, parse_query
 from planner.hiveql.syntax import Invocation, features_of
 from planner.plan.expressions import Column, Expr
-from planner.plan.operators import Fetch, Operator, Statement
+from planner.plan.operators import Fetch, Operator, Statement, Write
 from planner.settings import language
 
-__all__ = ["Macro", "QueryContext", "bind", "bind_expression", "bind_partition_value", "bind_view", "define_macro"]
+__all__ = [
+    "Macro",
+    "QueryContext",
+    "bind",
+    "bind_expression",
+    "bind_insert",
+    "bind_partition_value",
+    "bind_view",
+    "define_macro",
+]
 
 
 def bind(tree: exp.Expr, context: QueryContext, create: Table | None = None) -> Statement:
@@ -42,7 +51,7 @@ def bind(tree: exp.Expr, context: QueryContext, create: Table | None = None) -> 
         qualify = context.settings[language.QUALIFIED_HEADERS]
         columns = zip(relation.qualifiers, relation.names, strict=True)
         names = tuple(f"{table}.{name}" if table and qualify else name for table, name in columns)
-        sinks = (Fetch(trim_constant_decimals(relation.plan), names),)
+        sinks = (Fetch(as_fetched(relation.plan), names),)
     statement = Statement(sinks)
     check_plan(statement, env)
     return statement
@@ -55,6 +64,12 @@ def bind_view(sql: str, context: QueryContext) -> tuple[tuple[Field, ...], str]:
     relation = _query(tree, replace(_environment(tree, context), expansion=expansion, level=1))
     columns = zip(relation.names, relation.plan.output, strict=True)
     return tuple(Field(name, column.type) for name, column in columns), expansion.text()
+
+
+def bind_insert(clause: str, rows: Operator, context: QueryContext) -> Write:
+    """Write a ready plan's rows where a clause such as `INSERT INTO t PARTITION (day) (a, b, day)` says."""
+    tree = parse_query(f"{clause} SELECT *")
+    return into_table(tree.expressions[0], Relation.of(rows).as_rows(None), _environment(tree, context))
 
 
 def bind_expression(sql: str, columns: Sequence[Column], context: QueryContext) -> Expr:
@@ -75,7 +90,7 @@ def define_macro(name: str, parameters: Sequence[Field], body_sql: str, context:
 
 
 def _environment(tree: exp.Expr, context: QueryContext) -> Environment:
-    state = StatementState(FunctionContext(context.settings, context.database))
+    state = StatementState(FunctionContext(context.settings, context.database, user=context.rights.user))
     return Environment(context, features_of(tree), bind_query, state)
 
 

@@ -10,14 +10,15 @@ from sqlglot import exp
 
 from formats.types import Field, HiveType, LocalTimestampType
 from planner.binder.errors import error
+from planner.binder.expansion import Expansion, quoted
 from planner.catalog import Catalog
-from planner.functions import FunctionContext
+from planner.functions import Entry, FunctionContext, lookup
 from planner.hiveql.syntax import MAX_DEPTH, TOO_DEEP, Features
+from planner.rights import UNRESTRICTED, Rights
 from planner.settings import Settings
 from planner.settings.language import session_zone
 
 if TYPE_CHECKING:
-    from planner.binder.expansion import Expansion
     from planner.binder.expressions import ExpressionBinder
     from planner.binder.scopes import Relation
     from planner.binder.subqueries import Subquery
@@ -42,6 +43,13 @@ class QueryContext:
     settings: Settings
     macros: Mapping[str, Macro] = field(default_factory=dict)
     files: tuple[str, ...] = ()  # from ADD FILE
+    functions: Callable[[str], Entry | None] = lambda name: None  # the user's: temporary `f`, or permanent `db.f`
+
+    def function(self, name: str) -> Entry | None:
+        """As in Hive, a temporary function hides a built-in one, which hides one of the current database."""
+        return self.functions(name) or lookup(name) or self.functions(f"{self.database}.{name}")
+
+    rights: Rights = UNRESTRICTED
 
 
 @dataclass
@@ -96,6 +104,13 @@ class Environment:
         return (
             LocalTimestampType(session_zone(self.settings)) if isinstance(hive_type, LocalTimestampType) else hive_type
         )
+
+    def function(self, node: exp.Expr) -> Entry | None:
+        """Find the function that a call names. A view's text keeps a permanent one's database."""
+        entry = self.context.function(node.this)
+        if self.expansion and entry and "." in entry.name and "." not in node.this:
+            self.expansion.replace(node, quoted(*entry.name.split(".")))
+        return entry
 
     def cte(self, name: str) -> Cte | None:
         """Within a CTE's own definition, its name means what it did before."""

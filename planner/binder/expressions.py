@@ -16,7 +16,7 @@ from planner.binder.literals import bind_literal
 from planner.binder.scopes import Scope, Source, candidates
 from planner.binder.subqueries import bind_subquery
 from planner.errors import StatementError, did_you_mean
-from planner.functions import call, cast, lookup
+from planner.functions import call, cast
 from planner.hiveql.syntax import AllColumns, Invocation, TypedLiteral
 from planner.plan.expressions import FALSE, TRUE, Column, Expr, Literal
 from planner.settings import language
@@ -78,7 +78,9 @@ class ExpressionBinder:
                 return cast(self.bind(node.this), self.env.in_session_zone(node.args["to"]))
             case TypedLiteral():
                 value = cast(Literal(node.this, STRING), self.env.in_session_zone(node.args["to"]))
-                if isinstance(value, Literal) and value.value is None:
+                # A cast would drop a zone, or whatever else follows the time.
+                has_more = value.type == TIMESTAMP and not re.fullmatch(r"\s*[-0-9]+([ Tt][0-9:.]+)?\s*", node.this)
+                if has_more or (isinstance(value, Literal) and value.value is None):
                     raise error(node, f"Unable to convert '{node.this}' to a {value.type} value.")
                 return value
             case exp.Tuple():
@@ -171,7 +173,7 @@ class ExpressionBinder:
             return self._macro(node, macro, self.arguments(node.expressions))
         if name == "grouping":
             return self._grouping(node)
-        entry = lookup(name)
+        entry = self.env.function(node)
         if entry is None and name in PRIMITIVES and len(node.expressions) == 1:
             return cast(self.bind(node.expressions[0]), PRIMITIVES[name])
         if entry and entry.kind == "aggregate":
@@ -185,9 +187,11 @@ class ExpressionBinder:
             from planner.functions import names
 
             raise error(node, f"Invalid function '{name}'.{did_you_mean(name, [*names(), *context.macros])}", 10011)
+        if entry.name == "in_file":
+            context.rights.check_outside("read a file with in_file")
         if node.args.get("distinct"):
             raise error(node, f"DISTINCT is for aggregate functions, and {name} is not one.")
-        return call(name, *self.arguments(node.expressions), context=self.env.state.functions)
+        return call(entry, *self.arguments(node.expressions), context=self.env.state.functions)
 
     def _macro(self, node: Invocation, macro: Macro, args: Sequence[Expr]) -> Expr:
         if len(args) != len(macro.parameters):

@@ -33,7 +33,7 @@ def bind_inserts(statement: exp.MultitableInserts, env: Environment) -> tuple[Wr
     written: set[tuple[object, ...]] = set()
     for insert in inserts:
         rows = _own_reader(source) if source and len(inserts) > 1 else source
-        writes.append((_into_directory if isinstance(insert.this, exp.Directory) else _into_table)(insert, rows, env))
+        writes.append((_into_directory if isinstance(insert.this, exp.Directory) else into_table)(insert, rows, env))
         target = writes[-1].target
         if target.overwrite and len(target.static_partition) == len(target.table.partition_columns):
             if (place := (target.table.location, target.static_partition)) in written:
@@ -73,6 +73,7 @@ def _query(insert: exp.Insert, rows: Rows | None, env: Environment) -> Relation:
 
 
 def _into_directory(insert: exp.Insert, rows: Rows | None, env: Environment) -> Write:
+    env.context.rights.check_outside("write to a DIRECTORY")
     directory, plan = insert.this, _query(insert, rows, env).plan
     values = {Field(f"_col{i}", STRING if c.type == VOID else c.type): c for i, c in enumerate(plan.output)}
     location = resolve_path(directory.this, env.settings, directory.args["local"])
@@ -81,8 +82,9 @@ def _into_directory(insert: exp.Insert, rows: Rows | None, env: Environment) -> 
     return _write(plan, values, WriteTarget(table, overwrite=True, directory=True), env)
 
 
-def _into_table(insert: exp.Insert, rows: Rows | None, env: Environment) -> Write:
+def into_table(insert: exp.Insert, rows: Rows | None, env: Environment) -> Write:
     table = find_table(insert.this, env)
+    env.context.rights.check_write(table, insert.args["overwrite"])
     if table.kind is TableKind.VIEW:
         raise error(insert, f"A view cannot be used as target table for LOAD or INSERT: {table.name}.", 10090)
     static = static_partition(insert, table, env)

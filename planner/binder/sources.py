@@ -58,6 +58,7 @@ def _named(node: exp.Table, env: Environment) -> Rows:
         relation = _renamed(cte.node, relation, cte.node.args["columns"])
     else:
         table = find_table(node, env)
+        env.context.rights.check_read(table)
         if env.expansion and node.args["db"] is None:
             env.expansion.replace(node, quoted(table.database, name))
         if table.view_text is None and table.expanded_view_text is None:

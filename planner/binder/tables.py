@@ -40,6 +40,7 @@ def scan(node: exp.Table, table: Table, alias: str, env: Environment) -> Rows:
     if from_settings := read_properties(env.settings):
         table = replace(table, properties={**from_settings, **table.properties})
     if properties := node.args.get("properties"):
+        context.rights.check_outside("give a table properties in a FROM clause")
         table = replace(table, properties={**table.properties, **properties})
         partitions = tuple(
             replace(part, storage=replace(part.storage, properties={**part.storage.properties, **properties}))

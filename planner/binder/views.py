@@ -12,7 +12,9 @@ from planner.binder.scopes import Relation
 from planner.errors import StatementError
 from planner.hiveql.query import parse_query
 from planner.hiveql.syntax import features_of
+from planner.plan.operators import Limit, Project, Scan, walk
 
+_ALL_ROWS = 2**32 - 2  # as many as Polars can count
 _parse_view = lru_cache(maxsize=128)(parse_query)
 
 
@@ -20,10 +22,13 @@ def expand_view(node: exp.Table, view: Table, env: Environment) -> Relation:
     if view.full_name in env.views:
         raise error(node, f"Recursive view {view.full_name} detected: {' -> '.join((*env.views, view.full_name))}.")
     env.state.count_expansion(node)
+    context = replace(env.context, database=view.database, rights=env.context.rights.inside(view))
+    if borrowed := context.rights is not env.context.rights:
+        context = replace(context, macros={})  # the reader's macro must not stand in for, say, mask()
     try:
         query = _parse_view(view.expanded_view_text or view.view_text or "")
         relation = Environment(
-            replace(env.context, database=view.database),
+            context,
             features_of(query),
             env.query_binder,
             env.state,
@@ -38,4 +43,7 @@ def expand_view(node: exp.Table, view: Table, env: Environment) -> Relation:
     if len(names) != len(relation.names):
         message = f"The view {view.full_name} has {len(names)} columns, but its query now gives {len(relation.names)}."
         raise error(node, message + " Define it again.")
+    if borrowed and not all(isinstance(operator, Project | Scan) for operator in walk(relation.plan)):
+        # Nothing moves below a LIMIT, so the reader's expressions meet no row that the view hides, and cannot fail on one.
+        relation = replace(relation, plan=Limit(relation.plan, _ALL_ROWS))
     return replace(relation, names=names)

@@ -88,12 +88,11 @@ def test_an_error_says_where_and_what(sql, message):
         ("MERGE INTO t USING u ON a = b WHEN MATCHED THEN DELETE", "MERGE"),
         ("CREATE MATERIALIZED VIEW v AS SELECT 1", "CREATE MATERIALIZED VIEW"),
         ("CREATE TABLE t (a INT) STORED BY 'x.Handler'", "STORED BY"),
-        ("CREATE TEMPORARY FUNCTION f AS 'com.example.F' USING JAR 'f.jar'", "AS 'com.example.F'"),
         ("SET ROLE admin", "SET ROLE"),
         ("CREATE INDEX i ON TABLE t (a) AS 'COMPACT'", "CREATE INDEX"),
         ("EXPORT TABLE t TO '/x'", "EXPORT"),
         ("ALTER TABLE t PARTITION (p = 1) COMPACT 'major'", "COMPACT"),
-        ("EXPLAIN GRANT ALL ON t TO USER u", "GRANT"),
+        ("EXPLAIN CREATE ROLE r", "CREATE ROLE"),
     ],
 )
 def test_refusals_name_the_statement(sql, name):

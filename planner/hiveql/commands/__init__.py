@@ -25,10 +25,11 @@ FAMILIES = {
     "show": "show",
     **dict.fromkeys(("desc", "describe"), "describe"),
     **dict.fromkeys(("drop", "truncate"), "drop"),
+    **dict.fromkeys(("grant", "revoke"), "grants"),
     **dict.fromkeys(("!", "dfs"), "shell"),
     **dict.fromkeys(("add", "delete", "exit", "list", "quit", "reload", "reset", "set", "source", "use"), "session"),
-    **dict.fromkeys(("abort", "commit", "compile", "export", "grant", "import", "kill", "lock", "merge"), "refusals"),
-    **dict.fromkeys(("repl", "revoke", "rollback", "start", "unlock", "update"), "refusals"),
+    **dict.fromkeys(("abort", "commit", "compile", "export", "import", "kill", "lock", "merge"), "refusals"),
+    **dict.fromkeys(("repl", "rollback", "start", "unlock", "update"), "refusals"),
 }
 FIRST_WORD = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+(!|\w*)", re.DOTALL)
 

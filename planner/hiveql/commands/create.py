@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from formats.table import Buckets, Constraint, Skew
 from formats.types import Field
-from planner.hiveql.commands import clauses
+from planner.hiveql.commands import clauses, functions
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.cursor import Cursor, TableName
 from planner.hiveql.commands.refusals import refuse_known
@@ -69,6 +69,8 @@ def parse(sql: str) -> Command:
         command = _view(cursor, replace=view != "VIEW")
     elif cursor.accept("TEMPORARY MACRO"):
         command = _macro(cursor)
+    elif kind := cursor.accept_one("FUNCTION", "TEMPORARY FUNCTION"):
+        command = functions.create_function(cursor, temporary=kind != "FUNCTION")
     else:
         command = _table(cursor)
     cursor.end()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from planner.hiveql.commands import clauses
+from planner.hiveql.commands import clauses, functions
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.clauses import PartitionSpec
 from planner.hiveql.commands.cursor import Cursor, TableName
@@ -25,9 +25,8 @@ class DropTable(Command):
 
 
 @dataclass(frozen=True)
-class DropFunction(SessionCommand):
+class DropMacro(SessionCommand):
     name: str
-    macro: bool
     if_exists: bool
 
 
@@ -54,7 +53,9 @@ def _drop(cursor: Cursor) -> Command:
     if kind in ("DATABASE", "SCHEMA"):
         name = cursor.name("a database name")
         return DropDatabase(name, if_exists, cursor.accept_one("CASCADE", "RESTRICT") == "CASCADE")
-    return DropFunction(str(cursor.table_name()), kind == "TEMPORARY MACRO", if_exists)
+    if kind == "TEMPORARY MACRO":
+        return DropMacro(cursor.name("a macro name"), if_exists)
+    return functions.drop_function(cursor, kind != "FUNCTION", if_exists)
 
 
 def _truncate(cursor: Cursor) -> Truncate:

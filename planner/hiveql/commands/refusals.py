@@ -7,10 +7,10 @@ from planner.hiveql.commands.cursor import Cursor
 
 _REWRITE = "Rewrite the table or partition with INSERT OVERWRITE ... SELECT."
 _ATOMIC = "Each statement is atomic by itself, and there are no transactional tables."
-_SECURITY = "File permissions on the warehouse directory decide who may read and write."
+_SECURITY = "There are no roles but public. GRANT to users, and make administrators with `dagengine users add --admin`."
 _INDEXES = "Hive 3 removed indexes. Store the table as ORC or Parquet, or partition it."
 _MATERIALIZED = "Use CREATE TABLE ... AS SELECT, or a plain view."
-_JAVA = "It needs Java. Use a built-in function, CREATE TEMPORARY MACRO, or TRANSFORM with a script."
+_JAVA = "It needs Java. Write the function in Python, and use ADD FILE and CREATE TEMPORARY FUNCTION."
 _COPY = "Copy the files with INSERT OVERWRITE DIRECTORY, and read them with LOAD DATA or CREATE EXTERNAL TABLE."
 _LOCKS = "Each statement takes and frees the locks that it needs."
 _WORKLOAD = "There is no cluster to share. Ctrl-C cancels a running statement."
@@ -20,12 +20,12 @@ _WAYS_FORWARD = {
     _REWRITE: ("UPDATE", "DELETE FROM", "MERGE"),
     _ATOMIC: ("START TRANSACTION", "COMMIT", "ROLLBACK", "ABORT TRANSACTIONS", "SHOW TRANSACTIONS", "SHOW COMPACTIONS"),
     _SECURITY: (
-        *("GRANT", "REVOKE", "CREATE ROLE", "DROP ROLE", "SET ROLE"),
-        *("SHOW GRANT", "SHOW ROLE", "SHOW ROLES", "SHOW CURRENT ROLES", "SHOW PRINCIPALS"),
+        *("CREATE ROLE", "DROP ROLE", "SET ROLE"),
+        *("SHOW ROLE", "SHOW ROLES", "SHOW CURRENT ROLES", "SHOW PRINCIPALS"),
     ),
     _INDEXES: ("CREATE INDEX", "ALTER INDEX", "DROP INDEX", "SHOW INDEX", "SHOW INDEXES", "SHOW FORMATTED INDEX"),
     _MATERIALIZED: ("CREATE MATERIALIZED VIEW", "ALTER MATERIALIZED VIEW", "DROP MATERIALIZED VIEW"),
-    _JAVA: ("CREATE FUNCTION", "CREATE TEMPORARY FUNCTION", "COMPILE"),
+    _JAVA: ("COMPILE",),
     _COPY: ("EXPORT", "IMPORT", "REPL"),
     _LOCKS: ("LOCK", "UNLOCK", "SHOW LOCKS"),
     _WORKLOAD: (
@@ -42,12 +42,7 @@ _REFUSED = {phrase: way for way, phrases in _WAYS_FORWARD.items() for phrase in 
 
 
 def refusal(cursor: Cursor, phrase: str) -> UnsupportedError:
-    name = phrase
-    if phrase.endswith("FUNCTION"):
-        while not (cursor.at_end or cursor.at("AS")):
-            cursor.advance()
-        name += f" ... AS '{cursor.peek().text}'"
-    return cursor.located(UnsupportedError, f"{name} is not supported. {_REFUSED[phrase]}")
+    return cursor.located(UnsupportedError, f"{phrase} is not supported. {_REFUSED[phrase]}")
 
 
 def refuse_known(cursor: Cursor) -> None:

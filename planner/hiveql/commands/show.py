@@ -6,6 +6,7 @@ from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.clauses import PartitionSpec
 from planner.hiveql.commands.cursor import Cursor, Kind, TableName
+from planner.hiveql.commands.grants import show_grants
 from planner.hiveql.commands.refusals import refuse_known
 
 
@@ -104,6 +105,8 @@ def _show(cursor: Cursor) -> Command:
         return ShowCreateDatabase(cursor.name("a database name"))
     if cursor.accept("FUNCTIONS"):
         return ShowFunctions(cursor.at("LIKE"), _pattern(cursor))
+    if cursor.accept("GRANT"):
+        return show_grants(cursor)
     cursor.expect("CONF")
     return ShowConf(cursor.string("a setting's name in quotes"))
 

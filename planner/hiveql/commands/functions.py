@@ -1,0 +1,49 @@
+"""CREATE and DROP of user-defined functions."""
+
+from dataclasses import dataclass
+
+from planner.hiveql.commands.base import Command
+from planner.hiveql.commands.cursor import Cursor, TableName
+
+
+@dataclass(frozen=True)
+class CreateFunction(Command):
+    """Not read-only even when temporary, since it runs the user's file."""
+
+    name: TableName
+    temporary: bool
+    class_name: str
+    files: tuple[str, ...]  # from USING FILE; jars and archives hold nothing that runs here
+
+
+@dataclass(frozen=True)
+class DropFunction(Command):
+    name: TableName
+    temporary: bool
+    if_exists: bool
+
+    @property
+    def read_only(self) -> bool:
+        return self.temporary
+
+
+def create_function(cursor: Cursor, temporary: bool) -> CreateFunction:
+    def resource() -> tuple[str, str]:
+        return cursor.expect("FILE", "JAR", "ARCHIVE"), cursor.string("a path")
+
+    name = _name(cursor, temporary)
+    cursor.expect("AS")
+    class_name = "".join(cursor.string("a quoted name, such as 'udfs.f'").split())
+    resources = cursor.separated(resource) if cursor.accept("USING") else ()
+    return CreateFunction(name, temporary, class_name, tuple(path for kind, path in resources if kind == "FILE"))
+
+
+def drop_function(cursor: Cursor, temporary: bool, if_exists: bool) -> DropFunction:
+    return DropFunction(_name(cursor, temporary), temporary, if_exists)
+
+
+def _name(cursor: Cursor, temporary: bool) -> TableName:
+    token, name = cursor.token, cursor.table_name()
+    if temporary and name.database:
+        raise cursor.error("A temporary function belongs to no database, so its name cannot be qualified.", token)
+    return name
