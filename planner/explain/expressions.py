@@ -29,6 +29,7 @@ _TESTS = {
     for value in ("null", "true", "false")
 }
 ADDS_PARTIALS = ("$sum0", "merge_sum")
+_UNSEEN = ("sum_if_any", "make_decimal", "from_dictionary")  # steps that give a value its declared form
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 
@@ -75,6 +76,8 @@ class Printer:
                     _ATOM,
                 )
         assert isinstance(expr, Call)
+        if shown := expr.written or (expr.name in _UNSEEN and expr.args[0]):
+            return self(shown), self._printed[shown][1]
         return self._operator(expr) or (self._call(expr), _ATOM)
 
     def _operator(self, call: Call) -> tuple[str, int] | None:

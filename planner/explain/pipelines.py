@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from formats.types import INTEGERS, DecimalType
 from planner.dag.graph import Dag, Edge
 from planner.explain.expressions import ADDS_PARTIALS, Printer, identifier
 from planner.plan import expressions
@@ -44,7 +43,7 @@ class Pipelines:
             )
             for column in scan.columns:
                 qualifier = f"{identifier(self.aliases[scan])}." if column in ambiguous else ""
-                self._names[column] = _as_held(qualifier + identifier(column.name), column, scan)
+                self._names[column] = qualifier + identifier(column.name)
         for vertex in dag.vertices:
             for node in children_first(vertex.root):
                 self._name_columns(node)
@@ -121,16 +120,6 @@ class Pipelines:
                 yield from node.calls.items()
             case Union():
                 yield from zip(node.columns, node.inputs[0].output, strict=True)
-
-
-def _as_held(name: str, column: Column, scan: Scan) -> str:
-    """The cache holds some columns as integers. Say so, or `price > 1.50` would read as `price > 150`."""
-    if not scan.resident or column.type not in INTEGERS:
-        return name
-    if scan.resident[column.name].dictionary is not None:
-        return f"code({name})"
-    declared = next((field.type for field in scan.table.columns if field.name == column.name), None)
-    return f"unscaled({name})" if isinstance(declared, DecimalType) else name
 
 
 def _is_unnamed(column: Column, expr: Expr) -> bool:

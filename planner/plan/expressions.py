@@ -94,6 +94,7 @@ class Call(Expr):
     function: ScalarFunction
     args: tuple[Expr, ...] = field()
     type: HiveType
+    written: Expr | None = None  # what to show people, if a rule has put this in its place
 
     def __post_init__(self) -> None:
         self._derive(self.function, self.args, self.type, deterministic=self.function.deterministic)

@@ -60,10 +60,10 @@ def test_formatted_and_dependency_are_json(explain):
     assert json.loads(line)["input_partitions"] == [{"partitionName": "default@sale@day=b"}]
 
 
-def test_cached_columns_say_how_they_are_held(hive):
+def test_conditions_on_cached_columns_read_as_written(hive):
     hive("CREATE TABLE t AS SELECT 1.25 AS price UNION ALL SELECT 2.5; SET dagengine.cache.after.reads=0")
     lines = [line.strip() for line in hive("EXPLAIN SELECT count(*) FROM t WHERE price > 1.5")]
-    assert {"read from: the column cache", "predicate: unscaled(price) > 150 (type: boolean)"} <= set(lines)
+    assert {"read from: the column cache", "predicate: price > 1.50 (type: boolean)"} <= set(lines)
 
 
 def test_a_command_is_explained_and_not_run(explain, hive):

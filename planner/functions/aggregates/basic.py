@@ -74,9 +74,8 @@ def sum_(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     result = DecimalType(min(precision, MAX_PRECISION), value.type.scale)
     if precision <= MAX_PRECISION:
         return AggregateCall(primitives.SUM, (value,), result, distinct)
-    any_values = call(">", count((value,), distinct, context), Literal(0, BIGINT))
     total = AggregateCall(primitives.WIDE_SUM, (value,), result, distinct)
-    return call("if", any_values, total, Literal(None, result))
+    return Call(primitives.SUM_IF_ANY, (total, count((value,), distinct, context)), result)
 
 
 def _divide_decimal(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
@@ -96,7 +95,7 @@ def avg(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     """avg(x) - The mean of the non-NULL values, or NULL if there are none.
 
     The mean of a DECIMAL has four more decimal places; any other is a DOUBLE.
-    A string that is not a number counts as 0.
+    A string that is not a number counts as 0, but is left out over a window.
     > SELECT avg(x) FROM (SELECT explode(array(1, 2, NULL)) AS x) t
     1.5
     """

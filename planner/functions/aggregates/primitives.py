@@ -6,7 +6,7 @@ import polars as pl
 
 from formats.types import FLOATS, MAX_PRECISION
 from planner.plan.expressions import AggregateCall, Column
-from planner.plan.functions import AggregateFunction
+from planner.plan.functions import AggregateFunction, ScalarFunction
 
 Args = Sequence[pl.Expr]
 
@@ -59,6 +59,10 @@ def _wide_sum(call: AggregateCall, args: Args) -> pl.Expr:
     return checked_decimal(unscaled.sum(), unscaled.cast(pl.Float64).sum(), call.type.dtype)
 
 
+def _merge_wide_sums(call: AggregateCall, args: Args) -> pl.Expr:
+    return pl.when(args[0].null_count() == 0).then(_wide_sum(call, args))
+
+
 def _max(call: AggregateCall, args: Args) -> pl.Expr:
     # To Hive NaN is the largest double. Polars' plain min and max both pass over it.
     return args[0].nan_max() if call.type in FLOATS else args[0].max()
@@ -66,10 +70,6 @@ def _max(call: AggregateCall, args: Args) -> pl.Expr:
 
 def _elements(lists: pl.Expr) -> pl.Expr:
     return lists.explode(empty_as_null=False, keep_nulls=False)
-
-
-def _merge_wide_sums(call: AggregateCall, args: Args) -> pl.Expr:
-    return pl.when(args[0].null_count() == 0).then(_wide_sum(call, args))
 
 
 def _collector(name: str, gather: Callable[[pl.Expr], pl.Expr], ordered: bool) -> AggregateFunction:
@@ -86,6 +86,7 @@ COUNT = AggregateFunction(
 SUM = AggregateFunction("sum", _sum, merge_alike)
 # For decimals that can overflow. It gives 0 for no values, so that a partial result of NULL always means overflow.
 WIDE_SUM = AggregateFunction("sum", _wide_sum, merged_by(AggregateFunction("merge_sum", _merge_wide_sums, merge_alike)))
+SUM_IF_ANY = ScalarFunction("sum_if_any", lambda _, args: pl.when(args[1] > 0).then(args[0]))  # takes it and a count
 MIN = AggregateFunction("min", lambda _, args: args[0].min(), merge_alike)
 MAX = AggregateFunction("max", _max, merge_alike)
 ANY_VALUE = AggregateFunction("any_value", lambda _, args: args[0].first(), merge_alike)

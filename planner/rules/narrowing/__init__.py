@@ -41,6 +41,7 @@ class Narrowing:
     def __init__(self, resident: Mapping[Scan, Mapping[str, ResidentColumn]], bounds: dict[Expr, int]) -> None:
         self._resident = resident
         self._arithmetic = Arithmetic(bounds)
+        self._plain_sums: set[Column] = set()  # NULL for no values, so they need no count beside them
         self._shared: dict[Operator, Narrowed] = {}
 
     def restored(self, node: Operator) -> Operator:
@@ -140,6 +141,7 @@ class Narrowing:
                     )
                 else:
                     aggregates[column] = replace(aggregate, function=SUM_UNSCALED, args=(narrow,))
+                self._plain_sums.add(_key(column, restorers))
             else:
                 aggregates[column] = replace(aggregate, args=args)
         keys = tuple(_key(key, below) for key in node.keys)
@@ -164,6 +166,14 @@ class Narrowing:
         return Union(inputs, tuple(columns)), restorers
 
     def _expression(self, expr: Expr, restorers: Restorers) -> Expr:
+        narrowed = self._narrowed(expr, restorers)
+        if narrowed is expr or isinstance(expr, Column) or is_call(expr, "and", "or"):
+            return narrowed
+        if narrow_form(narrowed) or is_call(narrowed, "and"):  # rules take these apart
+            narrowed = map_args(narrowed, lambda part: _shown_as(part, expr))
+        return _shown_as(narrowed, expr)
+
+    def _narrowed(self, expr: Expr, restorers: Restorers) -> Expr:
         if isinstance(expr, Column):
             return restorers.get(expr, expr)
         if not isinstance(expr, Call) or not expr.columns:
@@ -175,9 +185,15 @@ class Narrowing:
                 return simpler
         expr = map_args(expr, lambda arg: self._expression(arg, restorers))
         assert isinstance(expr, Call)
+        if expr.name == "sum_if_any" and not expr.args[0].columns.isdisjoint(self._plain_sums):
+            return expr.args[0]
         if expr.name in ("isnull", "isnotnull") and (narrow := narrow_form(expr.args[0])):
             return call(expr.name, narrow)
         return (expr.name in COMPARISONS and compare_codes(expr)) or self._arithmetic.narrow(expr) or expr
+
+
+def _shown_as(narrowed: Expr, written: Expr) -> Expr:
+    return replace(narrowed, written=written) if isinstance(narrowed, Call) else narrowed
 
 
 def _tests_null(expr: Call) -> bool:

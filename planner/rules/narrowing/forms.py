@@ -32,7 +32,7 @@ def lookup(values: pl.Series, ordered: bool = False) -> Lookup:
     def lower(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
         return pl.lit(values).gather(args[0])
 
-    return Lookup("decode" if ordered else "lookup", lower, values=values, ordered=ordered)
+    return Lookup("from_dictionary" if ordered else "lookup", lower, values=values, ordered=ordered)
 
 
 # Two scans of one column get the same function, so that their codes can be compared.

@@ -61,8 +61,7 @@ def _sum(rows: pl.DataFrame, call: AggregateCall, arg: pl.Expr, frame: Frame) ->
     if call.function is primitives.WIDE_SUM:
         estimate = _float_sum(rows, arg.to_physical().cast(pl.Float64), frame)
         total = primitives.checked_decimal(_total(arg.to_physical()), pl.lit(estimate), dtype)
-        return rows.select(total).to_series()
-    if dtype.is_float():
+    elif dtype.is_float():
         total = pl.lit(_float_sum(rows, arg.cast(dtype), frame))
     elif dtype.is_decimal():
         total = _total(arg.to_physical()).reinterpret(dtype=dtype)
