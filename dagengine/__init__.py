@@ -1,1 +1,52 @@
-"""Apache Hive on Tez as a Python package."""
+"""Apache Hive on Tez as a Python package, and a PEP 249 module. Start with `connect`.
+
+Each name loads at its first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dagengine.api.connection import Connection as Connection
+    from dagengine.api.connection import connect as connect
+    from dagengine.api.cursor import Cursor as Cursor
+    from dagengine.api.dbtypes import *  # noqa: F403
+    from dagengine.api.exceptions import *  # noqa: F403
+    from dagengine.api.magic import load_ipython_extension as load_ipython_extension
+    from dagengine.api.plans import Plan as Plan
+    from dagengine.api.program import Program as Program
+    from dagengine.api.testing import Hive as Hive
+    from dagengine.udfs.declarations import udaf as udaf
+    from dagengine.udfs.declarations import udf as udf
+    from dagengine.udfs.declarations import udtf as udtf
+
+apilevel = "2.0"
+paramstyle = "qmark"
+threadsafety = 1  # threads share the module, and each has its own connection
+
+_EXPORTS = {
+    "api.connection": "Connection connect",
+    "api.cursor": "Cursor",
+    "api.dbtypes": "BINARY DATETIME NUMBER ROWID STRING Binary Date DateFromTicks Time TimeFromTicks Timestamp "
+    "TimestampFromTicks",
+    "api.exceptions": "CancelledError DataError DatabaseError Error IntegrityError InterfaceError InternalError "
+    "NotSupportedError OperationalError ParseError ProgrammingError SemanticError UserCodeError Warning",
+    "api.magic": "load_ipython_extension",
+    "api.plans": "Plan",
+    "api.program": "Program",
+    "api.testing": "Hive",
+    "udfs.declarations": "udaf udf udtf",
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+
+def __dir__() -> list[str]:
+    return sorted(["apilevel", "paramstyle", "threadsafety", *_MODULE_OF])
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'dagengine' has no attribute '{name}'")
+        return getattr(import_module(f"dagengine.{_MODULE_OF[name]}"), name)

@@ -28,6 +28,10 @@ class DataError(HiveError):
     label = "HiveException"
 
 
+class ConstraintError(DataError):
+    """A row breaks a NOT NULL or CHECK constraint."""
+
+
 class StorageError(HiveError):
     """A table's SerDe, format or properties are unknown, malformed or cannot hold its columns."""
 

@@ -62,8 +62,9 @@ class CommandCheck:
                     self._requires(table, "SELECT")  # statistics and partition names are data
             case show.ShowPartitions(table):
                 self._requires(table, "SELECT")
-            case show.ShowTableStatus(partition=partition) if not partition:
-                pass
+            case show.ShowTableStatus(database, pattern, partition):
+                if partition:
+                    self._requires(TableName(database, (pattern or "").lower()), "SELECT")
             case grants.ShowGrants(principal, subject):
                 if principal not in (self._user.user, PUBLIC):
                     if subject is None:
@@ -76,7 +77,7 @@ class CommandCheck:
             case plain.ShowSettings(name):
                 if name is not None and not self._user.sees_variable(name):
                     self._user.check_outside(f"read {name}")
-            case drop.DropFunction(macro=True):
+            case drop.DropMacro():
                 pass
             case _:
                 return False

@@ -13,10 +13,14 @@ SUBCOMMANDS = {
     "demo": ("dagengine.cli.demo", "show diagrams, mr against tez, and vectorization on generated data"),
     "dag": ("dagengine.cli.dag", "draw a query's plan, or what happened when it ran"),
     "compare": ("dagengine.cli.compare", "time a query under several settings, and say why one wins"),
+    "hcat": ("dagengine.cli.hcat", "run only statements about metadata, as HCatalog's hcat does"),
     "import": ("dagengine.cli.import_file", "make a table from a CSV, TSV, JSON Lines, Excel, Parquet or ORC file"),
     "load": ("dagengine.cli.load", "generate a TPC-H or TPC-DS database"),
+    "server": ("dagengine.cli.server", "be a HiveServer2 for Beeline, JDBC, dbt and BI tools"),
+    "users": ("dagengine.cli.users", "list, add and remove the server's users, and change their passwords"),
 }
-_HIVE = ("dagengine.cli.hive", "run HiveQL as Hive's CLI does; with neither -e nor -f, start a shell")
+_BEELINE = ("dagengine.cli.beeline", "run HiveQL on a HiveServer2, as Beeline does")
+_HIVE = ("dagengine.cli.hive", "run HiveQL as Hive's CLI does, or with -u URL on a server; without -e or -f, a shell")
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -37,7 +41,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def _dispatch(arguments: Sequence[str]) -> int:
     name = arguments[0] if arguments and arguments[0] in SUBCOMMANDS else ""
-    module_name, summary = SUBCOMMANDS.get(name, _HIVE)
+    module_name, summary = SUBCOMMANDS.get(name, _BEELINE if "-u" in arguments else _HIVE)
     listing = "".join(f"\n  {other:<10}{text}" for other, (_, text) in SUBCOMMANDS.items())
     parser = ArgumentParser(
         prog=f"dagengine {name}".strip(),

@@ -13,7 +13,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from formats.table import Partition, Table, TableKind
 from formats.types import ArrayType, Field, HiveType, MapType, StructType
-from planner import functions
+from planner.functions import Entry
 from planner.hiveql.commands.describe import DescribeDatabase, DescribeFunction, DescribeTable
 from planner.settings import tables
 
@@ -95,8 +95,13 @@ def describe_function(command: DescribeFunction, session: Session) -> Result:
     if name in session.macros:
         lines = [f"There is no documentation for function '{command.name}'"]
         lines += ["Function type:TEMPORARY"] * command.extended
-    elif (entry := functions.lookup(name)) and entry.doc:
+    elif (entry := _function(name, session)) and entry.doc:
         lines = entry.extended_help() if command.extended else [entry.help]
     else:
         lines = [f"Function '{command.name}' does not exist."]
     return Result.of_text(["tab_name"], [[line] for line in lines])
+
+
+def _function(name: str, session: Session) -> Entry | None:
+    with session.warehouse.snapshot() as snapshot:
+        return session.query_context(snapshot).function(name)

@@ -15,7 +15,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from formats.table import Table, TableKind
 from planner.errors import SemanticError, did_you_mean
-from planner.hiveql.commands.drop import DropDatabase, DropFunction, DropTable, Truncate
+from planner.hiveql.commands.drop import DropDatabase, DropMacro, DropTable, Truncate
 from planner.settings import tables
 
 
@@ -29,6 +29,8 @@ def drop_database(command: DropDatabase, session: Session) -> Result:
     names = session.warehouse.table_names(database)
     if names and not command.cascade:
         raise SemanticError(f"Database {database} is not empty. Drop its tables first, or add CASCADE.")
+    if find_database(database, session).functions and not command.cascade:
+        raise SemanticError(f"Database {database} is not empty. Drop its functions first, or add CASCADE.")
     with session.warehouse.change(*[(database, name) for name in names]) as change:
         for name in names:
             while table := change.table(database, name):  # a temporary table may hide a permanent one
@@ -55,8 +57,8 @@ def drop_table(command: DropTable, session: Session) -> Result:
 
 
 @handler.register
-def drop_function(command: DropFunction, session: Session) -> Result:
-    if command.macro and command.name in session.macros:
+def drop_macro(command: DropMacro, session: Session) -> Result:
+    if command.name in session.macros:
         del session.macros[command.name]
     elif not (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
         raise SemanticError(f"Invalid function {command.name}.{did_you_mean(command.name, session.macros)}")

@@ -148,7 +148,8 @@ def show_create_database(command: show.ShowCreateDatabase, session: Session) -> 
 
 @handler.register
 def show_functions(command: show.ShowFunctions, session: Session) -> Result:
-    return _lines("tab_name", _matching({*functions.names(), *session.macros}, command.pattern, command.like))
+    names = {*functions.names(), *session.macros, *session.functions.names()}
+    return _lines("tab_name", _matching(names, command.pattern, command.like))
 
 
 @handler.register

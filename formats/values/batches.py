@@ -1,6 +1,7 @@
 """The ways out of one Polars expression: a function of whole batches and, last, Python over distinct values."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -18,12 +19,33 @@ def over_batches(function: Callable[..., pl.Series], args: Sequence[pl.Expr], dt
     return pl.map_batches(list(args), apply, return_dtype=dtype, is_elementwise=True)
 
 
+def several_texts(function: Callable[[pl.Series], Sequence[pl.Series]], value: pl.Expr, count: int) -> pl.Expr:
+    """A struct of the `count` columns of strings that a function makes of each batch."""
+    names = [str(place) for place in range(count)]
+
+    def apply(batch: pl.Series) -> pl.Series:
+        return pl.DataFrame(dict(zip(names, function(batch), strict=True))).to_struct()
+
+    return over_batches(apply, [value], pl.Struct(dict.fromkeys(names, pl.String)))
+
+
+def interleave(chosen: pl.Series, where_true: pl.Series, where_false: pl.Series) -> pl.Series:
+    """Put together again the results for the rows that a mask kept, and for those that it dropped."""
+    if not len(where_false):
+        return where_true
+    taken = chosen.cum_sum()
+    others = pl.int_range(len(where_true), len(where_true) + len(chosen), dtype=taken.dtype, eager=True) - taken
+    return pl.concat([where_true, where_false], rechunk=True).gather((taken - 1).zip_with(chosen, others))
+
+
 def deferred(build: Callable[..., pl.Expr], args: Sequence[pl.Expr], dtype: pl.DataType) -> pl.Expr:
     """Equals `build(*args)`, but is built only when a batch reaches it, and computes each argument once."""
 
+    names = [f"a{place}" for place in range(len(args))]
+    built = cache(lambda: build(*map(pl.col, names)))
+
     def apply(*batch: pl.Series) -> pl.Series:
-        frame = pl.DataFrame({f"a{place}": series for place, series in enumerate(batch)})
-        return frame.select(build(*map(pl.col, frame.columns))).to_series()
+        return pl.DataFrame(dict(zip(names, batch, strict=True))).select(built()).to_series()
 
     return over_batches(apply, args, dtype)
 
@@ -50,9 +72,18 @@ def map_distinct(
     function: Callable[..., Any], batch: Sequence[pl.Series], dtype: pl.DataType, strict: bool = True
 ) -> pl.Series:
     """`over_distinct` for Series in hand."""
-    columns = {
-        f"a{place}": series.to_physical() if series.dtype == pl.Date else series for place, series in enumerate(batch)
-    }
+
+    def compute(*columns: pl.Series) -> pl.Series:
+        frame = pl.DataFrame([series.to_physical() if series.dtype == pl.Date else series for series in columns])
+        values = [None if strict and None in row else function(*row) for row in frame.iter_rows()]
+        return pl.Series(values, dtype=pl.Int32).cast(dtype) if dtype == pl.Date else pl.Series(values, dtype=dtype)
+
+    return over_distinct_rows(compute, batch)
+
+
+def over_distinct_rows(compute: Callable[..., pl.Series], batch: Sequence[pl.Series]) -> pl.Series:
+    """Apply an elementwise function of Series to the batch's distinct rows alone."""
+    columns = {f"a{place}": series for place, series in enumerate(batch)}
     frame = pl.DataFrame(columns)
     # Polars takes -0.0 and 0.0 for one key; their bits differ.
     frame = frame.with_columns(
@@ -62,11 +93,7 @@ def map_distinct(
     )
     distinct = frame.unique()
     repeats = distinct.height < frame.height
-    rows = (distinct if repeats else frame).select(*columns).iter_rows()
-    values = [None if strict and None in row else function(*row) for row in rows]
-    results = (
-        pl.Series("result", values, pl.Int32).cast(dtype) if dtype == pl.Date else pl.Series("result", values, dtype)
-    )
+    results = compute(*(distinct if repeats else frame)[list(columns)]).alias("result")
     if not repeats:
         return results
     return frame.join(

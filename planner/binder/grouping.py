@@ -142,8 +142,8 @@ class GroupBinder(ExpressionBinder):
 
     def aggregate(self, node: Invocation) -> Expr:
         args = [] if counts_rows(node) else self._rows.arguments(node.expressions)
-        functions = self.env.state.functions
-        return self._collect(aggregate_call(node.this, *args, distinct=node.args["distinct"], context=functions))
+        function, functions = self.env.function(node) or node.this, self.env.state.functions
+        return self._collect(aggregate_call(function, *args, distinct=node.args["distinct"], context=functions))
 
     def _collect(self, value: Expr) -> Expr:
         if not isinstance(value, AggregateCall):

@@ -59,7 +59,8 @@ class WindowBinder(GroupBinder):
         self._enclosing.pop()
 
         frame, functions = _frame(spec, list(order_by)), self.env.state.functions
-        value = window_call(node.this, *args, frame=frame, distinct=node.args["distinct"], context=functions)
+        function = self.env.function(node) or node.this
+        value = window_call(function, *args, frame=frame, distinct=node.args["distinct"], context=functions)
         arrangement = _Arrangement(
             tuple(dict.fromkeys(key for key in partition_by if not isinstance(key, Literal))),
             tuple((key, *direction) for key, direction in order_by.items()),

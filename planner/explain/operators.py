@@ -70,6 +70,12 @@ def describe(node: op.Operator, plan: Pipelines) -> tuple[str, Tree]:
         case op.Transform():
             names = show.listed(node.columns)
             return "Transform Operator", {"command:": visible(node.command), "outputColumnNames:": names}
+        case op.Process():
+            return "Python Operator", {
+                "function:": visible(node.name),
+                "called:": "once in each task" if node.streamed is None else "for each batch",
+                "outputColumnNames:": show.listed(node.columns),
+            }
         case op.Write():
             return "File Output Operator", {"table:": describe_table(node.target.table, node.target.directory)}
         case op.Fetch():

@@ -2,16 +2,16 @@
 
 import polars as pl
 
-from formats.errors import DataError
+from formats.errors import ConstraintError, DataError
 from formats.types import BIGINT, BOOLEAN, STRING, VOID
 from formats.values.batches import over_batches
 from planner.functions.signatures import constant, loose, optional, scalar
 
 
-def _require(holds: pl.Expr, message: str) -> pl.Expr:
+def _require(holds: pl.Expr, message: str, error: type[DataError] = DataError) -> pl.Expr:
     def check(batch: pl.Series) -> pl.Series:
         if not batch.all():
-            raise DataError(message)
+            raise error(message)
         return batch
 
     if holds.meta.root_names():
@@ -40,7 +40,7 @@ def assert_true(condition: pl.Expr) -> pl.Expr:
     deterministic=False,
 )
 def enforce_constraint(condition: pl.Expr, message: str) -> pl.Expr:
-    return _require(condition.fill_null(True), message)
+    return _require(condition.fill_null(True), message, ConstraintError)
 
 
 @scalar("sq_count_check", BIGINT, returns=BOOLEAN, strict=False, deterministic=False)

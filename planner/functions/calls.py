@@ -1,6 +1,6 @@
 """Turns a name and typed arguments into a typed expression."""
 
-from formats.types import HiveType
+from formats.types import DOUBLE, HiveType, is_text
 from formats.values.convert import can_convert
 from planner.errors import SemanticError, did_you_mean
 from planner.functions.folding import fold
@@ -16,8 +16,9 @@ _PLACES = {
 }
 
 
-def _find(name: str, count: int, *kinds: Kind) -> Entry:
-    entry = lookup(name.lower())
+def _find(function: str | Entry, count: int, *kinds: Kind) -> Entry:
+    """A name is that of a built-in function. A user's comes as its entry."""
+    entry, name = (lookup(function.lower()), function) if isinstance(function, str) else (function, function.name)
     if entry is None:
         raise SemanticError(f"Invalid function '{name}'.{did_you_mean(name, names())}")
     if entry.kind not in kinds:
@@ -26,7 +27,7 @@ def _find(name: str, count: int, *kinds: Kind) -> Entry:
     return entry
 
 
-def call(name: str, *args: Expr, context: FunctionContext = DEFAULT) -> Expr:
+def call(name: str | Entry, *args: Expr, context: FunctionContext = DEFAULT) -> Expr:
     """Check and cast the arguments, type the result, and fold it if it is constant."""
     result: Expr = _find(name, len(args), "scalar").resolve(args, context)
     return fold(result) if isinstance(result, Call) else result
@@ -40,20 +41,23 @@ def cast(expr: Expr, target: HiveType) -> Expr:
     return fold(Call(CAST, (expr,), target))
 
 
-def aggregate_call(name: str, *args: Expr, distinct: bool = False, context: FunctionContext = DEFAULT) -> Expr:
+def aggregate_call(name: str | Entry, *args: Expr, distinct: bool = False, context: FunctionContext = DEFAULT) -> Expr:
     """Return an expression whose leaves are primitive AggregateCalls. count(*) has no arguments."""
     result: Expr = _find(name, len(args), "aggregate").resolve(args, distinct, context)
     return result
 
 
 def window_call(
-    name: str, *args: Expr, frame: Frame, distinct: bool = False, context: FunctionContext = DEFAULT
+    name: str | Entry, *args: Expr, frame: Frame, distinct: bool = False, context: FunctionContext = DEFAULT
 ) -> Expr:
     """Return an expression whose leaves are WindowCalls."""
     entry = _find(name, len(args), "window", "aggregate")
     if entry.kind == "window":
         result: Expr = entry.resolve(args, frame, distinct, context)
         return result
+
+    if entry.name == "avg" and is_text(args[0].type):  # with GROUP BY, text that is no number counts as 0
+        args = (cast(args[0], DOUBLE),)
 
     def over_frame(expr: Expr) -> Expr:
         # An aggregate in the arguments, as in sum(sum(x)) OVER (), belongs to the GROUP BY.
@@ -64,6 +68,6 @@ def window_call(
     return over_frame(entry.resolve(args, distinct, context))
 
 
-def table_call(name: str, *args: Expr, context: FunctionContext = DEFAULT) -> TableRows:
+def table_call(name: str | Entry, *args: Expr, context: FunctionContext = DEFAULT) -> TableRows:
     result: TableRows = _find(name, len(args), "table").resolve(args, context)
     return result

@@ -73,6 +73,7 @@ class Entry:
     arity: Arity = (0, None)
     aliases: tuple[str, ...] = ()
     java_class: str | None = None
+    origin: str = "BUILTIN"  # or a user's: TEMPORARY or PERSISTENT
 
     @property
     def help(self) -> str:
@@ -100,7 +101,7 @@ class Entry:
                 lines += [f"  > {example.query};", *[f"  {line}" for line in example.lines]]
         if self.java_class:
             lines.append(f"Function class:{self.java_class}")
-        return [*lines, "Function type:BUILTIN"]
+        return [*lines, f"Function type:{self.origin}"]
 
     def check_arity(self, count: int) -> None:
         least, most = (self.arity, self.arity) if isinstance(self.arity, int) else self.arity

@@ -134,7 +134,8 @@ class ExpressionParser(BaseParser):
         token, word = self._curr, self._words[self._index]
         kind = token.token_type
         if kind in NAME_TOKENS:
-            return self._call() if self._words[self._index + 1] == "(" else self._identifier()
+            after = self._words[self._index + 1]
+            return self._call() if after == "(" or (after == "." and self._word(3) == "(") else self._identifier()
         if kind is TokenType.NUMBER or kind is TokenType.STRING:
             literal = self._literal()
             return self._interval(literal, token) if self._words[self._index] in _INTERVAL_UNITS else literal
@@ -251,6 +252,8 @@ class ExpressionParser(BaseParser):
     def _call(self) -> Invocation:
         token, name = self._curr, self._curr.text.lower()
         self._advance()
+        if self._accept("."):  # a permanent function, with its database
+            name += "." + self._name()
         self._expect("(")
         distinct = self._accept("DISTINCT")
         if not distinct:

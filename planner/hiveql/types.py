@@ -35,6 +35,16 @@ def parse_type(text: str) -> HiveType:
     return parsed
 
 
+def parse_columns(text: str) -> tuple[Field, ...]:
+    """Parse a list such as `name STRING, age INT`."""
+    cursor = Cursor(text)
+    columns = cursor.separated(lambda: Field(cursor.name("a column name"), read_type(cursor)))
+    cursor.end()
+    if len({column.name for column in columns}) < len(columns):
+        raise SemanticError(f"The columns '{text}' need different names.")
+    return columns
+
+
 def read_type(cursor: Cursor, depth: int = 0) -> HiveType:
     if depth > MAX_NESTING:
         raise cursor.error(f"A type may nest at most {MAX_NESTING} levels deep.")
@@ -92,11 +102,11 @@ def _bounded_text(cursor: Cursor, token: Token) -> HiveType:
 
 def _nested(cursor: Cursor, token: Token, depth: int) -> HiveType:
     def member() -> Field:
-        name = cursor.name("a field name")
+        spelling, name = cursor.token.text, cursor.name("a field name")
         cursor.expect(":")
         member_type = read_type(cursor, depth)
         cursor.string_after("COMMENT")  # Hive reads it and keeps nothing
-        return Field(name, member_type)
+        return Field(name, member_type, spelling=None if spelling == name else spelling)
 
     match token.keyword:
         case "ARRAY":

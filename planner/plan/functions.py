@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -20,6 +21,8 @@ class ScalarFunction:
     strict: bool = True  # NULL whenever any argument is NULL; outer joins are simplified on the strength of this
     deterministic: bool = True  # False also keeps a call with an effect, such as assert_true, where it was written
     in_python: Callable[[Call], bool] = lambda call: False  # whether `lower` leaves Polars for this call
+    # For a function of a value and constants: gives a struct of its results for several lists of constants at once.
+    together: Callable[[pl.Expr, Sequence[tuple[Any, ...]]], pl.Expr] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,11 @@ class Lookup(ScalarFunction):
 
     values: pl.Series = field(default_factory=pl.Series)
     ordered: bool = False  # the values are distinct and rising
+
+
+@dataclass(frozen=True, eq=False)
+class UserFunction(ScalarFunction):
+    """May raise on any row, so it must not see those that a condition rules out."""
 
 
 @dataclass(frozen=True, eq=False)

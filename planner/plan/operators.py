@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Self
 
+import polars as pl
+
 from formats.table import Partition, Storage, Table
 from planner.plan.expressions import AggregateCall, Column, Expr, SortKey, WindowCall
 from planner.plan.immutable import cached_property, changed
@@ -295,6 +297,36 @@ class Transform(Unary):
     @property
     def expressions(self) -> tuple[Expr, ...]:
         return self.child.output
+
+
+@dataclass(frozen=True, eq=False)
+class Process(Operator):
+    """A hand-built DAG's vertex. `function` takes a frame of each input's `reads`, and gives one of `columns`.
+
+    It is called for each batch of the input at `streamed`, with all of the others; without one, once in each task.
+    """
+
+    inputs: tuple[Operator, ...]
+    reads: tuple[tuple[Column, ...], ...]
+    columns: tuple[Column, ...]
+    name: str
+    function: Callable[..., pl.DataFrame]
+    streamed: int | None = None
+
+    @property
+    def children(self) -> tuple[Operator, ...]:
+        return self.inputs
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return self.columns
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return tuple(column for columns in self.reads for column in columns)
+
+    def with_children(self, *children: Operator) -> Self:
+        return changed(self, inputs=children)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,7 @@ from planner.plan.operators import (
     Limit,
     Operator,
     Phase,
+    Process,
     Project,
     Scan,
     Sort,
@@ -87,6 +88,11 @@ class Pipeline:
             case Union():
                 branches = [(self._lower(b), dict(zip(node.columns, b.output, strict=True))) for b in node.inputs]
                 return pl.concat([apply_project(frame, items) for frame, items in branches])
+            case Process():
+                from dagengine.runtime.operators.process import apply_process
+
+                self._multiplies = True
+                return apply_process([self._lower(child) for child in node.inputs], node, self._attempt.stop)
             case Join():
                 return self._join(node)
             case Aggregate():

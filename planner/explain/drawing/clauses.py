@@ -62,6 +62,9 @@ def _clauses(node: op.Operator, plan: Pipelines) -> Iterator[Clause]:
             yield "LATERAL", f"VIEW {view} AS {show.listed(node.columns)}"
         case op.Transform():
             yield "TRANSFORM", f"({show.listed(node.child.output)}) USING {quoted(node.command)}"
+        case op.Process():
+            yield from (("AND", plan.source(branch) or "") for branch in plan.branches(node))
+            yield "PYTHON", f"{visible(node.name)} AS {show.listed(node.columns)}"
         case op.Write():
             yield _write(node.target)
         case op.Fetch():

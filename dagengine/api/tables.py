@@ -1,0 +1,130 @@
+"""Data frames and Python rows into tables."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import polars as pl
+
+from dagengine.api.parameters import literal
+from dagengine.commands import describe_target
+from dagengine.commands.lookup import find_table
+from dagengine.programs.writing import Destination
+from dagengine.result import Result
+from dagengine.scripts import backticked
+from dagengine.session import Session
+from dagengine.values.frames import as_frame, from_series, hive_type_of, is_frame
+from dagengine.values.objects import from_objects, members_of
+from dagengine.warehouse.writer import write_rows
+from formats.conform import evolve
+from formats.errors import DataError
+from formats.types import TIMESTAMP, Field, HiveType, LocalTimestampType
+from formats.values.convert import convert
+from planner.binder.plans import one_row
+from planner.errors import SemanticError, did_you_mean
+from planner.hiveql.commands import CreateTable
+from planner.hiveql.commands.cursor import TableName
+from planner.hiveql.commands.storage import StorageClause
+from planner.plan.expressions import Column
+from planner.plan.operators import Process, Statement, WriteTarget
+from planner.settings.language import session_zone
+
+
+def table_name(text: str) -> TableName:
+    database, _, name = text.lower().replace("`", "").rpartition(".")
+    return TableName(database or None, name)
+
+
+def quoted_table(text: str) -> str:
+    name = table_name(text)
+    return ".".join(backticked(part) for part in (name.database, name.name) if part is not None)
+
+
+def destination(table: str, partition: Mapping[str, Any] | None, overwrite: bool) -> Destination:
+    values = {name.lower(): literal(value) for name, value in (partition or {}).items()}
+    return Destination(table_name(table), values, overwrite)
+
+
+def register(session: Session, name: str, data: Any) -> None:
+    """Copy a frame into a temporary Parquet table, in place of any temporary table of that name."""
+    from dagengine.importing.contents import storable
+
+    rows = as_frame(data).lazy()
+    given = _columns_of(rows.collect_schema())
+    columns = tuple(
+        Field(each.name, TIMESTAMP if isinstance(each.type, LocalTimestampType) else storable(each.type))
+        for each in given
+    )
+    properties = {"parquet.compression": "uncompressed"}
+    command = CreateTable(
+        table_name(name), True, columns=columns, storage=StorageClause(format_name="parquet"), properties=properties
+    )
+    table = describe_target(command, session)
+    zoned = LocalTimestampType(session_zone(session.settings))
+
+    def stored(series: pl.Series, found: HiveType, wanted: HiveType) -> pl.Series:
+        with _about(series.name):
+            held = from_series(series, found).to_frame()
+        if isinstance(found, LocalTimestampType):
+            return held.select(convert(pl.nth(0), zoned, wanted)).to_series()
+        return held.to_series() if found == wanted else held.select(evolve(pl.nth(0), found, wanted)).to_series()
+
+    types = [column.type for column in given], [column.type for column in columns]
+    batches = (pl.DataFrame(list(map(stored, batch, *types))) for batch in rows.collect_batches())
+    if (old := session.warehouse.table(table.database, table.name)) and old.temporary:
+        session.execute(f"DROP TABLE {quoted_table(name)}")
+    target = WriteTarget(table, create=True)
+    with session.warehouse.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
+        pending.commit([write_rows(batches, pending.staging(target), 0)])
+
+
+def insert(session: Session, place: Destination, data: Any) -> Result:
+    table = find_table(place.table, session)
+    fields = [field for field in (*table.columns, *table.partition_columns) if field.name not in place.partition]
+    values = _from_frame(as_frame(data).lazy().collect(), fields) if is_frame(data) else _from_rows(data, fields)
+    frame = pl.DataFrame({field.name: series for field, series in values.items()})
+    columns = tuple(Column(field.name, field.type) for field in values)
+    source = Process((one_row(),), ((),), columns, "rows", lambda _: frame)
+    return session.execute_plan(lambda context: Statement((place.bind(source, context),)))
+
+
+def _columns_of(schema: pl.Schema) -> list[Field]:
+    if len({name.lower() for name in schema}) < len(schema):
+        raise SemanticError("The frame has columns whose names differ only in case, which Hive ignores.")
+    columns = []
+    for name, dtype in schema.items():
+        with _about(name):
+            columns.append(Field(name.lower(), hive_type_of(dtype)))
+    return columns
+
+
+def _from_frame(frame: pl.DataFrame, fields: Sequence[Field]) -> dict[Field, pl.Series]:
+    known, values = {field.name: field for field in fields}, {}
+    for series, column in zip(frame, _columns_of(frame.schema), strict=True):
+        if column.name not in known:
+            raise SemanticError(f"The table takes no column '{series.name}'.{did_you_mean(series.name, known)}")
+        with _about(series.name):
+            values[known[column.name]] = from_series(series, known[column.name].type)
+    if not values:
+        raise SemanticError("The frame has no columns.")
+    return values
+
+
+def _from_rows(data: Iterable[Any], fields: Sequence[Field]) -> dict[Field, pl.Series]:
+    names, values = [field.name for field in fields], {}
+    try:
+        rows = [members_of(row, names) for row in data]
+    except ValueError as error:
+        raise DataError(f"A row does not fit the table: {error}.") from None
+    for place, field in enumerate(fields):
+        with _about(field.name):
+            values[field] = from_objects([row[place] for row in rows], field.type)
+    return values
+
+
+@contextmanager
+def _about(column: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise DataError(f"Cannot store the column {column}: {error}.") from None

@@ -1,0 +1,1 @@
+"""User-defined functions in Python: how they are declared, found, typed and called."""
