@@ -61,7 +61,7 @@ class Session:
         self.macros: dict[str, Macro] = {}
         self.resources: dict[str, list[str]] = {"file": [], "jar": [], "archive": []}
         self.cancelled = Event()
-        self.warehouse = Warehouse(self.settings, self.cancelled)
+        self.warehouse = self._new_warehouse()
         self.functions = FunctionTable(self.warehouse, self.settings)
         self.history = Recorder(self.warehouse)
         self.entry: Entry | None = None  # of the statement that is being executed
@@ -161,6 +161,9 @@ class Session:
     @cached_property
     def _threads(self) -> Threads:
         return Threads(self.settings[PARALLEL_TASKS])
+
+    def _new_warehouse(self) -> Warehouse:
+        return Warehouse(self.settings, self.cancelled)
 
     def _executor(self) -> Executor:
         if self.settings[EXECUTOR] == "threads":

@@ -17,7 +17,7 @@ class AccessError(HiveError):
 
 @dataclass(frozen=True)
 class Rights:
-    """An administrator's, or those of a session without a login. A subclass raises `AccessError` where it allows less."""
+    """These allow everything. A subclass raises `AccessError` where it allows less."""
 
     user: str | None = None  # None is the user who owns the process
 

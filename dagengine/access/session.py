@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from threading import Event
+from typing import Any
 
 from dagengine.access.accounts import User
 from dagengine.access.commands import CommandCheck
 from dagengine.access.logins import Logins
 from dagengine.access.privileges import Privileges
 from dagengine.commands import run_command
+from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse import Warehouse
 from planner.hiveql.commands import Command
@@ -22,19 +24,17 @@ class UserSession(Session):
 
     def __init__(self, user: User, logins: Logins, settings: Mapping[str, str], variables: Mapping[str, str]) -> None:
         """`settings` and `variables` are the server's own. Give those that a client asks for to `set`."""
-        super().__init__(settings, variables)
         self.user = user
-        self.history.interface = "server"
         self._logins = logins
-        self.rights = Rights(user.name)
-        if not user.administrator:
-            self.rights = Privileges(
-                user=user.name,
-                find_database=lambda name: self.warehouse.database(name),
-                is_administrator=self._is_administrator,
-                private_settings=frozenset(settings),
-            )
-            self.warehouse = _VisibleWarehouse(self.settings, self.cancelled, self.rights)
+        self._privileges = Privileges(
+            user=user.name,
+            find_database=lambda name: self.warehouse.database(name),
+            is_administrator=self._is_administrator,
+            private_settings=frozenset(settings),
+        )
+        super().__init__(settings, variables)
+        self.rights = Rights(user.name) if user.administrator else self._privileges
+        self.history.interface = "server"
 
     def authorize(self, command: Command | None, shows_plan: bool = False) -> None:
         self._logins.check_current(self.user)
@@ -44,10 +44,20 @@ class UserSession(Session):
                 with self.warehouse.reaching():
                     CommandCheck(self, self.rights).check(command)
 
+    def execute_plan(self, *arguments: Any, **named: Any) -> Result:
+        """A plan that was not bound from HiveQL has passed none of the binder's checks."""
+        self.rights.check_outside("run Pig, or any plan that is not HiveQL")
+        return super().execute_plan(*arguments, **named)
+
     def set(self, name: str, value: str) -> None:
         """Do what `SET name=value` does, for text that did not come as a statement."""
         self.authorize(command := Set(name, value))
         run_command(command, self)
+
+    def _new_warehouse(self) -> Warehouse:
+        if self.user.administrator:
+            return super()._new_warehouse()
+        return _VisibleWarehouse(self.settings, self.cancelled, self._privileges)
 
     def _is_administrator(self, name: str) -> bool:
         user = self._logins.accounts and self._logins.accounts.users().get(name)

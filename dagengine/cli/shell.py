@@ -2,10 +2,12 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.completion import Completer
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import PygmentsLexer
@@ -23,17 +25,7 @@ from planner.settings.secrets import redact
 
 def run_shell(runner: Runner) -> int:
     session = runner.session
-    editor: PromptSession[str] = PromptSession(
-        multiline=True,
-        prompt_continuation=lambda width, *_: "> ".rjust(width),
-        key_bindings=_key_bindings(),
-        history=_history(),
-        auto_suggest=AutoSuggestFromHistory(),
-        completer=HiveCompleter(session),
-        complete_while_typing=False,
-        lexer=PygmentsLexer(SqlLexer),
-        output=create_output(always_prefer_tty=True),
-    )
+    editor = new_editor(is_quit, HiveCompleter(session))
     if not runner.silent:
         print(
             "dagengine. End a statement with ; and Enter. Tab completes, Ctrl-C cancels, Ctrl-D quits.", file=sys.stderr
@@ -49,12 +41,26 @@ def run_shell(runner: Runner) -> int:
     return 0
 
 
+def new_editor(needs_no_semicolon: Callable[[str], bool], completer: Completer | None = None) -> PromptSession[str]:
+    return PromptSession(
+        multiline=True,
+        prompt_continuation=lambda width, *_: "> ".rjust(width),
+        key_bindings=_key_bindings(needs_no_semicolon),
+        history=_history(),
+        auto_suggest=AutoSuggestFromHistory(),
+        completer=completer,
+        complete_while_typing=False,
+        lexer=PygmentsLexer(SqlLexer),
+        output=create_output(always_prefer_tty=True),
+    )
+
+
 def _prompt(session: Session) -> str:
     database = f" ({session.database})" * session.settings[shell.PRINT_DATABASE]
     return f"{session.settings[shell.PROMPT]}{database}> "
 
 
-def _key_bindings() -> KeyBindings:
+def _key_bindings(needs_no_semicolon: Callable[[str], bool]) -> KeyBindings:
     keys = KeyBindings()
 
     @keys.add("enter")
@@ -62,7 +68,7 @@ def _key_bindings() -> KeyBindings:
         buffer = event.current_buffer
         if buffer.complete_state and buffer.complete_state.current_completion:
             buffer.complete_state = None
-        elif is_complete(buffer.text) or is_quit(buffer.text):
+        elif is_complete(buffer.text) or needs_no_semicolon(buffer.text):
             buffer.validate_and_handle()
         else:
             buffer.newline(copy_margin=False)
@@ -84,4 +90,5 @@ def _history() -> History:
 
 class _RedactedHistory(FileHistory):
     def store_string(self, string: str) -> None:
-        super().store_string(redact(string))
+        if "!connect" not in string:  # its last word may be a password
+            super().store_string(redact(string))

@@ -44,6 +44,6 @@ def expand_view(node: exp.Table, view: Table, env: Environment) -> Relation:
         message = f"The view {view.full_name} has {len(names)} columns, but its query now gives {len(relation.names)}."
         raise error(node, message + " Define it again.")
     if borrowed and not all(isinstance(operator, Project | Scan) for operator in walk(relation.plan)):
-        # Nothing moves below a LIMIT, so the reader's expressions meet no row that the view hides, and cannot fail on one.
+        # Nothing moves below a LIMIT, so no expression of the reader's can fail on a hidden row, and show it.
         relation = replace(relation, plan=Limit(relation.plan, _ALL_ROWS))
     return replace(relation, names=names)

@@ -11,17 +11,19 @@ _SQL = re.compile(r"""\\.|;|--[^\n]*|/\*.*?\*/|`[^`\n]*`|'(?:[^'\\]+|\\.)*+'?|"(
 # Outside SQL an apostrophe may stand alone, `/*` is a glob, and to a shell `--` starts an option.
 _SHELL = re.compile(r"""\\.|;|'[^'\n]*'|"(?:[^"\\\n]|\\.)*+\"""")
 _COMMAND = re.compile(_SHELL.pattern + r"|--[^\n]*")
+_LINE_END = re.compile(r"\n|;(?=[ \t]*(?:\n|\Z))")  # a URL holds semicolons
 
 _MAX_INDENT = 1000  # beyond it, a script on one line would cost quadratic time
 
 
-def split_statements(text: str) -> Iterator[tuple[str, int]]:
+def split_statements(text: str, bang_lines: bool = False) -> Iterator[tuple[str, int]]:
     """Yield each statement, without its semicolon and `--` comments, and the line on which it starts.
 
     A statement is indented to the column where it starts, so that positions in it are the script's.
+    With `bang_lines`, a command that starts with `!` also ends with its line, as in Beeline.
     """
     line, counted = 1, 0
-    for statement, start, _ in _scan(text):
+    for statement, start, _ in _scan(text, bang_lines):
         line += text.count("\n", counted, start)
         counted = start
         before = text[max(start - _MAX_INDENT, 0) : start]
@@ -45,12 +47,13 @@ def _pattern(text: str, start: int) -> re.Pattern[str]:
     return _COMMAND if _NOT_SQL.match(text, start) else _SQL
 
 
-def _scan(text: str) -> Iterator[tuple[str, int, bool]]:
+def _scan(text: str, bang_lines: bool = False) -> Iterator[tuple[str, int, bool]]:
     position = 0
     while (blank := _BLANK.match(text, position)) and (start := blank.end()) < len(text):
         pieces, kept, end = [], start, len(text)
-        for found in _pattern(text, start).finditer(text, start):
-            if found[0] == ";":
+        pattern = _pattern(text, start)
+        for found in (_LINE_END if bang_lines and pattern is _SHELL else pattern).finditer(text, start):
+            if found[0] in (";", "\n"):
                 end = found.start()
                 break
             if found[0] == "\\;" or found[0].startswith("--"):
