@@ -160,6 +160,7 @@ def scalar(
     in_python: bool | Callable[[Call], bool] = False,
     with_call: bool = False,
     java_class: str | None = None,
+    together: Callable[[pl.Expr, Sequence[tuple[Any, ...]]], pl.Expr] | None = None,
 ) -> Callable[[_Body], _Body]:
     """Declare one signature. Repeat the name for an overload; the first holds the help and the aliases.
 
@@ -167,6 +168,7 @@ def scalar(
     `strict` promises NULL for any NULL argument; a constant NULL then never reaches the function.
     With `python`, the function takes and gives Python values and runs over distinct rows.
     `in_python` marks one that leaves Polars by its own means. `with_call` passes the Call first, for its types.
+    `together` lets calls that differ only in their constants share the work, as ScalarFunction describes.
     """
     parameters = tuple(map(_parameter, specs))
 
@@ -189,7 +191,7 @@ def scalar(
             register(
                 Entry(name, "scalar", _OVERLOADS[name], text, family_of(body), (0, None), tuple(aliases), java_class)
             )
-        function = ScalarFunction(name, lower, strict, deterministic, leaves_polars)
+        function = ScalarFunction(name, lower, strict, deterministic, leaves_polars, together)
         _OVERLOADS[name].signatures.append(_Signature(parameters, returns, function))
         return body
 

@@ -13,6 +13,7 @@ from planner.rules.hive_order import keep_hive_order
 from planner.rules.join_keys import find_join_keys
 from planner.rules.merge_projects import merge_projects
 from planner.rules.narrow_columns import narrow_columns
+from planner.rules.one_row_functions import project_one_row_functions
 from planner.rules.order_joins import order_joins
 from planner.rules.prune_columns import prune_columns
 from planner.rules.prune_empty import prune_empty
@@ -27,6 +28,7 @@ from planner.settings import Settings
 from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 
 RULES: tuple[Rule, ...] = (
+    project_one_row_functions,
     simplify_conditions,
     push_predicates,
     find_anti_joins,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from planner.plan.expressions import Column
+from planner.plan.expressions import Call, Column, Expr, Literal
 from planner.plan.expressions import walk as walk_expr
 from planner.plan.operators import Operator, Project, Shared, rewrite
 from planner.rules.context import RuleContext
@@ -16,7 +16,7 @@ def merge_projects(plan: Operator, context: RuleContext) -> Operator:
 def _merge(node: Operator) -> Operator:
     if not isinstance(node, Project):
         return node
-    if isinstance(child := node.child, Project) and (is_renaming(child) or _computes_once(node, child)):
+    if isinstance(child := node.child, Project) and (_is_free_to_repeat(child) or _computes_once(node, child)):
         node = Project(child.child, {column: inline(expr, child.items) for column, expr in node.items.items()})
     if isinstance(shared := node.child, Shared):
         items = {column: shared.items[expr] for column, expr in node.items.items() if isinstance(expr, Column)}
@@ -25,6 +25,17 @@ def _merge(node: Operator) -> Operator:
     if node.output == node.child.output and all(expr == column for column, expr in node.items.items()):
         return node.child
     return node
+
+
+def _is_free_to_repeat(project: Project) -> bool:
+    """Calls that share their work, such as paths into one document, are best kept in one projection."""
+    return all(isinstance(expr, Column | Literal) or _shares_work(expr) for expr in project.items.values())
+
+
+def _shares_work(expr: Expr) -> bool:
+    if not (isinstance(expr, Call) and expr.function.together and isinstance(expr.args[0], Column)):
+        return False
+    return all(isinstance(arg, Literal) for arg in expr.args[1:])
 
 
 def _computes_once(upper: Project, lower: Project) -> bool:

@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 Step = str | tuple[int | None, ...]  # a key, or a run of subscripts in which None is *
+Path = tuple[Step, ...]
 
 
 @lru_cache(maxsize=1024)
-def parse_path(path: str) -> tuple[Step, ...] | None:
+def parse_path(path: str) -> Path | None:
     """None for a path that finds nothing in any document."""
     if path != "$" and not path.startswith(("$.", "$[")):
         return None
@@ -26,7 +27,7 @@ def parse_path(path: str) -> tuple[Step, ...] | None:
     return tuple(steps)
 
 
-def follow(document: str, steps: tuple[Step, ...]) -> str | None:
+def follow(document: str, steps: Path) -> str | None:
     try:
         value = _parse(document)
         # The first step says what the document must be.

@@ -11,7 +11,7 @@ from formats.errors import DataError
 from formats.types import BOOLEAN, INT, STRING, ArrayType, MapType
 from formats.values.batches import deferred, over_distinct
 from formats.values.java_regex import JavaRegex, translate
-from planner.functions.collections.constructors import distinct_entries
+from formats.values.maps import distinct_entries
 from planner.functions.signatures import maybe_constant, optional, scalar
 from planner.functions.text.parameters import AS_TEXT, TEXT, as_expr, options_vary
 from planner.plan.expressions import Call, Literal
@@ -93,7 +93,9 @@ def regexp_extract(text: pl.Expr, pattern: str | pl.Expr, group: int | pl.Expr) 
     if not (regex and regex.polars and isinstance(group, int) and 0 <= group <= regex.groups):
         return _in_python(_extract, [text, pattern, group], pl.String())
     found = text.str.extract(regex.polars, group)
-    fast = pl.when(found.is_not_null()).then(found).when(~text.str.contains(regex.polars)).then(pl.lit(""))
+    # A group that takes no part in a match is NULL. Only the rows without a value need that second search.
+    unmatched = ~pl.when(found.is_null()).then(text).str.contains(regex.polars)
+    fast = pl.when(found.is_not_null()).then(found).when(unmatched).then(pl.lit(""))
     return _checked(fast, regex, _extract, [text, pattern, group], pl.String())
 
 

@@ -3,11 +3,9 @@
 import polars as pl
 
 from formats.types import INT, STRING, ArrayType
-from formats.values.batches import deferred, over_batches
+from formats.values.batches import deferred, except_where, over_batches
 from planner.functions.signatures import optional, scalar
 from planner.functions.text.parameters import AS_TEXT, TEXT
-
-_SOUNDS = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "01230120022455012623010202", strict=True))
 
 # After java.text.BreakIterator. A full stop ends a sentence only if what follows does not look like more of it.
 _SPACE = r"[\t\r\f\n\u2028\p{Zs}]"
@@ -31,18 +29,19 @@ def soundex(text: pl.Expr) -> pl.Expr:
     A261
     """
 
-    def code(letters: pl.Expr) -> pl.Expr:
-        first = letters.str.head(1)
-        # H and W, unlike vowels, do not keep two equal sounds apart.
-        sounds = first.replace_strict(_SOUNDS, default="") + letters.str.slice(1).str.replace_many(
-            _SOUNDS | {"H": "", "W": ""}
-        )
-        for digit in "123456":
-            sounds = sounds.str.replace_all(f"{digit}{digit}+", digit)
-        digits = sounds.str.slice(1).str.replace_all("0", "", literal=True).str.head(3).str.pad_end(3, "0")
-        return pl.when(letters == "").then(letters).when(~letters.str.contains("[^A-Z]")).then(first + digits)
+    from planner.functions.text.soundex import soundex_digits  # NumPy is slow to import
 
-    return deferred(code, [text.str.replace_all(r"\P{L}+", "").str.to_uppercase()], pl.String())
+    def code(word: pl.Expr) -> pl.Expr:
+        digits = over_batches(soundex_digits, [pl.when(word != "").then(word).otherwise(pl.lit("A"))], pl.Int16())
+        first = word.str.head(1).str.to_uppercase()
+        return pl.when(word == "").then(word).otherwise(first + (digits + 1000).cast(pl.String).str.slice(1))
+
+    def only_letters(odd: pl.Expr) -> pl.Expr:
+        letters = odd.str.replace_all(r"\P{L}+", "").str.to_uppercase()
+        return pl.when(~letters.str.contains("[^A-Z]")).then(letters)
+
+    unusual = ~text.str.contains(r"\A[A-Za-z][[:ascii:]]*\z")
+    return deferred(code, [except_where(unusual, only_letters, [text], text, pl.String())], pl.String())
 
 
 @scalar("levenshtein", TEXT, TEXT, returns=INT, in_python=True)
