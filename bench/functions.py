@@ -1,6 +1,6 @@
 """Times each family of functions on a million rows, beside DuckDB, and prints a Markdown table.
 
-    python bench/functions.py [--rows N] [--runs N] [--cpu] [FAMILY ...]
+    python -m bench.functions [--rows N] [--runs N] [--cpu] [FAMILY ...]
 
 Both engines read the same Parquet file and hand over the whole result. The exit status is 1 if the two disagree on the
 number of rows, or if a family is more than three times slower than DuckDB.
@@ -32,16 +32,22 @@ COLUMNS = [
     ("s", "STRING", "'Item ' || h % 100000 || ' of the ' || ['red', 'green', 'blue'][r % 3 + 1] || ' kind '"),
     ("num", "STRING", "(h % 1000000)::VARCHAR"),
     ("js", "STRING", """'{"id":' || r || ',"tags":{"name":"n' || h % 1000 || '"}}'"""),
+    (
+        "ragged",  # JSON whose keys and arrays vary from row to row
+        "STRING",
+        "json_object('k' || h % 500, list_transform(range(h % 4), lambda n: 'v' || n), 'id', r)::VARCHAR",
+    ),
     ("xml", "STRING", "'<a><b>' || h % 1000 || '</b></a>'"),
     ("url", "STRING", "'http://host' || h % 1000 || '.example/p/' || r || '?q=' || h % 77"),
     ("dt", "DATE", "DATE '1990-01-01' + (h % 12000)::INT"),
     ("ts", "TIMESTAMP", "TIMESTAMP '1990-01-01' + to_seconds(h % 1000000000)"),
     ("tstext", "STRING", "(TIMESTAMP '1990-01-01' + to_seconds(h % 1000000000))::VARCHAR"),
+    ("ustext", "STRING", "strftime(TIMESTAMP '1990-01-01' + to_seconds(h % 1000000000), '%-m/%-d/%Y %-I:%M:%S %p')"),
     ("a", "ARRAY<INT>", "[(h % 7)::INT, (h % 11)::INT, (h % 13)::INT]"),
 ]
 
-# An expression or a whole query, with DuckDB's spelling beside it where that differs.
-Case = str | tuple[str, str]
+# An expression or a whole query, with DuckDB's spelling beside it where that differs, or None if it has none.
+Case = str | tuple[str, str | None]
 FAMILIES: dict[str, list[Case]] = {
     "arithmetic": ["i + k * 3", "d / 7", "i % 13", ("b DIV 7", "b // 7")],
     "decimals": ["m * (1 - m)", "m + m", "m / 7", "CAST(m AS DECIMAL(12,1))"],
@@ -71,6 +77,7 @@ FAMILIES: dict[str, list[Case]] = {
         "translate(s, 'abc', 'xyz')",
         "reverse(s)",
         "levenshtein(num, '123456')",
+        ("soundex(s)", None),
     ],
     "patterns": [
         "s LIKE '%9 of%red%'",
@@ -86,23 +93,31 @@ FAMILIES: dict[str, list[Case]] = {
     ],
     "hashes and encodings": [
         "hash(i, s)",
+        ("murmur_hash(s)", "hash(s)"),
         "md5(s)",
         ("sha2(s, 256)", "sha256(s)"),
         "hex(s)",
         ("base64(CAST(s AS BINARY))", "base64(encode(s))"),
     ],
-    "JSON": [("get_json_object(js, '$.tags.name')", "json_extract_string(js, '$.tags.name')")],
-    # DuckDB has neither URL nor XML functions, so a regular expression stands in.
-    "URL and XML": [
-        ("parse_url(url, 'HOST')", "regexp_extract(url, '^[a-z]+://([^/:?]+)', 1)"),
-        ("xpath_string(xml, 'a/b')", "regexp_extract(xml, '<b>([^<]*)</b>', 1)"),
+    "JSON": [
+        ("get_json_object(js, '$.tags.name')", "json_extract_string(js, '$.tags.name')"),
+        ("get_json_object(ragged, '$.id')", "json_extract_string(ragged, '$.id')"),
+        ("SELECT json_tuple(js, 'id', 'tags') FROM t", "json_extract_string(js, ['$.id', '$.tags'])"),
     ],
+    # DuckDB has no URL functions. Its users get the same parts with regular expressions, which check less.
+    "URLs": [
+        ("parse_url(url, 'HOST')", "regexp_extract(url, '^[a-z]+://([^/:?]+)', 1)"),
+        ("parse_url(url, 'QUERY', 'q')", "regexp_extract(url, '[?&]q=([^&#]*)', 1)"),
+    ],
+    "XML": [("xpath_string(xml, 'a/b')", None)],
     "dates": [
         "year(dt)",
         "hour(ts)",
         ("date_add(dt, k)", "dt + k"),
         ("add_months(dt, 3)", "(dt + INTERVAL 3 MONTH)::DATE::VARCHAR"),
         ("date_format(ts, 'dd/MM/yyyy')", "strftime(ts, '%d/%m/%Y')"),
+        ("date_format(ts, 'EEE d MMM yyyy, h:mm a')", "strftime(ts, '%a %-d %b %Y, %-I:%M %p')"),
+        ("unix_timestamp(ustext, 'M/d/yyyy h:mm:ss a')", "epoch(strptime(ustext, '%-m/%-d/%Y %-I:%M:%S %p'))"),
         ("unix_timestamp(tstext)", "epoch(tstext::TIMESTAMP)"),
         "ts + INTERVAL '2' DAY",
         ("from_utc_timestamp(ts, 'Europe/Paris')", "ts AT TIME ZONE 'UTC' AT TIME ZONE 'Europe/Paris'"),
@@ -121,6 +136,10 @@ FAMILIES: dict[str, list[Case]] = {
         "SELECT k, count(DISTINCT i) FROM t GROUP BY k",
         ("SELECT k, collect_list(i) FROM t GROUP BY k", "SELECT k, list(i) FROM t GROUP BY k"),
         ("SELECT k, percentile(i, 0.5) FROM t GROUP BY k", "SELECT k, quantile_cont(i, 0.5) FROM t GROUP BY k"),
+        (
+            "SELECT k, percentile_approx(d, 0.5) FROM t GROUP BY k",
+            "SELECT k, approx_quantile(d, 0.5) FROM t GROUP BY k",
+        ),
     ],
     "windows": [
         "rank() OVER (PARTITION BY k ORDER BY i)",
@@ -168,11 +187,16 @@ def measure(family: str, timed: Timer, session: Session, duck: duckdb.DuckDBPyCo
     for case in FAMILIES[family]:
         ours, theirs = (case, case) if isinstance(case, str) else case
         our_time, our_rows = timed(partial(rows_from_dagengine, session, ours))
+        if theirs is None:
+            print(f"| {family} | `{ours}` | {our_time:.0f} | no peer | |", flush=True)
+            continue
         their_time, their_rows = timed(partial(rows_from_duckdb, duck, theirs))
         ratios.append(our_time / their_time)
         agree &= our_rows == their_rows
         note = "" if our_rows == their_rows else f" ({our_rows} rows, not {their_rows})"
         print(f"| {family} | `{ours}` | {our_time:.0f} | {their_time:.0f} | {ratios[-1]:.2f}{note} |", flush=True)
+    if not ratios:
+        return True
     print(f"| **{family}** | geometric mean | | | **{geometric_mean(ratios):.2f}** |")
     return agree and geometric_mean(ratios) <= MOST_SLOWDOWN
 
@@ -189,6 +213,7 @@ def main() -> int:
     timed = partial(best_of, options.runs, process_time if options.cpu else perf_counter)
     with TemporaryDirectory() as scratch, duckdb.connect() as duck:
         settings = {"hive.metastore.warehouse.dir": f"{scratch}/warehouse", "hive.local.time.zone": "UTC"}
+        settings["dagengine.cache.size"] = "0"  # so that both engines decode the file every time
         with Session(settings) as session:
             create_table(Path(scratch, "t"), options.rows, session, duck)
             print("| Family | Expression | dagengine, ms | DuckDB, ms | Ratio |\n| --- | --- | ---: | ---: | ---: |")

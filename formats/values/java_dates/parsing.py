@@ -41,48 +41,73 @@ _ZONES_AT = {
 _ZONE_HOURS = {name: hours for hours, names in _ZONES_AT.items() for name in names.split()}
 _HOURS, _MINUTES = "(?:[01][0-9]|2[0-3])", "[0-5][0-9]"
 _ISO_OFFSETS = {1: "", 2: _MINUTES, 3: f":{_MINUTES}"}
-# The fields that strptime reads as Java does, with the shape that the text must have for that.
+_SHORT = r"[0-9]{1,2}(?-u:\b)"
+# The fields that strptime reads as Java does, with the shape that the text must have for that, and its length if fixed.
 _STRPTIME = {
-    ("y", 4): ("%Y", "[0-9]{4}"),
-    ("M", 1): ("%m", r"[0-9]{1,2}(?-u:\b)"),
-    ("M", 2): ("%m", "[0-9]{2}"),
-    ("M", 3): ("%b", "[A-Z][a-z]{2}"),
-    ("d", 1): ("%d", r"[0-9]{1,2}(?-u:\b)"),
-    ("d", 2): ("%d", "[0-9]{2}"),
-    ("H", 2): ("%H", _HOURS),
-    ("m", 2): ("%M", _MINUTES),
-    ("s", 2): ("%S", _MINUTES),
-    ("S", 3): ("%3f", "[0-9]{3}"),
-    ("Z", 1): ("%z", f"[+-]{_HOURS}{_MINUTES}"),
+    ("y", 4): ("%Y", "[0-9]{4}", 4),
+    ("M", 1): ("%m", _SHORT, None),
+    ("M", 2): ("%m", "[0-9]{2}", 2),
+    ("M", 3): ("%b", "[A-Z][a-z]{2}", 3),
+    ("M", 4): ("%B", f"(?:{'|'.join(MONTHS)})", None),
+    ("d", 1): ("%d", _SHORT, None),
+    ("d", 2): ("%d", "[0-9]{2}", 2),
+    ("E", 3): ("%a", r"[A-Z][a-z]{2}(?-u:\b)", 3),
+    ("a", 1): ("%p", "[AP]M", 2),
+    ("H", 1): ("%H", _SHORT, None),
+    ("H", 2): ("%H", _HOURS, 2),
+    ("h", 1): ("%I", _SHORT, None),
+    ("h", 2): ("%I", "[0-9]{2}", 2),
+    ("m", 2): ("%M", _MINUTES, 2),
+    ("s", 2): ("%S", _MINUTES, 2),
+    ("S", 3): ("%3f", "[0-9]{3}", 3),
 }
+_COMPLETE = ("Mdy", "HMdmy", "HMdmsy", "HMSdmsy", "Madhmy", "Madhmsy", "MSadhmsy")  # sets of letters, sorted
+# An offset that ends the text is read apart, since strptime is seven times slower with one.
+_OFFSETS = {("Z", 1): (f"[+-]{_HOURS}{_MINUTES}", 5), ("X", 3): (f"[+-]{_HOURS}:{_MINUTES}", 6)}
 
 
-def parse_millis(text: pl.Expr, pattern: str, whole: bool = False) -> pl.Expr:
-    """NULL where the text does not fit. With `whole`, nothing may follow the pattern."""
+def parse_millis(text: pl.Expr, pattern: str, joda: bool = False) -> pl.Expr:
+    """NULL where the text does not fit. As a table's `joda` pattern, nothing may follow it and S is a fraction."""
     parts = split_pattern(pattern)
-    usual = _strptime(text, parts, whole)
+    usual = _strptime(text, parts, joda)
     if usual is None:
-        return deferred(lambda batch: _parse(batch, parts, whole), [text], pl.Int64())
+        return deferred(lambda batch: _parse(batch, parts, joda), [text], pl.Int64())
 
     def finish(text: pl.Expr, usual: pl.Expr) -> pl.Expr:
         rare = (usual < calendar.FIRST_GREGORIAN_DAY * MILLIS_PER_DAY).fill_null(True) & text.is_not_null()
-        return except_where(rare, lambda odd: _parse(odd, parts, whole), [text], usual, pl.Int64())
+        return except_where(rare, lambda odd: _parse(odd, parts, joda), [text], usual, pl.Int64())
 
     return deferred(finish, [text, usual], pl.Int64())
 
 
-def _strptime(text: pl.Expr, parts: list[Letter | str], whole: bool) -> pl.Expr | None:
+def _strptime(text: pl.Expr, parts: list[Letter | str], joda: bool) -> pl.Expr | None:
+    if not parts:
+        return None
+    ending = r"\z" if joda else r"(?-u:\b)" if isinstance(parts[-1], Letter) else ""
+    zone, zone_length = _OFFSETS.get(last, ("", 0)) if isinstance(last := parts[-1], Letter) else ("", 0)
+    parts = parts[:-1] if zone else parts
     letters = [part for part in parts if isinstance(part, Letter)]
-    names = "".join(sorted(letter.name for letter in letters if letter.name not in "SZ"))
-    if names not in ("Mdy", "HMdmy", "HMdmsy") or not all(letter in _STRPTIME for letter in letters):
+    names = "".join(sorted(letter.name for letter in letters)).removeprefix("E")
+    if names not in _COMPLETE or not all(letter in _STRPTIME for letter in letters):
         return None
-    if len(set(letters)) < len(letters) or ("s" not in names and len(names) < len(letters)):
-        return None
-    steps = [(part.replace("%", "%%"), escape(part)) if isinstance(part, str) else _STRPTIME[part] for part in parts]
-    ending = r"\z" if whole else r"(?-u:\b)" if isinstance(parts[-1], Letter) else ""
-    shaped = text.str.extract(r"\A" + "".join(shape for _, shape in steps) + ending, 0)
-    codes = "".join(code for code, _ in steps)
-    return shaped.str.to_datetime(codes, time_unit="ms", strict=False, cache=False).to_physical()
+    codes, shapes, lengths = zip(
+        *[(p.replace("%", "%%"), escape(p), len(p)) if isinstance(p, str) else _STRPTIME[p] for p in parts], strict=True
+    )
+    shape = rf"\A{''.join(shapes)}{zone}{ending}"
+
+    def read(shaped: pl.Expr) -> pl.Expr:
+        local = shaped.str.head(-zone_length) if zone else shaped
+        millis = local.str.to_datetime("".join(codes), time_unit="ms", strict=False, cache=False).to_physical()
+        if not zone:
+            return millis
+        offset = shaped.str.tail(zone_length)
+        number = (offset.str.replace(":", "", literal=True) if ":" in zone else offset).cast(pl.Int64)
+        return millis - (number - number.truncdiv(100) * 40) * 60_000
+
+    if None in lengths:
+        return deferred(read, [text.str.extract(shape, 0)], pl.Int64())
+    fitting = pl.when(text.str.contains(shape)).then(text.str.head(sum(filter(None, lengths)) + zone_length))
+    return deferred(read, [fitting], pl.Int64())
 
 
 def _shape(letter: Letter, following: Letter | str | None) -> str:
@@ -100,7 +125,7 @@ def _shape(letter: Letter, following: Letter | str | None) -> str:
     return f"[+-]{_HOURS}{_MINUTES}|GMT[+-](?:{_HOURS}|[0-9]):{_MINUTES}|(?i:{names})"
 
 
-def _parse(text: pl.Expr, parts: list[Letter | str], whole: bool) -> pl.Expr:
+def _parse(text: pl.Expr, parts: list[Letter | str], joda: bool) -> pl.Expr:
     letters = [part for part in parts if isinstance(part, Letter)]
     shapes = [
         escape(part) if isinstance(part, str) else f"[ \t]*({_shape(part, following)})"
@@ -111,12 +136,15 @@ def _parse(text: pl.Expr, parts: list[Letter | str], whole: bool) -> pl.Expr:
     def combine(found: pl.Expr) -> pl.Expr:
         fields: dict[str, pl.Expr] = {}  # in the order in which they were last set, which settles conflicts
         for place, letter in enumerate(letters, 1):
-            name, value = _read(letter, found.struct[place])
+            digits = found.struct[place]
+            name, value = _read(
+                letter, digits.str.pad_end(3, "0").str.head(3) if joda and letter.name == "S" else digits
+            )
             fields.pop(name, None)
             fields[name] = value
         return pl.when(found.struct[0] != "").then(_days(fields) * MILLIS_PER_DAY + _time_of_day(fields))
 
-    groups = text.str.extract_groups(rf"\A({''.join(shapes)})" + (r"\z" if whole else ""))
+    groups = text.str.extract_groups(rf"\A({''.join(shapes)})" + (r"\z" if joda else ""))
     return deferred(combine, [groups], pl.Int64())
 
 

@@ -1,21 +1,42 @@
 """Moments to text."""
 
 from itertools import groupby
+from typing import cast
 
 import polars as pl
 
 from formats.values import hybrid_calendar as calendar
-from formats.values.batches import except_where
+from formats.values.batches import except_where, over_batches
 from formats.values.java_dates.pattern import MILLIS_PER_DAY, Letter, split_pattern
 from formats.values.time import LAST_DAY
 
 _NUMBER_CODES = {"M": "m", "d": "d", "H": "H", "h": "I", "m": "M", "s": "S"}
+_STEPS = {
+    "S": 1,
+    "s": 1000,
+    "m": 60_000,
+    **dict.fromkeys("HhKka", 3_600_000),
+}  # milliseconds in which a field is constant
 _FIRST_PLAIN_DAY = -141_349  # 1583-01-01
 
 
 def format_millis(millis: pl.Expr, pattern: str) -> pl.Expr:
+    """Formatting is slow, so where a batch's moments lie close together each text between them is made once."""
     parts = split_pattern(pattern)
+    step = min((_STEPS.get(part.name, MILLIS_PER_DAY) for part in parts if isinstance(part, Letter)), default=1)
+    texts = _format_any(pl.nth(0), parts)
 
+    def format_batch(moments: pl.Series) -> pl.Series:
+        first, last = (cast(int, bound or 0) // step for bound in (moments.min(), moments.max()))
+        if last - first >= len(moments) // 2 or abs(first) * step > 2**62:
+            return moments.to_frame().select(texts).to_series()
+        between = pl.int_range(first, last + 1, eager=True) * step
+        return between.to_frame().select(texts).to_series().gather(moments // step - first)
+
+    return over_batches(format_batch, [millis], pl.String())
+
+
+def _format_any(millis: pl.Expr, parts: list[Letter | str]) -> pl.Expr:
     def format_distant(distant: pl.Expr) -> pl.Expr:
         days = distant // MILLIS_PER_DAY
         near = calendar.stand_in(days).to_physical().cast(pl.Int64) * MILLIS_PER_DAY + distant % MILLIS_PER_DAY

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,8 @@ from formats.values.batches import map_distinct
 from formats.values.decimals import wide
 from planner.functions.hashing import kernels
 from planner.functions.hashing.kernels import Codes, Slices
+
+_CACHED_ROWS = 1 << 14  # the terms of so many strings stay in the processor's cache
 
 
 def combine(codes: Iterable[Codes]) -> Codes:
@@ -59,14 +61,15 @@ class Hasher:
 
     def _old(self, values: pl.Series, source: HiveType) -> Codes:
         if types.is_text(source) or source == types.BINARY:
-            slices = _bytes(values)
-            return kernels.polynomial(slices.data.view(np.int8), slices.lengths, start=int(source != types.STRING))
+            parts = (_bytes(values.slice(row, _CACHED_ROWS)) for row in range(0, len(values), _CACHED_ROWS))
+            start = int(source != types.STRING)
+            return np.concatenate([kernels.polynomial(each.data.view(np.int8), each.lengths, start) for each in parts])
         if isinstance(source, DecimalType):
             unscaled, scales = _normalized(values, source.scale)
             size = combine(_big_endian(unscaled.abs()).view(">u4").astype(np.uint32).T)
             return combine([size * unscaled.sign().cast(pl.Int32).to_numpy().astype(np.uint32), scales])
         if source == types.TIMESTAMP:
-            seconds, nanos = _seconds_and_nanos(pl.select(zones.from_zone(pl.lit(values), self.zone)).to_series())
+            seconds, nanos = _seconds_and_nanos(values.to_frame().select(_instants(self.zone)).to_series())
             return _folded(seconds << 30 | nanos)
         if isinstance(source, LocalTimestampType):
             seconds, nanos = _seconds_and_nanos(values)
@@ -81,7 +84,9 @@ class Hasher:
 
 
 def _murmur(values: pl.Series, source: HiveType) -> Codes:
-    if types.is_text(source) or source == types.BINARY:
+    if types.is_text(source):
+        return _murmur_of_text(values)
+    if source == types.BINARY:
         return kernels.murmur(_bytes(values))
     if isinstance(source, DecimalType):
         return kernels.murmur(_shortest_bytes(_normalized(values, source.scale)[0]))
@@ -99,10 +104,27 @@ def _murmur(values: pl.Series, source: HiveType) -> Codes:
     return kernels.murmur_of_numbers(bits.astype(f"f{bits.itemsize}") if source in types.FLOATS else bits)
 
 
+def _murmur_of_text(texts: pl.Series) -> Codes:
+    """Hive's Murmur3 is the standard one for ASCII."""
+    import polars_hash
+
+    codes = texts.to_frame("text").select(polars_hash.col("text").nchash.murmur32(seed=kernels.SEED))["text"].to_numpy()
+    if (others := texts.str.len_bytes() != texts.str.len_chars()).any():
+        codes = codes.copy()
+        codes[others.to_numpy()] = kernels.murmur(_bytes(texts.filter(others)))
+    return codes
+
+
+@cache
+def _instants(zone: str) -> pl.Expr:
+    return zones.from_zone(pl.nth(0), zone)
+
+
 def _bytes(values: pl.Series) -> Slices:
-    return kernels.slices_of(
-        pl.select(utf8.encode_column(pl.lit(values))).to_series() if values.dtype == pl.String else values
-    )
+    slices = kernels.slices_of(values.cast(pl.Binary))
+    if values.dtype == pl.Binary or slices.data.max(initial=0) < 128:
+        return slices
+    return kernels.slices_of(pl.select(utf8.encode_column(pl.lit(values))).to_series())
 
 
 def _bits(values: pl.Series) -> NDArray[np.int64]:

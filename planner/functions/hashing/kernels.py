@@ -1,5 +1,6 @@
 """Hash loops over NumPy arrays. All arithmetic wraps at 32 bits, as Java's int does."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 Codes = NDArray[np.uint32]
 Positions = NDArray[np.int64]
 
-_SEED = 104_729
+SEED = 104_729
 _POWER_BLOCK = 1024
 
 
@@ -30,12 +31,19 @@ def slices_of(values: pl.Series) -> Slices:
     )
 
 
+@cache
+def _first_powers(base: int) -> Codes:
+    factors = np.full(_POWER_BLOCK, base, np.uint32)
+    factors[0] = 1
+    return factors.cumprod(dtype=np.uint32)
+
+
 def _powers(base: int, count: int) -> Codes:
     """base ** 0, base ** 1, ...: at least `count` of them."""
-    low = np.full(_POWER_BLOCK, base, np.uint32)
-    high = np.full(count // _POWER_BLOCK + 1, pow(base, _POWER_BLOCK, 2**32), np.uint32)
-    low[0] = high[0] = 1
-    return np.outer(high.cumprod(dtype=np.uint32), low.cumprod(dtype=np.uint32)).ravel()
+    if count <= _POWER_BLOCK:
+        return _first_powers(base)[:count].copy()
+    high = _powers(pow(base, _POWER_BLOCK, 2**32), count // _POWER_BLOCK + 1)
+    return np.outer(high, _first_powers(base)).ravel()
 
 
 def sums(terms: Codes, lengths: Positions) -> Codes:
@@ -59,7 +67,7 @@ def polynomial(terms: NDArray[np.int8] | Codes, lengths: Positions, start: int =
         out=weighted.view(np.int32),
     )
     ends, blocks = lengths.cumsum(), len(terms) // _POWER_BLOCK + 1
-    low, high = _powers(31, 0), _powers(pow(31, _POWER_BLOCK, 2**32), blocks)
+    low, high = _first_powers(31), _powers(pow(31, _POWER_BLOCK, 2**32), blocks)
 
     def power(exponents: Positions) -> Codes:
         result: Codes = high[exponents // _POWER_BLOCK] * low[exponents & (_POWER_BLOCK - 1)]
@@ -93,7 +101,7 @@ def murmur(slices: Slices) -> Codes:
     """Murmur3 as Hive has it: with its own seed, and with the last one to three bytes taken as signed."""
     data = np.concatenate([slices.data, np.zeros(4, np.uint8)])
     word_at = np.ndarray((len(data) - 3,), "<u4", data, strides=(1,))
-    codes = np.full(len(slices.starts), _SEED, np.uint32)
+    codes = np.full(len(slices.starts), SEED, np.uint32)
     blocks = slices.lengths >> 2
     shared = int(blocks.min())
     for block in range(shared):
@@ -116,7 +124,7 @@ def murmur_of_numbers(numbers: NDArray[np.generic]) -> Codes:
     swapped = numbers.astype(numbers.dtype.newbyteorder(">"))
     if size < 4:
         return murmur(Slices(swapped.view(np.uint8), np.arange(len(numbers)) * size, np.full(len(numbers), size)))
-    codes = np.full(len(numbers), _SEED, np.uint32)
+    codes = np.full(len(numbers), SEED, np.uint32)
     for words in swapped.view("<u4").reshape(len(numbers), -1).T:
         codes = _absorb(codes, words)
     return _finish(codes, np.uint32(size))
