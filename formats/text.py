@@ -1,7 +1,7 @@
 """Text files: one record per line, decoded by any row SerDe."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import polars as pl
@@ -15,10 +15,12 @@ from formats.lines import count_lines, join_lines, line_count, read_blocks, spli
 from formats.registry import TEXT, row_serde
 from formats.sampling import SAMPLE_BYTES, summarize_sample
 from formats.serdes import charset, delimited
+from formats.serdes.delimiters import delimiters_of
+from formats.serdes.fields import parse_lazily
 from formats.statistics import Statistics
 from formats.streaming import Piece, add_columns, stream
 from formats.table import Storage
-from formats.types import Field
+from formats.types import STRING, Field, is_complex, is_text
 
 MATCHES_BY_NAME = False
 _PIECE_BYTES = 1 << 20  # small files are decoded together, up to this size
@@ -39,7 +41,15 @@ def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable
 
 
 def scan(request: Request) -> pl.LazyFrame:
-    return stream(request, _pieces)
+    late = _parsed_late(request)
+    if not late:
+        return stream(request, _pieces)
+    # Parsing costs as much as splitting. The columns of conditions go first, so that a filter can spare the others.
+    texts = tuple(Field(column.name, STRING) if column.name in late else column for column in request.wanted)
+    frame, delimiters = stream(replace(request, wanted=texts), _pieces), delimiters_of(request.encoding)
+    for condition in request.conditions:
+        frame = parse_lazily(frame, [late.pop(condition.column)] if condition.column in late else [], delimiters)
+    return parse_lazily(frame, list(late.values()), delimiters)
 
 
 def summarize(request: Request) -> Statistics:
@@ -95,6 +105,14 @@ def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.Data
 
 def _is_delimited(encoding: Encoding) -> bool:
     return encoding.storage.serde == TEXT.serde
+
+
+def _parsed_late(request: Request) -> dict[str, Field]:
+    if sum(split.length for split in request.splits) < _PIECE_BYTES or not _is_delimited(request.encoding):
+        return {}
+    if delimiters_of(request.encoding).escape is not None:
+        return {}
+    return {each.name: each for each in request.wanted if not (is_text(each.type) or is_complex(each.type))}
 
 
 def _pieces(request: Request) -> Iterator[Piece]:

@@ -70,9 +70,9 @@ def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl
         raise_if_empty=False,
     )
     # The reader gives '' for the fields that a short line lacks, so lines that end up so are looked at again.
-    texts = texts.select(*columns, short=pl.col(str(last)).fill_null("") == "")
-    rows = parse_fields(texts, columns, delimiters)
-    ambiguous = [place for place, column in places.items() if place and _can_be_empty(column.type)]
+    ambiguous = [place for place in places if place and _can_be_empty(encoding.columns[place].type)]
+    short = {"short": pl.col(str(last)).fill_null("") == ""} if ambiguous else {}
+    rows = parse_fields(texts.select(*columns, **short), columns, delimiters)
     if ambiguous and rows["short"].any():
         doubtful = rows["short"].arg_true()
         counts = split_lines(data)[doubtful].str.count_matches(delimiters.separators[0], literal=True)

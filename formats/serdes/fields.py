@@ -1,8 +1,8 @@
 """One delimited field to a value of any type, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import polars as pl
 
@@ -11,6 +11,7 @@ from formats.conform import struct_where
 from formats.serdes.delimiters import Delimiters
 from formats.serdes.primitives import parse_primitive, shortcut
 from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType
+from formats.values.batches import except_where
 from formats.values.text import to_text
 
 _STAND_INS = 0xFFE00  # private-use code points, which hide escaped delimiters while a record is split
@@ -32,6 +33,28 @@ def parse_fields(texts: pl.LazyFrame, columns: Mapping[str, Field], delimiters: 
         careful = texts.select(_parse(pl.col(name), columns[name].type, delimiters, 1).alias(name) for name in doubted)
         rows = rows.with_columns(careful.collect())
     return rows
+
+
+def parse_lazily(texts: pl.LazyFrame, columns: Sequence[Field], delimiters: Delimiters) -> pl.LazyFrame:
+    """Parse columns of text that hold no escapes, in steps that a filter on other columns can be pushed below."""
+    if not columns:
+        return texts
+    attempts, values = _lazy_plan(tuple(columns), delimiters)
+    return texts.with_columns(attempts.values()).with_columns(values).drop(list(attempts))
+
+
+@lru_cache(maxsize=256)
+def _lazy_plan(columns: tuple[Field, ...], delimiters: Delimiters) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
+    attempts, values = {}, []
+    for place, column in enumerate(columns):
+        text, attempt = pl.selectors.by_name(column.name).as_expr(), f"\0attempt {place}"
+        careful = partial(_parse, hive_type=column.type, delimiters=delimiters, level=1)
+        if quick := shortcut(text, pl.col(attempt), column.type):
+            attempts[attempt] = quick.attempt.alias(attempt)
+            values.append(except_where(quick.doubt, careful, [text], quick.value, column.type.dtype).alias(column.name))
+        else:
+            values.append(careful(text).alias(column.name))
+    return attempts, values
 
 
 @dataclass(frozen=True)

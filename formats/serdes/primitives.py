@@ -7,8 +7,13 @@ import polars as pl
 from formats import types
 from formats.types import DecimalType, HiveType
 from formats.values.convert import convert
+from formats.values.floats import MOST_UNITS
 from formats.values.text import from_text
 from formats.values.time import from_datetime
+
+_MOST_SCALE = 9  # with more, few values have few enough digits for a double
+# Added to this, a small double is rounded to a whole number, which the low bits of the sum then hold.
+_ROUNDER, _ROUNDER_BITS = 1.5 * 2**52, 0x4338 << 48
 
 
 def parse_primitive(text: pl.Expr, hive_type: HiveType, timestamp_formats: tuple[str, ...]) -> pl.Expr:
@@ -19,7 +24,7 @@ def parse_primitive(text: pl.Expr, hive_type: HiveType, timestamp_formats: tuple
     millis = (
         text.str.extract(r"^(-?[0-9]+)(\.[0-9]*)?$").cast(pl.Int64, strict=False)
         if pattern.lower() == "millis"
-        else parse_millis(text, pattern, whole=True)
+        else parse_millis(text, pattern, joda=True)
         for pattern in timestamp_formats
     )
     return from_datetime(pl.coalesce(millis), "ms").fill_null(from_text(text, hive_type))
@@ -39,16 +44,16 @@ def shortcut(text: pl.Expr, attempt: pl.Expr, hive_type: HiveType) -> Shortcut |
         return Shortcut(text.cast(hive_type.dtype, strict=False), attempt, failed)
     if hive_type in types.FLOATS:  # Polars accepts more spellings of infinity and NaN than Java
         return Shortcut(text.cast(hive_type.dtype, strict=False), attempt, failed | ~attempt.is_finite())
-    if isinstance(hive_type, DecimalType) and hive_type.precision < types.MAX_PRECISION:
-        # Polars rounds halves to even. If a further digit is always zero, nothing was near a half.
-        finer = text.cast(pl.Decimal(hive_type.precision + 1, hive_type.scale + 1), strict=False).to_physical()
-        width = pl.Int64 if hive_type.precision < 18 else pl.Int128
-        ten = pl.lit(10, width)
-        value = (attempt // ten).cast(pl.Int128).reinterpret(dtype=hive_type.dtype)
-        return Shortcut(finer.cast(width, strict=False), value, failed | (attempt % ten != 0))
+    if isinstance(hive_type, DecimalType) and hive_type.scale <= _MOST_SCALE:
+        # Doubles parse twice as fast. One of this size is within 0.03 units of the text, so both round alike.
+        most = min(10.0**hive_type.precision - 1, MOST_UNITS)
+        units = (attempt + _ROUNDER).reinterpret(dtype=pl.Int64) - _ROUNDER_BITS
+        value = units.cast(pl.Int128).reinterpret(dtype=hive_type.dtype)
+        exact = ((attempt - units.cast(pl.Float64)).abs() < 0.25) & (attempt.abs() < most + 0.25)
+        return Shortcut(text.cast(pl.Float64, strict=False) * 10.0**hive_type.scale, value, failed | ~exact)
     if hive_type == types.DATE:
         unusual = attempt.is_not_null() & (
-            (text.str.len_bytes() != 10) | (text < "1") | text.str.contains(" ", literal=True)
+            (text.str.len_bytes() != 10) | (text < "1") | text.cast(pl.Binary).bin.contains(b" ")
         )
         return Shortcut(text.str.to_date("%Y-%m-%d", strict=False, cache=False), attempt, failed | unusual)
     return None

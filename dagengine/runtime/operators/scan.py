@@ -63,7 +63,7 @@ def read_scan(
         return _filtered(cached.lazy(), predicate, filters, {})
     work.table_bytes_read += sum(split.length for split in splits)
     names = list(dict.fromkeys(column.name for column in scan.columns))
-    frame = share.read(scan.table, splits, names, list(_conditions(predicate)))
+    frame = share.read(scan.table, splits, names, [*_key_ranges(filters), *_conditions(predicate)])
     # Only under a column's own name does a reader apply a filter as it decodes.
     stored: dict[Expr, pl.Expr] = {column: _by_name(column.name) for column in scan.columns}
     frame = _filtered(frame, predicate, filters, stored)
