@@ -23,6 +23,7 @@ SETTINGS: dict[str, dict[str, str]] = {
 }
 MANY_TASKS = {"mapreduce.job.reduces": "8", "mapreduce.input.fileinputformat.split.maxsize": "32m"}
 SETTINGS |= {f"{name}-many": SETTINGS[f"{name}-uncached"] | MANY_TASKS for name in ("tez", "mr")}
+LIMITS = {"1g": 1024}  # of memory, in MiB
 PEERS = ("duckdb", "polars", "duckdb-preloaded", "polars-preloaded", "spark")
 _SPARK = "pyspark==3.5.10"
 
