@@ -67,7 +67,7 @@ class Program:
         """Commit all the writes together or, in a program without any, fetch the rows of `result`."""
         connection, build = self._connection, partial(bind_program, self._writes, result)
         with translated():
-            return connection.cursor().take(connection.session.execute_plan(build, connection.on_run))
+            return connection.cursor().take(connection.session.execute_plan(build, connection.on_run, "-- A program"))
 
     def plan(self, result: Vertex | None = None) -> Plan:
         with translated():

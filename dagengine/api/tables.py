@@ -85,7 +85,9 @@ def insert(session: Session, place: Destination, data: Any) -> Result:
     frame = pl.DataFrame({field.name: series for field, series in values.items()})
     columns = tuple(Column(field.name, field.type) for field in values)
     source = Process((one_row(),), ((),), columns, "rows", lambda _: frame)
-    return session.execute_plan(lambda context: Statement((place.bind(source, context),)))
+    return session.execute_plan(
+        lambda context: Statement((place.bind(source, context),)), text=f"-- Rows into {table.full_name}"
+    )
 
 
 def _columns_of(schema: pl.Schema) -> list[Field]:

@@ -38,7 +38,7 @@ class Hive(Connection):
         return self.execute(sql, parameters).fetchall()
 
     def set_time(self, now: datetime | str) -> None:
-        """Stop the clock of current_timestamp, current_date and unix_timestamp(). Without a zone, it is the session's."""
+        """Pin current_timestamp, current_date and unix_timestamp(), by default in the session's zone."""
         try:
             moment = datetime.fromisoformat(now) if isinstance(now, str) else now
         except ValueError:

@@ -1,4 +1,4 @@
-"""A program as a typed plan. Its edges are exchanges, so the optimizer, both cuts and the scheduler take it as it is."""
+"""A program as a typed plan. Its edges are exchanges, which the optimizer and both engines already know."""
 
 from collections import Counter
 from collections.abc import Sequence

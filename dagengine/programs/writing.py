@@ -22,8 +22,9 @@ class Destination:
         table = context.catalog.table(database, self.table.name)
         dynamic = [field.name for field in table.partition_columns if field.name not in self.partition] if table else []
         spec = [*(f"{backticked(name)} = {value}" for name, value in self.partition.items()), *map(backticked, dynamic)]
+        name = f"{backticked(database)}.{backticked(self.table.name)}"
         clause = (
-            f"INSERT {'OVERWRITE' if self.overwrite else 'INTO'} TABLE {backticked(database)}.{backticked(self.table.name)}"
+            f"INSERT {'OVERWRITE' if self.overwrite else 'INTO'} TABLE {name}"
             + f" PARTITION ({', '.join(spec)})" * bool(spec)
             + f" ({', '.join(backticked(column.name) for column in rows.output)})"
         )

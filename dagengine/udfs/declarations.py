@@ -21,6 +21,7 @@ class Udf(Generic[P, R]):
     returns: str | None = None
     takes: Takes = "value"
     deterministic: bool = True
+    nullable: bool = False
 
     def __post_init__(self) -> None:
         update_wrapper(self, self.function, updated=())
@@ -35,6 +36,7 @@ class Decorator:
 
     `returns` is a Hive type or, for a table function, a list of columns such as "word string, place int".
     `takes` says what a parameter without an annotation gets. A function that is not `deterministic` runs for each row.
+    With `nullable`, every parameter gets None for NULL, as one annotated with `| None` does.
     """
 
     kind: Kind
@@ -44,15 +46,25 @@ class Decorator:
 
     @overload
     def __call__(
-        self, *types: str, returns: str | None = None, takes: Takes = "value", deterministic: bool = True
+        self,
+        *types: str,
+        returns: str | None = None,
+        takes: Takes = "value",
+        deterministic: bool = True,
+        nullable: bool = False,
     ) -> Callable[[Callable[P, R]], Udf[P, R]]: ...
 
     def __call__(
-        self, *types: Any, returns: str | None = None, takes: Takes = "value", deterministic: bool = True
+        self,
+        *types: Any,
+        returns: str | None = None,
+        takes: Takes = "value",
+        deterministic: bool = True,
+        nullable: bool = False,
     ) -> Any:
         if len(types) == 1 and callable(types[0]):
-            return Udf(types[0], self.kind, (), returns, takes, deterministic)
-        return lambda function: Udf(function, self.kind, types, returns, takes, deterministic)
+            return Udf(types[0], self.kind, (), returns, takes, deterministic, nullable)
+        return lambda function: Udf(function, self.kind, types, returns, takes, deterministic, nullable)
 
 
 udf = Decorator("scalar")

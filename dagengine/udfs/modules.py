@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from pathlib import PurePosixPath
 from types import ModuleType
@@ -71,7 +71,7 @@ def function_in(modules: Modules, path: str) -> FileUdf | None:
     if not callable(found := getattr(modules.load(module), name, None)):
         return None
     udf = found if isinstance(found, Udf) else Udf(found)
-    return FileUdf(udf.function, udf.kind, udf.types, udf.returns, udf.takes, udf.deterministic, modules.sources, path)
+    return FileUdf(**{each.name: getattr(udf, each.name) for each in fields(Udf)}, sources=modules.sources, path=path)
 
 
 @lru_cache(maxsize=64)

@@ -107,6 +107,8 @@ def _read(name: str, udf: Udf[..., Any]) -> Signature:
         _parameter(each, annotation, own_form, form, kind, parse_type(udf.types[place]) if udf.types else None)
         for place, (each, annotation, own_form) in enumerate(zip(given, annotations, forms, strict=True))
     )
+    if udf.nullable:
+        parameters = tuple(replace(each, nullable=True) for each in parameters)
     if kind == "aggregate" and all(each.form is Form.CONSTANT or each.optional for each in parameters):
         raise ValueError("an aggregate needs a parameter for its group's values: a list, a Series or an Expr")
     return _with_result(Signature(name, kind, form, parameters, None), udf.returns, result)

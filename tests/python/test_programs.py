@@ -72,7 +72,8 @@ def test_a_shuffle_without_keys_is_one_call_even_without_rows(in_each_mode):
 def test_the_schema_comes_from_the_metastore_in_natural_types(db):
     db.create_table("t", "at TIMESTAMP, m MAP<STRING, INT>", [("2024-01-02 03:04:05", {"a": 1})])
     program = db.program()
-    assert (source := program.read("t")).schema == {"at": "timestamp", "m": "map<string,int>"}
+    source = program.read("t")
+    assert source.schema == {"at": "timestamp", "m": "map<string,int>"}
     result = program.vertex(lambda rows: rows.with_columns(pl.col("at").dt.truncate("1d")), source)
     assert result.schema == source.schema
     assert program.run(result).fetchall() == [(datetime(2024, 1, 2), {"a": 1})]
