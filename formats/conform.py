@@ -1,6 +1,7 @@
 """Brings what a file holds to the types that its table declares."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -10,7 +11,8 @@ from formats import types
 from formats.errors import StorageError
 from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
 from formats.values.convert import can_convert, convert
-from formats.values.time import from_datetime
+from formats.values.maps import distinct_entries
+from formats.values.time import from_datetime, whole_seconds
 from formats.values.zones import to_zone
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
@@ -38,6 +40,14 @@ _PRIMITIVES: dict[Any, HiveType] = {
     pl.Time: types.BIGINT,
     pl.Duration: types.BIGINT,
 }
+
+
+class Origin(Enum):
+    """What gave a value its older type. Each of Hive's readers converts in its own way."""
+
+    SCHEMA = "a partition's columns"
+    FILE = "a self-describing file"
+    ORC = "an ORC file"
 
 
 def project(frame: Frame, computed: Mapping[str, pl.Expr], names: Sequence[str]) -> Frame:
@@ -117,7 +127,11 @@ def match_places(wanted: Sequence[Field], columns: Sequence[Field], stored: Sequ
 
 
 def conform_batch(
-    batch: pl.DataFrame, wanted: Sequence[Field], sources: Mapping[str, str], zone: str | None = None
+    batch: pl.DataFrame,
+    wanted: Sequence[Field],
+    sources: Mapping[str, str],
+    zone: str | None = None,
+    origin: Origin = Origin.FILE,
 ) -> pl.DataFrame:
     """Give the wanted columns of a file's batch. `sources` has their names in the file; the others are NULL."""
     columns = []
@@ -126,26 +140,28 @@ def conform_batch(
             columns.append(pl.Series(column.name, dtype=column.type.dtype).clear(batch.height))
             continue
         series = batch[sources[column.name]]
-        expr = conform_column(series.name, series.dtype, column.type, zone)
+        expr = conform_column(series.name, series.dtype, column.type, zone, origin)
         columns.append((series if expr is None else batch.select(expr).to_series()).alias(column.name))
     return frame_of(columns, batch.height)
 
 
 @lru_cache(maxsize=4096)
-def conform_column(name: str, dtype: pl.DataType, target: HiveType, zone: str | None = None) -> pl.Expr | None:
+def conform_column(
+    name: str, dtype: pl.DataType, target: HiveType, zone: str | None = None, origin: Origin = Origin.FILE
+) -> pl.Expr | None:
     """Convert a file's column, or give None if it is right already. With a `zone`, its timestamps are in UTC."""
     column = pl.nth(0) if not name else pl.selectors.by_name(name).as_expr()
     if isinstance(dtype, pl.Datetime) and target in types.INTEGERS:
-        return evolve(column.to_physical(), types.BIGINT, target, in_file=True)
+        return evolve(column.to_physical(), types.BIGINT, target, origin)
     source = type_of(dtype)
     try:
-        expr = evolve(_normalize(column, dtype, zone), source, target, in_file=True)
+        expr = evolve(_normalize(column, dtype, zone), source, target, origin)
     except StorageError:
         raise ValueError(f"its column {name} holds {source}, where the table has {target}") from None
     return None if expr is column else expr
 
 
-def evolve(expr: pl.Expr, source: HiveType, target: HiveType, in_file: bool = False) -> pl.Expr:
+def evolve(expr: pl.Expr, source: HiveType, target: HiveType, origin: Origin = Origin.SCHEMA) -> pl.Expr:
     """Convert a value of an older schema. A self-describing file's structs match by name, and others by position."""
     if source == target:
         return expr
@@ -153,18 +169,26 @@ def evolve(expr: pl.Expr, source: HiveType, target: HiveType, in_file: bool = Fa
         return expr.cast(target.dtype)
     match layout(source), layout(target):
         case ArrayType(old), ArrayType(new):
-            element = entry = pl.element()
+            element = pl.element()
             if isinstance(target, MapType) and isinstance(source, ArrayType) and isinstance(old, StructType):
                 # Old writers name a map's key and value as they like.
                 old = StructType(tuple(map(Field, ("key", "value"), (member.type for member in old.fields))))
                 entry = element.struct.rename_fields([member.name for member in old.fields])
-            changed = evolve(entry, old, new, in_file)
+                return distinct_entries(expr.list.eval(evolve(entry, old, new, origin)))
+            changed = evolve(element, old, new, origin)
             return expr if changed is element else expr.list.eval(changed)
         case StructType(old_members), StructType(new_members):
-            return _evolve_struct(expr, old_members, new_members, in_file)
+            return _evolve_struct(expr, old_members, new_members, origin)
         case DecimalType(digits, scale), DecimalType(new_digits, new_scale) if scale == new_scale:
             if digits <= new_digits:
                 return expr
+    if origin is Origin.ORC and (converted := _evolve_as_orc(expr, source, target)) is not None:
+        return converted
+    in_file = origin is not Origin.SCHEMA
+    if not in_file and source == types.TIMESTAMP and target in types.INTEGERS:  # this wraps, unlike a cast
+        return convert(whole_seconds(expr), types.BIGINT, target)
+    if origin is Origin.FILE and source == types.BOOLEAN and types.is_text(target):  # in lower case, unlike a cast
+        return convert(expr.cast(pl.String), types.STRING, target)
     if in_file and source in types.INTEGERS and target in (*types.INTEGERS, types.DATE):
         return expr.cast(target.dtype, strict=False)
     if in_file and types.is_numeric(source) and target in types.INTEGERS:  # what does not fit is NULL, unlike in a cast
@@ -176,9 +200,20 @@ def evolve(expr: pl.Expr, source: HiveType, target: HiveType, in_file: bool = Fa
     return convert(convert(expr, source, types.STRING), types.STRING, target)
 
 
-def _evolve_struct(expr: pl.Expr, old: Sequence[Field], new: Sequence[Field], in_file: bool) -> pl.Expr:
+def _evolve_as_orc(expr: pl.Expr, source: HiveType, target: HiveType) -> pl.Expr | None:
+    if source == types.FLOAT and target == types.DOUBLE:  # by its digits, so that 0.1 stays 0.1
+        return expr.cast(pl.String).cast(pl.Float64)
+    if target == types.BOOLEAN and (source in types.FLOATS or types.is_text(source)):
+        return evolve(expr, source, types.BIGINT, Origin.ORC) != 0
+    if source == types.BINARY and types.is_text(target):
+        spaced = expr.bin.encode("hex").str.replace_all("..", "$0 ").str.strip_chars_end()
+        return convert(spaced, types.STRING, target)
+    return None
+
+
+def _evolve_struct(expr: pl.Expr, old: Sequence[Field], new: Sequence[Field], origin: Origin) -> pl.Expr:
     old_types = {member.name: member.type for member in old}
-    sources = match_names(new, list(old_types)) if in_file else match_places(new, new, list(old_types))
+    sources = match_places(new, new, list(old_types)) if origin is Origin.SCHEMA else match_names(new, list(old_types))
     members = {}
     unchanged = list(old_types) == [member.name for member in new]
     for member in new:
@@ -186,7 +221,7 @@ def _evolve_struct(expr: pl.Expr, old: Sequence[Field], new: Sequence[Field], in
             members[member.name] = pl.lit(None, member.type.dtype)
             continue
         value = expr.struct.field(name)
-        members[member.name] = evolve(value, old_types[name], member.type, in_file)
+        members[member.name] = evolve(value, old_types[name], member.type, origin)
         unchanged &= members[member.name] is value
     return expr if unchanged else struct_where(expr.is_not_null(), members)
 

@@ -12,7 +12,7 @@ from formats.avro.decoding import decode_blocks
 from formats.avro.encoding import encode_record
 from formats.avro.resolution import default_of, find_member, resolve
 from formats.avro.schema import Node, table_schema
-from formats.conform import evolve, project
+from formats.conform import Origin, evolve, project
 from formats.errors import StorageError
 from formats.interface import Encoding, Request, WriteOptions
 from formats.streaming import Piece, with_offset
@@ -67,7 +67,7 @@ def _plan(
         else:
             places.add(place)
             value = resolve(pl.col(str(place)), writer.children[place], child, zone)
-        columns[column.name] = evolve(value, child.type, column.type, in_file=True)
+        columns[column.name] = evolve(value, child.type, column.type, Origin.FILE)
     return sorted(places), columns
 
 

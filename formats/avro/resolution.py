@@ -11,7 +11,7 @@ from formats import types
 from formats.arrow import flatten, regroup
 from formats.avro.decoding import raw_dtype
 from formats.avro.schema import Node
-from formats.conform import evolve, struct_where
+from formats.conform import Origin, evolve, struct_where
 from formats.errors import StorageError
 from formats.types import DecimalType
 from formats.values.batches import map_distinct, over_batches
@@ -119,7 +119,7 @@ def _resolve_primitive(raw: pl.Expr, writer: Node, reader: Node, zone: str | Non
         seconds = from_datetime(raw, _UNITS.get(writer.logical, "ms"))
         return to_zone(seconds, zone) if zone else seconds
     stored = writer.type if isinstance(writer.type, DecimalType) else Node(writer.kind).type
-    return evolve(raw, stored, reader.type, in_file=True)
+    return evolve(raw, stored, reader.type, Origin.FILE)
 
 
 def _resolve_union(raw: pl.Expr, writer: Node, reader: Node, zone: str | None) -> pl.Expr:

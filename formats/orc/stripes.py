@@ -11,7 +11,7 @@ from pyarrow import orc
 
 from formats import types
 from formats.arrow import from_arrow
-from formats.conform import conform_batch, contains, evolve, project
+from formats.conform import Origin, conform_batch, contains, evolve, project
 from formats.layout import DataFile
 from formats.objects import from_python
 from formats.orc.footer import open_rows, read_footer
@@ -35,7 +35,7 @@ def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: M
                 frame = from_arrow(batch, partial(_correct_array, file, stripe))
                 if padded := [name for name in names if isinstance(stored[name], CharType)]:
                     frame = frame.with_columns(pl.col(padded).str.strip_chars_end(" "))
-                yield conform_batch(frame, wanted, sources)
+                yield conform_batch(frame, wanted, sources, origin=Origin.ORC)
                 done += batch.num_rows
     except pa.ArrowException:
         if not any(contains(stored[name], types.TIMESTAMP) for name in names):
@@ -54,7 +54,7 @@ def _read_bare(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Ma
     """Arrow reads only files whose rows are structs."""
     ((name, stored),) = read_footer(file).columns.items()
     columns = {
-        column.name: evolve(pl.col(name), stored, column.type, in_file=True)
+        column.name: evolve(pl.col(name), stored, column.type, Origin.ORC)
         if column.name in sources
         else pl.lit(None, column.type.dtype)
         for column in wanted
@@ -75,7 +75,7 @@ def _read_rows(
     quick = [column for column in wanted if column not in slow]
     quick_sources = {column.name: sources[column.name] for column in quick if column.name in sources}
     converted = {
-        column.name: evolve(pl.col(sources[column.name]), stored[sources[column.name]], column.type, in_file=True)
+        column.name: evolve(pl.col(sources[column.name]), stored[sources[column.name]], column.type, Origin.ORC)
         for column in slow
     }
     with open_rows(file, timed) as reader:

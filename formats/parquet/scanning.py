@@ -69,7 +69,7 @@ def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
     found = find_columns(split.file, request.encoding, request.wanted)
     sources = tuple((name, source, schema[source]) for name, source in found.items())
     part = split if split.length < split.file.size else None
-    if not timed:
+    if not timed and not any(isinstance(dtype, pl.Datetime) for _, _, dtype in sources):
         return _Shape(sources, frozenset(), None, part)
     footer = read_footer(split.file)
     # Hive and Spark store INT96 in UTC; other writers store the wall-clock time.

@@ -159,12 +159,12 @@ def _nanos(fraction: pl.Expr) -> pl.Expr:
 def _parse_unusual_timestamp(text: pl.Expr, stored: bool) -> pl.Expr:
     text = text.str.strip_chars(BLANKS)
     if stored:
-        pattern = f"^{_DATE}(?: {_TIME})?$"
+        pattern = f"^{_DATE} {_TIME}$"
     else:
         # A cast drops digits past the ninth and any zone, and settles for the date when the rest makes no sense.
         text = text.str.replace(r"(\.[0-9]{9})[0-9]+", "${1}")
-        zone = r"(?: ?(?:Z|(?:GMT|UTC?)?[+-][0-9]{1,2}:[0-9]{2}|[A-Z][A-Za-z]+(?:/[A-Za-z_+0-9-]+)*))?"
-        pattern = f"^{_DATE}(?: {_TIME}{zone}$| |$)"
+        zone = r"(?: ?(?:Z|(?:GMT|UTC?)?[+-][0-9]{1,2}(?::[0-9]{2}){1,2}|[A-Z][A-Za-z]+(?:/[A-Za-z_+0-9-]+)*))?"
+        pattern = f"^{_DATE}(?:(?: {_TIME})?{zone}$| )"
     fields = _without_iso(text).str.extract_groups(pattern)
     hour, minute, second = (fields.struct[name].cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second"))
     whole = _days(fields) * SECONDS_PER_DAY + hour * 3600 + minute * 60 + second

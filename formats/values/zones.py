@@ -44,14 +44,18 @@ def from_zone(wall: pl.Expr, zone: str) -> pl.Expr:
     if (offset := fixed_offset(zone)) is not None:
         return wall - from_seconds(pl.lit(offset)) if offset else wall
 
-    def offset_of_wall(whole: pl.Expr) -> pl.Expr:
-        before, after = _offset(whole - SECONDS_PER_DAY, zone), _offset(whole + SECONDS_PER_DAY, zone)
-        changed = (
-            (before != after) & (_offset(whole - before, zone) != before) & (_offset(whole - after, zone) == after)
-        )
+    def at_a_change(whole: pl.Expr, before: pl.Expr, after: pl.Expr) -> pl.Expr:
+        changed = (_offset(whole - before, zone) != before) & (_offset(whole - after, zone) == after)
         return pl.when(changed).then(after).otherwise(before)
 
-    return wall - from_seconds(deferred(offset_of_wall, [whole_seconds(wall)], pl.Int64()))
+    def offset_of_wall(whole: pl.Expr, before: pl.Expr, after: pl.Expr) -> pl.Expr:
+        return except_where(before != after, at_a_change, [whole, before, after], before, pl.Int64())
+
+    def around(whole: pl.Expr) -> pl.Expr:
+        offsets = (_offset(whole + days * SECONDS_PER_DAY, zone) for days in (-1, 1))
+        return deferred(offset_of_wall, [whole, *offsets], pl.Int64())
+
+    return wall - from_seconds(deferred(around, [whole_seconds(wall)], pl.Int64()))
 
 
 def _offset(whole: pl.Expr, zone: str) -> pl.Expr:

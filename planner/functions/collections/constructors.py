@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from formats.types import STRING, VOID, ArrayType, Field, HiveType, MapType, StructType, is_complex
+from formats.values.maps import distinct_entries
 from planner.errors import SemanticError, UnsupportedError
 from planner.functions.calls import cast
 from planner.functions.coercion import common_type
@@ -40,14 +41,6 @@ def array(args: Args, context: FunctionContext) -> Expr:
     [1,2,null]
     """
     return make_array(args, _shared_type("elements of an array", args))
-
-
-def distinct_entries(entries: pl.Expr) -> pl.Expr:
-    """Make lists of entries into maps: a repeated key keeps its first place and takes its last value."""
-    key, value = pl.element().struct.field("key"), pl.element().struct.field("value")
-    merged = pl.struct(key, value.last().over(key)).filter(key.is_first_distinct())
-    repeats = entries.list.eval(key).list.n_unique() < entries.list.len()
-    return pl.when(repeats).then(pl.when(repeats).then(entries).list.eval(merged)).otherwise(entries)
 
 
 def _lower_map(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
