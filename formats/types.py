@@ -5,7 +5,7 @@ TIMESTAMP spans years 1 to 9999 to the nanosecond, which no Polars `Datetime` do
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -125,6 +125,11 @@ class Field:
     name: str
     type: HiveType
     comment: str | None = None
+    spelling: str | None = field(default=None, compare=False)  # a member's declared name, if that has capitals
+
+    @property
+    def declared_name(self) -> str:
+        return self.spelling or self.name
 
 
 @dataclass(frozen=True)
@@ -133,10 +138,10 @@ class StructType(HiveType):
 
     @cached_property
     def dtype(self) -> pl.DataType:
-        return pl.Struct({field.name: field.type.dtype for field in self.fields})
+        return pl.Struct({member.name: member.type.dtype for member in self.fields})
 
     def __str__(self) -> str:
-        return f"struct<{','.join(f'{field.name}:{field.type}' for field in self.fields)}>"
+        return f"struct<{','.join(f'{member.declared_name}:{member.type}' for member in self.fields)}>"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dagengine.session import Session
 from dagengine.udfs.modules import FileUdf
 from dagengine.warehouse.records import StoredFunction
 from planner.errors import SemanticError, did_you_mean
+from planner.functions import lookup
 from planner.hiveql.commands.functions import CreateFunction, DropFunction
 from planner.settings import tables
 
@@ -46,6 +47,8 @@ def drop_function(command: DropFunction, session: Session) -> Result:
                 assert database
                 kept = {other: stored for other, stored in database.functions.items() if other != name}
                 change.alter_database(replace(database, functions=kept))
+    if not found and lookup(str(command.name)):
+        raise SemanticError(f"Cannot drop the built-in function {command.name}.")
     if not (found or command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
         raise SemanticError(f"Invalid function {command.name}.{did_you_mean(name, session.functions.names())}")
     return Result()

@@ -68,7 +68,7 @@ def _columns(columns: Sequence[Field]) -> str:
 
 def _bare(name: str) -> str:
     """Hive leaves these names unquoted even where its own parser then refuses them."""
-    return name if re.fullmatch("[a-z][a-z0-9_]*", name) and name.upper() not in RESERVED else quote_name(name)
+    return name if re.fullmatch("[a-zA-Z][a-zA-Z0-9_]*", name) and name.upper() not in RESERVED else quote_name(name)
 
 
 def _type(hive_type: HiveType) -> str:
@@ -78,7 +78,7 @@ def _type(hive_type: HiveType) -> str:
         case MapType(key, value):
             return f"map<{key},{_type(value)}>"
         case StructType(fields):
-            return f"struct<{','.join(f'{_bare(field.name)}:{_type(field.type)}' for field in fields)}>"
+            return f"struct<{','.join(f'{_bare(field.declared_name)}:{_type(field.type)}' for field in fields)}>"
         case UnionType(alternatives):
             return f"uniontype<{','.join(map(_type, alternatives))}>"
     return str(hive_type)

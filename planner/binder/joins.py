@@ -9,7 +9,7 @@ from planner.binder.errors import error
 from planner.binder.expressions import ExpressionBinder
 from planner.binder.plans import extended
 from planner.binder.scopes import Rows, Scope, Source, candidates
-from planner.binder.subqueries import filter_rows, has_subquery
+from planner.binder.subqueries import columns_read, filter_rows, has_subquery, join_subqueries
 from planner.errors import UnsupportedError, did_you_mean
 from planner.functions import call
 from planner.hiveql.syntax import UniqueJoin
@@ -27,14 +27,29 @@ def bind_join(node: exp.Join, left: Rows, right: Rows, env: Environment) -> Rows
     elif node.args["on"]:
         condition = ExpressionBinder(scope, env).condition(node.args["on"])
     late = condition if condition is not None and has_subquery(condition, env) else None
+    sides = left.plan, right.plan
     if late and kind is not JoinKind.INNER:
-        message = "A subquery in the ON clause of an outer or semi join is not supported. Move it into a joined query."
-        raise error(node, message, 10249, UnsupportedError)
-    join = Join(left.plan, right.plan, kind, None if late else condition)
+        sides, late = _with_subqueries(node, *sides, late, env), None
+    join = Join(*sides, kind, None if late else condition)
     env.state.joins.append((node, join))
     if kind is JoinKind.SEMI:
         scope = (*left.scope, *(_semi_join_keys(source, join) for source in right.scope))
     return Rows(filter_rows(join, late, env) if late else join, scope)
+
+
+def _with_subqueries(
+    node: exp.Join, left: Operator, right: Operator, condition: Expr, env: Environment
+) -> tuple[Operator, Operator]:
+    """Give each subquery's value to the side that it reads, so that the join can test it."""
+    for_left: list[Column] = []
+    for_right: list[Column] = []
+    for column in condition.columns & env.state.subqueries.keys():
+        read = columns_read(column, env)
+        if read & left.produces and read & right.produces:
+            message = "In the ON clause of an outer or semi join, a subquery may read only one of the two sides."
+            raise error(node, message, 10249, UnsupportedError)
+        (for_left if read & left.produces else for_right).append(column)
+    return join_subqueries(left, for_left, env), join_subqueries(right, for_right, env)
 
 
 def _combined(node: exp.Expr, left: Scope, right: Scope) -> Scope:

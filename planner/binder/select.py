@@ -10,6 +10,7 @@ from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.expressions import ExpressionBinder, Starred
 from planner.binder.generators import bind_script, generate, is_table_function
+from planner.binder.naming import suggested_names
 from planner.binder.ordering import Ordering
 from planner.binder.plans import distinct, one_row, projected
 from planner.binder.scopes import Relation, Rows, Scope, candidates
@@ -84,7 +85,7 @@ def bind_select(select: exp.Select, env: Environment, rows: Rows | None = None) 
         generated = generate(function, input_of(values), values, names, env)
         relation = Relation.of(keep_columns(generated, generated.columns))
     else:
-        items = _select_list(nodes, binder)
+        items = _select_list(nodes, binder, suggested_names(select, rows))
         values = [value for _, _, value in items]
         outputs = [Column(name, value.type) for _, name, value in items]
         binder.outputs = _by_name(outputs, values)
@@ -111,9 +112,10 @@ def _group_key(key: exp.Expr, select: exp.Select, env: Environment) -> exp.Expr:
     return _unaliased(items[position - 1])
 
 
-def _select_list(nodes: list[exp.Expr], binder: ExpressionBinder) -> list[Starred]:
+def _select_list(nodes: list[exp.Expr], binder: ExpressionBinder, suggestions: list[str | None]) -> list[Starred]:
     items: list[Starred] = []
-    for node in nodes:
+    suggested: dict[str, int] = {}
+    for node, suggestion in zip(nodes, suggestions, strict=True):
         if isinstance(node, exp.Aliases):
             name, *others = node.args["names"]
             value = binder.bind(node.this)
@@ -131,7 +133,11 @@ def _select_list(nodes: list[exp.Expr], binder: ExpressionBinder) -> list[Starre
             is_column = isinstance(base, exp.Identifier) and candidates(binder.scope, base.this, name)
             items.append((base.this if is_column else None, name, binder.bind(node)))
         else:
+            if suggestion:
+                suggested.setdefault(suggestion, len(items))
             items.append((None, f"{binder.env.settings[language.UNNAMED_PREFIX]}{len(items)}", binder.bind(node)))
+    for name in suggested.keys() - {name for _, name, _ in items}:
+        items[suggested[name]] = (None, name, items[suggested[name]][2])
     return items
 
 

@@ -16,7 +16,7 @@ from planner.binder.errors import error
 from planner.binder.plans import bigint, distinct, extended, primitive_aggregate, projected, reader
 from planner.functions import call, cast, comparison_type
 from planner.plan.expressions import FALSE, TRUE, Column, Expr, Literal, substitute
-from planner.plan.operators import Aggregate, Filter, JoinKind, Limit, Operator, Project, Sort
+from planner.plan.operators import Aggregate, Filter, JoinKind, Limit, Operator, Project, Sort, children_first
 from planner.rules.predicates import conjunction, conjuncts, filtered, is_call
 
 _UNKNOWN = Literal(None, BOOLEAN)
@@ -53,6 +53,15 @@ def _any_rows(plan: Operator) -> Operator:
 def has_subquery(value: Expr, env: Environment) -> bool:
     waiting = env.state.subqueries
     return bool(waiting) and any(column in waiting for column in value.columns)
+
+
+def columns_read(column: Column, env: Environment) -> set[Column]:
+    """Return every column that a waiting subquery or its operand reads."""
+    subquery = env.state.subqueries[column]
+    read = {each for node in children_first(subquery.plan) for value in node.expressions for each in value.columns}
+    for each in subquery.operand.columns if subquery.operand else ():
+        read |= columns_read(each, env) if each in env.state.subqueries else {each}
+    return read
 
 
 def join_subqueries(plan: Operator, values: Iterable[Expr], env: Environment) -> Operator:

@@ -128,7 +128,7 @@ def test_explain_keeps_the_statement_in_place():
 
 def test_types_are_spelt_as_hive_does():
     text = "Struct<`A b`:Numeric(4), c:UnionType<Integer, Double Precision>, d:timestamp with local time zone>"
-    assert str(parse_type(text)) == "struct<a b:decimal(4,0),c:uniontype<int,double>,d:timestamp with local time zone>"
+    assert str(parse_type(text)) == "struct<A b:decimal(4,0),c:uniontype<int,double>,d:timestamp with local time zone>"
 
 
 def test_a_row_format_overrides_the_serde_of_a_file_format():

@@ -29,7 +29,10 @@ def tables(hive):
         ("SELECT DATE 'soon'", "Unable to convert 'soon'"),
         ("SELECT DISTINCT name FROM pet ORDER BY id", "only by what the list selects"),
         ("SELECT rank() OVER a FROM pet WINDOW a AS (b), b AS (a)", "Cycle in Window references"),
-        ("SELECT 1 FROM pet a LEFT JOIN pet b ON a.id IN (SELECT 1)", "not supported"),
+        (
+            "SELECT 1 FROM pet a LEFT JOIN pet b ON a.id IN (SELECT id FROM pet c WHERE c.id = b.id)",
+            "only one of the two",
+        ),
         ("WITH a AS (SELECT * FROM b), b AS (SELECT * FROM a) SELECT * FROM a", "Table not found 'a'"),
         ("INSERT INTO visit VALUES (1, 'a')", "strict mode.*10096"),
         ("INSERT INTO pet VALUES (1, 'a'), (2)", "Line 1:33 This row of VALUES has 1 values"),

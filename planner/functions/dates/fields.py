@@ -2,7 +2,16 @@
 
 import polars as pl
 
-from formats.types import INT, INTERVAL_DAY_TIME, INTERVAL_YEAR_MONTH, STRING, TIMESTAMP, LocalTimestampType, is_text
+from formats.types import (
+    INT,
+    INTERVAL_DAY_TIME,
+    INTERVAL_YEAR_MONTH,
+    STRING,
+    TIMESTAMP,
+    LocalTimestampType,
+    is_numeric,
+    is_text,
+)
 from formats.values import hybrid_calendar as calendar
 from formats.values import time, zones
 from formats.values.batches import deferred
@@ -163,6 +172,8 @@ def trunc(args: Args, context: FunctionContext) -> Expr:
     1234.56
     """
     of_date = len(args) == 2 and (tells_time(args[0].type) or is_text(args[1].type))
+    if of_date and is_numeric(args[1].type):
+        raise SemanticError("trunc of a date takes a unit, such as 'MM', and not a number.")
     return call("trunc_date" if of_date else "trunc_number", *args, context=context)
 
 
