@@ -16,7 +16,7 @@ from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partit
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.records import Database
 from formats import filesystem
-from formats.layout import list_files, partition_name
+from formats.layout import DataFile, list_files, partition_name
 from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
 from planner.settings.warehouse import GATHER_STATISTICS
 
@@ -171,14 +171,20 @@ class Change(Lookup):
     def empty(self, table: Table, partitions: Sequence[Partition], sparing: Sequence[str] = ()) -> None:
         """Remove the partitions' files, leaving those of any other partition that lies inside one."""
         locations = {partition.location for partition in partitions}
-        if table.partition_columns and any(map(filesystem.subdirectories, locations)):
+        remote = any(map(filesystem.is_remote, locations))
+        if table.partition_columns and any(filesystem.for_each(filesystem.subdirectories, locations, remote)):
             emptied = {partition.values for partition in partitions}
             sparing = [*sparing, *(p.location for p in self.partitions(table) if p.values not in emptied)]
         self.files.empty(locations, self._purges(table), sparing)
 
-    def record_statistics(self, table: Table, partition: Partition, rows: int | None) -> None:
+    def list_files(self, location: str) -> list[DataFile]:
+        return list_files(self._places.readable(location))
+
+    def record_statistics(
+        self, table: Table, partition: Partition, rows: int | None, files: Sequence[DataFile] | None = None
+    ) -> None:
         """Record the number and size of a partition's present files and, if known, of the rows in them."""
-        files = list_files(self._places.readable(partition.location))
+        files = self.list_files(partition.location) if files is None else files
         if rows is not None:
             row_counts.remember(self.store_of(table), table, partition, files, rows)
         properties = row_counts.with_statistics(partition.properties, files, rows)

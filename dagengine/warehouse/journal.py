@@ -117,9 +117,8 @@ def _originals(source: str) -> list[filesystem.Entry]:
 
 def _finish(places: Places, step: Any) -> None:
     """What cannot be deleted must not hold up every later statement."""
-    for path in step["discard"]:
-        with suppress(FileError):
-            filesystem.remove(places.absolute(path))
+    discard = list(map(places.absolute, step["discard"]))
+    filesystem.for_each(_discard, discard, any(map(is_remote, discard)))
     for path, is_directory, size, version, _ in step["copied"]:
         with suppress(FileError):
             if is_directory:
@@ -132,6 +131,11 @@ def _finish(places: Places, step: Any) -> None:
     with suppress(FileError):
         for directory in _missing(set(map(places.absolute, step["keep"])), set()):
             filesystem.make_directory(directory)
+
+
+def _discard(path: str) -> None:
+    with suppress(FileError):
+        filesystem.remove(path)
 
 
 def _undo(places: Places, state: State, step: Any) -> None:

@@ -7,6 +7,7 @@ from dagengine.warehouse import row_counts
 from dagengine.warehouse.change import Change
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import NewFile
+from formats import filesystem
 from formats.layout import list_files, partition_name
 from formats.table import Partition, Table
 
@@ -38,16 +39,19 @@ def publish(
     if overwrite:
         spared = [file.path for _, new in additions for file in new] if loaded else []
         change.empty(table, [partition for partition, _ in additions], spared)
+    locations = [partition.location for partition, _ in additions]
+    remote = any(map(filesystem.is_remote, locations))
+    listings = [[]] * len(locations) if overwrite else filesystem.for_each(list_files, locations, remote)
     outcomes = []
-    for partition, new in additions:
-        old = [] if overwrite else list_files(partition.location)
+    for (partition, new), old in zip(additions, listings, strict=True):
         rows = None if loaded else row_counts.recall(change.store_of(table), table, partition, old)
         if overwrite or not loaded:
             partition = _in_table_format(table, partition, has_files=bool(old))
         outcomes.append((partition, None if rows is None else rows + sum(file.rows for file in new)))
     change.files.add([(partition.location, new) for partition, new in additions])
-    for partition, rows in outcomes:
-        change.record_statistics(table, partition, rows if change.gathers_statistics else None)
+    listings = filesystem.for_each(change.list_files, locations, remote)
+    for (partition, rows), present in zip(outcomes, listings, strict=True):
+        change.record_statistics(table, partition, rows if change.gathers_statistics else None, present)
 
 
 def _in_table_format(table: Table, partition: Partition, has_files: bool) -> Partition:

@@ -27,6 +27,7 @@ def staging(state: State, locks: Locks, location: str, reaching: Callable[[], fi
         finally:
             with suppress(HiveError), reaching():  # the note stays for a later sweep
                 filesystem.remove(directory)
+                filesystem.remove_if_empty(directory)  # some stores have made a real directory of it
                 state.remove(note)
 
 

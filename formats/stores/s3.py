@@ -27,7 +27,11 @@ _EXPLANATIONS = {
 
 class S3Store(Store):
     def find(self, path: str) -> Entry | None:
-        if next(self._pages(path, MaxKeys=1)) or path == self.bucket:
+        first = next(self._pages(path, Delimiter="/", MaxKeys=1))
+        if first and first[0].is_directory and first[0].path != path:
+            # SeaweedFS lists a directory for a while after its last object has gone, and counts it against MaxKeys.
+            first = next(self._pages(path))
+        if first or path == self.bucket:
             return Entry(path, True, 0, ())
         return self._object(path)
 
