@@ -23,8 +23,11 @@ SETTINGS: dict[str, dict[str, str]] = {
 }
 MANY_TASKS = {"mapreduce.job.reduces": "8", "mapreduce.input.fileinputformat.split.maxsize": "32m"}
 SETTINGS |= {f"{name}-many": SETTINGS[f"{name}-uncached"] | MANY_TASKS for name in ("tez", "mr")}
-LIMITS = {"1g": 1024}  # of memory, in MiB
-PEERS = ("duckdb", "polars", "duckdb-preloaded", "polars-preloaded", "spark")
+SETTINGS |= {"dask": {"dagengine.executor": "dask"}}
+SETTINGS |= {"dask-uncached": SETTINGS["dask"] | SETTINGS["tez-uncached"]}
+LIMITS = {"128m": 128, "512m": 512, "1g": 1024, "2g": 2048}  # of memory, in MiB
+SETTINGS |= {f"tez-{name}": {"dagengine.memory.limit": name} for name in LIMITS}
+PEERS = ("duckdb", "polars", "duckdb-preloaded", "polars-preloaded", "spark", *(f"duckdb-{n}" for n in LIMITS))
 _SPARK = "pyspark==3.5.10"
 
 

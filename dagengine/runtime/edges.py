@@ -35,10 +35,14 @@ class Parcel:
 class Sender:
     """Takes a task's rows for one edge, batch by batch, so that they need never be in memory together.
 
-    The files of an edge on disk get names that start with `path`, if there is one.
+    The files of an edge on disk get names that start with `path`, if there is one. With `compact`, rows that stay
+    in memory are copied, so that they do not hold on to the larger input that they came from.
     """
 
-    def __init__(self, edge: Edge, partitions: int, budget: Budget, work: Counters, path: str = "", seed: int = 0):
+    def __init__(
+        self, edge: Edge, partitions: int, budget: Budget, work: Counters, compact: bool, path: str = "", seed: int = 0
+    ) -> None:
+        self._compact = compact
         self._edge, self._budget, self._work, self._path, self._seed = edge, budget, work, path, seed
         self._pieces: list[list[Piece]] = [[] for _ in range(partitions)]
         self._rows = [0] * partitions
@@ -72,7 +76,7 @@ class Sender:
     def _store(self, part: pl.DataFrame, number: int) -> list[Piece]:
         edge = self._edge
         if not edge.on_disk:
-            return keep(part, self._budget, self._work)
+            return keep(part, self._budget, self._work, self._compact)
         if edge.sort_keys:
             with timed(self._work, "sort_seconds"):
                 part = sort_rows(part.lazy(), edge.sort_keys).collect()

@@ -29,10 +29,11 @@ def run_task(attempt: Attempt) -> Output:
             files = write_rows(stream_task(attempt), task.staging, task.index)
         counters.table_bytes_written += sum(file.size for file in files)
         return Output(files=files)
+    is_large = task.share.bytes > task.budget.room // 4
     if isinstance(task.root, Fetch):
-        pieces = [piece for batch in stream_task(attempt) for piece in keep(batch, task.budget, counters)]
+        pieces = [piece for batch in stream_task(attempt) for piece in keep(batch, task.budget, counters, is_large)]
         return Output(result=Parcel.of(pieces, counters.output_rows))
-    senders = {edge.number: Sender(edge, count, task.budget, counters, task.scratch) for edge, count in task.outputs}
+    senders = {e.number: Sender(e, parts, task.budget, counters, is_large, task.scratch) for e, parts in task.outputs}
     with _working(attempt):
         for batch in _batches(attempt, read_early=False):
             _count(counters, batch)

@@ -59,7 +59,7 @@ def _machine_memory() -> int:
 
 @lru_cache(maxsize=1)
 def limit_polars(budget: Budget) -> None:
-    """Have Polars' sorts and groupings spill, and its scans read less far ahead. It counts cache and edges too."""
+    """Have Polars' groupings spill, and its scans read less far ahead. It counts cache and edges too."""
     os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = str(max(budget.limit * 5 // 8, _LEAST_FOR_POLARS) >> 20)
     os.environ["POLARS_OOC_SPILL_DIR"] = budget.directory
     os.environ["POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET"] = str(max(budget.limit // 32 >> 10, 1024))

@@ -18,7 +18,7 @@ from planner.settings import Settings
 from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
 
 MOST_MAP_TASKS = 256  # for each slot; a smaller split size is raised to keep to about this many
-_WORTH_A_TASK = 32 << 20  # neither the memory limit nor a free slot makes a task smaller than this
+_WORTH_A_TASK = 16 << 20  # neither the memory limit nor a free slot makes a task smaller than this
 _WHOLE = 1 << 62
 
 ListFiles = Callable[[Partition], Sequence[DataFile]]
@@ -41,7 +41,7 @@ class Dealer:
         if self.settings[REDUCERS] > 0:
             return self.settings[REDUCERS]
         size = sum(self.dag.vertex(edge.source).estimated_rows * row_bytes(edge.columns) for edge in shuffles)
-        return max(1, ceil(min(size / self._reducer_bytes(size), self.settings[MAX_REDUCERS])))
+        return max(1, ceil(min(size / self._reducer_bytes(size, margin=0.75), self.settings[MAX_REDUCERS])))
 
     def shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
         shares = self._reducer_shares(vertex, sent) if vertex.is_reducer else self._map_shares(vertex, sent)
@@ -51,10 +51,10 @@ class Dealer:
                     share.parcels[edge.number] = [parcel for (parcel,) in sent[edge.number]]
         return shares
 
-    def _reducer_bytes(self, total: float) -> float:
-        return min(self.settings[BYTES_PER_REDUCER], self._task_bytes(total, self.budget.room))
+    def _reducer_bytes(self, total: float, margin: float = 1) -> float:
+        return min(self.settings[BYTES_PER_REDUCER], self._task_bytes(total, self.budget.room * margin))
 
-    def _task_bytes(self, total: float, most: int) -> float:
+    def _task_bytes(self, total: float, most: float) -> float:
         """The input that fits one task's memory, and leaves work for every slot."""
         return max(min(most, total * 1.05 / self.slots + 1), _WORTH_A_TASK)
 

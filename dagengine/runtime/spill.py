@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from threading import RLock
 from typing import Protocol
@@ -20,7 +21,7 @@ from formats.errors import FileError
 from planner.dag.record import Counters
 from planner.settings.capacity import SPILL_DIRECTORY
 
-_BLOCK_BYTES = 16 << 20
+_BLOCK_BYTES = 4 << 20
 _FILE_BYTES = 1 << 30  # tasks share files, so that few are open; a file goes when its last block does
 _VIEW_BYTES = 16  # what Polars leaves out of each string's size
 
@@ -101,19 +102,33 @@ def slices(frame: pl.DataFrame, size: int, most: int) -> Iterator[tuple[pl.DataF
             yield part, size * part.height // frame.height
 
 
-def keep(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
+def as_arrow(frame: pl.DataFrame) -> BytesIO:
+    return frame.write_ipc_stream(None, compat_level=_plain_strings())
+
+
+def compacted(frame: pl.DataFrame) -> pl.DataFrame:
+    """Copy the strings. A few rows picked from many keep the text of all of them in memory."""
+    names = [name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype in (pl.String, pl.Binary)]
+    return frame.with_columns(pl.read_ipc_stream(as_arrow(frame[names]).getvalue())) if names else frame
+
+
+def _plain_strings() -> pl.CompatLevel:
+    """In its newer form, a nested string is written with all the text that it shares a buffer with."""
+    return pl.CompatLevel.oldest()
+
+
+def keep(frame: pl.DataFrame, budget: Budget, work: Counters, compact: bool = False) -> list[Piece]:
     size = size_of(frame)
-    with _lock:
-        if not size or Held.total + size <= budget.edges:
-            return [Held(frame, size)]
-    return spill(frame, budget, work)
+    if size and Held.total + size > budget.edges:
+        return spill(frame, budget, work)
+    return [Held(compacted(frame) if compact else frame, size)]
 
 
 def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
     directory = budget.directory
     blocks: list[Piece] = []
     for part, size in slices(frame, size_of(frame), min(_BLOCK_BYTES, budget.room)):
-        data = part.write_ipc_stream(None).getbuffer()
+        data = as_arrow(part).getbuffer()
         with writing_to(directory):
             with _lock:
                 if (file := _filling.get(directory)) is None or file.size > _FILE_BYTES:
@@ -131,7 +146,7 @@ def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
 
 def write_named(frame: pl.DataFrame, path: str, work: Counters) -> NamedFile:
     with writing_to(os.path.dirname(path), remedy="Free some space there"):
-        frame.write_ipc(path)
+        frame.write_ipc(path, compat_level=_plain_strings())
     file = NamedFile(path, Path(path).stat().st_size)
     work.scratch_bytes_written += file.bytes
     work.spills += 1

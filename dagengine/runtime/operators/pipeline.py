@@ -71,7 +71,9 @@ class Pipeline:
         return _FROM_FILES if self._task.share.splits else _FROM_MEMORY
 
     def build(self) -> pl.LazyFrame:
-        return self._lower(self._task.root)
+        frame = self._lower(self._task.root)
+        del self._ranges  # it refers back to this, and the cycle would keep the task's input in memory
+        return frame
 
     def _lower(self, node: Operator) -> pl.LazyFrame:
         match node:

@@ -1,6 +1,6 @@
 """Running a task whose input does not fit in memory.
 
-Most operators stream, and Polars spills its sorts and simple groupings. Every other operator is run on parts of its
+Most operators stream, and Polars spills simple groupings. Every other operator is run on parts of its
 input that do fit, by the same code as ever, and stands in the pipeline as a stream of the results.
 """
 
@@ -11,13 +11,13 @@ from itertools import accumulate
 
 import polars as pl
 
-from dagengine.runtime.edges import sort_rows
 from dagengine.runtime.overflow.aggregates import aggregate_in_parts, is_left_to_polars
 from dagengine.runtime.overflow.joins import holds_left_side, join_in_parts
 from dagengine.runtime.overflow.parts import Rows, Workbench, lazy
+from dagengine.runtime.overflow.sorts import sort_in_parts
 from dagengine.runtime.overflow.windows import window_in_parts
 from dagengine.runtime.task import Attempt
-from planner.plan.operators import Aggregate, Join, Operator, Window, map_children
+from planner.plan.operators import Aggregate, Join, Operator, Sort, Window, map_children
 from planner.plan.physical import EdgeInput, Expand, RuntimeFilter, Streamed
 
 
@@ -37,7 +37,7 @@ class Overflow:
         bench = self._bench
         match node:
             case EdgeInput() if node.edge in self._large:
-                return Streamed(node.columns, self._in_order(node))
+                results = self._rows(node).read
             case RuntimeFilter() if node.edge in self._large:
                 return self._fitted(node.child)
             case Join(right=EdgeInput(edge=edge)) if edge in self._large or (
@@ -48,6 +48,8 @@ class Overflow:
                 results = partial(aggregate_in_parts, bench, node, self._rows(node.child))
             case Window() if self._is_large(node.child):
                 results = partial(window_in_parts, bench, node, self._rows(node.child))
+            case Sort(limit=None) if self._is_large(node.child):
+                results = partial(sort_in_parts, bench, node.keys, self._rows(node.child))
             case Expand() if self._is_large(node.child):
                 results = partial(bench.apply_to_chunks, node, self._rows(node.child))
             case _:
@@ -58,23 +60,15 @@ class Overflow:
         return self._share.bytes_under(node) > self._bench.room
 
     def _rows(self, node: Operator) -> Rows:
-        size = self._share.bytes_under(node)
-        if isinstance(node, EdgeInput) and not self._attempt.task.inputs[node.edge].sort_keys:
-            return self._arriving(node)
-        return Rows(node.output, size, partial(self.batches, node), is_kept=isinstance(node, EdgeInput))
-
-    def _arriving(self, node: EdgeInput) -> Rows:
-        parcels, work = self._share.parcels[node.edge], self._attempt.counters
-        work.input_rows += sum(parcel.rows for parcel in parcels)
-        sent = self._attempt.task.inputs[node.edge].columns
-        names = {old.key: new.key for old, new in zip(sent, node.columns, strict=True)}
+        if not isinstance(node, EdgeInput):
+            return Rows(node.output, self._share.bytes_under(node), partial(self.batches, node), is_kept=False)
+        edge, parcels = self._attempt.task.inputs[node.edge], self._share.parcels.get(node.edge, ())
+        self._attempt.counters.input_rows += sum(parcel.rows for parcel in parcels)
+        names = {old.key: new.key for old, new in zip(edge.columns, node.columns, strict=True)}
 
         def read() -> Iterator[pl.DataFrame]:
             return (frame.rename(names) for parcel in parcels for frame in self._bench.read(parcel))
 
-        return Rows(node.columns, self._share.edge_bytes(node.edge), read, is_kept=True)
-
-    def _in_order(self, node: EdgeInput) -> pl.LazyFrame:
-        edge, frame = self._attempt.task.inputs[node.edge], self._arriving(node).lazy()
+        rows = Rows(node.columns, self._share.edge_bytes(node.edge), read, is_kept=True)
         keys = [replace(key, column=node.columns[edge.columns.index(key.column)]) for key in edge.sort_keys]
-        return sort_rows(frame, keys) if keys else frame
+        return replace(rows, read=partial(sort_in_parts, self._bench, keys, rows)) if keys else rows

@@ -55,7 +55,7 @@ class LongPartition:
         self._slices: list[Rows] = []
         self._starts = [0]
         self._ends: list[pl.DataFrame] = []  # the first row and the last
-        summaries = [self._add(rows) for rows in bench.chunks(batch for batch in ordered if batch.height)]
+        summaries = [self._add(rows) for rows in bench.chunks(ordered)]
         self._summary = pl.concat(summaries) if summaries else pl.DataFrame()
 
     def batches(self) -> Batches:

@@ -101,7 +101,7 @@ class Workbench:
                 if waiting and filled + size > most:
                     yield concatenate(waiting)
                     waiting, filled = [], 0
-                waiting.append(part)
+                waiting += [part] if part.height else []
                 filled += size
         if waiting:
             yield concatenate(waiting)
@@ -123,7 +123,7 @@ class Workbench:
 
     def _send(self, batches: Iterable[pl.DataFrame], edge: Edge, parts: int, seed: int) -> list[Rows]:
         work = Counters()  # the task's own clock is running in another thread
-        sender = Sender(edge, parts, self._attempt.task.budget, work, seed=seed)
+        sender = Sender(edge, parts, self._attempt.task.budget, work, compact=True, seed=seed)
         for batch in batches:
             sender.add(batch)
         parcels = sender.finish()

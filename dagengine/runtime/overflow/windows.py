@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from dagengine.runtime.edges import sort_rows
 from dagengine.runtime.overflow.long_partition import LongPartition, can_slice
 from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
+from dagengine.runtime.overflow.sorts import sort_in_parts
 from planner.plan.operators import Window
 
 
@@ -34,5 +34,5 @@ def _around_a_heavy_key(bench: Workbench, window: Window, rows: Rows) -> Batches
 def _one_partition(bench: Workbench, window: Window, rows: Rows) -> Batches:
     if not all(can_slice(call) for call in window.calls.values()):
         return bench.apply(window, rows.whole())
-    ordered = sort_rows(rows.lazy(), window.order_by).collect_batches() if window.order_by else rows
+    ordered = sort_in_parts(bench, window.order_by, rows) if window.order_by else rows
     return LongPartition(bench, window, ordered).batches()

@@ -21,7 +21,7 @@ from dagengine.errors import ExecutionError, InputChangedError
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.memory import Budget, admitted
-from dagengine.runtime.spill import keep
+from dagengine.runtime.spill import as_arrow, keep
 from dagengine.runtime.task import Attempt, Output, Task
 from planner.dag.record import Counters
 from planner.plan.operators import Limit, walk
@@ -44,7 +44,7 @@ class Shipment:
         return self.parcel.bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        streams = [frame.write_ipc_stream(None).getvalue() for frame in self.parcel.frames(Counters()) if frame.width]
+        streams = [as_arrow(frame).getvalue() for frame in self.parcel.frames(Counters()) if frame.width]
         return _arrive, (streams, self.parcel.rows, self.parcel.grouped, self.budget, self.digest)
 
 

@@ -1,0 +1,57 @@
+"""Sorts whose input does not fit: cut the rows into ranges by a sample, then sort one range after another.
+
+Polars can spill a sort, but was measured to hold 600 MB of a 900 MB input under a budget of 160 MB.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import ceil
+
+import polars as pl
+
+from dagengine.runtime.edges import sort_rows
+from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
+from dagengine.runtime.spill import compacted
+from formats.types import BIGINT, BOOLEAN
+from planner.plan.expressions import Column, SortKey
+
+_SAMPLES_PER_CHUNK = 64
+_PLACE = Column("place", BIGINT)  # as a last key it keeps the sort stable, and lets a cut fall between equal rows
+_IS_CUT = Column("is_cut", BOOLEAN)
+
+
+def sort_in_parts(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> Batches:
+    rows = rows if rows.is_kept else bench.keep(rows, rows.columns)
+    ranges = [[rows]] if rows.bytes <= bench.room else _cut_into_ranges(bench, [*keys, SortKey(_PLACE)], rows)
+    while ranges:
+        if runs := [batch for run in ranges.pop(0) for batch in run]:
+            yield sort_rows(pl.concat(runs).lazy(), keys).collect()
+
+
+def _cut_into_ranges(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> list[list[Rows]]:
+    cuts = _cuts(bench, keys, rows).with_columns(pl.lit(True).alias(_IS_CUT.key))
+    ranges: list[list[Rows]] = [[] for _ in range(cuts.height + 1)]
+    for chunk in _numbered(bench, rows):
+        ordered = sort_rows(pl.concat([chunk, cuts], how="diagonal").lazy(), keys).collect()
+        edges = [-1, *ordered[_IS_CUT.key].arg_true(), ordered.height]
+        for runs, (cut, following) in zip(ranges, pairwise(edges), strict=True):
+            runs.append(bench.keep([ordered[cut + 1 : following]], rows.columns))
+    return ranges
+
+
+def _cuts(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> pl.DataFrame:
+    """Return the keys at which one range ends and the next begins."""
+    names = list(dict.fromkeys(key.column.key for key in keys))
+    samples = [
+        compacted(chunk[names].sample(min(_SAMPLES_PER_CHUNK, chunk.height), seed=0))
+        for chunk in _numbered(bench, rows)
+    ]
+    ordered = sort_rows(pl.concat(samples).lazy(), keys).collect()
+    step = ceil(ordered.height * bench.room / (2 * rows.bytes))
+    return ordered.gather_every(step, offset=step)
+
+
+def _numbered(bench: Workbench, rows: Rows) -> Batches:
+    start = 0
+    for chunk in bench.chunks(rows):
+        yield chunk.with_columns(pl.int_range(start, start := start + chunk.height, dtype=pl.Int64).alias(_PLACE.key))
