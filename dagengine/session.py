@@ -65,6 +65,7 @@ class Session:
         self.functions = FunctionTable(self.warehouse, self.settings)
         self.history = Recorder(self.warehouse)
         self.entry: Entry | None = None  # of the statement that is being executed
+        self._stop = Event()  # of the DAG that was compiled last
         self._stops: WeakSet[Event] = WeakSet()
         self._cursors: WeakSet[Cursor] = WeakSet()
         self._on_run: OnRun | None = None
@@ -133,8 +134,8 @@ class Session:
     def authorize(self, command: Command | None, shows_plan: bool = False) -> None:
         """Called before each statement, with None for a query. A session with a login refuses some."""
 
-    def query_context(self, catalog: Catalog) -> QueryContext:
-        files, functions = tuple(self.resources["file"]), self.functions.for_statement()
+    def query_context(self, catalog: Catalog, stop: Event | None = None) -> QueryContext:
+        files, functions = tuple(self.resources["file"]), self.functions.for_statement(stop)
         return QueryContext(
             catalog, self.database, self.settings, self.macros, files, functions=functions, rights=self.rights
         )
@@ -142,6 +143,12 @@ class Session:
     def run_query(self, sql: str, create: Table | None = None) -> Result:
         """Run a query or an INSERT whose variables are substituted. With `create`, its rows make that table."""
         return self._run_plan(_from_sql(sql, create))
+
+    def finish_results(self) -> None:
+        """Run open queries to their end and keep their unread rows, so that their tables may change."""
+        for cursor in list(self._cursors):
+            cursor.spool(self.warehouse.scratch_directory)
+        self._cursors.clear()
 
     def cancel(self) -> None:
         """Stop the running statement. Any thread may call this."""
@@ -174,9 +181,7 @@ class Session:
 
     def _begin(self, on_run: OnRun | None) -> None:
         self.cancelled.clear()
-        for cursor in list(self._cursors):
-            cursor.spool(self.warehouse.scratch_directory)
-        self._cursors.clear()
+        self.finish_results()
         self._on_run = on_run
 
     def _run_plan(self, build: Build) -> Result:
@@ -191,7 +196,9 @@ class Session:
 
     def _compile(self, build: Build, snapshot: Snapshot, for_display: bool = False) -> Dag:
         self._planning_began = perf_counter()
-        statement = build(self.query_context(snapshot))
+        self._stops.add(stop := Event())
+        self._stop = stop
+        statement = build(self.query_context(snapshot, stop))
         cached = partial(CACHE.find, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
         resident = cached if self.settings[EXECUTOR] == "threads" else lambda _: None  # workers have their own caches
         return compile_plan(statement, snapshot, self.settings, resident, for_display)
@@ -213,7 +220,7 @@ class Session:
         scratch = self.warehouse.scratch_directory() if any(edge.on_disk for edge in dag.edges) else ""
         if scratch and not self.settings[KEEP_SCRATCH]:
             held.callback(shutil.rmtree, scratch, ignore_errors=True)
-        self._stops.add(stop := Event())
+        stop = self._stop
         if self.cancelled.is_set():
             stop.set()
         stagings = {write: pending.staging(write.target) for write in writes} if pending else {}

@@ -235,9 +235,16 @@ def write_bytes(path: str, data: bytes) -> None:
         file.write(data)
 
 
+DISPOSABLE: set[str] = set()  # directories that need not survive a power cut, such as a test's warehouse
+
+
+def is_disposable(path: str) -> bool:
+    return any(is_within(path, directory) for directory in DISPOSABLE.copy())
+
+
 def sync(path: str) -> None:
     """Wait until a file's content, or a directory's list of names, is on the disk."""
-    if is_remote(path):
+    if is_remote(path) or is_disposable(path):
         return
     with reporting("write", path):
         descriptor = os.open(path, os.O_RDONLY)

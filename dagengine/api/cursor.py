@@ -57,8 +57,8 @@ class Cursor:
         described: list[Description] = []
         for column in self._result.columns:
             kind = column.type
-            digits = (kind.precision, kind.scale) if isinstance(kind, DecimalType) else (None, None)
-            described.append((column.name, str(kind), None, None, *digits, True))
+            precision, scale = (kind.precision, kind.scale) if isinstance(kind, DecimalType) else (None, None)
+            described.append((column.name, str(kind), None, None, precision, scale, True))
         return tuple(described) or None
 
     @property

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, magics_class
-from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
+from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import Pretty, display
 from rich.console import Console
 
@@ -35,16 +35,17 @@ def load_ipython_extension(shell: Any) -> None:
 class HiveMagics(Magics):
     _own: Connection | None = None
 
-    @magic_arguments()
-    @argument("-c", "--connection", metavar="NAME", help="the variable that holds the connection; later cells keep it")
-    @argument("-o", "--output", metavar="NAME", help="keep the last result in this variable, as a Polars frame")
-    @argument("-n", "--rows", type=int, default=20, help="how many rows of a result to show (default: 20)")
-    @argument("--plan", action="store_true", help="draw the last statement's plan, and do not run it")
-    @argument("--analyze", action="store_true", help="also draw what happened when each statement ran")
     @cell_magic
     def hive(self, line: str, cell: str) -> None:
-        """Run the cell's HiveQL, and show its results."""
-        options = parse_argstring(self.hive, line)
+        """Run the cell's HiveQL, and show its results.
+
+        -c NAME    the variable that holds the connection; later cells keep it
+        -o NAME    keep the last result in this variable, as a Polars frame
+        -n ROWS    how many rows of a result to show (default: 20)
+        --plan     draw the last statement's plan, and do not run it
+        --analyze  also draw what happened when each statement ran
+        """
+        options = _parser().parse_argstring(line)
         if options.rows < 1:
             raise UsageError("--rows must be at least 1.")
         variables = self.shell.user_ns  # type: ignore[union-attr]
@@ -69,6 +70,16 @@ class HiveMagics(Magics):
                     display(plan)
         except Error as error:
             raise UsageError(f"{type(error).__name__}: {error}") from None  # shown without a traceback
+
+
+def _parser() -> MagicArgumentParser:
+    parser = MagicArgumentParser(prog="%%hive")
+    parser.add_argument("-c", "--connection")
+    parser.add_argument("-o", "--output")
+    parser.add_argument("-n", "--rows", type=int, default=20)
+    parser.add_argument("--plan", action="store_true")
+    parser.add_argument("--analyze", action="store_true")
+    return parser
 
 
 def _read(cursor: Cursor, most: int | None) -> pl.DataFrame | None:

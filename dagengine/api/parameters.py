@@ -40,8 +40,10 @@ def bind_rows(sql: str, rows: Sequence[Parameters]) -> list[str]:
 
 
 def literal(value: Any) -> str:
+    if type(value).__module__ == "numpy":
+        return _numpy(value)
     match value:
-        case None:
+        case _ if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' own
             return "NULL"
         case bool():
             return "TRUE" if value else "FALSE"
@@ -69,9 +71,17 @@ def literal(value: Any) -> str:
             return f"array({', '.join(map(literal, value))})"
         case Mapping():
             return f"map({', '.join(map(literal, chain.from_iterable(value.items())))})"
-    if type(value).__module__ == "numpy":
-        return literal(value.tolist())
     raise ProgrammingError(f"A parameter cannot be of type {type(value).__name__}.")
+
+
+def _numpy(value: Any) -> str:
+    if value.ndim:
+        return literal(list(value))
+    if value.dtype.kind == "M" and "ns" in value.dtype.name and value == value:  # item() would give a bare number
+        return f"TIMESTAMP '{str(value).replace('T', ' ')}'"
+    if value.dtype.kind == "m":
+        return literal(value.astype("timedelta64[us]").item())
+    return literal(float(value) if value.dtype.kind == "f" else value.item())
 
 
 def _string(text: str) -> str:
@@ -84,9 +94,9 @@ def _string(text: str) -> str:
 
 def _exact(value: Integral | Decimal) -> str:
     number = value if isinstance(value, Decimal) else Decimal(int(value))
-    if not number.is_finite() or abs(number.adjusted()) >= (MAX_PRECISION + (number.adjusted() < 0)):
+    if not number.is_finite() or not -MAX_PRECISION <= (number.adjusted() if number else 0) < MAX_PRECISION:
         raise ProgrammingError(f"A whole or decimal parameter must be finite and fit {MAX_PRECISION} digits.")
-    return f"{number:f}" + "BD" * isinstance(value, Decimal)
+    return (f"{number:f}" if number else "0") + "BD" * isinstance(value, Decimal)
 
 
 def _interval(value: timedelta) -> str:

@@ -1,5 +1,6 @@
 """Data frames and Python rows into tables."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -15,11 +16,11 @@ from dagengine.scripts import backticked
 from dagengine.session import Session
 from dagengine.values.frames import as_frame, from_series, hive_type_of, is_frame
 from dagengine.values.objects import from_objects, members_of
+from dagengine.warehouse.guards import check_name
 from dagengine.warehouse.writer import write_rows
 from formats.conform import evolve
 from formats.errors import DataError
-from formats.types import TIMESTAMP, Field, HiveType, LocalTimestampType
-from formats.values.convert import convert
+from formats.types import TIMESTAMP, Field, LocalTimestampType
 from planner.binder.plans import one_row
 from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.commands import CreateTable
@@ -27,7 +28,6 @@ from planner.hiveql.commands.cursor import TableName
 from planner.hiveql.commands.storage import StorageClause
 from planner.plan.expressions import Column
 from planner.plan.operators import Process, Statement, WriteTarget
-from planner.settings.language import session_zone
 
 
 def table_name(text: str) -> TableName:
@@ -55,27 +55,28 @@ def register(session: Session, name: str, data: Any) -> None:
         Field(each.name, TIMESTAMP if isinstance(each.type, LocalTimestampType) else storable(each.type))
         for each in given
     )
-    properties = {"parquet.compression": "uncompressed"}
-    command = CreateTable(
-        table_name(name), True, columns=columns, storage=StorageClause(format_name="parquet"), properties=properties
-    )
-    table = describe_target(command, session)
-    zoned = LocalTimestampType(session_zone(session.settings))
+    wanted = table_name(name)
+    draft = wanted._replace(name=f"registering_{os.urandom(6).hex()}")  # so that a failure leaves the old table
+    storage, properties = StorageClause(format_name="parquet"), {"parquet.compression": "uncompressed"}
+    table = describe_target(CreateTable(draft, True, columns=columns, storage=storage, properties=properties), session)
+    check_name("table", wanted.name)
 
-    def stored(series: pl.Series, found: HiveType, wanted: HiveType) -> pl.Series:
+    def stored(series: pl.Series, found: Field, column: Field) -> pl.Series:
         with _about(series.name):
-            held = from_series(series, found).to_frame()
-        if isinstance(found, LocalTimestampType):
-            return held.select(convert(pl.nth(0), zoned, wanted)).to_series()
-        return held.to_series() if found == wanted else held.select(evolve(pl.nth(0), found, wanted)).to_series()
+            held = from_series(series, TIMESTAMP if isinstance(found.type, LocalTimestampType) else found.type)
+        if held.dtype == column.type.dtype:
+            return held
+        return held.to_frame().select(evolve(pl.nth(0), found.type, column.type)).to_series()
 
-    types = [column.type for column in given], [column.type for column in columns]
-    batches = (pl.DataFrame(list(map(stored, batch, *types))) for batch in rows.collect_batches())
-    if (old := session.warehouse.table(table.database, table.name)) and old.temporary:
-        session.execute(f"DROP TABLE {quoted_table(name)}")
+    batches = (pl.DataFrame(list(map(stored, batch, given, columns))) for batch in rows.collect_batches())
     target = WriteTarget(table, create=True)
     with session.warehouse.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
         pending.commit([write_rows(batches, pending.staging(target), 0)])
+    session.finish_results()  # one may be reading the old table
+    with session.warehouse.change() as change:
+        if (old := change.table(table.database, wanted.name)) and old.temporary:
+            change.drop_table(old)
+        change.rename_table(find_table(draft, session, change), table.database, wanted.name)
 
 
 def insert(session: Session, place: Destination, data: Any) -> Result:
@@ -93,6 +94,8 @@ def insert(session: Session, place: Destination, data: Any) -> Result:
 def _columns_of(schema: pl.Schema) -> list[Field]:
     if len({name.lower() for name in schema}) < len(schema):
         raise SemanticError("The frame has columns whose names differ only in case, which Hive ignores.")
+    if not schema:
+        raise SemanticError("The frame has no columns.")
     columns = []
     for name, dtype in schema.items():
         with _about(name):
@@ -107,8 +110,6 @@ def _from_frame(frame: pl.DataFrame, fields: Sequence[Field]) -> dict[Field, pl.
             raise SemanticError(f"The table takes no column '{series.name}'.{did_you_mean(series.name, known)}")
         with _about(series.name):
             values[known[column.name]] = from_series(series, known[column.name].type)
-    if not values:
-        raise SemanticError("The frame has no columns.")
     return values
 
 

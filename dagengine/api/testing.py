@@ -1,5 +1,6 @@
 """What the `hive` fixture gives a test."""
 
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from dagengine.api.cursor import Row
 from dagengine.api.exceptions import ProgrammingError
 from dagengine.api.parameters import Parameters
 from dagengine.scripts import backticked
+from formats.filesystem import DISPOSABLE
+from planner.settings.history import HISTORY_DAYS
 from planner.settings.warehouse import DIRECTORY, HDFS_ROOT, TRASH_MINUTES
 
 
@@ -16,10 +19,17 @@ class Hive(Connection):
     """A connection to an empty warehouse, in UTC, which no configuration file affects."""
 
     def __init__(self, directory: Path, settings: Values | None = None) -> None:
+        self._directory = os.path.abspath(directory)
         self.hdfs = directory / "hdfs"  # stands for / in a script's paths, so that a test leaves the real ones alone
         self.hdfs.mkdir(parents=True, exist_ok=True)
-        defaults = {"hive.local.time.zone": "UTC", HDFS_ROOT.name: self.hdfs, TRASH_MINUTES.name: 0}
+        defaults = {
+            "hive.local.time.zone": "UTC",
+            HDFS_ROOT.name: self.hdfs,
+            TRASH_MINUTES.name: 0,
+            HISTORY_DAYS.name: 0,
+        }
         super().__init__({**defaults, **(settings or {}), DIRECTORY.name: directory / "warehouse"})
+        DISPOSABLE.add(self._directory)  # waiting for the disk would be most of a test's time
 
     def create_table(
         self, name: str, columns: str, rows: Any = None, partitioned_by: str | None = None, stored_as: str = "parquet"
@@ -44,3 +54,7 @@ class Hive(Connection):
         except ValueError:
             raise ProgrammingError(f"'{now}' is not a time. Write it as in 2024-01-31 12:00:00.") from None
         self.session.settings.set("hive.test.currenttimestamp", moment.isoformat(" "))
+
+    def close(self) -> None:
+        super().close()
+        DISPOSABLE.discard(self._directory)

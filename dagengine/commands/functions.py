@@ -8,7 +8,8 @@ from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.udfs.modules import FileUdf
 from dagengine.warehouse.records import StoredFunction
-from planner.errors import SemanticError, did_you_mean
+from formats.filesystem import is_remote
+from planner.errors import SemanticError, UnsupportedError, did_you_mean
 from planner.functions import lookup
 from planner.hiveql.commands.functions import CreateFunction, DropFunction
 from planner.settings import tables
@@ -17,9 +18,15 @@ from planner.settings import tables
 @handler.register
 def create_function(command: CreateFunction, session: Session) -> Result:
     own = [session.warehouse.resolve(path, ":/" not in path) for path in command.files]
+    if remote := list(filter(is_remote, own)):
+        raise UnsupportedError(
+            f"Cannot use {remote[0]}: a function's file must be local. Fetch it with dfs -get first."
+        )
     # A permanent function keeps its files' paths, so it takes those of ADD FILE only if it names none.
     files = own if own and not command.temporary else [*session.resources["file"], *own]
     database_name, name = qualify(command.name, session)
+    if not command.temporary:
+        find_database(database_name, session)
     definition = session.functions.define(name, command.class_name, files)
     if command.temporary:
         session.functions.temporary[name] = definition

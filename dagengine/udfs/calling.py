@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from reprlib import Repr
+from threading import Event
 from typing import Any
 
 import polars as pl
 
+from dagengine.errors import CancelledError
 from dagengine.udfs.declarations import Udf
 from dagengine.udfs.failures import FAILURES, blaming, failure, source_of
 from dagengine.udfs.signature import Form, Parameter, Signature
@@ -32,9 +34,13 @@ class Invocation:
     parameters: tuple[Parameter, ...]  # of the arguments that are columns
     types: tuple[HiveType, ...]
     constants: dict[int, Any]  # by place among all the arguments
+    stop: Event = field(default_factory=Event)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Invocation, (self.udf, self.signature, self.parameters, self.types, self.constants)  # not the Event
 
     @staticmethod
-    def of(udf: Udf[..., Any], signature: Signature, args: Sequence[Expr]) -> Invocation:
+    def of(udf: Udf[..., Any], signature: Signature, args: Sequence[Expr], stop: Event) -> Invocation:
         pairs = list(zip(signature.spread(len(args)), args, strict=True))
         columns = [(parameter, arg) for parameter, arg in pairs if parameter.form is not Form.CONSTANT]
         constants = {
@@ -42,7 +48,8 @@ class Invocation:
             for place, (parameter, arg) in enumerate(pairs)
             if parameter.form is Form.CONSTANT and isinstance(arg, Literal)
         }
-        return Invocation(udf, signature, tuple(p for p, _ in columns), tuple(a.type for _, a in columns), constants)
+        parameters, types = tuple(parameter for parameter, _ in columns), tuple(arg.type for _, arg in columns)
+        return Invocation(udf, signature, parameters, types, constants, stop)
 
     @property
     def title(self) -> str:
@@ -123,6 +130,8 @@ class Invocation:
         is_table, results, row = self.signature.kind == "table", list[Any](), tuple[Any, ...]()
         try:
             for row in rows:
+                if self.stop.is_set():
+                    break
                 if strict and None in row and any(row[place] is None for place in strict):
                     results.append(None)
                 else:
@@ -130,6 +139,8 @@ class Invocation:
         except FAILURES as error:
             given = "" if self.signature.kind == "aggregate" else f" on ({', '.join(map(_SHOWN.repr, row))})"
             raise failure(self.title, source_of(self.udf.function), error, given) from error
+        if self.stop.is_set():
+            raise CancelledError
         with blaming(self.title, self.udf.function):
             if is_table and len(self.signature.columns) == 1 and not is_complex(self.signature.columns[0].type):
                 results = [rows and [_only(row) for row in rows] for rows in results]

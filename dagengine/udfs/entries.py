@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
+from threading import Event
 from typing import Any
 
 import polars as pl
@@ -25,9 +26,9 @@ from planner.plan.functions import AggregateFunction, UserFunction
 Compute = Callable[[Sequence[pl.Series], int, HiveType], pl.Series]
 
 
-def make_entry(udf: Udf[..., Any], signature: Signature, class_name: str) -> Entry:
+def make_entry(udf: Udf[..., Any], signature: Signature, class_name: str, stop: Event | None = None) -> Entry:
     """An entry serves one statement, so that no value computed while planning outlives it."""
-    binding = _Binding(udf, signature)
+    binding = _Binding(udf, signature, stop or Event())
     resolve = getattr(binding, signature.kind)
     usage = f"{signature.name}({', '.join(each.name + '...' * each.repeats for each in signature.parameters)})"
     text = inspect.getdoc(udf.function) if inspect.isroutine(udf.function) else None
@@ -37,8 +38,8 @@ def make_entry(udf: Udf[..., Any], signature: Signature, class_name: str) -> Ent
 
 
 class _Binding:
-    def __init__(self, udf: Udf[..., Any], signature: Signature) -> None:
-        self._udf, self._signature = udf, signature
+    def __init__(self, udf: Udf[..., Any], signature: Signature, stop: Event) -> None:
+        self._udf, self._signature, self._stop = udf, signature, stop
         self._name = f"python.{signature.name}"  # rules know built-in functions by name, and this may hide one
         self._bound: dict[object, tuple[Any, HiveType]] = {}
 
@@ -74,7 +75,7 @@ class _Binding:
         """Calls that are written alike must be equal, as those in SELECT and GROUP BY are."""
         key = tuple(arg if isinstance(arg, Literal) else arg.type for arg in args)
         if key not in self._bound:
-            self._bound[key] = make(Invocation.of(self._udf, self._signature, args))
+            self._bound[key] = make(Invocation.of(self._udf, self._signature, args, self._stop))
         return self._bound[key]
 
     def _scalar_function(self, invocation: Invocation) -> tuple[UserFunction, HiveType]:

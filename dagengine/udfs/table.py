@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from planner.errors import SemanticError, UnsupportedError
@@ -54,17 +55,17 @@ class FunctionTable:
         databases = filter(None, map(self._warehouse.database, self._warehouse.databases()))
         return [*self.temporary, *(f"{each.name}.{name}" for each in databases for name in each.functions)]
 
-    def for_statement(self) -> Callable[[str], Entry | None]:
-        """Return a `QueryContext.functions`."""
-        return cache(self.entry)
+    def for_statement(self, stop: Event | None) -> Callable[[str], Entry | None]:
+        """Return a `QueryContext.functions`. Once `stop` is set, its functions give up between two rows."""
+        return cache(partial(self._entry, stop))
 
-    def entry(self, name: str) -> Entry | None:
+    def _entry(self, stop: Event | None, name: str) -> Entry | None:
         """Find a temporary function by its name, or a permanent one by `database.name`."""
         if not (found := self.temporary.get(name) or self._permanent(name)):
             return None
         from dagengine.udfs.entries import make_entry
 
-        return make_entry(found.udf, found.signature, found.class_name)
+        return make_entry(found.udf, found.signature, found.class_name, stop)
 
     def close(self) -> None:
         for modules in self._modules.values():

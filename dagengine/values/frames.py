@@ -109,9 +109,22 @@ def hive_type_of(dtype: Any) -> HiveType:
             return types.INTERVAL_DAY_TIME
         case pl.Datetime(time_zone=str()):
             return LocalTimestampType()
-        case pl.Time() | pl.Object():
-            raise ValueError(f"Hive has no type for {dtype}")
+    _check_holdable(dtype)
     return type_of(dtype)
+
+
+def _check_holdable(dtype: Any) -> None:
+    """`type_of` reads these from a file as bare numbers."""
+    match dtype:
+        case pl.Time() | pl.Duration():
+            raise ValueError(f"there is no type for {dtype} here. Cast it to a string or a number")
+        case pl.List() | pl.Array():
+            _check_holdable(dtype.inner)
+        case pl.Map():
+            _check_holdable(pl.Struct({"key": dtype.key, "value": dtype.value}))
+        case pl.Struct():
+            for member in dtype.fields:
+                _check_holdable(member.dtype)
 
 
 def from_series(series: pl.Series, target: HiveType) -> pl.Series:

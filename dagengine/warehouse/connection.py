@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
 from dagengine.warehouse.errors import WarehouseError
+from formats.filesystem import is_disposable
 
 IN_MEMORY = ":memory:"
 
@@ -54,7 +55,8 @@ class Sqlite:
             raise WarehouseError(f"Cannot use the metastore {self.name}: {error}.") from error
 
     def begin(self) -> None:
-        self.run("PRAGMA synchronous = EXTRA")  # files are deleted on the strength of a commit, so it must last
+        # Files are deleted on the strength of a commit, so it must last.
+        self.run(f"PRAGMA synchronous = {'OFF' if is_disposable(self.name) else 'EXTRA'}")
         self.run("BEGIN IMMEDIATE")
 
     def commit(self) -> None:

@@ -95,6 +95,21 @@ def test_a_parameter_comes_back_as_it_went(db, value):
     assert db.rows("SELECT ?", [value]) == [(value,)]
 
 
+def test_numpy_and_pandas_values_are_parameters(db):
+    values = [pd.NA, pd.NaT, np.datetime64("2020-01-02", "ns"), np.datetime64("NaT", "ns"), np.timedelta64(5000, "ns")]
+    expected = (None, None, datetime(2020, 1, 2), None, timedelta(microseconds=5), [1, 2], 0)
+    assert db.rows("SELECT ?, ?, ?, ?, ?, ?, ?", [*values, np.array([1, 2]), Decimal("0E-50")]) == [expected]
+
+
+def test_a_frame_may_replace_the_table_that_a_cursor_reads_or_hide_a_permanent_one(db):
+    db.create_table("numbers", "n INT", [(-1,)])
+    numbers(db, 500_000)
+    cursor = db.execute("SELECT n FROM numbers")
+    numbers(db, 1)
+    assert (cursor.polars().height, db.rows("SELECT n FROM numbers")) == (500_000, [(0,)])
+    assert db.run_script("DROP TABLE numbers; SELECT n FROM numbers").fetchall() == [(-1,)]
+
+
 def test_any_text_stays_one_value(db):
     chance = random.Random(8)
     parts = ["'", '"', "\\", "${", "}", "env:HOME", "--", "/*", "*/", ";", "?", "\n", "0", "u", "`", "%"]
@@ -183,13 +198,17 @@ def test_registered_types(db):
         "none": pa.nulls(1),
     }
     db.register("t", pa.table(columns))
-    assert db.rows("SELECT * FROM t") == [(datetime(2024, 1, 1, 9), {"k": 1}, "a", {"a": datetime(2020, 1, 1)}, None)]
+    assert db.rows("SELECT * FROM t") == [(datetime(2024, 1, 1), {"k": 1}, "a", {"a": datetime(2020, 1, 1)}, None)]
     db.register("empty", pl.DataFrame(schema={"a": pl.Int8}))
     assert db.rows("SELECT count(*) FROM empty") == [(0,)]
     with pytest.raises(dagengine.SemanticError, match="only in case"):
         db.register("t", pl.DataFrame({"a": [1], "A": [2]}))
-    with pytest.raises(dagengine.Error, match="span"):
-        db.register("t", pl.DataFrame({"span": [timedelta(1)]}))
+    for span in (timedelta(1), [timedelta(1)]):
+        with pytest.raises(dagengine.Error, match="span"):
+            db.register("t", pl.DataFrame({"span": [span]}))
+    with pytest.raises(pl.exceptions.InvalidOperationError):
+        db.register("t", pl.LazyFrame({"a": ["x"]}).cast(pl.Int8))
+    assert db.rows("SHOW TABLES") == [("empty",), ("t",)]
     assert db.rows("SELECT code FROM t") == [("a",)]
 
 

@@ -149,6 +149,15 @@ def test_a_function_that_is_not_deterministic_runs_for_each_row(db):
     assert sorted(fill(db).rows("SELECT next_number() FROM t")) == [(n,) for n in range(6)]
 
 
+def test_a_cancel_stops_a_function_between_rows(db):
+    calls = []
+    db.create_function(udf(returns="int")(lambda n: (calls.append(n), db.cancel(), 1)[-1]), "f")
+    db.register("many", pl.DataFrame({"n": range(5000)}))
+    with pytest.raises(dagengine.CancelledError):
+        db.rows("SELECT f(n) FROM many")
+    assert 0 < len(calls) < 1000
+
+
 def test_no_value_outlives_its_statement(db):
     state = [1]
     db.create_function(udf(returns="int")(lambda: state[0]), "now_held")
