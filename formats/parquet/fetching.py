@@ -1,4 +1,7 @@
-"""Reads remote Parquet files: only the row groups and columns that a scan needs, each with a ranged request."""
+"""Reads remote Parquet files: only the row groups and columns that a scan needs, each with a ranged request.
+
+A local file whose footer must be corrected is read in the same way.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

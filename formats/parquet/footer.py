@@ -1,6 +1,7 @@
 """What a Parquet file says of itself. The numbers are the field ids of parquet.thrift."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -13,27 +14,61 @@ from formats.blocks import UNKNOWN, combine
 from formats.compression import read_exactly
 from formats.errors import reading
 from formats.layout import DataFile
-from formats.parquet.thrift import Struct, read_struct
+from formats.parquet.thrift import START, Struct, read_struct
 from formats.statistics import ColumnStatistics
 from formats.types import DecimalType, HiveType
 
 INT32, INT64, INT96, FIXED_BYTES = 1, 2, 3, 7
 _DICTIONARY_PAGE = 2
+_MAP, _LIST = 1, 3  # converted types
+_OPTIONAL = 1
+
+
+def read_schema(file: DataFile) -> Mapping[str, pl.DataType]:
+    return _inspect(file)[0]
+
+
+def needs_copy(file: DataFile) -> bool:
+    """Say whether Polars must read the file's rows behind `read_frame`'s footer, and not where they lie."""
+    return bool(file.store) or _inspect(file)[1]
 
 
 @lru_cache(maxsize=1 << 16)
-def read_schema(file: DataFile) -> Mapping[str, pl.DataType]:
-    with reading(file.path):
-        source = read_frame(file) if file.store else file.path
+def _inspect(file: DataFile) -> tuple[Mapping[str, pl.DataType], bool]:
+    def schema(source: str | bytes) -> Mapping[str, pl.DataType]:
         return dict(pl.scan_parquet(source, glob=False, hive_partitioning=False).collect_schema())
+
+    with reading(file.path):
+        if not file.store:
+            with suppress(pl.exceptions.PolarsError):
+                return schema(file.path), False
+        return schema(read_frame(file)), True
 
 
 @lru_cache(maxsize=64)
 def read_frame(file: DataFile) -> bytes:
     """Give a file without its rows: its first four bytes, and its footer."""
     with file.open() as source:
-        footer = footer_bytes(source, file.size)
+        footer = _loose_maps_as_lists(footer_bytes(source, file.size), read_footer(file).metadata[2])
     return b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+
+
+def _loose_maps_as_lists(footer: bytes, elements: Sequence[Struct]) -> bytes:
+    """Old writers declare a map's key optional, which Polars refuses. Relabelled, it is a list of pairs."""
+    patched = bytearray(footer)
+    for group, pairs, key in zip(elements, elements[1:], elements[2:], strict=False):
+        if group.get(6) == _MAP and key.get(3) == _OPTIONAL:
+            patched[_converted_type_at(footer, group) + 1] = _LIST << 1
+            if 10 in group:  # the logical type, which ends the element
+                patched[pairs[START] - 4] += 0x10
+            if 6 in pairs:  # a list's items may have no converted type, so it becomes a field id
+                patched[_converted_type_at(footer, pairs)] += 0x30
+    return bytes(patched)
+
+
+def _converted_type_at(footer: bytes, group: Struct) -> int:
+    """A group has its repetition, its name, two bytes for the count of its children, and then its converted type."""
+    return footer.index(group[4], group[START] + 4) + len(group[4]) + 2
 
 
 @lru_cache(maxsize=1 << 12)

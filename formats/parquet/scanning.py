@@ -13,7 +13,7 @@ from formats.conform import conform_column, contains, match_names, match_places,
 from formats.errors import reading
 from formats.interface import OFFSET, Condition, Encoding, Request, Split
 from formats.layout import DataFile
-from formats.parquet.footer import read_footer, read_schema
+from formats.parquet.footer import needs_copy, read_footer, read_schema
 from formats.types import DecimalType, Field
 from formats.zones import writer_zone
 
@@ -32,7 +32,7 @@ class _Shape:
 
 
 def scan(request: Request) -> pl.LazyFrame:
-    if any(split.file.store for split in request.splits):
+    if any(needs_copy(split.file) for split in request.splits):
         from formats.parquet import fetching
 
         return fetching.scan(request)
