@@ -125,7 +125,7 @@ def test_a_random_frame(seed):
 @pytest.mark.parametrize("partition_by", [(), (PART,)])
 def test_totals_of_many_rows_need_no_sort(partition_by, monkeypatch):
     monkeypatch.setattr("dagengine.runtime.operators.window._MAX_ROWS_SORTED_FOR_SHOW", 10)
-    monkeypatch.delattr("dagengine.runtime.operators.window._sorted")
+    monkeypatch.delattr("dagengine.runtime.operators.window.sort_stably")
     check(table(random.Random(0), 50), CALLS, Frame(False, None, None), partition_by, ())
 
 

@@ -31,7 +31,7 @@ def _count(call: AggregateCall, args: Args) -> pl.Expr:
     if not args:
         count = pl.len()
     elif len(args) == 1:
-        count = args[0].drop_nulls().n_unique() if call.distinct else args[0].count()
+        count = args[0].n_unique() - (args[0].null_count() > 0) if call.distinct else args[0].count()
     elif call.distinct:
         together = pl.struct(arg.alias(str(place)) for place, arg in enumerate(args))
         count = together.filter(all_present(args)).n_unique()

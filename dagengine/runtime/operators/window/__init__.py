@@ -6,6 +6,7 @@ import polars as pl
 
 from dagengine.runtime.operators.window.aggregates import aggregate_frames
 from dagengine.runtime.operators.window.bounds import ROWS, WHOLE_PARTITION, with_frame, with_positions
+from dagengine.runtime.operators.window.sorting import sort_stably
 from planner.functions.lowering import lower
 from planner.plan.expressions import AggregateCall, Frame, SortKey, WindowCall
 from planner.plan.functions import AggregateFunction
@@ -28,30 +29,36 @@ def _compute(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
         return pl.DataFrame(schema=schema)
     if rows.height > _MAX_ROWS_SORTED_FOR_SHOW and not window.order_by and all(map(_is_total, window.calls.values())):
         return _add_totals(rows, window).select(schema.keys())
-    rows = with_positions(_sorted(rows, window), window)
+    used = {column.key: _bounds_used(call) for column, call in window.calls.items()}
+    rows = sort_stably(rows, [*map(SortKey, window.partition_by), *window.order_by])
+    rows = with_positions(rows, window, set().union(*used.values()))
     by_frame: dict[Frame, list[tuple[str, WindowCall]]] = {}
     for column, call in window.calls.items():
         by_frame.setdefault(call.frame, []).append((column.key, call))
     for frame, calls in by_frame.items():
-        rows = with_frame(rows, frame, window.order_by)
+        if any(used[key] & {"frame_start", "frame_end"} for key, _ in calls):
+            rows = with_frame(rows, frame, window.order_by)
         rows = rows.with_columns(**{key: _evaluate(rows, call) for key, call in calls})
     return rows.select(schema.keys())
 
 
-def _sorted(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
-    keys = [*map(SortKey, window.partition_by), *window.order_by]
-    if not keys:
-        return rows
-    return rows.sort(
-        [key.column.key for key in keys],
-        descending=[key.descending for key in keys],
-        nulls_last=[key.nulls_last for key in keys],
-        maintain_order=True,
-    )
+def _bounds_used(call: WindowCall) -> set[str]:
+    """Name the columns of ROWS that a call reads."""
+    if isinstance(call.function, AggregateFunction):
+        used = {"frame_start", "frame_end"}
+    else:
+        used = set(call.function.lower(call, [pl.col("argument")] * len(call.args), ROWS).meta.root_names())
+    if call.frame.by_range and used & {"frame_start", "frame_end"} and not _is_whole(call.frame):
+        used |= {"peers_start", "peers_end"}
+    return used
+
+
+def _is_whole(frame: Frame) -> bool:
+    return (frame.start, frame.end) == WHOLE_PARTITION
 
 
 def _is_total(call: WindowCall) -> bool:
-    return isinstance(call.function, AggregateFunction) and (call.frame.start, call.frame.end) == WHOLE_PARTITION
+    return isinstance(call.function, AggregateFunction) and _is_whole(call.frame)
 
 
 def _add_totals(rows: pl.DataFrame, window: Window) -> pl.DataFrame:

@@ -67,7 +67,8 @@ def _sum(rows: pl.DataFrame, call: AggregateCall, arg: pl.Expr, frame: Frame) ->
         total = _total(arg.to_physical()).reinterpret(dtype=dtype)
     else:
         total = _total(arg.cast(dtype))
-    return rows.select(pl.when(_count([arg]) > 0).then(total)).to_series()
+    count = _count([arg] if rows.select(arg.has_nulls()).item() else [])
+    return rows.select(pl.when(count > 0).then(total)).to_series()
 
 
 def _float_sum(rows: pl.DataFrame, arg: pl.Expr, frame: Frame) -> pl.Series:

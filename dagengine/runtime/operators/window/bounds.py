@@ -1,6 +1,6 @@
 """Row numbers at which each row's partition, peers and frame start and end. Ends are exclusive."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import fields
 
 import polars as pl
@@ -14,25 +14,25 @@ ROWS = WindowRows(*(pl.col(field.name) for field in fields(WindowRows)))
 WHOLE_PARTITION = (None, None)
 
 
-def with_positions(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
-    """Number sorted rows, and add the bounds of their partitions and peers."""
+def with_positions(rows: pl.DataFrame, window: Window, used: Set[str]) -> pl.DataFrame:
+    """Number sorted rows, and add the bounds of their partitions and, if `used` names them, of their peers."""
     rows = rows.with_columns(row=pl.int_range(rows.height))
-    rows = rows.with_columns(opens_partition=_differs_from_previous(window.partition_by, ROWS.row == 0))
-    opens_partition = pl.col("opens_partition")
-    rows = rows.with_columns(opens_peers=_differs_from_previous([k.column for k in window.order_by], opens_partition))
-    return rows.with_columns(**_runs("partition", opens_partition), **_runs("peers", pl.col("opens_peers")))
+    opens = _differs_from_previous(rows, window.partition_by, rows["row"] == 0)
+    rows = rows.with_columns(**_runs("partition", opens))
+    if used.isdisjoint(["peers_start", "peers_end"]):
+        return rows
+    return rows.with_columns(**_runs("peers", _differs_from_previous(rows, [k.column for k in window.order_by], opens)))
 
 
-def _differs_from_previous(keys: Sequence[Column], known: pl.Expr) -> pl.Expr:
-    return pl.any_horizontal(known, *[pl.col(key.key).ne_missing(pl.col(key.key).shift()) for key in keys])
+def _differs_from_previous(rows: pl.DataFrame, keys: Sequence[Column], known: pl.Series) -> pl.Series:
+    for key in keys:
+        known = known | rows[key.key].ne_missing(rows[key.key].shift())
+    return known
 
 
-def _runs(name: str, opens: pl.Expr) -> dict[str, pl.Expr]:
-    closes = opens.shift(-1, fill_value=True)
-    return {
-        f"{name}_start": pl.when(opens).then(ROWS.row).forward_fill(),
-        f"{name}_end": pl.when(closes).then(ROWS.row + 1).backward_fill(),
-    }
+def _runs(name: str, opens: pl.Series) -> dict[str, pl.Series]:
+    starts, run = opens.arg_true().cast(pl.Int64), opens.cum_sum() - 1
+    return {f"{name}_start": starts.gather(run), f"{name}_end": starts.shift(-1, fill_value=len(opens)).gather(run)}
 
 
 def with_frame(rows: pl.DataFrame, frame: Frame, order_by: Sequence[SortKey]) -> pl.DataFrame:
@@ -47,7 +47,8 @@ def with_frame(rows: pl.DataFrame, frame: Frame, order_by: Sequence[SortKey]) ->
 
     start = ROWS.partition_start if frame.start is None else bound(frame.start, is_end=False)
     end = ROWS.partition_end if frame.end is None else bound(frame.end, is_end=True)
-    return rows.with_columns(frame_start=start, frame_end=pl.max_horizontal(start, end))
+    may_cross = None not in (frame.start, frame.end)
+    return rows.with_columns(frame_start=start, frame_end=pl.max_horizontal(start, end) if may_cross else end)
 
 
 def _range_bound(rows: pl.DataFrame, key: SortKey, offset: int, is_end: bool) -> pl.Expr:

@@ -1,0 +1,75 @@
+"""A stable sort of a window's rows, which are often in order already or keyed by whole numbers."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import cast
+
+import polars as pl
+
+from planner.plan.expressions import SortKey
+
+_FEW_ROWS = 20_000
+_SAMPLE_ROWS = 1000
+_ROWS_PER_STRING = 8  # from which it pays to number a column's strings
+
+
+def sort_stably(rows: pl.DataFrame, keys: Sequence[SortKey]) -> pl.DataFrame:
+    if not keys:
+        return rows
+    if rows.height >= _FEW_ROWS and all(_is_plain(rows.schema[key.column.key]) for key in keys):
+        if _is_sorted(rows.head(_SAMPLE_ROWS), keys) and _is_sorted(rows, keys):
+            return rows
+        if (order := _packed_order(rows, keys)) is not None:
+            return rows.rechunk()[order]
+    return rows.sort(
+        [key.column.key for key in keys],
+        descending=[key.descending for key in keys],
+        nulls_last=[key.nulls_last for key in keys],
+        maintain_order=True,
+    )
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    return dtype.is_integer() or dtype.is_decimal() or dtype in (pl.Date, pl.String)
+
+
+def _is_sorted(rows: pl.DataFrame, keys: Sequence[SortKey]) -> bool:
+    in_order = pl.repeat(True, rows.height - 1, eager=True)
+    for key in reversed(keys):
+        values = rows[key.column.key]
+        this, following = values[:-1], values[1:]
+        before = this > following if key.descending else this < following
+        if values.has_nulls():
+            before = before.fill_null(this.is_not_null() if key.nulls_last else following.is_not_null())
+        in_order = before | (this.eq_missing(following) & in_order)
+    return in_order.all()
+
+
+def _packed_order(rows: pl.DataFrame, keys: Sequence[SortKey]) -> pl.Series | None:
+    """Sort the keys and the row's number as the digits of one integer, which is four times as fast."""
+    columns = [_numbered(rows[key.column.key]) for key in keys]
+    if not all(values.dtype.is_integer() for values in columns):
+        return None
+    bounds = [(cast(int, values.min() or 0), cast(int, values.max() or 0)) for values in columns]
+    bases = [high - low + 1 + values.has_nulls() for values, (low, high) in zip(columns, bounds, strict=True)]
+    row_base = 1 << rows.height.bit_length()
+    size = max(prod(bases) * row_base, *(abs(bound) for pair in bounds for bound in pair))
+    if size >= 1 << 127:
+        return None
+    dtype = pl.Int64 if size < 1 << 63 else pl.Int128
+    packed = pl.lit(0, dtype)
+    for key, values, (low, high), base in zip(keys, columns, bounds, bases, strict=True):
+        number = pl.lit(values).cast(dtype)
+        digit = pl.lit(high, dtype) - number if key.descending else number - pl.lit(low, dtype)
+        if values.has_nulls():
+            digit = digit.fill_null(pl.lit(base - 1, dtype)) if key.nulls_last else (digit + 1).fill_null(0)
+        packed = packed * pl.lit(base, dtype) + digit
+    packed = packed * pl.lit(row_base, dtype) + pl.int_range(rows.height, dtype=pl.UInt32)
+    ordered = pl.select(packed).to_series().sort()
+    return ordered.cast(pl.UInt32, wrap_numerical=True) & (row_base - 1)
+
+
+def _numbered(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.String and cast(int, values.approx_n_unique()) * _ROWS_PER_STRING < len(values):
+        values = values.cast(pl.Enum(values.unique().drop_nulls().sort()))
+    return values.to_physical()
