@@ -26,7 +26,7 @@ def run_task(attempt: Attempt) -> Output:
 
         assert task.staging
         with timed(counters, _counter(attempt)):
-            files = write_rows(stream_task(attempt), task.staging, task.index)
+            files = write_rows(stream_task(attempt), task.staging, task.index, task.budget.room)
         counters.table_bytes_written += sum(file.size for file in files)
         return Output(files=files)
     is_large = task.share.bytes > task.budget.room // 4

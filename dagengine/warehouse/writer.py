@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from formats.stores import Store
 
 _BUFFER_BYTES = 128 << 20
+_PIECE_BYTES = 1 << 20  # batches are joined before they are split, until there is this much for each file
 _BUCKET = "bucket"
 
 
@@ -58,10 +61,10 @@ class WrittenFile:
     size: int
 
 
-def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int) -> list[WrittenFile]:
+def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int, memory: int = 0) -> list[WrittenFile]:
     """Stage rows in the order given. A batch holds the table's columns, its dynamic partition columns, and the bucket.
 
-    No call disturbs another's files, so a task can be run again.
+    No call disturbs another's files, so a task can be run again. Partitioned rows may wait in `memory` bytes.
     """
     filled: Iterator[pl.DataFrame] = (batch for batch in batches if batch.height)
     if (first := next(filled, None)) is None:
@@ -70,10 +73,10 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int) -> 
     if not staging.dynamic_columns and not staging.table.buckets:
         files = [stage_file(filled, staging, staging.static_partition, task)]
     else:
-        groups = _Groups(staging, task)
+        groups = _Groups(staging, task, max(memory, _BUFFER_BYTES))
         for batch in filled:
             groups.add(batch)
-        files = [stage_file(rows, staging, partition, number) for (partition, number), rows in groups.drain()]
+        files = groups.write()
     filesystem.sync_all([file.path for file in files])
     return files
 
@@ -97,9 +100,11 @@ _Key = tuple[tuple[str, ...], int]
 
 
 class _Groups:
-    """Rows by partition and file number. What exceeds the buffer waits on disk, so only one file is open at a time."""
+    """Rows by partition and file number. What exceeds the buffer waits on disk, so few files are open at a time."""
 
-    def __init__(self, staging: Staging, task: int) -> None:
+    def __init__(self, staging: Staging, task: int, buffer_bytes: int) -> None:
+        self._buffer_bytes = buffer_bytes
+        self._held_bytes = 0
         self._staging = staging
         self._task = task
         self._unsorted: list[pl.DataFrame] = []
@@ -110,20 +115,27 @@ class _Groups:
     def add(self, batch: pl.DataFrame) -> None:
         self._unsorted.append(batch)
         self._unsorted_bytes += int(batch.estimated_size())
-        if self._unsorted_bytes > _BUFFER_BYTES:
-            self._spill(self._split())
+        if self._unsorted_bytes > min(_PIECE_BYTES * (len(self._pieces) + 1), _BUFFER_BYTES):
+            self._split()
+        if self._held_bytes > self._buffer_bytes:
+            self._spill()
 
-    def drain(self) -> Iterator[tuple[_Key, Iterable[pl.DataFrame]]]:
-        for key, rows in self._split().items():
-            self._pieces[key].append(rows)
-        for key in sorted(self._pieces):
-            yield key, map(_loaded, self._pieces.pop(key))
+    def write(self) -> list[WrittenFile]:
+        def stage(key: _Key) -> WrittenFile:
+            return stage_file(map(_loaded, self._pieces.pop(key)), self._staging, *key)
+
+        self._split()
+        context = copy_context()  # which says how to reach object stores
+        with ThreadPoolExecutor(pl.thread_pool_size(), "write") as pool:
+            files = list(pool.map(lambda key: context.copy().run(stage, key), sorted(self._pieces)))
         for path in self._spills:
             filesystem.remove(path)
+        return files
 
-    def _split(self) -> dict[_Key, pl.DataFrame]:
+    def _split(self) -> None:
         if not self._unsorted:
-            return {}
+            return
+        self._held_bytes += self._unsorted_bytes
         staging = self._staging
         frame = pl.concat(self._unsorted)
         self._unsorted, self._unsorted_bytes = [], 0
@@ -135,13 +147,15 @@ class _Groups:
         }
         bucket = pl.last() if staging.table.buckets else pl.lit(self._task)
         frame = frame.select(pl.nth(range(width)), **keys, **{_BUCKET: bucket})
+        distinct = frame.select(*keys, _BUCKET).unique()
         if keys:
-            self._check_limit(frame.select(*keys).unique().head(staging.max_partitions + 1).rows())
-        groups = frame.partition_by(*keys, _BUCKET, include_key=False, as_dict=True)
-        split = {((*staging.static_partition, *key[:-1]), key[-1]): rows for key, rows in groups.items()}
-        for key in split:
-            self._pieces.setdefault(key, [])
-        return split
+            self._check_limit(distinct.select(*keys).unique().head(staging.max_partitions + 1).rows())
+        if distinct.height == 1:  # as is usual when rows come in order of time
+            groups = {distinct.row(0): frame.drop(*keys, _BUCKET)}
+        else:
+            groups = frame.partition_by(*keys, _BUCKET, include_key=False, as_dict=True)
+        for key, rows in groups.items():
+            self._pieces.setdefault(((*staging.static_partition, *key[:-1]), key[-1]), []).append(rows)
 
     def _check_limit(self, dynamic_values: Iterable[tuple[str, ...]]) -> None:
         staging = self._staging
@@ -153,14 +167,18 @@ class _Groups:
                 f"{staging.table.full_name}. Raise {staging.limiting_setting} if that is meant."
             )
 
-    def _spill(self, groups: dict[_Key, pl.DataFrame]) -> None:
+    def _spill(self) -> None:
         path = os.path.join(self._staging.directory, f"{os.urandom(8).hex()}.spill")
         self._spills.append(path)
         with filesystem.reporting("write", path), filesystem.open_output(path) as file:
-            for key, rows in groups.items():
-                start = file.tell()
-                length = file.write(rows.write_ipc_stream(None).getbuffer())
-                self._pieces[key].append((path, start, length))
+            for pieces in self._pieces.values():
+                if not (held := [piece for piece in pieces if isinstance(piece, pl.DataFrame)]):
+                    continue
+                rows, start = pl.concat(held), file.tell()
+                # In the newer form, a nested string is written with all the text that it shares a buffer with.
+                length = file.write(rows.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getbuffer())
+                pieces[-len(held) :] = [(path, start, length)]
+        self._held_bytes = 0
 
 
 def _loaded(piece: pl.DataFrame | tuple[str, int, int]) -> pl.DataFrame:
