@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from io import BytesIO
+from mmap import ACCESS_READ, mmap
 from typing import BinaryIO
 
 import polars as pl
@@ -70,6 +71,21 @@ def count_lines(data: bytes) -> int:
     if len(data) < _FIRST_BYTES or looks_special(data) or not data.isascii():
         return data.count(b"\n")
     return int(pl.scan_lines(data).select(pl.len()).collect().item())
+
+
+def count_in_place(split: Split, encoding: Encoding) -> int | None:
+    """Count a large local file's lines without copying it, or give None unless it is plain and they all end in LF."""
+    file = split.file
+    if split.length < max(file.size, _BLOCK_BYTES) or file.store or codec_of_file(file.path):
+        return None
+    if line_count(encoding, "header") or line_count(encoding, "footer"):
+        return None
+    with file.open() as source, mmap(source.fileno(), 0, access=ACCESS_READ) as data:
+        head = data[:4]  # from which Polars guesses at compression
+        if len(data) != file.size or not head.isascii() or looks_special(head) or data.find(b"\r") >= 0:
+            return None
+        lines = pl.scan_csv(source, has_header=False, quote_char=None, schema={"line": pl.String})
+        return int(lines.select(pl.len()).collect().item())
 
 
 def _blocks(split: Split, start: int, end: int) -> Blocks:

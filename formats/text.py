@@ -11,7 +11,7 @@ from formats.compression import codec_named, codec_of_file
 from formats.errors import DataError, FileError, reading
 from formats.interface import OFFSET, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.lines import count_lines, join_lines, line_count, read_blocks, split_lines, unify_line_ends
+from formats.lines import count_in_place, count_lines, join_lines, line_count, read_blocks, split_lines, unify_line_ends
 from formats.registry import TEXT, row_serde
 from formats.sampling import SAMPLE_BYTES, summarize_sample
 from formats.serdes import charset, delimited
@@ -120,6 +120,9 @@ def _pieces(request: Request) -> Iterator[Piece]:
     size = 0
     for place, split in enumerate(request.splits):
         with reading(split.file.path):
+            if not request.schema and (count := count_in_place(split, request.encoding)):
+                yield iter([pl.DataFrame(height=count)])
+                continue
             for offset, data in read_blocks(split, request.encoding):
                 held.append(_Block(place, offset, data))
                 size += len(data)

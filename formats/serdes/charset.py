@@ -15,7 +15,12 @@ def to_utf8(data: bytes, encoding: Encoding) -> bytes:
             lines = (line.decode(name, "replace").replace("\n", " ") for line in data.split(b"\n"))
             return "\n".join(lines).encode()
         return data.decode(name, "replace").encode()
-    return data if data.isascii() else utf8.decode(data).encode()
+    try:
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError:
+        return utf8.decode(data).encode()
+    return data
 
 
 def from_utf8(data: bytes, encoding: Encoding) -> bytes:

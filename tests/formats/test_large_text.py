@@ -43,3 +43,11 @@ def test_decimals_read_through_doubles_are_exact(hive, tmp_path):
     (tmp_path / "t" / "rows").write_text("\n".join(texts))
     hive(f"CREATE EXTERNAL TABLE t (m DECIMAL(20,4)) LOCATION '{tmp_path / 't'}'")
     assert hive("SELECT m FROM t") == texts
+
+
+@pytest.mark.parametrize(("ending", "lines"), [(b"", 0), (b"\n\n", 2), (b"last", 1), (b"a\rb\r\n", 2), (b"\xff\n", 1)])
+def test_the_lines_of_a_large_file_are_counted(hive, tmp_path, ending, lines):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t" / "rows").write_bytes((b"a" * 999 + b"\n") * 17_000 + ending)
+    hive(f"CREATE EXTERNAL TABLE t (s STRING) LOCATION '{tmp_path / 't'}'")
+    assert hive("SELECT count(*) FROM t") == [str(17_000 + lines)]
