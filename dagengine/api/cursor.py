@@ -116,8 +116,12 @@ class Cursor:
             return to_polars(self._whole(), self._result.columns, time_unit)
 
     def arrow(self, time_unit: Unit = "us") -> pa.Table:
-        with translated():
-            return to_arrow(self._whole(), self._result.columns, time_unit)
+        import pyarrow as pa
+
+        columns = self._result.columns
+        with translated():  # each batch is converted while the next ones are being read
+            tables = [to_arrow(batch, columns, time_unit) for batch in self._batches()]
+            return pa.concat_tables(tables) if tables else to_arrow(self._empty(), columns, time_unit)
 
     def pandas(self, time_unit: Unit = "us") -> pd.DataFrame:
         with translated():
