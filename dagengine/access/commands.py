@@ -22,7 +22,7 @@ from planner.rights import AccessError
 # These list only what the session's warehouse shows, or touch only the session.
 _FREE = (
     *(show.ShowDatabases, show.ShowTables, show.ShowFunctions, show.ShowConf, describing.DescribeFunction),
-    *(plain.Quit, create.CreateMacro),
+    *(plain.Quit, create.CreateMacro, drop.DropMacro, drop.DropMaterializedView),
 )
 _OWNER_COMMANDS = (
     *(partitions.DropPartitions, partitions.RenamePartition, partitions.ChangePartitionColumn),
@@ -77,8 +77,6 @@ class CommandCheck:
             case plain.ShowSettings(name):
                 if name is not None and not self._user.sees_variable(name):
                     self._user.check_outside(f"read {name}")
-            case drop.DropMacro():
-                pass
             case _:
                 return False
         return True

@@ -1,5 +1,6 @@
 """`dagengine server`."""
 
+import gc
 import logging
 import shlex
 import signal
@@ -43,6 +44,8 @@ def run(options: Namespace) -> int:
         session.warehouse.databases()
     limits = Limits(options.max_sessions, min(options.idle_timeout, 10**9))
     service = Service(logins, session_settings(options), dict(options.hivevar), options.database, limits)
+    gc.freeze()
+    gc.set_threshold(10_000, 10, 10)  # unlike one command, a server must collect its garbage as it goes
     stopped = threading.Event()
     # Not Ctrl-C's KeyboardInterrupt, nor an exit from wherever the main thread is: the listeners close in order.
     for number in (signal.SIGTERM, signal.SIGINT):

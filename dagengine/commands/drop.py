@@ -15,7 +15,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from formats.table import Table, TableKind
 from planner.errors import SemanticError, did_you_mean
-from planner.hiveql.commands.drop import DropDatabase, DropMacro, DropTable, Truncate
+from planner.hiveql.commands.drop import DropDatabase, DropMacro, DropMaterializedView, DropTable, Truncate
 from planner.settings import tables
 
 
@@ -57,11 +57,16 @@ def drop_table(command: DropTable, session: Session) -> Result:
 
 
 @handler.register
-def drop_macro(command: DropMacro, session: Session) -> Result:
+def drop_macro(command: DropMacro, DropMaterializedView, session: Session) -> Result:
     if command.name in session.macros:
         del session.macros[command.name]
     elif not (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
         raise SemanticError(f"Invalid function {command.name}.{did_you_mean(command.name, session.macros)}")
+    return Result()
+
+
+@handler.register
+def drop_materialized_view(command: DropMaterializedView, session: Session) -> Result:
     return Result()
 
 

@@ -15,7 +15,6 @@ from dagengine.server.operations import Operation
 from dagengine.server.protocol import Kind, State, idl
 from dagengine.server.sessions import ClientSession, Service
 from dagengine.server.transport import Transport, TransportError, encode
-from dagengine.session import Session
 from formats.errors import HiveError
 from formats.types import STRING, Field
 from planner.functions.environment import HIVE_VERSION
@@ -116,7 +115,7 @@ class Calls:
         return self._describe(request, Kind.TABLE_TYPES, lambda _: metadata.table_types())
 
     def GetFunctions(self, request: Any) -> Any:
-        return self._describe(request, Kind.FUNCTIONS, lambda _: metadata.function_list(request.name))
+        return self._describe(request, Kind.FUNCTIONS, metadata.function_list, request.name)
 
     def GetSchemas(self, request: Any) -> Any:
         return self._describe(request, Kind.SCHEMAS, metadata.schemas, request.database)
@@ -193,8 +192,7 @@ class Calls:
 
     def _describe(self, request: Any, kind: Kind, make: Callable[..., Result], *arguments: object) -> Any:
         opened = self._session(request)
-        session: Session = opened.session
-        operation = opened.submit(lambda _: make(session, *arguments))
+        operation = opened.submit(lambda _: make(opened.session, *arguments))
         self._transport.wait_until(operation.settled.wait)
         self._raise_failure(opened, operation)
         return idl.OperationReply(_OK, idl.OperationHandle(operation.id, kind, True))

@@ -32,6 +32,7 @@ _LAYOUTS: dict[HiveType, tuple[int, int, str]] = {
 }
 _TEXT = (7, TType.STRING, "")
 _STOP = b"\0"
+_NOTHING = pl.Series([b""]).to_arrow().cast(pa.large_binary())[0]  # pa.scalar would import pandas
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,7 @@ def encode_batch(frame: pl.DataFrame, fields: Sequence[Field]) -> Batch:
 
 
 def _text(value: pl.Expr, hive_type: HiveType) -> pl.Expr:
-    text = value.cast(pl.String) if hive_type == types.VOID else nullable_display(value, hive_type)
-    may_hold_bytes = types.is_text(hive_type) or types.is_complex(hive_type)
-    return text.str.replace_all(MARK_PATTERN, "\ufffd") if may_hold_bytes else text
+    return value.cast(pl.String) if hive_type == types.VOID else nullable_display(value, hive_type)
 
 
 def _encode(column: pl.Series, hive_type: HiveType) -> _Column:
@@ -82,10 +81,13 @@ def _encode(column: pl.Series, hive_type: HiveType) -> _Column:
         return _Column(
             (column.fill_null(strategy="zero") if nulls.any() else column).to_numpy().astype(dtype), None, nulls
         )
-    values = column.to_arrow().cast(pa.large_binary()).fill_null(b"")
-    lengths = pa.py_buffer(pc.binary_length(values).to_numpy().astype(">i4"))
+    if hive_type != types.BINARY and column.cast(pl.Binary).bin.contains(b"\xf4").any():  # may stand for invalid bytes
+        column = column.str.replace_all(MARK_PATTERN, "\ufffd")
+    column = column.cast(pl.Binary).fill_null(b"")
+    values = column.to_arrow().cast(pa.large_binary())
+    lengths = pa.py_buffer(column.bin.size().to_numpy().astype(">i4"))
     prefixes = pa.Array.from_buffers(pa.binary(4), len(values), [None, lengths]).cast(pa.large_binary())
-    _, offsets, data = pc.binary_join_element_wise(prefixes, values, pa.scalar(b"", pa.large_binary())).buffers()
+    _, offsets, data = pc.binary_join_element_wise(prefixes, values, _NOTHING).buffers()
     return _Column(np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64), nulls)
 
 

@@ -60,7 +60,7 @@ def _answer(transport: Transport, calls: Calls) -> tuple[str, int, int, bytes]:
             return name, TMessageType.EXCEPTION, sequence, encode(unknown)
         arguments = getattr(idl.HiveServer2, f"{name}_args")()
         binary.read_struct(transport, arguments, strict_decode=True)
-    except (TException, UnicodeDecodeError) as error:
+    except (TException, UnicodeDecodeError, RecursionError) as error:
         raise TransportError(f"a message is malformed: {error}") from None
     if arguments.request is None:
         raise TransportError(f"a call of {name} has no request")

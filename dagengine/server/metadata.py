@@ -15,11 +15,11 @@ from formats.table import Constraint, Table, TableKind
 from formats.types import Field, HiveType
 from planner import functions
 
-_JDBC_TYPES = {
-    **{"void": 0, "boolean": 16, "tinyint": -6, "smallint": 5, "int": 4, "bigint": -5, "float": 6, "double": 8},
-    **{"string": 12, "char": 1, "varchar": 12, "date": 91, "timestamp": 93, "binary": -2, "decimal": 3},
-    **{"array": 2003, "map": 2000, "struct": 2002},
-}
+_JDBC_TYPES = (
+    {"void": 0, "boolean": 16, "tinyint": -6, "smallint": 5, "int": 4, "bigint": -5, "float": 6, "double": 8}
+    | {"string": 12, "char": 1, "varchar": 12, "date": 91, "timestamp": 93, "binary": -2, "decimal": 3}
+    | {"array": 2003, "map": 2000, "struct": 2002}
+)
 _JDBC_OTHER = 1111
 _PRECISIONS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 19, "float": 7, "double": 15, "decimal": 38}
 _SIZES = {"string": 2**31 - 1, "binary": 2**31 - 1, "date": 10, "timestamp": 29, "timestamp with local time zone": 31}
@@ -140,13 +140,14 @@ def type_info() -> Result:
     return _result(header, rows)
 
 
-def function_list(pattern: str | None) -> Result:
+def function_list(session: Session, pattern: str | None) -> Result:
     rows = [
         {"FUNCTION_NAME": name, "REMARKS": entry.help, "FUNCTION_TYPE": 2 if entry.kind == "table" else 1}
         | {"SPECIFIC_NAME": entry.name}
         for name in _matching(functions.names(), pattern)
         if (entry := functions.lookup(name))
     ]
+    rows += [{"FUNCTION_NAME": name, "FUNCTION_TYPE": 0} for name in _matching(session.functions.names(), pattern)]
     return _result("FUNCTION_CAT FUNCTION_SCHEM FUNCTION_NAME REMARKS FUNCTION_TYPE:int SPECIFIC_NAME", rows)
 
 

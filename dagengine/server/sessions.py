@@ -48,9 +48,7 @@ class ClientSession:
             if self._closed:
                 raise Failure("Invalid SessionHandle: the session was closed.")
             if len(self.operations) >= self._limits.operations:
-                raise Failure(
-                    f"The session has {len(self.operations)} open operations, which is the limit. Close some."
-                )
+                self._make_room()
             for earlier in list(self.operations.values()):
                 earlier.rows.hurry()
             operation = Operation(self.session, work, timeout)
@@ -69,6 +67,13 @@ class ClientSession:
             self.close_operation(operation)
         self._worker.shutdown()
         self.session.close()
+
+    def _make_room(self) -> None:
+        """Some tools never close their statements. The oldest that has nothing left to fetch gives way."""
+        for operation in list(self.operations.values()):
+            if operation.failure or not operation.rows.has_more:
+                return self.close_operation(operation)
+        raise Failure(f"The session has {len(self.operations)} open operations, which is the limit. Close some.")
 
     def _restore(self, name: str, value: str | None) -> None:
         if value is None:

@@ -30,6 +30,10 @@ class DropMacro(SessionCommand):
     if_exists: bool
 
 
+class DropMaterializedView(SessionCommand):
+    """With IF EXISTS, which dbt sends before it makes anything. There is never one to drop."""
+
+
 @dataclass(frozen=True)
 class Truncate(Command):
     table: TableName
@@ -39,6 +43,10 @@ class Truncate(Command):
 
 def parse(sql: str) -> Command:
     cursor = Cursor(sql)
+    if cursor.accept("DROP MATERIALIZED VIEW IF EXISTS"):
+        cursor.table_name()
+        cursor.end()
+        return DropMaterializedView()
     refuse_known(cursor)
     command = _drop(cursor) if cursor.expect("DROP", "TRUNCATE TABLE") == "DROP" else _truncate(cursor)
     cursor.end()
