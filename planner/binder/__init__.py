@@ -51,7 +51,8 @@ def bind(tree: exp.Expr, context: QueryContext, create: Table | None = None) -> 
         qualify = context.settings[language.QUALIFIED_HEADERS]
         columns = zip(relation.qualifiers, relation.names, strict=True)
         names = tuple(f"{table}.{name}" if table and qualify else name for table, name in columns)
-        sinks = (Fetch(as_fetched(relation.plan), names),)
+        runs_job = context.settings[language.FETCH_CONVERSION].lower() == "none"
+        sinks = (Fetch(relation.plan if runs_job else as_fetched(relation.plan), names),)
     statement = Statement(sinks)
     check_plan(statement, env)
     return statement

@@ -17,6 +17,9 @@ QUOTED_NAMES = Setting(
     "With none, a backticked name in a SELECT list is a pattern for column names.",
     choices=("column", "none"),
 )
+FETCH_CONVERSION = Setting(
+    "hive.fetch.task.conversion", "more", "With none, a plain read prints decimals and structs as any other query does."
+)
 QUALIFIED_HEADERS = Setting(
     "hive.resultset.use.unique.column.names", True, "Result columns from * or t.a are named with their table."
 )

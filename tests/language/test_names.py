@@ -33,3 +33,5 @@ def test_a_struct_keeps_the_case_of_its_members(hive, stored_as, printed):
     assert hive("DESCRIBE home")[0].split() == ["places", "array<struct<zipCode:int>>"]
     assert hive("SELECT * FROM home") == [printed]
     assert hive("SELECT places[0].ZIPCODE FROM home") == ["7"]
+    hive("SET hive.fetch.task.conversion=none")
+    assert hive("SELECT * FROM home") == [printed.lower()]
