@@ -2,14 +2,16 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import takewhile
 from tempfile import TemporaryDirectory
 
+from dagengine.result import Result
 from dagengine.scripts import is_quit, sourced_script, use_database
-from dagengine.session import Session
+from dagengine.session import OnRun, Session
+from planner.dag.graph import Dag
 from planner.dag.record import RunRecord
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands import CreateTable, parse_command
@@ -29,10 +31,20 @@ class Step:
     is_query: bool = False
     reads_and_writes: bool = False  # an INSERT or CTAS with a FROM
 
+    def check(self, session: Session) -> None:
+        """Refuse it if it would change anything outside the scratch space."""
+        _checked_text(self.sql, self.line, session)
+
+    def plan(self, session: Session) -> Dag:
+        return session.plan("\n" * (self.line - 1) + self.sql)
+
+    def execute(self, session: Session, on_run: OnRun) -> Result:
+        return session.execute(self.sql, self.line, on_run)
+
     def run(self, session: Session) -> list[RunRecord]:
         """Run it to the end, dropping its rows. Return the record of each DAG that ran."""
         records: list[RunRecord] = []
-        with closing(session.execute(self.sql, self.line, records.append)) as result:
+        with closing(self.execute(session, records.append)) as result:
             deque(result.batches, maxlen=0)
         return records
 
@@ -67,15 +79,19 @@ class Rehearsal:
     settings: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     database: str | None = None
+    on_session: Callable[[Session], object] = lambda _: None  # is given each that is opened, so that it can cancel
 
     def __post_init__(self) -> None:
         with self._scratch_session() as session:
-            statements = takewhile(lambda item: not is_quit(item[0]), _statements(self.script, session, 0))
-            self.steps = [_inspect(sql, line, session) for sql, line in statements]
+            self.steps = self._find_steps(session)
         queries = [step for step in self.steps if step.is_query]
         self.subject_steps = queries or [step for step in self.steps if step.reads_and_writes]
         if not self.subject_steps:
             raise SemanticError("There is no query here. Give a SELECT, INSERT or CREATE TABLE AS, without EXPLAIN.")
+
+    def _find_steps(self, session: Session) -> list[Step]:
+        statements = takewhile(lambda item: not is_quit(item[0]), _statements(self.script, session, 0))
+        return [_inspect(sql, line, session) for sql, line in statements]
 
     def subjects(self) -> Iterator[Subject]:
         if not self.subject_steps[0].is_query:
@@ -100,6 +116,7 @@ class Rehearsal:
             TemporaryDirectory(prefix="dagengine-") as scratch,
             Session({**_UNCACHED, **self.settings, OVERLAY.name: scratch}, self.variables) as session,
         ):
+            self.on_session(session)
             use_database(session, self.database)
             yield session
 
@@ -153,5 +170,5 @@ def _checked_text(sql: str, line: int, session: Session) -> str:
 
 def _set_up(steps: Sequence[Step], session: Session) -> None:
     for step in steps:
-        _checked_text(step.sql, step.line, session)  # again, since a variable may have changed in between
+        step.check(session)  # again, since a variable may have changed in between
         step.run(session)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
@@ -68,9 +69,10 @@ class HiveCompleter(Completer):
         """The tables that the text names, under their names and aliases."""
         named: dict[str, Table] = {}
         warehouse = self._session.warehouse
+        visible = cache(warehouse.table_names)
         for database, name, alias in _NAME_AND_ALIAS.findall(statement.replace("`", "").lower()):
             database = database or self._session.database
             table = warehouse.table(database, name)
-            if table and name in warehouse.table_names(database):  # which lists only what the user may see
+            if table and name in visible(database):
                 named |= dict.fromkeys((name, alias or name), table)
         return named
