@@ -57,7 +57,7 @@ def drop_table(command: DropTable, session: Session) -> Result:
 
 
 @handler.register
-def drop_macro(command: DropMacro, DropMaterializedView, session: Session) -> Result:
+def drop_macro(command: DropMacro, session: Session) -> Result:
     if command.name in session.macros:
         del session.macros[command.name]
     elif not (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
