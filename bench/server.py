@@ -151,10 +151,11 @@ def load(connect: Connect, server: psutil.Process, clients: int, seconds: int) -
         (k, len(ms), round(statistics.median(ms)), round(sorted(ms)[len(ms) * 99 // 100]))
         for k, ms in sorted(by_kind.items())
     ]
+    header = [f"{clients} clients for {seconds} s", "statements", "median ms", "99th percentile"]
     wrong = sum(map(len, faults))
     return (
-        f"{markdown([f'{clients} clients for {seconds} s', 'statements', 'median ms', '99th percentile'], rows)}\n\n"
-        f"Wrong answers: {wrong}. Inserts: {sum(counts)} made, {len(stored)} stored{'' if kept else ', NOT THE SAME'}.\n"
+        f"{markdown(header, rows)}\n\n"
+        f"Wrong answers: {wrong}. Inserts: {sum(counts)} made, {len(stored)} stored.\n"
         f"The server's memory in MB, at each tenth of the run: {', '.join(map(str, memory))}."
     ), kept and not wrong
 
@@ -183,7 +184,8 @@ def main() -> None:
                 print(machine(), round_trips(connect, session), sep="\n\n", end="\n\n", flush=True)
                 report, correct = load(connect, server, options.clients, options.seconds)
                 print(report, encoding(connect, session, options.rows), sep="\n\n")
-    sys.exit(not correct)
+    if not correct:
+        sys.exit("An answer was wrong, or the stored rows are not those that were inserted.")
 
 
 if __name__ == "__main__":

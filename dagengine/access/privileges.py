@@ -61,8 +61,8 @@ class Privileges(Rights):
             self.require("DELETE", table)
 
     def check_outside(self, action: str) -> None:
-        if not (self.view and self.is_administrator(self.view.owner) and not self.explaining):
-            raise AccessError(f"only an administrator may {action}.")
+        """Not even in an administrator's view, since the reader's settings become a script's environment."""
+        raise AccessError(f"only an administrator may {action}.")
 
     def check_properties(self, names: list[str]) -> None:
         for name in names:

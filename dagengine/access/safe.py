@@ -20,6 +20,7 @@ SETTINGS = frozenset(
     hive.resultset.use.unique.column.names hive.session.silent hive.stats.autogather
     hive.strict.checks.cartesian.product hive.strict.checks.no.partition.filter hive.strict.checks.orderby.no.limit
     hive.strict.checks.type.safety hive.support.quoted.identifiers hive.tez.exec.inplace.progress
+    hive.fetch.task.conversion
     hive.variable.substitute mapreduce.job.reduces mapreduce.output.fileoutputformat.compress.codec parquet.compression
     """.split()  # noqa: SIM905
 )

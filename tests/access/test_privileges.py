@@ -69,7 +69,7 @@ def test_only_an_administrator_names_a_path_runs_code_or_reads_the_environment(u
         LOAD DATA LOCAL INPATH '{tmp_path}/file' INTO TABLE lab.own PARTITION (p=1)
         LOAD DATA INPATH '{tmp_path}/file' INTO TABLE lab.own PARTITION (p=1)
         INSERT OVERWRITE DIRECTORY '{tmp_path}/out' SELECT 1
-        FROM lab.own INSERT INTO lab.own PARTITION (p=1) SELECT a INSERT OVERWRITE LOCAL DIRECTORY '{tmp_path}/o' SELECT a
+        FROM lab.own INSERT OVERWRITE LOCAL DIRECTORY '{tmp_path}/out' SELECT a
         SELECT TRANSFORM (1) USING 'cat'
         EXPLAIN ANALYZE SELECT * FROM (SELECT TRANSFORM (1) USING 'cat') t
         CREATE VIEW lab.v AS SELECT TRANSFORM (1) USING 'cat'
@@ -175,7 +175,8 @@ def test_grants_add_up_follow_a_rename_and_go_with_a_drop(users):
 
 def test_owners_manage_their_own_tables(users):
     script = """
-        CREATE DATABASE IF NOT EXISTS lab; USE lab; CREATE TABLE t STORED AS ORC TBLPROPERTIES ('orc.compress'='ZLIB') AS SELECT 1 AS a;
+        CREATE DATABASE IF NOT EXISTS lab; USE lab;
+        CREATE TABLE t STORED AS ORC TBLPROPERTIES ('orc.compress'='ZLIB') AS SELECT 1 AS a;
         INSERT INTO t VALUES (2); ALTER TABLE t CONCATENATE; ANALYZE TABLE t COMPUTE STATISTICS FOR COLUMNS;
         ALTER TABLE t RENAME TO u; CREATE TEMPORARY TABLE t AS SELECT * FROM u; GRANT SELECT ON u TO USER bo;
         SELECT sum(a) FROM t"""
@@ -235,6 +236,11 @@ def test_a_view_lends_only_what_its_owner_may_grant(users):
     assert users.bo(query) == ["20"]
     users.admin("REVOKE SELECT ON hr.salary FROM USER ann")
     assert allowed(users.ann, query) == allowed(users.bo, query) == []
+
+
+def test_a_view_runs_no_script_for_a_user(users):
+    users.admin("CREATE VIEW v AS SELECT TRANSFORM (1) USING 'cat'; GRANT SELECT ON v TO USER ann")
+    assert allowed(users.ann, "SELECT * FROM v") == []
 
 
 def test_a_databases_owner_cannot_rewrite_an_administrators_view(users):

@@ -11,7 +11,8 @@ from tests.server.running import PASSWORD
 REAL_HIVE = Path(__file__).parents[3] / "shared" / "tools" / "real-hive"
 SCRIPT = """\
 CREATE TABLE t (a int COMMENT 'first', words string, d decimal(5,2), m map<string,int>, at_time timestamp);
-INSERT INTO t SELECT 1, 'héllo there', 1.5, map('a', 1), '2020-01-02 03:04:05.6' UNION ALL SELECT NULL, NULL, NULL, map('b', 2), NULL;
+INSERT INTO t SELECT 1, 'héllo there', 1.5, map('a', 1), '2020-01-02 03:04:05.6'
+UNION ALL SELECT NULL, NULL, NULL, map('b', 2), NULL;
 SELECT * FROM t;
 DESCRIBE t;
 SELECT a FROM t WHERE false;
@@ -47,7 +48,7 @@ def test_real_beeline_and_our_client_print_the_same(server, remote, tmp_path):
     status, out, err = remote("-f", script)
     assert '| 1     | héllo there  | 1.50  | {"a":1}  | 2020-01-02 03:04:05.6  |' in real.stdout
     assert "| t           | TABLE " in real.stdout and " DECIMAL(5,2) " in real.stdout
-    assert out == re.sub(r"0: jdbc:\S+> ", "", real.stdout)
+    assert out == re.sub(r"(0: jdbc:\S+|[. ]+)> ", "", real.stdout)
     assert status == real.returncode == 2
     assert NOT_FOUND in err and err in real.stderr
 

@@ -18,6 +18,9 @@ def test_a_dbt_project_builds_twice_and_documents_itself(server, tmp_path):
         done = subprocess.run([program, *arguments], cwd=project, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
+    with server.client() as admin:  # dbt logs in as a user who is no administrator
+        rows(admin, "CREATE DATABASE shop")
+        rows(admin, "ALTER DATABASE shop SET OWNER USER ann")
     dbt("build")
     with (project / "seeds" / "sales.csv").open("a") as seed:
         seed.write("4,ink,8,2024-01-03\n")

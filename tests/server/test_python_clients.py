@@ -110,7 +110,7 @@ def test_pyhive_polls_reads_logs_and_sees_errors(server):
             exc.OperationalError, match=r"sqlState='42S02', errorCode=10001.*\[Error 10001\]: Line 1:14"
         ):
             cursor.execute("SELECT * FROM nope")
-        with pytest.raises(exc.OperationalError, match="sqlState='08S01'.*Error while processing statement: FAILED"):
+        with pytest.raises(exc.OperationalError, match=r"sqlState='08S01'.*Error while processing statement: FAILED"):
             cursor.execute(f"SELECT assert_true(n < 5) FROM {numbers(10)} t")
 
 

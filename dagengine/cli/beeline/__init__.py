@@ -63,8 +63,9 @@ def run(options: Namespace) -> int:
 
 def _converse(beeline: Beeline) -> None:
     from dagengine.cli.shell import new_editor
+    from planner.hiveql.script import is_complete
 
-    editor = new_editor(lambda text: text.lstrip().startswith("!"))
+    editor = new_editor(lambda text: is_complete(text) or text.lstrip().startswith("!"))
     while True:
         try:
             beeline.run_script(editor.prompt(f"0: {beeline.client.url}> " if beeline.client else "beeline> "))

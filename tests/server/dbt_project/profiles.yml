@@ -7,7 +7,7 @@ shop:
       port: "{{ env_var('HIVE_PORT') | int }}"
       schema: shop
       auth_type: ldap
-      username: admin
+      username: ann
       password: "{{ env_var('HIVE_PASSWORD') }}"
       use_ssl: false
       use_http_transport: false
