@@ -85,14 +85,14 @@ def round_trips(connect: Connect, session: Session) -> str:
 
 
 def encoding(connect: Connect, session: Session, count: int) -> str:
-    """impyla's time is the processor time of this thread, which leaves out its waits for the server."""
+    """Both are processor time, which counts all of the encoder's threads and none of impyla's waits."""
     result = session.execute("SELECT * FROM wide")
-    frame, started = result.frame(), time.perf_counter()
+    frame, started = result.frame(), time.process_time()
     for part in frame.iter_slices(1 << 16):
         batch = encode_batch(part, result.columns)
         for start in range(0, batch.height, PAGE):
             fetch_reply(result.columns, [(batch, start, min(start + PAGE, batch.height))], start, True)
-    rows = [["the server encodes them", time.perf_counter() - started]]
+    rows = [["the server encodes them", time.process_time() - started]]
     with connect() as connection:
         for label, convert in (("impyla decodes them to columns", False), ("and to rows of Python values", True)):
             with connection.cursor(convert_types=convert) as cursor:
@@ -101,7 +101,9 @@ def encoding(connect: Connect, session: Session, count: int) -> str:
                 fetched = len(cursor.fetchall()) if convert else sum(map(len, cursor.fetchcolumnar()))
                 rows.append([label, time.thread_time() - started])
                 assert fetched == count
-    return markdown([f"{count:,} rows of 6 columns", "seconds"], [(label, f"{seconds:.2f}") for label, seconds in rows])
+    return markdown(
+        [f"{count:,} rows of 6 columns", "processor seconds"], [(label, f"{seconds:.2f}") for label, seconds in rows]
+    )
 
 
 def client(connect: Connect, number: int, deadline: float) -> tuple[int, list[tuple[str, float]], list[str]]:
