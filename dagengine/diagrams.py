@@ -26,6 +26,6 @@ def make_diagrams(rehearsal: Rehearsal, step: Step, engines: Sequence[str], anal
 
 def _diagram(session: Session, step: Step, analyze: bool) -> Diagram:
     if not analyze:
-        return Diagram(session.plan("\n" * (step.line - 1) + step.sql))
+        return Diagram(step.plan(session))
     record = step.record(session)
     return Diagram(record.dag, record)

@@ -121,6 +121,12 @@ def task_file_name(number: int, suffix: str = "") -> str:
     return f"{number:06}_0{suffix}"
 
 
+def with_prefix(name: str, prefix: str) -> str:
+    """Given a prefix such as `part-r-`, name a task's file as Hadoop's jobs do."""
+    number, _, suffix = name.partition("_0")
+    return f"{prefix}{int(number):05}{suffix}" if prefix else name
+
+
 def unused_name(name: str, taken: Container[str]) -> str:
     """Return the name, or the first free one of `a_copy_1.txt`, `a_copy_2.txt`, ..."""
     stem, extension = os.path.splitext(name)

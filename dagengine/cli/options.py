@@ -63,7 +63,12 @@ def open_session(options: Namespace) -> Session:
 def rehearsal(options: Namespace) -> Rehearsal:
     from dagengine.rehearsal import Rehearsal
 
-    return Rehearsal(script_text(options), session_settings(options), dict(options.hivevar), options.database)
+    kind = Rehearsal
+    if options.file and options.file.endswith(".pig"):
+        from dagengine.pig.rehearsal import PigRehearsal
+
+        kind = PigRehearsal
+    return kind(script_text(options), session_settings(options), dict(options.hivevar), options.database)
 
 
 def output_path(name: str, extensions: Sequence[str]) -> Path:

@@ -63,7 +63,7 @@ class Runner:
         if self.verbose:
             from planner.settings.secrets import redact
 
-            _write(redact(statement.strip()).encode() + b"\n")
+            write_output(redact(statement.strip()).encode() + b"\n")
         started = time.perf_counter()
         live = talkative and settings[shell.PROGRESS] and sys.stderr.isatty()
         with (
@@ -84,17 +84,17 @@ class Runner:
         if talkative:
             print("OK", file=sys.stderr)
         if header and result.columns and settings[shell.PRINT_HEADER]:
-            _write(format_header(result))
+            write_output(format_header(result))
         rows = 0
         while batch is not None:
             rows += batch.height
             for lines in format_batch(batch, result, settings[shell.ESCAPE_NEWLINES]):
-                _write(lines)
+                write_output(lines)
             batch = next(result.batches, None)
         return rows
 
 
-def _write(data: bytes) -> None:
+def write_output(data: bytes) -> None:
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
@@ -25,7 +26,7 @@ from planner.settings.secrets import redact
 
 def run_shell(runner: Runner) -> int:
     session = runner.session
-    editor = new_editor(is_quit, HiveCompleter(session))
+    editor = new_editor(lambda text: is_complete(text) or is_quit(text), HiveCompleter(session))
     if not runner.silent:
         print(
             "dagengine. End a statement with ; and Enter. Tab completes, Ctrl-C cancels, Ctrl-D quits.", file=sys.stderr
@@ -41,16 +42,18 @@ def run_shell(runner: Runner) -> int:
     return 0
 
 
-def new_editor(needs_no_semicolon: Callable[[str], bool], completer: Completer | None = None) -> PromptSession[str]:
+def new_editor(
+    is_ready: Callable[[str], bool], completer: Completer | None = None, lexer: type[Any] = SqlLexer
+) -> PromptSession[str]:
     return PromptSession(
         multiline=True,
         prompt_continuation=lambda width, *_: "> ".rjust(width),
-        key_bindings=_key_bindings(needs_no_semicolon),
+        key_bindings=_key_bindings(is_ready),
         history=_history(),
         auto_suggest=AutoSuggestFromHistory(),
         completer=completer,
         complete_while_typing=False,
-        lexer=PygmentsLexer(SqlLexer),
+        lexer=PygmentsLexer(lexer),
         output=create_output(always_prefer_tty=True),
     )
 
@@ -60,7 +63,7 @@ def _prompt(session: Session) -> str:
     return f"{session.settings[shell.PROMPT]}{database}> "
 
 
-def _key_bindings(needs_no_semicolon: Callable[[str], bool]) -> KeyBindings:
+def _key_bindings(is_ready: Callable[[str], bool]) -> KeyBindings:
     keys = KeyBindings()
 
     @keys.add("enter")
@@ -68,7 +71,7 @@ def _key_bindings(needs_no_semicolon: Callable[[str], bool]) -> KeyBindings:
         buffer = event.current_buffer
         if buffer.complete_state and buffer.complete_state.current_completion:
             buffer.complete_state = None
-        elif is_complete(buffer.text) or needs_no_semicolon(buffer.text):
+        elif is_ready(buffer.text):
             buffer.validate_and_handle()
         else:
             buffer.newline(copy_margin=False)

@@ -96,7 +96,7 @@ def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord
     """A query's rows, or those of each table that a write leaves."""
     if step.is_query:
         records: list[RunRecord] = []
-        return [session.execute(step.sql, step.line, records.append).frame()], records[0]
+        return [step.execute(session, records.append).frame()], records[0]
     record = step.record(session)
     targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
     names = {f"{backticked(t.table.database)}.{backticked(t.table.name)}" for t in targets if not t.directory}

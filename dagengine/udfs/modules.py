@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -25,8 +25,9 @@ def read_sources(paths: Sequence[str]) -> Sources:
 class Modules:
     """Runs each file at its first use. The files may import one another by name."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, predefined: Mapping[str, object] | None = None) -> None:
         self.sources = sources
+        self._builtins = {**vars(builtins), **(predefined or {}), "__import__": self._import}
         self._files = {PurePosixPath(path).stem: (path, content) for path, content in sources}
         self._loaded: dict[str, ModuleType] = {}
 
@@ -37,7 +38,7 @@ class Modules:
         if name not in self._loaded:
             path, content = self._files[name]
             module = self._loaded[name] = ModuleType(f"{name}_{id(self):x}")
-            module.__dict__.update(__file__=path, __builtins__={**vars(builtins), "__import__": self._import})
+            module.__dict__.update(__file__=path, __builtins__=self._builtins)
             sys.modules[module.__name__] = module  # dataclasses and annotations look a class's module up there
             try:
                 exec(compile(content, path, "exec", dont_inherit=True), module.__dict__)

@@ -14,7 +14,7 @@ from dagengine.warehouse.files import NewFile
 from dagengine.warehouse.lookup import Lookup
 from dagengine.warehouse.publish import publish, unchanged
 from formats import filesystem
-from formats.layout import list_files
+from formats.layout import list_files, with_prefix
 from formats.table import DEFAULT_PARTITION, TableKind
 from planner.plan.operators import WriteTarget
 from planner.settings.warehouse import (
@@ -139,7 +139,10 @@ class PendingWrite(ExitStack):
                 filesystem.sync_all([file.path for file in empty_files])
                 written += empty_files
             written.sort(key=lambda file: file.number)
-        return {values: [NewFile(f.path, f.name, f.rows) for f in written] for values, written in partitions.items()}
+        return {
+            values: [NewFile(f.path, with_prefix(f.name, target.file_prefix), f.rows) for f in written]
+            for values, written in partitions.items()
+        }
 
     def _check_partition_count(self, target: WriteTarget, count: int) -> None:
         settings, name = self._warehouse.settings, target.table.full_name

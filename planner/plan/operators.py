@@ -171,6 +171,7 @@ class Join(Operator):
     condition: Expr | None = None
     keys: tuple[JoinKey, ...] = ()
     keep_order: bool = False  # rows come out in the left side's order
+    broadcast: bool = False  # the user asks that the right side go whole to every task
 
     @property
     def children(self) -> tuple[Operator, ...]:
@@ -289,6 +290,7 @@ class Transform(Unary):
     output_storage: Storage = field(default_factory=Storage)
     files: tuple[str, ...] = ()  # what ADD FILE placed in the command's working directory
     settings: Mapping[str, str] = field(default_factory=dict)  # the command gets them as environment variables
+    shell: bool = False  # the command is a line for sh, which also looks for programs in its working directory
 
     @cached_property
     def output(self) -> tuple[Column, ...]:
@@ -357,6 +359,7 @@ class WriteTarget:
     if_not_exists: bool = False
     create: bool = False  # CREATE TABLE AS SELECT
     directory: bool = False
+    file_prefix: str = ""  # such as part-r-, for files that are named as Hadoop's jobs name theirs
 
 
 @dataclass(frozen=True, eq=False)

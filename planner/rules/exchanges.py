@@ -132,7 +132,7 @@ class _Placement:
     def _broadcasts(self, join: Join) -> bool:
         if join.kind is JoinKind.FULL:
             return False
-        if not join.keys:
+        if join.broadcast or not join.keys:
             return True
         if not self._settings[MAP_JOIN] or self._estimator.bytes(join.right) > self._settings[MAP_JOIN_BYTES]:
             return False

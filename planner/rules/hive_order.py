@@ -24,7 +24,7 @@ from planner.plan.physical import KeyOrder
 from planner.rules.context import RuleContext
 from planner.rules.join_keys import swap_sides
 from planner.rules.prune_columns import select
-from planner.settings.optimizer import MAP_JOIN
+from planner.settings.optimizer import JOINS_IN_KEY_ORDER, MAP_JOIN
 
 _SMALL_RESULT = 100_000
 _SMALL_WITH_TIES = 2_000  # under a sort the order only decides ties, so less time is worth spending on it
@@ -37,13 +37,16 @@ def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
         return sum(estimator.statistics(scan).file_bytes for scan in walk(node) if isinstance(scan, Scan))
 
     def order_join(join: Join, most_rows: int | None) -> Operator:
-        if join.kind is JoinKind.FULL or not context.settings[MAP_JOIN]:
+        is_small = max(map(estimator.rows, join.children)) <= (most_rows or _SMALL_RESULT)
+        by_key = not context.settings[MAP_JOIN] or (is_small and context.settings[JOINS_IN_KEY_ORDER])
+        if join.kind is JoinKind.FULL or (by_key and not join.broadcast):
             full = join.kind is JoinKind.FULL
             keys = tuple(call("coalesce", key.left, key.right) if full else key.left for key in join.keys)
             return KeyOrder(replace(join, keep_order=True), keys, most_rows or _SMALL_RESULT) if keys else join
-        if max(map(estimator.rows, join.children)) > (most_rows or _SMALL_RESULT):
+        if not is_small:
             return join
-        larger_right = join.kind is JoinKind.INNER and table_bytes(join.right) > table_bytes(join.left)
+        is_free = join.kind is JoinKind.INNER and not join.broadcast
+        larger_right = is_free and table_bytes(join.right) > table_bytes(join.left)
         streamed = swap_sides(join) if larger_right else join
         return select(replace(streamed, left=visit(streamed.left, most_rows), keep_order=True), join.output)
 

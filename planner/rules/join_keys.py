@@ -16,7 +16,8 @@ def find_join_keys(plan: Operator, context: RuleContext) -> Operator:
             return node
         join = _with_keys(node)
         rows = context.estimator.rows
-        if join.kind is JoinKind.RIGHT or (join.kind is JoinKind.INNER and rows(join.right) > rows(join.left)):
+        is_free = join.kind is JoinKind.INNER and not join.broadcast
+        if join.kind is JoinKind.RIGHT or (is_free and rows(join.right) > rows(join.left)):
             join = swap_sides(join)
         return select(join, node.output)
 
@@ -49,4 +50,4 @@ def _with_keys(join: Join) -> Join:
     left, left_keys = as_columns(join.left, (pair[0] for pair in pairs))
     right, right_keys = as_columns(join.right, (pair[1] for pair in pairs))
     keys = tuple(dict.fromkeys(JoinKey(left_keys[a], right_keys[b], null_safe) for a, b, null_safe in pairs))
-    return Join(left, right, join.kind, conjunction(others), keys)
+    return Join(left, right, join.kind, conjunction(others), keys, broadcast=join.broadcast)

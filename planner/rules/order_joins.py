@@ -35,9 +35,9 @@ def order_joins(plan: Operator, context: RuleContext) -> Operator:
 
 
 def _is_movable(node: Operator) -> bool:
-    return (
-        isinstance(node, Join) and node.kind is JoinKind.INNER and (not node.condition or node.condition.deterministic)
-    )
+    if not isinstance(node, Join) or node.broadcast:
+        return False
+    return node.kind is JoinKind.INNER and (not node.condition or node.condition.deterministic)
 
 
 def _flatten(node: Operator) -> tuple[list[Operator], list[Expr]]:

@@ -108,7 +108,8 @@ def _run(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> Generat
 
 def _start(transform: Transform, directory: Path, stderr: IO[bytes]) -> subprocess.Popen[bytes]:
     """Run the command among copies of the added files or, when there are none, in the current directory."""
-    program, *arguments = split_command(transform.command) or [""]
+    in_shell = ["sh", "-c", f'PATH="$PATH:."; {transform.command}']
+    program, *arguments = in_shell if transform.shell else split_command(transform.command) or [""]
     try:
         for resource in map(Path, transform.files):
             _copy(resource, directory / resource.name)

@@ -154,7 +154,7 @@ def regexp_replace(text: pl.Expr, pattern: str | pl.Expr, replacement: str | pl.
     return _checked(text.str.replace_all(f"(?:{regex.polars})", spelt), regex, _replace, args, pl.String())
 
 
-def _split(text: str, pattern: str, most: int | None = None) -> list[str]:
+def split_text(text: str, pattern: str, most: int | None = None) -> list[str]:
     pieces: list[str] = []
     position = 0
     for match in translate(pattern).find_all(text):
@@ -177,17 +177,17 @@ def split(text: pl.Expr, pattern: str | pl.Expr) -> pl.Expr:
     if isinstance(pattern, str) and not pattern:
         return text.str.split("").list.concat(pl.lit(""))
     if not (regex and regex.polars):
-        return _in_python(_split, [text, pattern], _STRINGS.dtype)
+        return _in_python(split_text, [text, pattern], _STRINGS.dtype)
     if regex.literal:
         return text.str.split(regex.literal)
-    return _checked(text.str.split(regex.polars, literal=False), regex, _split, [text, pattern], _STRINGS.dtype)
+    return _checked(text.str.split(regex.polars, literal=False), regex, split_text, [text, pattern], _STRINGS.dtype)
 
 
 def _to_map(text: str | None, between: str | None, within: str | None) -> list[dict[str, str | None]]:
-    pairs = [] if text is None else _split(text, "," if between is None else between)
+    pairs = [] if text is None else split_text(text, "," if between is None else between)
     while text and pairs and not pairs[-1]:
         pairs.pop()
-    halves = (_split(pair, ":" if within is None else within, most=2) for pair in pairs)
+    halves = (split_text(pair, ":" if within is None else within, most=2) for pair in pairs)
     entries = {key: value[0] if value else None for key, *value in halves}
     return [{"key": key, "value": value} for key, value in entries.items()]
 

@@ -1,0 +1,53 @@
+"""A Pig script for `dag` and `compare`. Its subjects are its DUMPs or, if it has none, its STOREs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from dagengine.pig.session import PigSession
+from dagengine.rehearsal import Rehearsal, Step
+from dagengine.result import Result
+from dagengine.session import OnRun, Session
+from planner.dag.graph import Dag
+from planner.errors import SemanticError
+from planner.pig.actions import Dump, FileCommand, Set, Stores, Task
+
+
+@dataclass(frozen=True, eq=False)
+class PigStep(Step):
+    """Holds the script and not its plans, since each run has a session of its own, perhaps in another process."""
+
+    script: str = ""
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    number: int = 0
+
+    def check(self, session: Session) -> None:
+        """The overlay itself refuses a command that would change files."""
+
+    def plan(self, session: Session) -> Dag:
+        pig, task = self._task(session)
+        assert isinstance(task, Dump | Stores)
+        return pig.plan(task)
+
+    def execute(self, session: Session, on_run: OnRun) -> Result:
+        pig, task = self._task(session)
+        return pig.run(task, on_run)
+
+    def _task(self, session: Session) -> tuple[PigSession, Task]:
+        pig = PigSession(session, self.parameters)
+        return pig, pig.translate(self.script)[self.number]
+
+
+class PigRehearsal(Rehearsal):
+    """Its variables are the script's parameters."""
+
+    def _find_steps(self, session: Session) -> list[Step]:
+        tasks = PigSession(session, self.variables).translate(self.script)
+        if not any(isinstance(task, Dump | Stores) for task in tasks):
+            raise SemanticError("This script runs nothing. Give it a DUMP or a STORE.")
+        return [
+            PigStep(
+                t.place.text, t.place.line, isinstance(t, Dump), isinstance(t, Stores), self.script, self.variables, n
+            )
+            for n, t in enumerate(tasks)
+            if isinstance(t, Dump | Stores | Set) or (isinstance(t, FileCommand) and not t.removes)
+        ]

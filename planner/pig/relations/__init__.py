@@ -1,0 +1,1 @@
+"""Pig's relational operators, as operators of the typed plan."""

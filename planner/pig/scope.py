@@ -1,0 +1,77 @@
+"""What a statement can refer to, and what translating it needs from outside the planner."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from planner.binder import QueryContext
+from planner.errors import SemanticError, did_you_mean
+from planner.pig.relations.relation import Relation
+from planner.pig.values.types import PigType, Tuple
+from planner.pig.values.value import Value
+
+
+class PythonFunction(Protocol):
+    def __call__(self, args: Sequence[Value], options: Sequence[str], undeclared: PigType) -> Value:
+        """`options` are its constructor's strings. `undeclared` is the type of its result if it declares none."""
+
+
+class Host(Protocol):
+    def read_script(self, path: str) -> str: ...
+
+    def register(self, path: str) -> Mapping[str, PythonFunction]:
+        """Run a Python file, and return its functions by name."""
+
+    def locate(self, path: str) -> str:
+        """Return the absolute path or URL at which to read a location."""
+
+    def context(self) -> AbstractContextManager[QueryContext]:
+        """The warehouse as it is now. Remote files can be reached while it is open."""
+
+
+@dataclass(frozen=True)
+class FunctionSpec:
+    """A function's name and its constructor's arguments, as in PigStorage(',')."""
+
+    name: str
+    options: tuple[str, ...] = ()
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class StreamCommand:
+    text: str
+    files: tuple[str, ...] = ()
+    input_delimiter: str = "\t"
+    output_delimiter: str = "\t"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Never changed, since a relation may bind its expressions again after its aliases have been reassigned."""
+
+    host: Host
+    relations: Mapping[str, Relation] = field(default_factory=dict)
+    defined: Mapping[str, FunctionSpec | StreamCommand] = field(default_factory=dict)
+    python: Mapping[str, PythonFunction] = field(default_factory=dict)
+    stored: Mapping[str, Tuple] = field(default_factory=dict)  # by location: the schemas that earlier STOREs write
+    last: str = ""  # the alias that @ stands for
+
+    def relation(self, alias: str) -> Relation:
+        if (name := self.last if alias == "@" else alias) not in self.relations:
+            raise SemanticError(f"Undefined alias: {alias}.{did_you_mean(alias, self.relations)}")
+        return self.relations[name]
+
+    def resolve(self, spec: FunctionSpec) -> FunctionSpec:
+        defined = self.defined.get(spec.name)
+        return defined if isinstance(defined, FunctionSpec) else spec
+
+    def python_function(self, spec: FunctionSpec) -> PythonFunction | None:
+        """A Java class's name finds the registered function that is named as its last part."""
+        return self.python.get(spec.name) or self.python.get(spec.short_name)

@@ -1,0 +1,1 @@
+"""A script's text: its statements, parameters, macros and grammar."""

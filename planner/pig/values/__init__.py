@@ -1,0 +1,1 @@
+"""Pig's types, casts and operators, as expressions of the typed plan."""

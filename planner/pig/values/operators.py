@@ -1,0 +1,93 @@
+"""Arithmetic, comparison and choice. An untyped operand takes the type of the other."""
+
+from collections.abc import Sequence
+
+from planner import functions
+from planner.errors import SemanticError
+from planner.pig.values import datetimes
+from planner.pig.values.casts import cast, implicit
+from planner.pig.values.types import (
+    BOOLEAN,
+    BYTEARRAY,
+    CHARARRAY,
+    DATETIME,
+    DOUBLE,
+    INT,
+    LONG,
+    NULL,
+    NUMBERS,
+    UNTYPED,
+    Atom,
+    Bag,
+    PigType,
+    check_computable,
+    common_type,
+)
+from planner.pig.values.value import Value, constant, hive, polars
+
+_COMPARISONS = {"==": "=", "!=": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+_WORDS = {"eq": "==", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+
+
+def shared_type(values: Sequence[Value], place: str) -> PigType:
+    kind: PigType | None = NULL
+    for value in values:
+        kind = kind and common_type(kind, value.type)
+    if kind is None:
+        raise SemanticError(f"Incompatible types in {place}: {' and '.join(str(v.type) for v in values)}. Cast one.")
+    return BYTEARRAY if kind is NULL else kind
+
+
+def binary(operator: str, left: Value, right: Value) -> Value:
+    operator = _WORDS.get(operator.lower(), operator)
+    for operand in (left, right):
+        check_computable(operand.type)
+    kind = shared_type([left, right], f"'{operator}'")
+    if operator in _COMPARISONS:
+        if isinstance(kind, Bag) or (operator not in ("==", "!=") and not isinstance(kind, Atom)):
+            raise SemanticError(f"'{operator}' cannot compare values of type {kind}.")
+        return hive(_COMPARISONS[operator], BOOLEAN, comparable(cast(left, kind)), comparable(cast(right, kind)))
+    if kind is BYTEARRAY:
+        kind = INT if operator == "%" else DOUBLE
+    if kind not in (NUMBERS[:2] if operator == "%" else NUMBERS):
+        raise SemanticError(f"'{operator}' does not take {left.type} and {right.type}.")
+    name = "div" if operator == "/" and kind in (INT, LONG) else operator
+    result = functions.call(name, cast(left, kind).expr, cast(right, kind).expr)
+    return Value(functions.cast(result, kind.hive), kind)
+
+
+def comparable(value: Value) -> Value:
+    """What equality and order go by."""
+    check_computable(value.type)
+    return polars("instant", LONG, datetimes.instant, value) if value.type is DATETIME else value
+
+
+def negative(value: Value) -> Value:
+    value = cast(value, DOUBLE) if value.type in UNTYPED else value
+    check_computable(value.type)
+    if value.type not in NUMBERS:
+        raise SemanticError(f"'-' takes a number, not {value.type}.")
+    return hive("negative", value.type, value)
+
+
+def condition(value: Value) -> Value:
+    return implicit(value, BOOLEAN, "A condition")
+
+
+def matches(text: Value, pattern: Value) -> Value:
+    text, pattern = (implicit(each, CHARARRAY, "An operand of MATCHES") for each in (text, pattern))
+    return hive("rlike", BOOLEAN, text, anchored(pattern))
+
+
+def anchored(pattern: Value) -> Value:
+    return hive("concat", CHARARRAY, constant(r"\A(?:", CHARARRAY), pattern, constant(r")\z", CHARARRAY))
+
+
+def choice(branches: Sequence[tuple[Value, Value]], otherwise: Value) -> Value:
+    """`?:` and CASE. Unlike SQL's, they give NULL as soon as a condition is NULL."""
+    kind = shared_type([*(result for _, result in branches), otherwise], "the branches of a condition")
+    args = []
+    for test, result in branches:
+        test = condition(test)
+        args += [test, cast(result, kind), hive("isnull", BOOLEAN, test), constant(None, kind)]
+    return hive("when", kind, *args, cast(otherwise, kind))
