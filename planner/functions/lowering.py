@@ -10,7 +10,7 @@ import polars as pl
 
 from formats.types import FLOATS, VOID, DecimalType, is_numeric, is_text
 from formats.values.convert import convert
-from planner.plan.expressions import Call, Column, Expr, Literal
+from planner.plan.expressions import Call, Column, Expr, Literal, value_key
 from planner.plan.functions import ScalarFunction, UserFunction
 
 CAST = ScalarFunction("cast", lambda call, args: convert(args[0], call.args[0].type, call.type))
@@ -75,7 +75,7 @@ class _Lowering:
         self.stages: list[list[pl.Expr]] = []
         self.calls_user_function = False
         self._binds = binds
-        self._done: dict[object, _Lowered] = {_key(expr): _Lowered(lowered) for expr, lowered in known.items()}
+        self._done: dict[object, _Lowered] = {value_key(expr): _Lowered(lowered) for expr, lowered in known.items()}
         self._known = known
         self._siblings: dict[tuple[ScalarFunction, object], _Siblings] = {}
 
@@ -83,20 +83,20 @@ class _Lowering:
         pending = [root]
         while pending:
             expr = pending[-1]
-            if _key(expr) in self._done:
+            if value_key(expr) in self._done:
                 pending.pop()
             elif isinstance(expr, Column):
                 self._done[expr] = _Lowered(pl.col(expr.key))
             elif isinstance(expr, Literal):
                 self._done[expr] = _Lowered(lower_literal(expr))
             elif expr in self._known:
-                self._done[_key(expr)] = _Lowered(self._known[expr])
-            elif missing := [arg for arg in expr.args if _key(arg) not in self._done]:
+                self._done[value_key(expr)] = _Lowered(self._known[expr])
+            elif missing := [arg for arg in expr.args if value_key(arg) not in self._done]:
                 pending += missing
             else:
                 assert isinstance(expr, Call), expr
-                self._done[_key(expr)] = self._lower_call(expr)
-        return self._done[_key(root)].expr
+                self._done[value_key(expr)] = self._lower_call(expr)
+        return self._done[value_key(root)].expr
 
     def bind_siblings(self) -> None:
         for (function, _), each in self._siblings.items():
@@ -108,8 +108,8 @@ class _Lowering:
         self.stages[stage].append(expr.alias(name))
 
     def _lower_sibling(self, call: Call, constants: tuple[object, ...]) -> _Lowered:
-        first = _Siblings(f"t{next(_temporary_ids)}", self._done[_key(call.args[0])], [])
-        siblings = self._siblings.setdefault((call.function, _key(call.args[0])), first)
+        first = _Siblings(f"t{next(_temporary_ids)}", self._done[value_key(call.args[0])], [])
+        siblings = self._siblings.setdefault((call.function, value_key(call.args[0])), first)
         siblings.constants.append(constants)
         return _Lowered(pl.col(siblings.name).struct[len(siblings.constants) - 1], siblings.value.stage + 1)
 
@@ -129,19 +129,14 @@ class _Lowering:
         )
 
     def _argument(self, arg: Expr, named_once: bool) -> _Lowered:
-        lowered = self._done[_key(arg)]
+        lowered = self._done[value_key(arg)]
         # A constant is cheapest left as a scalar.
         allowed = _MOST_CONSTANT_REPEATS if arg.deterministic and not arg.columns else 0
         if self._binds and (lowered.depth > _MOST_DEPTH or (lowered.repeats > allowed and not named_once)):
             name = f"t{next(_temporary_ids)}"
             self._bind(lowered.expr, name, lowered.stage)
-            lowered = self._done[_key(arg)] = _Lowered(pl.col(name), lowered.stage + 1)
+            lowered = self._done[value_key(arg)] = _Lowered(pl.col(name), lowered.stage + 1)
         return lowered
-
-
-def _key(expr: Expr) -> object:
-    """Two calls of rand() are equal, yet each has its own value."""
-    return expr if expr.deterministic else id(expr)
 
 
 def _is_linear(call: Call) -> bool:

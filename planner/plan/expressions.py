@@ -155,6 +155,11 @@ class SortKey:
     nulls_last: bool = False
 
 
+def value_key(expr: Expr) -> object:
+    """Return what is equal only for expressions with one value. Two calls of rand() are equal, yet each has its own."""
+    return expr if expr.deterministic else id(expr)
+
+
 def walk(expr: Expr) -> Iterator[Expr]:
     """Yield the expression and all below it, parents first."""
     pending = [expr]

@@ -42,4 +42,4 @@ def _computes_once(upper: Project, lower: Project) -> bool:
     if not is_renaming(upper):
         return False
     uses = Counter(part for expr in upper.items.values() for part in walk_expr(expr) if isinstance(part, Column))
-    return all(count == 1 or not lower.items[column].args for column, count in uses.items())
+    return all(count == 1 or isinstance(lower.items[column], Column | Literal) for column, count in uses.items())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Set
 
 from planner.functions import call
-from planner.plan.expressions import TRUE, Call, Column, Expr, Literal
+from planner.plan.expressions import TRUE, Call, Column, Expr, Literal, value_key
 from planner.plan.operators import Filter, Operator
 
 
@@ -17,8 +17,12 @@ def conjuncts(predicate: Expr | None) -> list[Expr]:
     return [part for arg in predicate.args for part in conjuncts(arg)] if is_call(predicate, "and") else [predicate]
 
 
+def without_repeats(predicates: Iterable[Expr]) -> Iterable[Expr]:
+    return {value_key(predicate): predicate for predicate in predicates}.values()
+
+
 def conjunction(predicates: Iterable[Expr]) -> Expr | None:
-    parts = [part for part in dict.fromkeys(predicates) if part != TRUE]
+    parts = [part for part in without_repeats(predicates) if part != TRUE]
     return call("and", *parts) if len(parts) > 1 else next(iter(parts), None)
 
 

@@ -8,7 +8,7 @@ from planner.functions import call, fold
 from planner.plan.expressions import FALSE, TRUE, Call, Column, Expr, Literal, map_args, substitute
 from planner.plan.operators import Filter, Join, Operator, Project, rewrite
 from planner.rules.context import RuleContext
-from planner.rules.predicates import conjunction, conjuncts, is_call
+from planner.rules.predicates import conjunction, conjuncts, is_call, without_repeats
 
 
 def simplify_conditions(plan: Operator, context: RuleContext) -> Operator:
@@ -43,7 +43,7 @@ def _fold(expr: Expr) -> Expr:
 
 def _connect(is_and: bool, parts: list[Expr]) -> Expr:
     neutral, decisive = (TRUE, FALSE) if is_and else (FALSE, TRUE)
-    parts = [part for part in dict.fromkeys(parts) if part != neutral]
+    parts = [part for part in without_repeats(parts) if part != neutral]
     if decisive in parts:
         return decisive
     return call("and" if is_and else "or", *parts) if len(parts) > 1 else next(iter(parts), neutral)

@@ -107,3 +107,22 @@ def test_an_unknown_rule_is_named(plan, hive):
     hive("SET dagengine.optimizer.disabled.rules=order_join")
     with pytest.raises(SemanticError, match="Did you mean 'order_joins'"):
         plan("SELECT 1")
+
+
+@pytest.mark.parametrize("value", ["rand()", "uuid()"])
+def test_a_random_column_named_twice_has_one_value(plan, hive, value):
+    twice = f"SELECT r AS x, r AS y FROM (SELECT {value} AS r FROM tiny) s LIMIT 99"
+    assert hive(f"SELECT count(*) FROM ({twice}) t WHERE x = y") == ["10"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "fact WHERE rand() < 0.5 AND rand() < 0.5",
+        "fact f JOIN tiny t ON f.b = t.b AND rand() < 0.5 AND rand() < 0.5",
+        "(SELECT one = 1 AND rand() < 0.5 AND rand() < 0.5 AS kept FROM (SELECT 1 AS one FROM fact) s) t WHERE kept",
+    ],
+)
+def test_random_conditions_that_look_alike_are_each_applied(plan, hive, rows):
+    (kept,) = hive(f"SELECT count(*) FROM {rows}")
+    assert 14_000 < int(kept) < 16_000  # a quarter, give or take nine standard deviations
