@@ -11,7 +11,8 @@ from pathlib import Path
 from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-_FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+_DISABLED = ("gpu", "quic", "background-networking", "component-update", "sync")
+_FLAGS = ["--no-first-run", *(f"--disable-{feature}" for feature in _DISABLED)]
 _PATIENCE_MS = 45_000
 
 
@@ -33,7 +34,8 @@ def running_studio(folder: Path, *options: str) -> Iterator[RunningStudio]:
     command = [sys.executable, "-m", "dagengine", "studio", "--port", "0", *places, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            assert process.stdout and (link := process.stdout.readline().strip()), "the studio did not start"
+            link = process.stdout and process.stdout.readline().strip()
+            assert link, "the studio did not start"
             yield RunningStudio(link, process.pid)
         finally:
             process.terminate()
@@ -87,7 +89,7 @@ def chromium(width: int = 1280, height: int = 720) -> Iterator[Browser]:
     expect.set_options(timeout=_PATIENCE_MS)
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS.split()) as app,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS) as app,
     ):
         page = app.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(_PATIENCE_MS)

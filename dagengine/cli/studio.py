@@ -1,5 +1,6 @@
 """`dagengine studio`."""
 
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
@@ -44,5 +45,7 @@ def run(options: Namespace) -> int:
         gate = Gate(studio, [options.host, *options.allow_host], listener.getsockname()[1], secure=bool(tls))
         print("The studio is running; Ctrl-C stops it. This link logs you in, so keep it to yourself:", file=sys.stderr)
         print(gate.owner_link(), flush=True)
+        gc.freeze()
+        gc.set_threshold(10_000, 10, 10)  # unlike one command, a server must collect its garbage as it goes
         serve(gate, listener, options.tls_cert, options.tls_key)
     return 0

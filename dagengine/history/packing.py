@@ -31,7 +31,7 @@ def describe_run(record: RunRecord) -> dict[str, Any]:
     return {
         "plan": "\n".join(tree_lines(StagePlan(diagram.plan, record).tree())),
         "boxes": {box.vertex.name: [box.clauses, box.details] for box in diagram.boxes},
-        "labels": {label.name: [label.title, label.keys] for label in diagram.labels},
+        "labels": {label.edge.number: [label.title, label.keys] for label in diagram.labels},
     }
 
 

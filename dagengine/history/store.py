@@ -94,10 +94,10 @@ class History:
         return None
 
     def _select(self, columns: str, where: str, values: Sequence[object], limit: int) -> list[Any]:
-        rows = []
+        rows: list[Any] = []
         with self._opened() as connection:
             query = f"SELECT {columns} FROM statements WHERE {where} AND expires >= ? ORDER BY started DESC LIMIT ?"
-            rows = connection.execute(query, [*values, time.time(), limit]).fetchall()
+            rows += connection.execute(query, [*values, time.time(), limit]).fetchall()
         return rows
 
     @contextmanager

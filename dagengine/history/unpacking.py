@@ -1,12 +1,12 @@
 """The diagram of a run in the history."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from formats.table import Table
 from planner.dag.graph import Dag, Edge, Vertex
 from planner.dag.record import Counters, EdgeRecord, RunRecord, TaskRecord, VertexRecord
-from planner.explain.drawing.model import Box, Diagram, Label
+from planner.explain.drawing.model import Box, Diagram
 from planner.explain.runs import vertex_facts
 from planner.plan.operators import Scan, Union
 from planner.plan.physical import Movement
@@ -24,10 +24,9 @@ class StoredDiagram(Diagram):
         clauses, details = self.words["boxes"][vertex.name]
         return Box(vertex, clauses, *self._figures(vertex), details, vertex.name in self.critical_path)
 
-    def _label(self, edge: Edge) -> Label:
-        label = super()._label(edge)
-        title, keys = self.words["labels"].get(label.name, (label.title, []))
-        return replace(label, title=title, keys=keys)
+    def _caption(self, edge: Edge) -> tuple[str, list[str]]:
+        title, keys = self.words["labels"].get(str(edge.number), (edge.movement.value, []))
+        return title, keys
 
 
 def unpack_record(run: dict[str, Any]) -> RunRecord:

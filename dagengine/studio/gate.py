@@ -17,6 +17,7 @@ from dagengine.access import LoginError, User
 from dagengine.studio.login import login_page
 from dagengine.studio.state import Studio
 from dagengine.warehouse.change import process_user
+from formats.errors import HiveError
 
 LOGIN_SECONDS = 7 * 86_400
 _MAX_FORM_BYTES = 4096
@@ -71,7 +72,10 @@ class Gate:
             self._tickets.pop(connection.cookies.get(self._cookie, ""), None)
             app = RedirectResponse("/login", 303)
         elif user:
-            scope["desk"] = self._studio.desk(user)
+            try:
+                scope["desk"] = self._studio.desk(user)
+            except HiveError as error:
+                app = PlainTextResponse(str(error), 500)
         else:
             app = RedirectResponse("/login", 303) if scope["method"] == "GET" else PlainTextResponse("Log in.", 401)
         return await app(scope, receive, send_with_headers)

@@ -45,6 +45,7 @@ class Compose:
                     self._editor.on("edit", lambda event: self._keep(sheet, event.args))
                 with splitter.after, box("stack output"):
                     self._output = Output(self._desk, sheet, self._job_changed)
+            self._output.enlarge.on_click(lambda: splitter.classes(toggle="enlarged"))
             with toolbar:
                 self._show_toolbar()
 

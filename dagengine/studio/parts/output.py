@@ -7,7 +7,7 @@ from nicegui import ui
 
 from dagengine.compare import Comparison, findings
 from dagengine.studio.parts.chart import show_chart
-from dagengine.studio.parts.frame import box, empty, problem, reporting
+from dagengine.studio.parts.frame import box, empty, icon_button, problem, reporting
 from dagengine.studio.parts.picture import show_diagrams, show_timeline
 from dagengine.studio.parts.result import show_result
 from dagengine.studio.parts.tables import listing
@@ -33,6 +33,7 @@ class Output:
                     ui.tab(title)
             self._choice = ui.select({}).props('aria-label="Statement"').classes("wide slim")
             self._status = ui.label().classes("status").props("role=status")
+            self.enlarge = icon_button("unfold_more", "Hide or show the editor")
         self._errors = box("hidden-if-empty")
         self._body = box("stack fill")
         ui.timer(0.05, self._watch)

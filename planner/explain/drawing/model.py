@@ -101,6 +101,11 @@ class Diagram:
         return timing, facts
 
     def _label(self, edge: Edge) -> Label:
+        facts = [edge_traffic(edge, self.record)] if self.record else []
+        job = None if analysis.crosses_jobs(self.dag, edge) else self.dag.vertex(edge.source).job
+        return Label(edge, *self._caption(edge), facts, job, (edge.source, edge.target) in pairwise(self.critical_path))
+
+    def _caption(self, edge: Edge) -> tuple[str, list[str]]:
         show = self.plan.show
         keys = self.plan.keys(edge)
         sorted_by_keys = [key.column for key in edge.sort_keys] == keys
@@ -112,6 +117,4 @@ class Diagram:
         lines = [f"{'on' if edge.movement is Movement.BROADCAST else 'by'} {show.listed(keys)}"] if keys else []
         if edge.sort_keys and not sorted_by_keys:
             lines.append(f"sorted by {show.order(edge.sort_keys)}")
-        facts = [edge_traffic(edge, self.record)] if self.record else []
-        job = None if analysis.crosses_jobs(self.dag, edge) else self.dag.vertex(edge.source).job
-        return Label(edge, title, lines, facts, job, (edge.source, edge.target) in pairwise(self.critical_path))
+        return title, lines

@@ -30,6 +30,7 @@ def draw_timeline(records: Mapping[str, RunRecord]) -> Picture:
     entries = [
         (svg.swatch(vertex_colour(False)), "map task"),
         (svg.swatch(vertex_colour(True)), "reduce task"),
+        (svg.swatch(svg.HIGHLIGHT), "critical path"),
         (Picture(26, 2, _waiting(0, 26, 1)), "inputs ready, waiting to start"),
     ]
     return svg.above([panels, Picture(panels.width, 20, "".join(axis)), svg.legend(entries, panels.width)], gap=6)
@@ -38,10 +39,11 @@ def draw_timeline(records: Mapping[str, RunRecord]) -> Picture:
 def _panel(title: str, record: RunRecord, left: float, longest: float) -> Picture:
     scale = _WIDTH / longest
     bands, marks, y = [], [], float(_HEAD)
+    critical = analysis.critical_path(record)
     for job, vertices in analysis.jobs(record.dag).items():
         top = y
         for vertex in sorted(vertices, key=lambda vertex: record.vertices[vertex.name].start or 0):
-            row = _row(vertex, record, scale)
+            row = _row(vertex, record, scale, vertex.name in critical)
             marks += [text(left - 10, y + row.height / 2 + 4, _row_name(vertex), text_anchor="end"), row.at(left, y)]
             y += row.height
         bands.append(rect(0, top, left + _WIDTH, y - top, svg.PANEL, rx=4))
@@ -55,7 +57,7 @@ def _panel(title: str, record: RunRecord, left: float, longest: float) -> Pictur
     return Picture(left + _WIDTH + 24, y, "".join(bands + grid + marks))
 
 
-def _row(vertex: Vertex, record: RunRecord, scale: float) -> Picture:
+def _row(vertex: Vertex, record: RunRecord, scale: float, critical: bool) -> Picture:
     run = record.vertices[vertex.name]
     lanes = _lanes(run.tasks)
     height = max(_ROW, len(lanes) * _LANE + 6)
@@ -63,6 +65,10 @@ def _row(vertex: Vertex, record: RunRecord, scale: float) -> Picture:
     parts = []
     if run.ready is not None and run.start is not None:
         parts.append(_waiting(run.ready * scale, run.start * scale, height / 2))
+    if critical and run.start is not None:
+        parts.append(
+            rect(run.start * scale - 3, 0.5, analysis.elapsed(run) * scale + 6, height - 1, svg.HIGHLIGHT, rx=3)
+        )
     for number, lane in enumerate(lanes):
         for task in lane:
             seconds = (task.end or task.start) - task.start

@@ -1,0 +1,31 @@
+import os
+from contextlib import closing
+
+import pytest
+
+from dagengine.access import Logins, User
+from dagengine.studio.saved_settings import SavedSettings
+from dagengine.studio.state import Studio
+
+
+@pytest.fixture
+def studio(tmp_path):
+    """The studio's state, without its pages."""
+    saved = SavedSettings(tmp_path / "config", {"hive.metastore.warehouse.dir": str(tmp_path / "warehouse")})
+    with closing(Studio(Logins(None), saved, {}, "default")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def admin(studio):
+    return studio.desk(User("admin", administrator=True))
+
+
+@pytest.fixture
+def browser():
+    from bench.browser import CHROMIUM, chromium
+
+    if not CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with chromium() as opened:
+        yield opened

@@ -1,0 +1,115 @@
+"""Who gets in, over real HTTP."""
+
+import http.client
+import socket
+from contextlib import closing
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+
+from bench.browser import running_studio
+from dagengine.access import Accounts
+from dagengine.studio.routes import MAX_UPLOAD_BYTES
+
+SOCKET = "/_nicegui_ws/socket.io/?EIO=4&transport=websocket"
+UPGRADE = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+UPGRADE["Sec-WebSocket-Key"] = "MDEyMzQ1Njc4OWFiY2RlZg=="
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    with closing(socket.create_server(("127.0.0.1", 0))) as free:
+        server_port = free.getsockname()[1]
+    with running_studio(folder, "--allow-host", "studio.test", "--server-port", str(server_port)) as studio:
+        yield Site(studio, Accounts(folder / "config"), server_port)
+
+
+class Site:
+    def __init__(self, studio, accounts, server_port):
+        self.url, self.accounts, self.server_port = studio.url, accounts, server_port
+        self.owner = self.cookie(self.ask("GET", studio.link.removeprefix(studio.url)))
+
+    def ask(self, method, path, body=None, **headers):
+        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as connection:
+            connection.request(method, path, body, {name.replace("_", "-"): text for name, text in headers.items()})
+            response = connection.getresponse()
+            response.text = response.read().decode()
+            return response
+
+    def log_in(self, user, password):
+        return self.ask("POST", "/login", urlencode({"user": user, "password": password}), Origin=self.url)
+
+    def cookie(self, response):
+        assert "httponly" in response.headers["set-cookie"].lower()
+        return response.headers["set-cookie"].partition(";")[0]
+
+
+def test_nothing_is_served_without_a_login(site):
+    for path in ("/", "/queries", "/download/0", "/nowhere", "/_nicegui_ws/socket.io/?EIO=4&transport=polling"):
+        assert site.ask("GET", path).headers["location"] == "/login"
+    assert site.ask("POST", "/upload?name=a", b"a", Origin=site.url).status == 401
+    assert site.ask("GET", SOCKET, Origin=site.url, **UPGRADE).status == 403
+    for refused in (site.ask("GET", "/login?token=%C3%A9"), site.log_in("nobody", "password")):
+        assert 'role="alert"' in refused.text
+        assert "set-cookie" not in refused.headers
+
+
+@pytest.mark.parametrize(
+    ("host", "status"), [("localhost:1", 200), ("studio.test", 200), ("other.test", 403), ("[", 403)]
+)
+def test_the_host_must_be_ours(site, host, status):
+    assert site.ask("GET", "/reports", Cookie=site.owner, Host=host).status == status
+
+
+@pytest.mark.parametrize("origin", ["http://other.test", "http://127.0.0.1:1", "null", None])
+def test_another_origin_can_neither_post_nor_open_the_websocket(site, origin):
+    headers = {"Cookie": site.owner} | ({"Origin": origin} if origin else {})
+    assert site.ask("POST", "/upload?name=a", b"a", **headers).status == 403
+    assert site.ask("GET", SOCKET, **headers, **UPGRADE).status == 403
+
+
+def test_our_own_origin_can(site):
+    headers = {"Cookie": site.owner, "Origin": site.url}
+    assert site.ask("POST", "/upload?name=../a.csv", b"a", **headers).status == 200
+    assert site.ask("GET", SOCKET, **headers, **UPGRADE).status == 101
+
+
+def test_another_site_may_link_but_not_embed(site):
+    ask = lambda kind: site.ask("GET", "/", Cookie=site.owner, Sec_Fetch_Site="cross-site", Sec_Fetch_Dest=kind)  # noqa: E731
+    assert [ask(kind).status for kind in ("document", "iframe", "script")] == [200, 403, 403]
+    assert "frame-ancestors 'none'" in ask("document").headers["content-security-policy"]
+
+
+def test_a_large_upload_is_refused_before_it_is_sent(site):
+    headers = {"Cookie": site.owner, "Origin": site.url, "Content-Length": str(MAX_UPLOAD_BYTES + 1)}
+    response = site.ask("POST", "/upload?name=a.csv", **headers)
+    assert (response.status, "1 GiB" in response.text) == (413, True)
+
+
+def test_a_login_ends_on_logout_and_with_its_password(site):
+    site.accounts.add("maria", "first password")
+    first, second = (site.cookie(site.log_in("maria", "first password")) for _ in range(2))
+    site.ask("POST", "/logout", Cookie=first, Origin=site.url)
+    assert [site.ask("GET", "/reports", Cookie=cookie).status for cookie in (first, second)] == [303, 200]
+    site.accounts.set_password("maria", "second password")
+    assert site.ask("GET", "/reports", Cookie=second).status == 303
+
+
+def test_the_server_shares_the_login_and_a_user_sees_only_what_is_granted(site):
+    from impala.dbapi import connect
+
+    accounts = site.accounts
+    login = {"user": accounts.owner, "password": accounts.owner_password(), "auth_mechanism": "PLAIN"}
+    with connect("127.0.0.1", site.server_port, **login) as connection, connection.cursor() as cursor:
+        cursor.execute("CREATE TABLE payroll (salary INT)")
+    accounts.add("guest", "guest password")
+    guest = site.cookie(site.log_in("guest", "guest password"))
+    asked = '{"before": "select sal", "after": " from payroll", "database": "default"}'
+    for cookie, sees in ((site.owner, True), (guest, False)):
+        completed = site.ask(
+            "POST", "/complete", asked, Cookie=cookie, Origin=site.url, Content_Type="application/json"
+        )
+        pages = [site.ask("GET", path, Cookie=cookie) for path in ("/queries", "/database?table=payroll")]
+        assert ["salary" in response.text for response in (completed, *pages)] == [sees] * 3
+        assert ("/warehouse" in site.ask("GET", "/settings", Cookie=cookie).text) == sees
