@@ -79,7 +79,7 @@ class Rehearsal:
     settings: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     database: str | None = None
-    on_session: Callable[[Session], object] = lambda _: None  # is given each that is opened, so that it can cancel
+    on_session: Callable[[Session], object] | None = None  # is given each that is opened, so that it can cancel
 
     def __post_init__(self) -> None:
         with self._scratch_session() as session:
@@ -88,6 +88,10 @@ class Rehearsal:
         self.subject_steps = queries or [step for step in self.steps if step.reads_and_writes]
         if not self.subject_steps:
             raise SemanticError("There is no query here. Give a SELECT, INSERT or CREATE TABLE AS, without EXPLAIN.")
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy in another process has nobody to tell of its sessions."""
+        return self.__dict__ | {"on_session": None}
 
     def _find_steps(self, session: Session) -> list[Step]:
         statements = takewhile(lambda item: not is_quit(item[0]), _statements(self.script, session, 0))
@@ -116,7 +120,8 @@ class Rehearsal:
             TemporaryDirectory(prefix="dagengine-") as scratch,
             Session({**_UNCACHED, **self.settings, OVERLAY.name: scratch}, self.variables) as session,
         ):
-            self.on_session(session)
+            if self.on_session:
+                self.on_session(session)
             use_database(session, self.database)
             yield session
 
