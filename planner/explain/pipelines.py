@@ -20,7 +20,7 @@ from planner.plan.operators import (
     children_first,
     walk,
 )
-from planner.plan.physical import EdgeInput, Movement
+from planner.plan.physical import EdgeInput, Movement, RuntimeFilter
 
 _LONGEST_INLINED = 60
 
@@ -77,13 +77,17 @@ class Pipelines:
         return self.edges[first.edge].source if isinstance(first, EdgeInput) else None
 
     def keys(self, edge: Edge) -> list[Column]:
-        """A shuffle's keys, or those on which a broadcast's rows are joined."""
+        """A shuffle's keys, or those on which a broadcast's rows are joined or filter a scan."""
         for join in walk(self.dag.vertex(edge.target).root):
             if edge.movement is Movement.BROADCAST and isinstance(join, Join):
                 first = self.main_line(side := self.branches(join)[0])[0]
                 if isinstance(first, EdgeInput) and first.edge == edge.number:
                     return [key.right if side is join.right else key.left for key in join.keys]
-        return list(edge.keys)
+        return list(edge.columns if self._filters_by(edge) else edge.keys)
+
+    def _filters_by(self, edge: Edge) -> bool:
+        nodes = walk(self.dag.vertex(edge.target).root)
+        return any(isinstance(node, RuntimeFilter) and node.edge == edge.number for node in nodes)
 
     def defined(self, column: Column, expr: Expr) -> str:
         """`expr AS name`, or just `expr` where it goes by its own text."""

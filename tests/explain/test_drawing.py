@@ -78,3 +78,11 @@ def test_critical_path_overlap_and_waiting():
     assert analysis.critical_path(record) == ["Map 2", "Reducer 3"]
     assert (analysis.overlap_seconds(record), analysis.waiting_seconds(record)) == (1, 1.5)
     assert (analysis.skew([6, 1, 2]), analysis.skew([5]), analysis.skew([0, 0])) == (2, None, None)
+
+
+def test_the_broadcast_of_a_runtime_filter_shows_its_key(session, hive):
+    hive("CREATE TABLE few AS SELECT 1 AS day; CREATE TABLE sale (n int) PARTITIONED BY (d int)")
+    hive("INSERT INTO sale PARTITION (d = 1) SELECT i FROM (SELECT posexplode(split(space(99), ' ')) AS (i, x)) s")
+    hive("SET hive.auto.convert.join=false")
+    labels = Diagram(session.plan("SELECT n FROM sale JOIN few ON d = day")).labels
+    assert [label.keys for label in labels if label.title == "broadcast"] == [["on day"]]
