@@ -8,6 +8,7 @@ from tests.support import printed
 def session(tmp_path):
     settings = {
         "hive.metastore.warehouse.dir": str(tmp_path / "warehouse"),
+        "hive.exec.local.scratchdir": str(tmp_path / "scratch"),
         "hive.local.time.zone": "UTC",
         "dagengine.optimizer.check": "true",
     }

@@ -11,6 +11,7 @@ MODES = {
     "tez": {},
     "mr": {"hive.execution.engine": "mr"},
     "many_tasks": MANY_TASKS,
+    "low_memory": {"dagengine.memory.limit": "2k"},
     "cached": {"dagengine.cache.after.reads": "0"},
     "row_mode": {"hive.vectorized.execution.enabled": "false"},
 }

@@ -9,7 +9,7 @@ from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.batch_size import batches_of
 from dagengine.runtime.edges import Parcel, Sender
 from dagengine.runtime.operators.pipeline import Pipeline
-from dagengine.runtime.spill import ScratchError, keep
+from dagengine.runtime.spill import keep
 from dagengine.runtime.task import Attempt, Output
 from dagengine.runtime.timing import timed
 from formats.errors import HiveError
@@ -95,8 +95,6 @@ def _working(attempt: Attempt) -> Iterator[None]:
         if attempt.stop.is_set():
             raise CancelledError from None
         message = str(error).strip().partition("\n")[0] or type(error).__name__
-        if isinstance(error, pl.exceptions.PanicException) and " spill " in message:
-            raise ScratchError(attempt.task.budget.directory, message.rpartition(": ")[2]) from error
         for scan, splits in attempt.task.share.splits.items():
             if failure := explain_failure(scan.table, splits, error):
                 raise failure from error

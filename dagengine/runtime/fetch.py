@@ -7,6 +7,7 @@ from typing import Self
 
 import polars as pl
 
+from dagengine.runtime.spill import let_go
 from formats.errors import HiveError
 
 _SPOOLED_IN_MEMORY = 16 << 20
@@ -29,6 +30,7 @@ class Cursor:
             batch = next(self._batches)
         except BaseException as error:
             self.close(None if isinstance(error, StopIteration) else error)
+            let_go(error)
             raise
         self._rows += batch.height
         return batch

@@ -1,8 +1,9 @@
 """How a process's memory is divided among its cache, edges and tasks, and which tasks may start."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -61,9 +62,31 @@ def _machine_memory() -> int:
 def limit_polars(budget: Budget) -> None:
     """Have Polars' groupings spill, and its scans read less far ahead. It counts cache and edges too."""
     os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = str(max(budget.limit * 5 // 8, _LEAST_FOR_POLARS) >> 20)
-    os.environ["POLARS_OOC_SPILL_DIR"] = budget.directory
+    os.environ["POLARS_OOC_SPILL_DIR"] = folder = os.path.join(budget.directory, f"polars-{os.uname().nodename}")
     os.environ["POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET"] = str(max(budget.limit // 32 >> 10, 1024))
     pl.Config.reload_env_vars()
+    with suppress(OSError):  # Polars makes a private folder for each process, and leaves it if that is killed
+        for pid in filter(str.isdigit, os.listdir(folder)):
+            if not _is_running(int(pid)):
+                shutil.rmtree(os.path.join(folder, pid), ignore_errors=True)
+
+
+def limit_polars_disk(budget: Budget) -> None:
+    """On a full disk Polars prints a panic. Told the free space, it stops short, and our next spill says why."""
+    free = 0
+    with suppress(OSError):
+        os.makedirs(budget.directory, 0o700, exist_ok=True)
+        free = shutil.disk_usage(budget.directory).free
+    os.environ["POLARS_OOC_DISK_BUDGET_MB"] = str(free // 2 >> 20)
+    pl.Config.reload_env_vars()
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
 
 
 class _Admission:

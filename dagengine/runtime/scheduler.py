@@ -27,7 +27,7 @@ from dagengine.runtime.executors import Executor
 from dagengine.runtime.memory import admitted
 from dagengine.runtime.retries import raise_unless_retried
 from dagengine.runtime.shares import Dealer, ListFiles
-from dagengine.runtime.spill import NamedFile
+from dagengine.runtime.spill import NamedFile, let_go
 from dagengine.runtime.task import Attempt, Output, Task
 from formats.errors import HiveError
 from planner.dag.graph import Dag, Vertex
@@ -57,7 +57,7 @@ class Run:
         scratch: str,
         stagings: Mapping[Operator, Staging],
     ) -> None:
-        self.record = RunRecord(dag)
+        self.record = RunRecord(dag, on_cluster=not executor.is_local)
         self.files: dict[Operator, list[WrittenFile]] = {write: [] for write in stagings}
         self._dag, self._settings, self._executor, self._stop = dag, settings, executor, stop
         self._scratch, self._stagings = scratch if executor.is_local else "", stagings
@@ -76,9 +76,10 @@ class Run:
                         raise
                     self._abandon()
                     self.record.start_again()
-        except BaseException:
+        except BaseException as error:
             self._stop.set()
             self._abandon()
+            let_go(error)
             raise
         finally:
             self.record.seconds = None if self._ready and not self._stop.is_set() else self._now()

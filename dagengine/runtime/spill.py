@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from threading import RLock
+from traceback import clear_frames
 from typing import Protocol
 
 import polars as pl
@@ -103,7 +104,8 @@ def slices(frame: pl.DataFrame, size: int, most: int) -> Iterator[tuple[pl.DataF
 
 
 def as_arrow(frame: pl.DataFrame) -> BytesIO:
-    return frame.write_ipc_stream(None, compat_level=_plain_strings())
+    # Writing locks the frame and then waits for the interpreter, which deadlocks if another thread reads that frame.
+    return frame.clone().write_ipc_stream(None, compat_level=_plain_strings())
 
 
 def compacted(frame: pl.DataFrame) -> pl.DataFrame:
@@ -129,7 +131,7 @@ def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
     blocks: list[Piece] = []
     for part, size in slices(frame, size_of(frame), min(_BLOCK_BYTES, budget.room)):
         data = as_arrow(part).getbuffer()
-        with writing_to(directory):
+        with _writing_to(directory, f"Free some space there, or set {SPILL_DIRECTORY.name} to a directory with more"):
             with _lock:
                 if (file := _filling.get(directory)) is None or file.size > _FILE_BYTES:
                     file = _filling[directory] = _SpillFile(directory)
@@ -145,7 +147,7 @@ def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
 
 
 def write_named(frame: pl.DataFrame, path: str, work: Counters) -> NamedFile:
-    with writing_to(os.path.dirname(path), remedy="Free some space there"):
+    with _writing_to(os.path.dirname(path), "Free some space there"):
         frame.write_ipc(path, compat_level=_plain_strings())
     file = NamedFile(path, Path(path).stat().st_size)
     work.scratch_bytes_written += file.bytes
@@ -153,20 +155,17 @@ def write_named(frame: pl.DataFrame, path: str, work: Counters) -> NamedFile:
     return file
 
 
-class ScratchError(FileError):
-    def __init__(self, directory: str, cause: str, remedy: str = "") -> None:
-        super().__init__(directory, cause, remedy)
-
-    def __str__(self) -> str:
-        directory, cause, remedy = self.args
-        remedy = remedy or f"Free some space there, or set {SPILL_DIRECTORY.name} to a directory with more"
-        return f"Cannot write to the scratch directory {directory}: {cause}. {remedy}."
+def let_go(error: BaseException | None) -> None:
+    """Free the rows that an error's traceback refers to, since a caller may keep the error for long."""
+    while error:
+        clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 @contextmanager
-def writing_to(directory: str, remedy: str = "") -> Iterator[None]:
+def _writing_to(directory: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or str(error)
-        raise ScratchError(directory, cause, remedy) from None
+        raise FileError(f"Cannot write to the scratch directory {directory}: {cause}. {remedy}.") from error

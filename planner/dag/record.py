@@ -92,6 +92,7 @@ class RunRecord:
     planning_seconds: float = 0.0
     seconds: float | None = None  # set when the run ends
     peak_edge_bytes: int = 0  # the most that edges held in memory at once
+    on_cluster: bool = False
     starts: int = 0  # more than one if lost rows could not be made again as they were
     vertices: dict[str, VertexRecord] = field(init=False)
     edges: dict[int, EdgeRecord] = field(init=False)

@@ -25,6 +25,7 @@ def vertex_facts(vertex: Vertex, record: RunRecord) -> dict[str, str]:
     skew = analysis.skew([task.counters.input_rows for task in run.tasks])
     return {
         "tasks:": str(len(run.tasks)),
+        "workers:": ", ".join(sorted({task.worker for task in run.tasks})) if record.on_cluster else "",
         "time:": f"{duration(analysis.elapsed(run))}, starting at {duration(run.start)}",
         "input rows:": f"{counters.input_rows:,}",
         "output rows:": f"{counters.output_rows:,} (estimated {vertex.estimated_rows:,.0f})",

@@ -11,6 +11,7 @@ from itertools import accumulate
 
 import polars as pl
 
+from dagengine.runtime.memory import limit_polars_disk
 from dagengine.runtime.overflow.aggregates import aggregate_in_parts, is_left_to_polars
 from dagengine.runtime.overflow.joins import holds_left_side, join_in_parts
 from dagengine.runtime.overflow.parts import Rows, Workbench, lazy
@@ -23,6 +24,7 @@ from planner.plan.physical import EdgeInput, Expand, RuntimeFilter, Streamed
 
 class Overflow:
     def __init__(self, attempt: Attempt) -> None:
+        limit_polars_disk(attempt.task.budget)
         self._attempt = attempt
         self._share = share = attempt.task.share
         self._bench = Workbench(attempt)

@@ -14,6 +14,7 @@ from planner.explain.quantities import counted, duration
 from planner.plan.operators import Scan, walk
 
 _WIDTH, _ROW, _LANE, _HEAD = 700, 21, 7, 28
+_NAMED_LANE, _NAME_SIZE = 13, 10
 
 
 def draw_timeline(records: Mapping[str, RunRecord]) -> Picture:
@@ -60,7 +61,7 @@ def _panel(title: str, record: RunRecord, left: float, longest: float) -> Pictur
 def _row(vertex: Vertex, record: RunRecord, scale: float, critical: bool) -> Picture:
     run = record.vertices[vertex.name]
     lanes = _lanes(run.tasks)
-    height = max(_ROW, len(lanes) * _LANE + 6)
+    height = max(_ROW, len(lanes) * (_NAMED_LANE if record.on_cluster else _LANE) + 6)
     thickness = (height - 6) / max(len(lanes), 1)
     parts = []
     if run.ready is not None and run.start is not None:
@@ -73,9 +74,13 @@ def _row(vertex: Vertex, record: RunRecord, scale: float, critical: bool) -> Pic
         for task in lane:
             seconds = (task.end or task.start) - task.start
             rows = counted(task.counters.output_rows, "row")
-            note = svg.tooltip(f"{vertex.name}, task {task.index}: {duration(seconds)}, {rows} out")
+            place = f" on {task.worker}" if record.on_cluster else ""
+            note = svg.tooltip(f"{vertex.name}, task {task.index}{place}: {duration(seconds)}, {rows} out")
             box = task.start * scale, 3 + number * thickness, max(seconds * scale - 0.7, 1.5), thickness - 0.7
             parts.append(rect(*box, vertex_colour(vertex.is_reducer), note, rx=1.5))
+            names = (task.worker, task.worker.rpartition(" ")[2]) if record.on_cluster else ()
+            if name := next((name for name in names if text_width(name, _NAME_SIZE) + 4 < box[2]), ""):
+                parts.append(text(box[0] + 2, box[1] + thickness / 2 + 3, name, _NAME_SIZE, fill="white"))
     return Picture(_WIDTH, height, "".join(parts))
 
 

@@ -50,6 +50,8 @@ def _start(workers: int, attempts: int) -> Client:
         "distributed.worker.profile.enabled": False,
         "distributed.nanny.pre-spawn-environ": {},  # Dask would set these in this process too
     }
+    # Dask reads this whenever a worker dies, and gives up on one that takes longer to come back.
+    dask.config.set({"distributed.deploy.lost-worker-timeout": "1000 days"})
     with dask.config.set(options):
         cluster = LocalCluster(
             n_workers=workers,

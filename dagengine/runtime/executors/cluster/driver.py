@@ -49,10 +49,11 @@ class Cluster:
         self._client = client
         self._cache_after_reads = settings[CACHE_AFTER_READS]
         try:
-            self._workers = list(client.scheduler_info(n_workers=-1)["workers"].values())
+            workers = client.scheduler_info(n_workers=-1)["workers"]
         except (OSError, KeyError) as error:
             raise _explained(OSError(error)) from None
-        self._names = sorted((each["name"] for each in self._workers), key=str)
+        self._workers = list(workers.values())
+        self._addresses = sorted(workers, key=lambda address: str(workers[address]["name"]))
         self.slots = max(1, sum(each["nthreads"] for each in self._workers))
 
     def budget(self, settings: Settings) -> Budget:
@@ -88,10 +89,10 @@ class Cluster:
 
     def _preference(self, task: Task) -> dict[str, Any]:
         """The same part of a table prefers the same worker in every query, so that the worker's cache serves it."""
-        if not (task.share.splits and self._names):
+        if not (task.share.splits and self._addresses):
             return {}
         place = zlib.crc32(next(iter(task.share.splits)).table.full_name.encode()) + task.index
-        return {"workers": [self._names[place % len(self._names)]], "allow_other_workers": True}
+        return {"workers": [self._addresses[place % len(self._addresses)]], "allow_other_workers": True}
 
     def _output(self, work: Any, report: worker.Report, begin: Begin) -> Output:
         places, token = list(report.digests), uuid.uuid4().hex

@@ -1,4 +1,4 @@
-"""Tasks as bytes. A plan's functions hold lambdas, and its expressions hash by identity, so plain pickle will not do."""
+"""Tasks as bytes. Plain pickle will not do: functions hold lambdas, and expressions hash by identity."""
 
 import sys
 from dataclasses import fields

@@ -1,0 +1,200 @@
+"""A real Dask scheduler with two worker processes, on loopback. DAGENGINE_KILLS sets how many runs lose a worker."""
+
+import os
+import random
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from threading import Timer
+
+import polars as pl
+import pytest
+
+from dagengine.errors import CancelledError, ExecutionError
+from formats.errors import DataError
+from planner.explain.drawing.timeline import draw_timeline
+from tests.support import MANY_TASKS
+from tests.test_sql import FOLDER, cases, problem
+
+if not find_spec("distributed") and "CI" not in os.environ:
+    pytest.skip("needs the dask extra", allow_module_level=True)
+
+import distributed
+
+from dagengine.runtime.executors.cluster import connection, driver
+
+ROWS = 6000
+TOTAL = ROWS * (ROWS - 1) // 2
+GROUPED = "SELECT k, count(*), sum(id) FROM t GROUP BY k ORDER BY k"
+GROUPS = [(k, ROWS // 50, sum(range(k, ROWS, 50))) for k in range(50)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _stop_cluster():
+    yield
+    connection.disconnect()
+
+
+@pytest.fixture
+def client(session, hive, tmp_path):
+    """The table t is four files, each for a task of its own."""
+    (tmp_path / "t").mkdir()
+    rows = pl.DataFrame({"id": range(ROWS)}).with_columns(k=pl.col("id") % 50)
+    for number, part in enumerate(rows.iter_slices(ROWS // 4)):
+        part.write_parquet(tmp_path / "t" / str(number))
+    hive(f"CREATE EXTERNAL TABLE t (id BIGINT, k BIGINT) STORED AS PARQUET LOCATION '{tmp_path / 't'}'")
+    for name, value in (MANY_TASKS | {"dagengine.executor": "dask", "hive.exec.local.scratchdir": tmp_path}).items():
+        session.settings.set(name, str(value))
+    client = connection.client_for(session.settings)
+    until(lambda: len(client.nthreads()) == 2)
+    return client
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def task_count(client):
+    return len(client.cluster.scheduler.tasks)
+
+
+@pytest.mark.parametrize("engine", ["tez", "mr"])
+def test_both_workers_run_tasks_over_tls_and_keep_nothing(session, hive, client, engine):
+    hive(f"SET hive.execution.engine={engine}")
+    result = session.execute(GROUPED)
+    assert result.rows() == GROUPS
+    assert {task.worker for run in result.record.vertices.values() for task in run.tasks} == {"worker 0", "worker 1"}
+    assert " on worker 1: " in draw_timeline({"run": result.record}).body
+    assert all(address.startswith("tls://127.0.0.1:") for address in [client.scheduler.address, *client.nthreads()])
+    until(lambda: not task_count(client))
+
+
+@pytest.mark.parametrize("topic", ["collections", "window_frames"])
+def test_answers_are_hives(session, hive, client, topic):
+    hive("DROP TABLE t; RESET; SET dagengine.executor=dask")
+    assert not [found for case in cases(FOLDER / f"{topic}.test") if (found := problem(hive, *case))]
+
+
+def test_a_reducer_gets_only_its_own_partition_and_the_driver_none(session, client, monkeypatch):
+    submit, seen = driver.Cluster.submit, []
+
+    def watched(self, task, *rest):
+        seen.append([parcel for parcels in task.share.parcels.values() for parcel in parcels])
+        return submit(self, task, *rest)
+
+    monkeypatch.setattr(driver.Cluster, "submit", watched)
+    result = session.execute("SELECT id FROM t DISTRIBUTE BY id")
+    assert sorted(result.rows()) == [(id,) for id in range(ROWS)]
+    assert not any(parcel.pieces for parcels in seen for parcel in parcels)
+    inputs = [task.counters.input_rows for task in result.record.vertices["Reducer 2"].tasks]
+    assert len(inputs) == 3 and sum(inputs) == ROWS
+
+
+def test_workers_cache_their_own_splits_and_notice_a_change(session, hive, client, tmp_path):
+    hive("RESET dagengine.cache.size")
+    time.sleep(0.05)  # files this new could still change unseen
+
+    def cached_rows():
+        from dagengine.runtime.executors.cluster.worker import _CACHE
+
+        return sum(len(entry.values) for entry in _CACHE._entries.values() if entry.values is not None)
+
+    def count():
+        return sum(client.run(cached_rows).values())
+
+    before = count()
+    assert hive("SELECT sum(id) FROM t") == [str(TOTAL)] and count() == before
+    until(lambda: hive("SELECT sum(id) FROM t") == [str(TOTAL)] and count() >= before + ROWS)
+    pl.DataFrame({"id": [0], "k": [0]}).write_parquet(tmp_path / "t" / "0")
+    assert hive("SELECT sum(id) FROM t") == [str(TOTAL - sum(range(ROWS // 4)))]
+
+
+def test_a_users_error_gets_one_attempt(session, hive, client, tmp_path):
+    log = tmp_path / "attempts"
+    with pytest.raises(ExecutionError, match="exited with code 3"):
+        hive(f"""SELECT TRANSFORM (1) USING 'sh -c "echo >> {log}; exit 3"' AS x""")
+    assert log.read_text() == "\n"
+    with pytest.raises(DataError):
+        hive("SELECT assert_true(id < 5999) FROM t")
+
+
+def test_a_task_that_kills_its_worker_gets_four_attempts(session, hive, client, tmp_path):
+    log = tmp_path / "attempts"
+    with pytest.raises(ExecutionError, match="died in each of 4 attempts"):
+        hive(f"""SELECT TRANSFORM (1) USING 'sh -c "echo >> {log}; kill -9 $PPID"' AS x""")
+    assert log.read_text() == "\n" * 4
+
+
+def test_a_cancel_stops_the_task_on_its_worker(session, hive, client, tmp_path):
+    marker = tmp_path / "pid"
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(hive, f"""SELECT TRANSFORM (1) USING 'sh -c "echo $$ > {marker}; sleep 100"' AS x""")
+        until(lambda: marker.exists() and marker.read_text())
+        session.cancel()
+        with pytest.raises(CancelledError):
+            running.result()
+    until(lambda: not os.path.exists(f"/proc/{marker.read_text().strip()}"))
+
+
+@pytest.mark.parametrize(("key", "starts"), [("id", 1), ("rand()", 2)])
+def test_lost_rows_are_made_again_and_none_comes_twice(session, hive, client, monkeypatch, key, starts):
+    """One reducer has finished when a worker dies with rows that the others have yet to read."""
+    submit, submitted = driver.Cluster.submit, []
+
+    def staged(self, task, *rest):
+        if task.inputs and len(submitted) < 2:
+            if submitted:
+                submitted[0].result()
+                shipments = [parcel.shipment for parcel in task.share.parcels[0]]
+                until(lambda: all(shipment.done() for shipment in shipments))
+                (address,) = client.who_has(shipments[:1])[shipments[0].key]
+                os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
+            submitted.append(submit(self, task, *rest))
+            return submitted[-1]
+        return submit(self, task, *rest)
+
+    monkeypatch.setattr(driver.Cluster, "submit", staged)
+    result = session.execute(f"CREATE TABLE copy AS SELECT id FROM (SELECT id, {key} AS r FROM t DISTRIBUTE BY r) s")
+    assert hive("SELECT count(*), count(DISTINCT id), sum(id) FROM copy") == [f"{ROWS}\t{ROWS}\t{TOTAL}"]
+    assert result.record.starts == starts
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("DAGENGINE_KILLS", "3"))))
+def test_a_worker_killed_at_any_moment_changes_no_answer(session, hive, client, seed):
+    pick = random.Random(seed)
+    hive(f"SET hive.execution.engine={pick.choice(['tez', 'mr'])}; SET hive.exec.dynamic.partition.mode=nonstrict")
+    hive("CREATE TABLE p (id BIGINT) PARTITIONED BY (part BIGINT)")
+    source = pick.choice(["t", f"(SELECT * FROM (SELECT *, rand() r FROM t DISTRIBUTE BY r) s LIMIT {ROWS})"])
+    script = f"""INSERT OVERWRITE TABLE p PARTITION (part) SELECT a.id, b.k % 3 FROM {source} a JOIN t b ON a.id = b.id;
+                 SELECT count(*), count(DISTINCT id), sum(id), sum(part) FROM p"""
+    expected = [f"{ROWS}\t{ROWS}\t{TOTAL}\t{sum(id % 50 % 3 for id in range(ROWS))}"]
+    began = time.monotonic()
+    assert hive(script) == expected
+    victim = pick.choice(sorted(client.run(os.getpid).items()))
+    killer = Timer(pick.random() * min(time.monotonic() - began, 0.5), os.kill, (victim[1], signal.SIGKILL))
+    killer.start()
+    assert hive(script) == expected
+    killer.join()
+    until(lambda: victim[0] not in client.nthreads())
+
+
+def test_an_address_joins_a_running_cluster(session, hive, client):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, processes=True, **options) as cluster:
+        hive(f"SET dagengine.dask.address={cluster.scheduler_address}")
+        assert session.execute(GROUPED).rows() == GROUPS
+        connection.client_for(session.settings).close()
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [("tcp://scheduler.invalid:8786", "needs TLS"), ("tls://127.0.0.1:8786", "ca-file"), ("ws://x", "an address like")],
+)
+def test_an_unsafe_address_is_refused_before_any_connection(hive, monkeypatch, address, message):
+    monkeypatch.setattr(connection, "Client", None)
+    with pytest.raises(ExecutionError, match=message):
+        hive(f"SET dagengine.executor=dask; SET dagengine.dask.address={address}; SELECT 1")

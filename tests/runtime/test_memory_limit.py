@@ -1,0 +1,202 @@
+"""Queries on more data than the limit holds. DuckDB gives the answers."""
+
+import os
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from threading import Event
+
+import duckdb
+import polars as pl
+import psutil
+import pytest
+
+from dagengine.cache import CACHE
+from dagengine.errors import CancelledError
+from dagengine.runtime.memory import Budget, admitted
+from dagengine.runtime.spill import Held
+from formats.errors import HiveError
+from planner.plan.physical import Movement
+
+LIMIT = 64 << 10
+ROWS = 1500
+
+
+def table(seed):
+    """Half the rows have the key 7."""
+    pick = random.Random(seed)
+    keys = [7 if pick.random() < 0.5 else pick.choice([None, *range(300)]) for _ in range(ROWS)]
+    values = [pick.choice([None, *range(40)]) for _ in keys]
+    return pl.DataFrame({"id": range(ROWS), "k": keys, "v": values, "s": [f"a longer string {v}" for v in values]})
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    return tmp_path / "scratch"
+
+
+@pytest.fixture
+def peer(session, hive, tmp_path, scratch):
+    connection = duckdb.connect()
+    for seed, name in enumerate("ab"):
+        (tmp_path / name).mkdir()
+        table(seed).write_parquet(tmp_path / name / "rows")
+        columns = "id BIGINT, k BIGINT, v BIGINT, s STRING"
+        hive(f"CREATE EXTERNAL TABLE {name} ({columns}) STORED AS PARQUET LOCATION '{tmp_path / name}'")
+        connection.execute(f"CREATE TABLE {name} AS FROM read_parquet('{tmp_path / name / 'rows'}')")
+    hive(f"SET dagengine.memory.limit={LIMIT}; SET hive.exec.local.scratchdir={scratch}")
+    return lambda sql: connection.execute(sql).fetchall()
+
+
+def rounded(rows):
+    return [tuple(round(float(value), 6) if isinstance(value, int | float) else value for value in row) for row in rows]
+
+
+def open_spill_files(scratch, pid=None):
+    folder = f"/proc/{pid or os.getpid()}/fd"
+    links = [os.path.realpath(os.path.join(folder, name)) for name in os.listdir(folder)]
+    return [link for link in links if link.startswith(str(scratch))]
+
+
+PAIRS = "count(*), count(a.id), count(b.id), sum(a.id * 3 + b.id), max(a.s), min(b.s)"
+ORDER = "PARTITION BY k ORDER BY v NULLS FIRST"
+QUERIES = [
+    *(
+        f"SELECT {PAIRS} FROM a {kind} JOIN b ON {condition}"
+        for kind in ("INNER", "LEFT", "FULL")
+        for condition in ("a.id = b.id AND a.s = b.s", "a.k = b.k AND a.v > b.v + 37", "a.id = b.k")
+    ),
+    f"SELECT {PAIRS} FROM a LEFT JOIN b ON a.id + b.id < 9",
+    "SELECT s, id FROM a WHERE EXISTS (SELECT 1 FROM b WHERE a.k = b.k AND a.s = b.s AND a.id < b.id)",
+    "SELECT s, id FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE a.k = b.k AND a.s = b.s AND a.id < b.id)",
+    "SELECT DISTINCT id % 700, s FROM a",
+    "SELECT k, count(DISTINCT v), count(DISTINCT s), sum(id) FROM a GROUP BY k",
+    "SELECT id % 900, var_pop(v), min(s) FROM a GROUP BY id % 900",
+    "SELECT id % 500, s, sum(v) FROM a GROUP BY ROLLUP (id % 500, s)",
+    f"""SELECT id, s, rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, sum(id) OVER w,
+        count(v) OVER w, max(s) OVER w, var_pop(id) OVER w, first_value(v) OVER w FROM a WINDOW w AS ({ORDER})""",
+    f"""SELECT id, row_number() OVER w, ntile(7) OVER w, lag(s, 3) OVER w, lead(id, 90) OVER w,
+        sum(v) OVER ({ORDER}, id ROWS UNBOUNDED PRECEDING), min(id) OVER ({ORDER}, id ROWS BETWEEN 5 PRECEDING AND 2
+        FOLLOWING), last_value(id) OVER ({ORDER}, id ROWS BETWEEN 1 PRECEDING AND UNBOUNDED FOLLOWING)
+        FROM a WINDOW w AS ({ORDER}, id)""",
+    "SELECT id, s, avg(v) OVER (), count(*) OVER (PARTITION BY k), rank() OVER (ORDER BY id % 2 DESC) FROM a",
+    f"SELECT id, s, sum(v) OVER ({ORDER} RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM a",
+]
+
+
+@pytest.mark.parametrize("sql", QUERIES)
+def test_an_answer_does_not_depend_on_the_limit(session, peer, sql):
+    result = session.execute(sql)
+    assert sorted(rounded(result.rows()), key=str) == sorted(rounded(peer(sql)), key=str)
+    assert result.record.counters.spills and result.record.peak_edge_bytes <= LIMIT // 4
+
+
+@pytest.mark.parametrize("engine", ["tez", "mr"])
+def test_a_sort_in_ranges_keeps_ties_in_their_order(session, hive, peer, engine):
+    hive(f"SET hive.execution.engine={engine}")
+    rows = session.execute("SELECT k, id, s FROM a ORDER BY k DESC NULLS FIRST").rows()
+    assert rows == peer("SELECT k, id, s FROM a ORDER BY k DESC NULLS FIRST, id")
+
+
+def test_a_broadcast_that_proves_too_large_is_partitioned(session, peer):
+    sql = "SELECT count(*), max(b.s) FROM a JOIN b ON a.id = b.id"
+    result = session.execute(sql)
+    assert result.rows() == peer(sql)
+    (edge,) = {edge for edge in result.record.dag.edges if edge.movement is Movement.BROADCAST}
+    assert result.record.edges[edge.number].bytes > LIMIT // 8
+    assert result.record.vertices[edge.target].counters.spills > 2
+
+
+def test_partitions_that_prove_small_share_a_reducer(session, hive, peer):
+    hive("RESET dagengine.memory.limit; SET hive.exec.reducers.bytes.per.reducer=2000")
+    sql = "SELECT id, count(*) FROM a WHERE length(s) + v = 20 GROUP BY id"
+    result = session.execute(sql)
+    assert sorted(result.rows()) == sorted(peer(sql))
+    assert len(result.record.edges[0].partition_rows) > result.record.vertices["Reducer 2"].task_count == 1
+
+
+def test_a_write_to_thousands_of_partitions_finishes(session, hive, peer):
+    hive("""SET hive.exec.dynamic.partition.mode=nonstrict; SET hive.exec.max.dynamic.partitions=5000;
+            SET hive.exec.max.dynamic.partitions.pernode=5000; CREATE TABLE p (s STRING) PARTITIONED BY (id BIGINT);
+            INSERT INTO p PARTITION (id) SELECT s, id FROM a UNION ALL SELECT s, id + 500 FROM b DISTRIBUTE BY id""")
+    assert hive("SELECT count(*), count(DISTINCT id) FROM p") == ["3000\t2000"]
+
+
+def test_a_lower_limit_empties_the_cache(hive, peer):
+    hive("RESET dagengine.memory.limit; SET dagengine.cache.after.reads=0; SELECT max(s), sum(id), sum(k) FROM a")
+    assert CACHE.bytes > 4096
+    hive("SET dagengine.memory.limit=4k; SELECT count(*) FROM b")
+    assert CACHE.bytes <= 4096 * 3 // 8
+
+
+def test_large_tasks_take_turns_and_small_ones_do_not():
+    budget, spans = Budget(800, 0, ""), []
+
+    def task(size):
+        with admitted(size, budget, Event()):
+            began = time.monotonic()
+            time.sleep(0.02)
+            spans.append((began, time.monotonic()))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(task, [100, 5000, 60]))
+    assert all(first[1] <= second[0] for first, second in pairwise(sorted(spans)))
+    with admitted(40, budget, Event()), admitted(40, budget, stopped := Event()):
+        stopped.set()
+        with pytest.raises(CancelledError), admitted(40, budget, stopped):
+            pass
+
+
+@pytest.mark.parametrize("ending", ["success", "failure", "cancel"])
+def test_nothing_is_left_in_memory_or_on_disk(session, peer, scratch, ending):
+    held = Held.total
+    check = "assert_true(r < 1400)" if ending == "failure" else "r"
+    sql = f"SELECT {check}, s FROM (SELECT s, row_number() OVER (ORDER BY id) AS r FROM a) t"
+    batches = session.execute(sql).batches
+    assert open_spill_files(scratch) and not list(scratch.glob("*.*"))
+    assert scratch.stat().st_mode & 0o077 == 0
+    if ending == "cancel":
+        session.cancel()
+    if ending == "success":
+        assert sum(batch.height for batch in batches) == ROWS
+    else:
+        with pytest.raises(HiveError):
+            list(batches)
+    deadline = time.monotonic() + 5
+    while (open_spill_files(scratch) or Held.total > held) and time.monotonic() < deadline:
+        pl.Series([])  # what Polars' threads have dropped is freed at the next call into it
+        time.sleep(0.01)
+    assert not open_spill_files(scratch) and Held.total <= held
+
+
+SORT = "SELECT * FROM (SELECT posexplode(split(space(200000), ' ')) AS (i, s)) t DISTRIBUTE BY i SORT BY i DESC"
+
+
+def command(tmp_path, scratch):
+    settings = {"hive.metastore.warehouse.dir": tmp_path, "hive.exec.local.scratchdir": scratch}
+    options = [f"--hiveconf={name}={value}" for name, value in settings.items()]
+    return [sys.executable, "-m", "dagengine", "-S", *options, "-e", f"SET dagengine.memory.limit=2m; {SORT}"]
+
+
+def test_a_killed_process_leaves_no_spill_file(hive, tmp_path, scratch):
+    with subprocess.Popen(command(tmp_path, scratch), stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"200000\t\n"
+        assert open_spill_files(scratch, process.pid)
+        process.send_signal(signal.SIGKILL)
+    (left_by_polars := scratch / f"polars-{os.uname().nodename}" / str(process.pid)).mkdir(parents=True, exist_ok=True)
+    (left_by_polars / "groups").touch()
+    hive("SELECT 1")
+    assert not [path for path in scratch.rglob("*") if path.is_file()]
+
+
+def test_a_scratch_disk_with_no_room_is_a_clear_error(tmp_path, scratch):
+    with psutil.Popen(command(tmp_path, scratch), stderr=subprocess.PIPE, text=True) as process:
+        process.rlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        message = process.stderr.read()
+    assert message.startswith(f"FAILED: IOException Cannot write to the scratch directory {scratch}: ")
+    assert "hive.exec.local.scratchdir" in message and message.count("\n") == 1
