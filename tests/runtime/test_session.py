@@ -17,6 +17,23 @@ def test_cancel_stops_a_statement_and_leaves_the_table(session, hive, statement)
     assert hive("SELECT count(*) FROM t") == ["5000"]
 
 
+@pytest.mark.parametrize("rows", ["million a", "t a, t b, t c WHERE (a.i + b.i + c.i) % 7 = 7"])
+def test_a_cancelled_task_in_row_mode_stops(session, hive, rows):
+    """Until it does, no statement with another batch size can start, in any session."""
+    hive(NUMBERS + "; CREATE TABLE million STORED AS PARQUET AS SELECT a.i FROM t a, t b WHERE b.i < 400")
+    hive("SET hive.vectorized.execution.enabled=false")
+    records = []
+
+    def cancel_soon(record):
+        records.append(record)
+        threading.Timer(0.5, session.cancel).start()
+
+    with pytest.raises(CancelledError):
+        session.execute(f"SELECT sum(a.i % 3) FROM {rows}", on_run=cancel_soon).rows()
+    assert hive("SET hive.vectorized.execution.enabled=true; SELECT count(*) FROM t") == ["5000"]
+    assert not records[0].vertices[records[0].dag.vertices[-2].name].counters.output_rows
+
+
 def test_the_first_rows_come_before_the_last_are_made(session, hive):
     hive(NUMBERS)
     result = session.execute("SELECT a.i, b.i FROM t a, t b")

@@ -1,5 +1,8 @@
 """A task's operator tree as one lazy Polars frame. It is built once the inputs exist, so it knows their sizes."""
 
+from functools import partial
+from threading import Event
+
 import polars as pl
 
 from dagengine.errors import CancelledError
@@ -41,6 +44,8 @@ _SMALL_BYTES = 1 << 20
 _FILE_BYTES_PER_ROW = 50
 _FACTS_PER_DIMENSION_ROW = 3  # from which numbering a dimension's keys pays
 _INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
+_BATCHES_PER_CHECK = 10_000
+_MOST_CHECKS = 500
 # Filters are pushed and joins are ordered already. Only a file's reader still gains from being handed a filter.
 _FROM_FILES = pl.QueryOptFlags(join_order=False)
 _FROM_MEMORY = pl.QueryOptFlags(join_order=False, predicate_pushdown=False)
@@ -180,15 +185,18 @@ class Pipeline:
         return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
 
     def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
+        """Check for cancellation between stretches of batches, since a check of each would be most of its cost."""
+        stretch = size * max(_BATCHES_PER_CHECK, decoded.height // (size * _MOST_CHECKS))
         frame = decoded.lazy()
+        if decoded.width and decoded.height > stretch:
+            stretches = decoded.iter_slices(stretch)
+            frame = pl.concat(part for rows in stretches for part in (_check(rows, self._attempt.stop), rows.lazy()))
         return self._watched(frame, force=True) if self._task.count_batches else frame
 
     def _watched(
         self, frame: pl.LazyFrame, counts: bool = False, force: bool = False, passes_filters: bool = True
     ) -> pl.LazyFrame:
         """Pass the frame's batches by a check for cancellation, which is the only way to stop Polars."""
-        if self._task.batch_size and not force:
-            return frame
         stop, counters = self._attempt.stop, self._attempt.counters
         count_batches = self._task.count_batches and (counts or force)
 
@@ -217,11 +225,12 @@ class Pipeline:
         left = self._input(join.left) if isinstance(join.left, EdgeInput) else self._lower(join.left)
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
-        return apply_join(left, self._input(join.right), join, probed, filtered, self._multiplied)
+        watch = partial(self._multiplied, greatly=not join.keys)
+        return apply_join(left, self._input(join.right), join, probed, filtered, watch)
 
-    def _multiplied(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+    def _multiplied(self, frame: pl.LazyFrame, greatly: bool = False) -> pl.LazyFrame:
         self._multiplies = True
-        return self._watched(frame, passes_filters=False)
+        return frame if self._task.batch_size and not greatly else self._watched(frame, passes_filters=False)
 
     def _aggregate(self, node: Aggregate) -> pl.LazyFrame:
         if node.phase is Phase.FINAL and isinstance(node.child, EdgeInput) and self._is_grouped(node.child.edge):
@@ -254,3 +263,14 @@ class Pipeline:
             return frame
         frame, keys = lower_all(frame, node.keys)
         return frame.sort(keys, maintain_order=True)
+
+
+def _check(rows: pl.DataFrame, stop: Event) -> pl.LazyFrame:
+    """Return a frame of none of the rows, which fails if it is read after the task was cancelled."""
+
+    def check(batch: pl.DataFrame) -> pl.DataFrame:
+        if stop.is_set():
+            raise CancelledError
+        return batch.clear()
+
+    return rows.head(1).lazy().map_batches(check, streamable=True, predicate_pushdown=False, slice_pushdown=False)
