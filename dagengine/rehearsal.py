@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import takewhile
 from tempfile import TemporaryDirectory
 
@@ -19,6 +20,7 @@ from planner.hiveql.lexer import tokenize
 from planner.hiveql.script import split_statements
 from planner.hiveql.variables import substitute_variables
 from planner.settings.execution import CACHE_BYTES
+from planner.settings.language import FIXED_CLOCK
 from planner.settings.warehouse import OVERLAY
 
 _UNCACHED = {CACHE_BYTES.name: "0"}  # unless the user asks, so that one run does not speed up the next
@@ -82,6 +84,8 @@ class Rehearsal:
     on_session: Callable[[Session], object] | None = None  # is given each that is opened, so that it can cancel
 
     def __post_init__(self) -> None:
+        # Every run sees one time, so that current_timestamp gives each the same answer.
+        self.settings = {FIXED_CLOCK: f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC", **self.settings}
         with self._scratch_session() as session:
             self.steps = self._find_steps(session)
         queries = [step for step in self.steps if step.is_query]

@@ -4,6 +4,7 @@ from planner.errors import SemanticError
 from planner.settings.registry import Setting, Settings
 
 TIME_ZONE = Setting("hive.local.time.zone", "LOCAL", "The session's time zone. LOCAL is the machine's.")
+FIXED_CLOCK = "hive.test.currenttimestamp"  # stops the clock at a time, in the session's zone unless it names one
 
 GROUP_BY_POSITION = Setting("hive.groupby.position.alias", False, "A number in GROUP BY is a place in the SELECT list.")
 ORDER_BY_POSITION = Setting("hive.orderby.position.alias", True, "A number in ORDER BY is a place in the SELECT list.")

@@ -53,6 +53,12 @@ def test_compare_counts_batches_in_a_sweep(cli, shop):
     assert "time per row scanned</text>" in Path("sweep.html").read_text()
 
 
+@pytest.mark.parametrize("query", ["SELECT current_timestamp", "CREATE TABLE c AS SELECT current_timestamp FROM sale"])
+def test_compare_shows_every_run_the_same_time(cli, shop, query):
+    status, out, _ = cli("compare", "-e", query, "--runs", "1", "--hiveconf", "hive.local.time.zone=Asia/Tokyo")
+    assert status == 0 and "Answers: the same" in out
+
+
 def test_compare_fails_when_the_answers_differ(cli):
     status, out, err = cli("compare", "-e", "SELECT '${hiveconf:hive.execution.engine}'", "--runs", "1")
     assert status == 1 and "median time" in out

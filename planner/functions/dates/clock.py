@@ -6,15 +6,13 @@ from formats.types import DATE, STRING, TIMESTAMP, LocalTimestampType
 from planner.functions.calls import cast
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.plan.expressions import Expr, Literal
-from planner.settings.language import session_zone
-
-_FIXED_CLOCK = "hive.test.currenttimestamp"  # stops the clock at a time in the session's zone, for repeatable tests
+from planner.settings.language import FIXED_CLOCK, session_zone
 
 
 def statement_start(context: FunctionContext) -> Expr:
     """A timestamp with local time zone, to the millisecond."""
     instant = LocalTimestampType(session_zone(context.settings))
-    if fixed := context.settings.text(_FIXED_CLOCK):
+    if fixed := context.settings.text(FIXED_CLOCK):
         return cast(Literal(fixed, STRING), instant)
     return Literal(Decimal(int(context.now.timestamp() * 1000)).scaleb(-3), instant)
 
