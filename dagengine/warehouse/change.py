@@ -5,7 +5,7 @@ from __future__ import annotations
 import getpass
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import FileChanges
 from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
 from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.neighbours import Neighbours
 from dagengine.warehouse.records import Database
 from formats import filesystem
 from formats.layout import DataFile, list_files, partition_name
@@ -82,6 +83,15 @@ class Change(Lookup):
         store.put_table(table)
         return table
 
+    def check_unused(self, table: Table) -> None:
+        """Refuse to fill a new table whose directory has files that another table reads."""
+        users = Neighbours(self.metastore, table, [table.location]).users(table.location)
+        if users and self.list_files(table.location):
+            raise WarehouseError(
+                f"Cannot create {table.full_name} in {table.location}: it holds the files of table "
+                f"{users[0].full_name}. Give the new table a LOCATION."
+            )
+
     def alter_table(self, table: Table) -> None:
         if table.location:
             guards.check_location(self._places, table.location)
@@ -95,6 +105,7 @@ class Change(Lookup):
         store.rename_table(table, database, name)
         if table.kind is TableKind.MANAGED and table.location == self._default_location(table):
             renamed = replace(renamed, location=self._default_location(renamed))
+            self._check_unshared(renamed, [table.location], "move")
             source = self._places.writable(table.location)
             self._move_directory(source, renamed.location)
             for partition in store.partitions(renamed):
@@ -146,6 +157,7 @@ class Change(Lookup):
         moved = replace(partition, values=new.values)
         if table.kind is TableKind.MANAGED or table.full_name != target.full_name:
             moved = replace(moved, location=new.location)
+            self._check_unshared(table, [partition.location], "move")
             self._move_directory(partition.location, moved.location)
             self._tidy_above(table, [partition])
         column_statistics = self.column_statistics(table, partition)
@@ -171,6 +183,7 @@ class Change(Lookup):
     def empty(self, table: Table, partitions: Sequence[Partition], sparing: Sequence[str] = ()) -> None:
         """Remove the partitions' files, leaving those of any other partition that lies inside one."""
         locations = {partition.location for partition in partitions}
+        self._check_unshared(table, locations, "empty", or_shared=False)
         remote = any(map(filesystem.is_remote, locations))
         if table.partition_columns and any(filesystem.for_each(filesystem.subdirectories, locations, remote)):
             emptied = {partition.values for partition in partitions}
@@ -215,9 +228,19 @@ class Change(Lookup):
 
     def _drop_files(self, table: Table, locations: Sequence[str], purge: bool) -> None:
         if table.kind is TableKind.MANAGED:
-            kept = {path: reason for path in locations if (reason := guards.why_kept(self._places, path))}
-            self.notices += [f"The files in {path} were kept, because {reason}." for path, reason in kept.items()]
-            self.files.remove_all(set(locations) - kept.keys(), purge or self._purges(table))
+            neighbours = Neighbours(self.metastore, table, locations)
+            reasons = {path: guards.why_kept(self._places, path) or neighbours.why_kept(path) for path in locations}
+            removed = {path for path, reason in reasons.items() if not reason}
+            readers = sorted({other.full_name for path in removed for other in neighbours.users(path)})
+            self.notices += [f"The files in {path} were kept, because {why}." for path, why in reasons.items() if why]
+            self.notices += [f"The external table {name} read some of the files that were dropped." for name in readers]
+            self.files.remove_all(removed, purge or self._purges(table))
+
+    def _check_unshared(self, table: Table, locations: Collection[str], action: str, or_shared: bool = True) -> None:
+        neighbours = Neighbours(self.metastore, table, locations)
+        for location in locations:
+            if reason := neighbours.why_kept(location, or_shared):
+                raise WarehouseError(f"Cannot {action} {location}: {reason}. Give that table another LOCATION first.")
 
     def _tidy_above(self, table: Table, partitions: Sequence[Partition]) -> None:
         parents = {

@@ -162,7 +162,9 @@ class PendingWrite(ExitStack):
             change.files.empty([table.location], purge=False)
             change.files.add([(table.location, files[()])])
         elif target.create:
-            publish(change, change.create_table(table), files, overwrite=True)
+            table = change.create_table(table)
+            change.check_unused(table)
+            publish(change, table, files, overwrite=True)
         elif not _is_skipped(change, target):
             publish(change, unchanged(change, table), files, target.overwrite)
 

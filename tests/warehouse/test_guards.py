@@ -169,3 +169,49 @@ def test_paths(text, local, expected):
 def test_a_path_that_cannot_be_reached_is_refused(text, message):
     with pytest.raises(HiveError, match=message):
         resolve_path(text, Settings())
+
+
+@pytest.mark.parametrize(
+    ("setup", "statement"),
+    [
+        ("CREATE TABLE t (n INT) LOCATION '{}/d.db'", "DROP TABLE t PURGE"),
+        ("CREATE TABLE t (n INT) LOCATION '{}/d.db/kept'", "DROP TABLE t PURGE"),
+        ("CREATE TEMPORARY TABLE t (n INT) LOCATION '{}/d.db/kept/p=1'", "DROP TABLE t"),
+        ("CREATE TABLE t LIKE d.kept; ALTER TABLE t ADD PARTITION (p=1) LOCATION '{}/d.db/kept/p=1'", "DROP TABLE t"),
+        (
+            "CREATE TABLE t LIKE d.kept; ALTER TABLE t ADD PARTITION (p=1) LOCATION '{}/d.db/kept/p=1'",
+            "ALTER TABLE t DROP PARTITION (p=1)",
+        ),
+    ],
+)
+def test_dropping_keeps_the_files_of_another_managed_table(session, hive, tmp_path, setup, statement):
+    hive("CREATE DATABASE d; CREATE TABLE d.kept (n INT) PARTITIONED BY (p INT)")
+    hive(f"INSERT INTO d.kept PARTITION (p=1) VALUES (7); {setup.format(tmp_path / 'warehouse')}")
+    (notice,) = session.execute(statement).notices
+    assert "were kept, because it holds the files of table d.kept" in notice
+    assert hive("SELECT * FROM d.kept") == ["7\t1"]
+
+
+@pytest.mark.parametrize(
+    "statement", ["INSERT OVERWRITE TABLE t SELECT 2", "TRUNCATE TABLE t", "ALTER TABLE t RENAME TO u"]
+)
+def test_a_directory_around_another_managed_table_is_not_emptied_or_moved(hive, tmp_path, statement):
+    hive(f"CREATE TABLE t (n INT); CREATE TABLE nested LOCATION '{tmp_path}/warehouse/t/nested' AS SELECT 7")
+    with pytest.raises(HiveError, match=r"it holds the files of table default\.nested"):
+        hive(statement)
+    assert hive("SELECT * FROM nested") == ["7"]
+
+
+def test_tables_on_one_directory_share_writes_and_the_last_drop_removes_it(session, hive, tmp_path):
+    for table in ("TABLE a", "TABLE b", "EXTERNAL TABLE c"):
+        hive(f"CREATE {table} (n INT) LOCATION '{tmp_path}/both'")
+    assert hive("INSERT INTO a VALUES (1); INSERT OVERWRITE TABLE b SELECT 2; DROP TABLE b; SELECT * FROM a") == ["2"]
+    assert "external table default.c" in session.execute("DROP TABLE a").notices[0]
+    assert not (tmp_path / "both").exists()
+
+
+def test_a_new_table_does_not_replace_the_files_of_a_renamed_external_one(hive):
+    hive("CREATE EXTERNAL TABLE t (n INT); INSERT INTO t VALUES (7); ALTER TABLE t RENAME TO old")
+    with pytest.raises(HiveError, match=r"it holds the files of table default\.old"):
+        hive("CREATE TABLE t AS SELECT 1")
+    assert hive("SHOW TABLES; SELECT * FROM old") == ["old", "7"]
