@@ -8,6 +8,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.discovery import find_partitions
 from formats import filesystem
+from planner.errors import SemanticError
 from planner.hiveql.commands.msck import Msck
 
 
@@ -23,6 +24,8 @@ def msck(command: Msck, session: Session) -> Result:
         taken = {partition.values for partition in known} | {partition.location for partition in known}
         on_disk = find_partitions(table) if table.partition_columns else []
         unknown = [(values, location) for values, location in on_disk if not taken & {values, location}]
+        if command.add:
+            _refuse_twins(unknown)
         missing = [partition for partition in known if not filesystem.exists(partition.location)]
         findings = {
             "Tables missing on filesystem:": [] if filesystem.exists(table.location) else [table.name],
@@ -38,3 +41,11 @@ def msck(command: Msck, session: Session) -> Result:
             dropped = (f"{table.database}.{label(partition.values)}" for partition in missing)
             lines += [f"Repair: Dropped partition from metastore {name}" for name in dropped]
     return Result.of_text(["result"], [[line] for line in lines])
+
+
+def _refuse_twins(found: Sequence[tuple[tuple[str, ...], str]]) -> None:
+    """`p=a b` and `P=a%20b` spell one partition, which can have only one of them."""
+    seen: dict[tuple[str, ...], str] = {}
+    for values, location in found:
+        if (first := seen.setdefault(values, location)) != location:
+            raise SemanticError(f"{first} and {location} are the same partition. Move their files into one of them.")

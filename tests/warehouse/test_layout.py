@@ -113,3 +113,11 @@ def test_bounds_are_given_only_if_every_file_was_looked_at(session, hive, partit
     assert (statistics.rows, statistics.exact) == (pytest.approx(120, rel=0.05), certain)
     column = statistics.columns.get("n")
     assert (column and column.high) == (119 if certain else None)
+
+
+def test_msck_names_two_directories_that_spell_one_partition(hive, tmp_path):
+    for name in ("p=100%", "p=100%25"):
+        (tmp_path / "t" / name).mkdir(parents=True)
+    hive(f"CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (p STRING) LOCATION '{tmp_path}/t'")
+    with pytest.raises(HiveError, match=r"p=100% and .*p=100%25 are the same partition"):
+        hive("MSCK REPAIR TABLE t")
