@@ -115,7 +115,7 @@ def _export(series: pl.Series, hive_type: HiveType, timestamps: Callable[[pl.Ser
             return pa.MapArray.from_arrays(_offsets(series.list.len()).cast(pa.int32()), *pair, mask=_nulls(series))
         case StructType(members):
             arrays = [_export(series.struct[place], each.type, timestamps) for place, each in enumerate(members)]
-            return pa.StructArray.from_arrays(arrays, [member.name for member in members], mask=_nulls(series))
+            return pa.StructArray.from_arrays(arrays, [each.declared_name for each in members], mask=_nulls(series))
         case UnionType(alternatives):
             arrays = [_export(series.struct[tag + 1], each, timestamps) for tag, each in enumerate(alternatives)]
             return pa.UnionArray.from_sparse(plain_array(series.struct[0].fill_null(0)), arrays)

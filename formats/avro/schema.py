@@ -100,7 +100,7 @@ def resolve_names(schema: Any) -> Node:
 
 def table_schema(properties: Mapping[str, str], columns: Sequence[Field]) -> tuple[str, Node]:
     """Give the schema that the table names, or else the one that Hive derives from its columns."""
-    text = _declared_schema(properties) or _derive(tuple(columns), properties.get("avro.schema.name", "baseRecord"))
+    text = _declared_schema(properties) or _derive(columns, properties.get("avro.schema.name", "baseRecord"))
     try:
         return text, parse_schema(text)
     except ValueError as error:
@@ -113,7 +113,22 @@ def table_columns(properties: Mapping[str, str], declared: Sequence[Field]) -> t
     members = table_schema(properties, declared)[1].members
     if _declared_schema(properties):
         return tuple(Field(each["name"].lower(), child.type, each.get("doc")) for each, child in members)
-    return tuple(replace(column, type=child.type) for column, (_, child) in zip(declared, members, strict=True))
+    return tuple(replace(column, type=_as_stored(column.type)) for column in declared)
+
+
+def _as_stored(hive_type: HiveType) -> HiveType:
+    """Avro has no small integers. Members keep their case, by which Hive finds them in a file."""
+    match hive_type:
+        case ArrayType(element):
+            return ArrayType(_as_stored(element))
+        case MapType(key, value):
+            return MapType(key, _as_stored(value))
+        case StructType(members):
+            return StructType(tuple(replace(member, type=_as_stored(member.type)) for member in members))
+        case UnionType(alternatives):
+            stored = tuple(map(_as_stored, alternatives))
+            return UnionType(stored) if len(stored) > 1 else stored[0]
+    return types.INT if hive_type in (types.TINYINT, types.SMALLINT) else hive_type
 
 
 def _declared_schema(properties: Mapping[str, str]) -> str | None:
@@ -153,15 +168,14 @@ def _resolve(schema: Any, named: dict[str, Node | None], namespace: str) -> Node
     return node
 
 
-@lru_cache(maxsize=256)
-def _derive(columns: tuple[Field, ...], name: str) -> str:
+def _derive(columns: Sequence[Field], name: str) -> str:
     numbers = count()
 
     def record(members: Sequence[Field], name: str | None) -> dict[str, Any]:
         for member in members:
             if not re.fullmatch(r"[^\W\d]\w*", member.name):
                 raise StorageError(f"Avro does not allow the name '{member.name}'. Use letters, digits and _.")
-        fields = [{"name": member.name, "type": nullable(member.type), "default": None} for member in members]
+        fields = [{"name": each.declared_name, "type": nullable(each.type), "default": None} for each in members]
         return {"type": "record", "name": name or f"record_{next(numbers)}", "fields": fields}
 
     def nullable(hive_type: HiveType) -> Any:

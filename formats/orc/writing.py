@@ -114,7 +114,7 @@ def _describe(hive_type: HiveType) -> Any:
         case MapType(key, value):
             return pyorc.Map(_describe(key), _describe(value))
         case StructType(members):
-            return pyorc.Struct(**{member.name: _describe(member.type) for member in members})
+            return pyorc.Struct(**{member.declared_name: _describe(member.type) for member in members})
         case UnionType():
             raise DataError(
                 "An ORC table with a union cannot hold nanoseconds after 2262, or fractions of a second before 1970. "

@@ -162,3 +162,15 @@ def test_hives_int96_is_moved_to_the_writers_zone(tmp_path):
     assert read(table).item() == 0
     path.write_bytes(path.read_bytes().replace(b"parquet-cpp", b"parquet-mr "))
     assert read(table).item() == 9 * 3600
+
+
+@pytest.mark.parametrize("stored", ["orc", "parquet", "avro"])
+@pytest.mark.parametrize("moment", ["2020-01-01 00:00:00", "1960-01-01 00:00:00.5"])  # ORC has a second writer for this
+def test_members_are_stored_in_their_declared_case_since_hive_finds_them_by_it(hive, tmp_path, stored, moment):
+    for table, member in (("lower", "userid"), ("t", "userId")):
+        hive(f"""CREATE TABLE {table} (a ARRAY<STRUCT<{member}:TINYINT>>, at TIMESTAMP) STORED AS {stored}
+            TBLPROPERTIES ('orc.compress'='NONE');
+            INSERT INTO {table} SELECT array(named_struct('userid', 7Y)), timestamp('{moment}')""")
+        assert member.encode() in (tmp_path / "warehouse" / table / "000000_0").read_bytes()
+        assert hive(f"SELECT a[0].userid FROM {table}") == ["7"]
+    assert "userId" in "".join(hive("SHOW CREATE TABLE t"))
