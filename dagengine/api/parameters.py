@@ -16,6 +16,7 @@ from planner.hiveql.lexer import tokenize
 from planner.hiveql.script import is_sql
 
 Parameters = Sequence[Any]
+_DOUBLE_DIGITS = 15  # a double keeps any number of so many digits
 # Escaping `$` keeps a value from naming a variable.
 _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), *b"$;")} | {ord("\\"): "\\\\", ord("'"): "\\'"}
 
@@ -36,7 +37,20 @@ def bind_rows(sql: str, rows: Sequence[Parameters]) -> list[str]:
     if not rows or (start := _values_row(tokens)) is None:
         return [bind(sql, row) for row in rows]
     head, *pieces = _pieces(sql, tokens)
-    return [head[:start] + ", ".join(_filled([head[start:], *pieces], row) for row in rows)]
+    return [head[:start] + ", ".join(_filled([head[start:], *pieces], row) for row in _kept_exact(rows))]
+
+
+def _kept_exact(rows: Sequence[Parameters]) -> Sequence[Parameters]:
+    """A column of VALUES has one type, so one row's float would round the others' numbers. As text they stay whole."""
+    for row in rows:
+        _check_sequence(row)
+    floats = {place for row in rows for place, value in enumerate(row) if isinstance(value, float)}
+
+    def kept(value: Any) -> Any:
+        is_long = isinstance(value, Integral | Decimal) and len(Decimal(str(+value)).as_tuple().digits) > _DOUBLE_DIGITS
+        return _exact(value).removesuffix("BD") if is_long else value
+
+    return [[kept(value) if place in floats else value for place, value in enumerate(row)] for row in rows]
 
 
 def literal(value: Any) -> str:

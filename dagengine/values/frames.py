@@ -98,7 +98,10 @@ def as_frame(data: Any) -> pl.DataFrame | pl.LazyFrame:
         return data
     if not is_frame(data):
         raise TypeError(f"A Polars, Arrow or pandas frame is needed, not a {type(data).__name__}.")
-    frame = pl.from_pandas(data) if type(data).__module__.startswith("pandas") else pl.DataFrame(data)
+    try:
+        frame = pl.from_pandas(data) if type(data).__module__.startswith("pandas") else pl.DataFrame(data)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"Cannot read the frame, whose columns must each have one type and name: {error}") from None
     return frame.to_frame() if isinstance(frame, pl.Series) else frame
 
 
@@ -160,13 +163,15 @@ def _timestamps_lost(before: pl.Series, after: pl.Series) -> bool:
 
 
 def _first_lost(before: pl.Series, after: pl.Series) -> object:
-    """Return the first value, at any depth, that a conversion has made NULL."""
+    """Return the first value, at any depth, that a conversion has made NULL or cut short."""
     if isinstance(before.dtype, pl.Struct):
         given = {name.lower(): name for name in before.struct.fields}
         pairs = [(before.struct[given[name.lower()]], after.struct[name]) for name in after.struct.fields]
         return next((found for pair in pairs if (found := _first_lost(*pair)) is not None), None)
     if before.dtype.is_nested():
         return _first_lost(_elements(before), _elements(after))
+    if before.dtype == after.dtype == pl.String:  # a CHAR or VARCHAR may lose only spaces
+        return next(iter(before.filter(before.str.strip_chars_end(" ").str.len_bytes() > after.str.len_bytes())), None)
     lost = after.null_count() > before.null_count()
     return before.filter(after.is_null()).drop_nulls()[0] if lost else None
 

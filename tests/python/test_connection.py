@@ -270,3 +270,18 @@ def test_compare_sees_the_sessions_tables_and_functions_and_changes_nothing(db):
         (comparison,) = db.compare(script, runs=1).comparisons
         assert ([side.name for side in comparison.sides], comparison.agreement.same) == (["mr", "tez"], True)
     assert db.rows("SELECT * FROM t") == [(1,)]
+
+
+def test_a_float_in_one_row_of_executemany_does_not_round_the_others(db):
+    db.execute("CREATE TABLE t (b BIGINT, d DECIMAL(38,20))")
+    rows = [(2**62 + 1, Decimal("0.12345678901234567891")), (1.0, 0.5), (None, 3)]
+    db.executemany("INSERT INTO t VALUES (?, ?)", rows)
+    assert db.rows("SELECT * FROM t") == rows
+
+
+def test_insert_refuses_text_that_is_too_long_and_a_column_of_mixed_types(db):
+    db.create_table("t", "v VARCHAR(2), c ARRAY<CHAR(2)>", [("éé", ["a   "])])
+    for rows in ([{"v": "abc"}], [{"c": ["abc"]}], pl.DataFrame({"v": ["abc"]}), pd.DataFrame({"v": [1, "x"]})):
+        with pytest.raises(dagengine.DataError):
+            db.insert("t", rows)
+    assert db.rows("SELECT * FROM t") == [("éé", ["a "])]
