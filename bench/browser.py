@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-_DISABLED = ("gpu", "quic", "background-networking", "component-update", "sync")
+_DISABLED = ("gpu", "quic", "background-networking", "component-update", "sync", "lcd-text")
 _FLAGS = ["--no-first-run", *(f"--disable-{feature}" for feature in _DISABLED)]
 _PATIENCE_MS = 45_000
 

@@ -1,4 +1,4 @@
-"""Times the first page of a large result in Chromium, and watches the studio's memory while it takes and sends the rest."""
+"""Times the first page of a large result in Chromium, and watches the studio's memory while the rest follows."""
 
 import tempfile
 import threading

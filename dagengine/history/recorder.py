@@ -45,7 +45,8 @@ class Recorder:
 
     def flush(self, hurried: bool = False) -> None:
         with self._flushing:
-            ended, running = [], []
+            ended: list[Entry] = []
+            running: list[Entry] = []
             for _ in range(len(self._pending)):
                 entry = self._pending.popleft()
                 (running if entry.seconds is None else ended).append(entry)

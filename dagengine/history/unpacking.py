@@ -55,7 +55,7 @@ def _task(index: int, start: float, end: float | None, counters: dict[str, Any])
 
 def _outline(run: dict[str, Any], record: RunRecord) -> dict[str, Any]:
     """Words for a run that was stored without any."""
-    boxes = {}
+    boxes: dict[str, Any] = {}
     for name, _, _, tables, kinds, *_ in run["vertices"]:
         sources = [("FROM", source) for source in (*tables, *(edge.source for edge in record.dag.inputs[name]))]
         steps = ", ".join(kind for kind in kinds if kind not in ("Scan", "EdgeInput"))

@@ -1,6 +1,7 @@
 """Puts the pages and routes behind the gate, and serves them."""
 
 import socket
+from collections.abc import Callable
 from functools import partial
 
 import uvicorn
@@ -13,7 +14,7 @@ from dagengine.studio.login import ICON, STYLE
 from dagengine.studio.pages import compose, database, queries, query, reports, settings, upload
 from formats.errors import HiveError
 
-_PAGES = {
+_PAGES: dict[str, Callable[..., object]] = {
     "/": compose.page,
     "/queries": queries.page,
     "/queries/{statement_id}": query.page,

@@ -3,7 +3,10 @@
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
+
+from PIL import Image
 
 from bench.browser import Browser, RunningStudio, chromium, running_studio
 from tests.studio import trucking
@@ -95,7 +98,7 @@ def _compose(browser: Browser, studio: RunningStudio, folder: Path) -> Iterator[
 def _history(browser: Browser, studio: RunningStudio, folder: Path) -> Iterator[str]:
     page = browser.page
     browser.follow("Queries")
-    runs = page.get_by_role("row").filter(has_text="AS drivers")
+    runs = page.get_by_role("row").filter(has_text="WITH e AS")
     for row in runs.all():
         row.get_by_role("checkbox").click()
     yield "queries"
@@ -139,7 +142,8 @@ def main() -> None:
                 for path in paths:
                     browser.page.emulate_media(color_scheme=scheme)
                     browser.page.wait_for_timeout(300)
-                    browser.page.screenshot(path=path, animations="disabled")
+                    shot = Image.open(BytesIO(browser.page.screenshot(animations="disabled")))
+                    shot.quantize(200, Image.Quantize.MAXCOVERAGE, kmeans=3).save(path, optimize=True)
         assert not browser.errors, browser.errors
 
 

@@ -76,7 +76,7 @@ class Compose:
         for button in self._starters:
             button.set_enabled(not job.running)
         self._cancel.set_enabled(job.running)
-        self._editor.mark(job.position, job.error)
+        self._editor.mark_error(job.position, job.error)
         if not job.running:
             self._editor.props["database"] = self._sheet.database
             self._show_sidebar_soon()

@@ -66,8 +66,8 @@ async def _reads_and_writes(desk: Desk, period: ui.select) -> None:
         summary = listing(["Table", "Reads", "Writes"], rows, numbers=["Reads", "Writes"])
         summary.on("row-click", lambda event: chosen.set_value(event.args), js_handler="(_, row) => emit(row[0])")
         with box("stack"):
-            chosen = ui.select(tables, label="Columns of", value=tables[0], on_change=show_columns)
-            columns = box("stack")
+            chosen: ui.select = ui.select(tables, label="Columns of", value=tables[0], on_change=show_columns)
+            columns: ui.element = box("stack")
     return show_columns()
 
 

@@ -18,7 +18,7 @@ class Editor(ui.element, component="editor.js"):
     def act_on_click(self, button: ui.element, action: str) -> None:
         button.on("click", js_handler=f"() => getElement({self.id}).act('{action}')")
 
-    def mark(self, position: tuple[int, int] | None, message: str) -> None:
+    def mark_error(self, position: tuple[int, int] | None, message: str) -> None:
         self.props["problem"] = position and {"line": position[0], "column": position[1], "message": message}
 
     def insert(self, text: str) -> None:

@@ -1,6 +1,6 @@
 """The bar above every page, and the ways in which a page says that it is empty, or that something went wrong."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -114,6 +114,14 @@ def moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
 
 
+def tab_row(titles: Collection[str]) -> ui.tabs:
+    with ui.tabs().props("dense no-caps align=left") as tabs:
+        tabs.value = next(iter(titles))
+        for title in titles:
+            ui.tab(title)
+    return tabs
+
+
 async def lazy_tabs(panels: Mapping[str, Callable[[], Awaitable[None]]]) -> Callable[[], Awaitable[None]]:
     """Make a panel each time that its tab is chosen. Return what makes the present one again."""
 
@@ -121,9 +129,7 @@ async def lazy_tabs(panels: Mapping[str, Callable[[], Awaitable[None]]]) -> Call
         with body.clear(), box("stack fill"), reporting():
             await panels[str(tabs.value)]()
 
-    with ui.tabs(value=next(iter(panels)), on_change=show).props("dense no-caps align=left") as tabs:
-        for title in panels:
-            ui.tab(title)
+    tabs = tab_row(panels).on_value_change(show)
     body = box("stack fill")
     await show()
     return show

@@ -7,7 +7,7 @@ from nicegui import ui
 
 from dagengine.compare import Comparison, findings
 from dagengine.studio.parts.chart import show_chart
-from dagengine.studio.parts.frame import box, empty, icon_button, problem, reporting
+from dagengine.studio.parts.frame import box, empty, icon_button, problem, reporting, tab_row
 from dagengine.studio.parts.picture import show_diagrams, show_timeline
 from dagengine.studio.parts.result import show_result
 from dagengine.studio.parts.tables import listing
@@ -28,9 +28,7 @@ class Output:
         self._seen: object = None
         self._shown: object = None
         with box("line tab-line"):
-            with ui.tabs(value="Results").props("dense no-caps align=left").classes("grow") as self.tabs:
-                for title in _TABS:
-                    ui.tab(title)
+            self.tabs = tab_row(_TABS).classes("grow")
             self._choice = ui.select({}).props('aria-label="Statement"').classes("wide slim")
             self._status = ui.label().classes("status").props("role=status")
             self.enlarge = icon_button("unfold_more", "Hide or show the editor")

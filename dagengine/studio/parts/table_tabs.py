@@ -36,7 +36,7 @@ async def show_table(desk: Desk, table: Table) -> None:
         tabs["Partitions"] = partial(_partitions, desk, table)
         tabs["Statistics"] = partial(_statistics, desk, table, lambda: show_again())
     tabs["Definition" if table.view_text else "Storage"] = partial(_storage, table)
-    show_again = await lazy_tabs(tabs | {"Sample rows": partial(_sample, desk, table)})
+    show_again: Callable[[], Awaitable[None]] = await lazy_tabs(tabs | {"Sample rows": partial(_sample, desk, table)})
 
 
 async def _reading(desk: Desk, table: Table, read: Callable[[UserSession], T]) -> T:
