@@ -1,14 +1,16 @@
 """Estimates from the first rows of a file, for formats whose footers say too little."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache
+from typing import cast
 
 import polars as pl
 
 from formats.errors import reading
 from formats.interface import Encoding, Request, Split
 from formats.statistics import ColumnStatistics, Statistics
-from formats.types import Field, is_complex
+from formats.types import DATE, INTEGERS, Field, is_complex, is_numeric
 
 SAMPLE_BYTES = 1 << 16
 
@@ -24,6 +26,37 @@ def summarize_sample(request: Request, sampler: Sampler) -> Statistics:
     total = max(rows, 1) * size / max(taken, 1)
     columns = {name: ColumnStatistics(distinct=scale_distinct(*count, rows, total)) for name, count in counts.items()}
     return Statistics(total, size, columns=columns)
+
+
+def with_ranges(statistics: Statistics, sampler: Sampler, splits: tuple[Split, ...], request: Request) -> Statistics:
+    """Add the range of each number and date in samples of these splits. It limits how many whole numbers there are."""
+    wanted = tuple(column for column in request.wanted if is_numeric(column.type) or column.type == DATE)
+    columns = dict(statistics.columns)
+    for column, (low, high) in _sample_ranges(sampler, splits, request.encoding, wanted).items():
+        distinct = columns[column.name].distinct
+        if distinct and (column.type in INTEGERS or column.type == DATE):
+            distinct = min(distinct, high - low + 1)
+        columns[column.name] = ColumnStatistics(distinct=distinct, seen=(low, high))
+    return replace(statistics, columns=columns)
+
+
+@lru_cache(maxsize=4096)
+def _sample_ranges(
+    sampler: Sampler, splits: tuple[Split, ...], encoding: Encoding, wanted: tuple[Field, ...]
+) -> Mapping[Field, tuple[float, float]]:
+    samples = []
+    for split in splits if wanted else ():
+        with reading(split.file.path):
+            samples.append(sampler(Request([split], encoding, wanted), split)[0])
+    if not (filled := [sample for sample in samples if sample.height]):
+        return {}
+    rows = pl.concat(filled)
+    ranges = {}
+    for column in wanted:
+        values = rows[column.name].cast(pl.Float64).drop_nulls()
+        if len(values) and values.is_finite().all():
+            ranges[column] = cast(tuple[float, float], (values.min(), values.max()))
+    return ranges
 
 
 @lru_cache(maxsize=4096)

@@ -13,6 +13,7 @@ class ColumnStatistics:
     high: Any = None
     nulls: int | None = None
     distinct: float | None = None
+    seen: tuple[float, float] | None = None  # the least and greatest number in a sample: for estimates only
 
 
 @dataclass(frozen=True)

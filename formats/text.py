@@ -13,7 +13,7 @@ from formats.interface import OFFSET, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
 from formats.lines import count_in_place, count_lines, join_lines, line_count, read_blocks, split_lines, unify_line_ends
 from formats.registry import TEXT, row_serde
-from formats.sampling import SAMPLE_BYTES, summarize_sample
+from formats.sampling import SAMPLE_BYTES, summarize_sample, with_ranges
 from formats.serdes import charset, delimited
 from formats.serdes.delimiters import delimiters_of
 from formats.serdes.fields import parse_lazily
@@ -53,7 +53,14 @@ def scan(request: Request) -> pl.LazyFrame:
 
 
 def summarize(request: Request) -> Statistics:
-    return summarize_sample(request, _sample)
+    statistics = summarize_sample(request, _sample)
+    first, last = request.splits[0], request.splits[-1]
+    if statistics.file_bytes < _PIECE_BYTES or codec_of_file(first.file.path) or codec_of_file(last.file.path):
+        return statistics
+    # Both ends, since a column may rise or fall through the files.
+    tail = min(last.length, SAMPLE_BYTES)
+    ends = replace(first, length=min(first.length, SAMPLE_BYTES)), replace(last, start=last.end - tail, length=tail)
+    return with_ranges(statistics, _sample, ends, request)
 
 
 def check(encoding: Encoding, writing: bool) -> None:
@@ -93,7 +100,8 @@ def _encode(rows: pl.DataFrame, encoding: Encoding) -> bytes:
 
 def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
     if not wanted:
-        return pl.DataFrame(height=count_lines(data))
+        checked = _checks_lines(encoding)
+        return pl.DataFrame(height=len(_decode(data, encoding, encoding.columns[:1])) if checked else count_lines(data))
     serde = row_serde(encoding.storage)
     if pl.Binary == serde.RECORD:
         return serde.decode(pl.Series(data.splitlines(), dtype=pl.Binary), encoding, wanted)
@@ -101,6 +109,11 @@ def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.Data
     if _is_delimited(encoding) and (rows := delimited.decode_plain(data, encoding, wanted)) is not None:
         return rows
     return serde.decode(split_lines(data), encoding, wanted)
+
+
+def _checks_lines(encoding: Encoding) -> bool:
+    """Say whether a line can be at fault, so that even a count must decode it."""
+    return encoding.storage.serde.endswith("JsonSerDe")
 
 
 def _is_delimited(encoding: Encoding) -> bool:
@@ -118,9 +131,10 @@ def _parsed_late(request: Request) -> dict[str, Field]:
 def _pieces(request: Request) -> Iterator[Piece]:
     held: list[_Block] = []
     size = 0
+    only_counts = not (request.schema or _checks_lines(request.encoding))
     for place, split in enumerate(request.splits):
         with reading(split.file.path):
-            if not request.schema and (count := count_in_place(split, request.encoding)):
+            if only_counts and (count := count_in_place(split, request.encoding)):
                 yield iter([pl.DataFrame(height=count)])
                 continue
             for offset, data in read_blocks(split, request.encoding):

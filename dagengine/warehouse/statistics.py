@@ -68,7 +68,9 @@ def _merged_column(parts: Sequence[ColumnStatistics], rows: float) -> ColumnStat
         distinct = sum(counts) if _is_key_like(sum(counts), rows) else max(counts)
         if type(low) is int and type(high) is int:
             distinct = min(distinct, high - low + 1)
-    return ColumnStatistics(low, high, sum(nulls) if len(nulls) == len(parts) else None, distinct)
+    ends = [end for part in parts for end in part.seen or ()]
+    seen = (min(ends), max(ends)) if len(ends) == 2 * len(parts) else None
+    return ColumnStatistics(low, high, sum(nulls) if len(nulls) == len(parts) else None, distinct, seen)
 
 
 def _scaled(sample: Statistics, file_bytes: int) -> Statistics:

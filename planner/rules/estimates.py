@@ -144,11 +144,12 @@ class Estimator:
                 values = {partition.values[places[column.name]] for partition in scan.partitions}
                 spreads[column] = Spread(max(len(values), 1), rows)
             elif known := statistics.columns.get(column.name):
+                low, high = known.seen or (known.low, known.high)
                 spreads[column] = Spread(
                     domain=min(max(known.distinct or rows, 1.0), rows),
                     table_rows=rows,
-                    low=as_number(known.low),
-                    high=as_number(known.high),
+                    low=as_number(low),
+                    high=as_number(high),
                     null_share=None if known.nulls is None else known.nulls / rows,
                     guessed=not known.distinct,
                 )

@@ -4,6 +4,12 @@ import random
 
 import pytest
 
+from formats.layout import list_files
+from formats.read import read_statistics
+from formats.registry import TEXT
+from formats.table import Partition, Table
+from formats.types import DATE, INT, Field
+
 FIELDS = {
     "INT": ["1", "-7", "+3", " 4", "1.9", "1e2", "2147483648"],
     "DOUBLE": ["1.5", "-0.0", " 2 ", "1e400", "NaN", "inf", "3d"],
@@ -51,3 +57,13 @@ def test_the_lines_of_a_large_file_are_counted(hive, tmp_path, ending, lines):
     (tmp_path / "t" / "rows").write_bytes((b"a" * 999 + b"\n") * 17_000 + ending)
     hive(f"CREATE EXTERNAL TABLE t (s STRING) LOCATION '{tmp_path / 't'}'")
     assert hive("SELECT count(*) FROM t") == [str(17_000 + lines)]
+
+
+def test_a_large_file_is_sampled_at_both_ends(tmp_path):
+    (tmp_path / "rows").write_text("".join(f"{row}\x01{row * 7919 % 20_000}\x01x\n" for row in range(100_000)))
+    columns = (Field("rising", INT), Field("scattered", INT), Field("bad", DATE))
+    table = Table("default", "t", columns, location=str(tmp_path), storage=TEXT)
+    partition = Partition((), table.location, columns, TEXT)
+    found = read_statistics(table, partition, list_files(table.location), [each.name for each in columns]).columns
+    assert (found["rising"].seen, found["rising"].low, found["bad"].seen) == ((0, 99_999), None, None)
+    assert found["scattered"].distinct == pytest.approx(20_000, rel=0.01)
