@@ -34,7 +34,7 @@ def interleave(chosen: pl.Series, where_true: pl.Series, where_false: pl.Series)
     if not len(where_false):
         return where_true
     taken = chosen.cum_sum()
-    others = pl.int_range(len(where_true), len(where_true) + len(chosen), dtype=taken.dtype, eager=True) - taken
+    others = pl.int_range(len(where_true), len(where_true) + len(chosen), dtype=pl.UInt32, eager=True) - taken
     return pl.concat([where_true, where_false], rechunk=True).gather((taken - 1).zip_with(chosen, others))
 
 
@@ -48,6 +48,19 @@ def deferred(build: Callable[..., pl.Expr], args: Sequence[pl.Expr], dtype: pl.D
         return pl.DataFrame(dict(zip(names, batch, strict=True))).select(built()).to_series()
 
     return over_batches(apply, args, dtype)
+
+
+def over_runs(build: Callable[[pl.Expr], pl.Expr], value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Equals `build(value)`, but is computed once for equal neighbours, such as the times in a log."""
+    built = cache(lambda: build(pl.col("value")))
+
+    def apply(batch: pl.Series) -> pl.Series:
+        opens = batch.ne_missing(batch.shift()).scatter(0, True)
+        if opens.sum() > len(batch) * 0.75:
+            return batch.to_frame("value").select(built()).to_series()
+        return batch.filter(opens).to_frame("value").select(built()).to_series().gather(opens.cum_sum() - 1)
+
+    return over_batches(apply, [value], dtype)
 
 
 def except_where(

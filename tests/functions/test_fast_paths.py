@@ -109,7 +109,8 @@ def test_usual_urls_are_cut_as_the_general_way_does():
 def test_usual_times_are_parsed_as_the_general_way_does(pattern, spelling):
     rng = random.Random(pattern)
     usual = [(datetime(1990, 1, 1) + timedelta(seconds=rng.randrange(10**9))).strftime(spelling) for _ in range(300)]
-    texts = pl.lit(pl.Series([*usual, None, *(mutated(rng, text, "0369 -+aZ") for text in usual * 8)]))
+    written = [*usual, None, *(mutated(rng, text, "0369 -+aZ") for text in usual * 8)]
+    texts = pl.lit(pl.Series([text for text in written for _ in range(rng.randint(1, 3))]))
     parts = split_pattern(pattern)
     assert pl.select(parsing._strptime(texts, parts, False)).to_series()[:300].null_count() == 0
     found, general = pl.select(a=parsing.parse_millis(texts, pattern), b=parsing._parse(texts, parts, False))

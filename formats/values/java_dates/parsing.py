@@ -6,7 +6,7 @@ from itertools import zip_longest
 import polars as pl
 
 from formats.values import hybrid_calendar as calendar
-from formats.values.batches import deferred, except_where
+from formats.values.batches import deferred, except_where, over_runs
 from formats.values.java_dates.pattern import MILLIS_PER_DAY, MONTHS, WEEKDAYS, Letter, split_pattern
 from formats.values.java_regex import escape
 
@@ -69,9 +69,13 @@ _OFFSETS = {("Z", 1): (f"[+-]{_HOURS}{_MINUTES}", 5), ("X", 3): (f"[+-]{_HOURS}:
 def parse_millis(text: pl.Expr, pattern: str, joda: bool = False) -> pl.Expr:
     """NULL where the text does not fit. As a table's `joda` pattern, nothing may follow it and S is a fraction."""
     parts = split_pattern(pattern)
+    return over_runs(lambda batch: _parse_any(batch, parts, joda), text, pl.Int64())
+
+
+def _parse_any(text: pl.Expr, parts: list[Letter | str], joda: bool) -> pl.Expr:
     usual = _strptime(text, parts, joda)
     if usual is None:
-        return deferred(lambda batch: _parse(batch, parts, joda), [text], pl.Int64())
+        return _parse(text, parts, joda)
 
     def finish(text: pl.Expr, usual: pl.Expr) -> pl.Expr:
         rare = (usual < calendar.FIRST_GREGORIAN_DAY * MILLIS_PER_DAY).fill_null(True) & text.is_not_null()

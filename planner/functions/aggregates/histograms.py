@@ -20,14 +20,11 @@ def histograms(groups: pl.Series, bins: int, may_exceed: bool) -> pl.Series:
     With `may_exceed`, a large group keeps a bin for each distinct value, which is both faster and more exact.
     """
     frame = groups.rename("x").to_frame().with_row_index("group")
-    counted = (
-        frame.explode("x", empty_as_null=False)
-        .group_by("group", "x")
-        .agg(y=pl.len().cast(pl.Float64))
-        .sort("group", "x")
-        .group_by("group")
-        .agg(bins=pl.struct("x", "y"))
-    )
+    ordered = frame.with_columns(pl.col("x").list.eval(pl.element().sort())).explode("x", empty_as_null=False)
+    opens = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
+    runs = ordered.with_columns(opens=opens).with_row_index("start").filter("opens")
+    y = (pl.col("start").shift(-1, fill_value=ordered.height) - pl.col("start")).cast(pl.Float64)
+    counted = runs.with_columns(y=y).set_sorted("group").group_by("group").agg(bins=pl.struct("x", "y"))
     crowded = pl.col("bins").list.len() > bins
     is_small = pl.col("x").list.len().cast(pl.Int64) * bins <= _MAX_STEPS
     to_merge = counted.filter(crowded).join(frame, on="group").filter(is_small | (not may_exceed))

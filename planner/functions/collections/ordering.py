@@ -73,7 +73,7 @@ def _sort_key(value: pl.Expr, given: HiveType) -> pl.Expr:
 
 def _lower_sort(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
     if _is_comparable(element := _element("sort_array", call)):
-        return args[0].list.sort()
+        return args[0].list.eval(pl.element().sort())  # list.sort wakes another thread for each row
     return args[0].list.eval(pl.element().sort_by(_sort_key(pl.element(), element), maintain_order=True))
 
 
