@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 
 from planner.functions import call
 from planner.plan.expressions import Column, Expr
@@ -15,6 +15,7 @@ from planner.rules.selectivity import Spread, apply_filter
 
 # Trying every order takes 3 ** n steps, so longer runs are first shortened by joining their cheapest pairs.
 _MOST_SEARCHED = 7
+_MOST_PAIRED = 20  # the inputs among which the cheapest pair is sought; the others wait their turn
 _BUILD_COST = 3  # of a row in a hash table, against a row that probes it
 
 
@@ -86,18 +87,29 @@ class _Search:
 
     def best(self) -> Operator:
         trees = [_Tree(bit, self._estimator.rows(node)) for bit, node in self._inputs.items()]
-        pairs: dict[tuple[int, int], _Tree] = {}
+        waiting = iter(trees) if len(trees) <= _MOST_PAIRED else self._in_connected_order(trees)
+        trees = list(islice(waiting, _MOST_PAIRED))
+        pairs: dict[tuple[int, int], tuple[bool, float]] = {}
+
+        def urgency(pair: tuple[_Tree, _Tree]) -> tuple[bool, float]:
+            if (key := (pair[0].inputs, pair[1].inputs)) not in pairs:
+                pairs[key] = not self._connected(*pair), self._join(*pair).rows
+            return pairs[key]
+
         while len(trees) > _MOST_SEARCHED or not (best := self._search(trees)):
-            for a, b in combinations(trees, 2):
-                if (a.inputs, b.inputs) not in pairs:
-                    pairs[a.inputs, b.inputs] = self._join(a, b)
-            joined = min((pairs[a.inputs, b.inputs] for a, b in combinations(trees, 2)), key=self._urgency)
-            trees = [tree for tree in trees if not tree.inputs & joined.inputs] + [joined]
+            joined = self._join(*min(combinations(trees, 2), key=urgency))
+            trees = [*(tree for tree in trees if not tree.inputs & joined.inputs), joined, *islice(waiting, 1)]
         return self._build(best)
 
-    def _urgency(self, tree: _Tree) -> tuple[bool, float]:
-        assert tree.sides
-        return not self._connected(*tree.sides), tree.rows
+    def _in_connected_order(self, trees: list[_Tree]) -> Iterator[_Tree]:
+        """Yield next a tree that shares a key with an earlier one, while there is such a tree."""
+        left = {tree.inputs: tree for tree in trees}
+        reached = 0
+        while left:
+            bit = next((bit for bit in left if bit & reached), next(iter(left)))
+            for _, inputs in self._classes:
+                reached |= inputs if inputs & bit else 0
+            yield left.pop(bit)
 
     def _search(self, trees: list[_Tree]) -> _Tree | None:
         """Return the cheapest join of all the trees that needs no cross product."""

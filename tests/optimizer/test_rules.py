@@ -62,6 +62,13 @@ def test_joins_are_ordered_to_avoid_a_cross_product_and_stream_the_largest_table
     assert {node.table.name for v in broadcast for node in walk(v.root) if isinstance(node, Scan)} == {"tiny", "dim"}
 
 
+def test_a_long_run_of_joins_has_no_cross_product_wherever_its_hub_stands(plan):
+    tables = ", ".join(f"tiny t{i}" for i in range(50))
+    keys = " AND ".join(f"t{i}.b = f.b + {i}" for i in range(50))
+    joins = operators(plan(f"SELECT count(*) FROM {tables}, fact f WHERE {keys}"), Join)
+    assert [len(join.keys) for join in joins] == [1] * 50
+
+
 def test_a_join_is_shuffled_when_its_small_side_is_too_large(plan, hive):
     hive("SET hive.auto.convert.join.noconditionaltask.size=1000")
     dag = plan("SELECT v, name FROM fact f JOIN dim d ON f.a = d.a")
@@ -126,3 +133,15 @@ def test_a_random_column_named_twice_has_one_value(plan, hive, value):
 def test_random_conditions_that_look_alike_are_each_applied(plan, hive, rows):
     (kept,) = hive(f"SELECT count(*) FROM {rows}")
     assert 14_000 < int(kept) < 16_000  # a quarter, give or take nine standard deviations
+
+
+@pytest.mark.parametrize(
+    ("rows", "count"),
+    [
+        ("dim WHERE floor(rand() * 10) IN (SELECT b FROM tiny)", "1000"),
+        ("dim WHERE floor(rand() * 10) NOT IN (SELECT b FROM tiny)", "0"),
+        ("(SELECT floor(rand() * 10) IN (SELECT b FROM tiny) AS found FROM dim) s WHERE found", "1000"),
+    ],
+)
+def test_in_draws_its_random_operand_once_a_row(plan, hive, rows, count):
+    assert hive(f"SELECT count(*) FROM {rows}") == [count]
