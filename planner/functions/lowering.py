@@ -121,22 +121,32 @@ class _Lowering:
         linear = _is_linear(call)
         self.calls_user_function |= isinstance(call.function, UserFunction)
         args = [self._argument(arg, linear) for arg in call.args]
-        return _Lowered(
-            call.function.lower(call, [arg.expr for arg in args]),
-            max([arg.stage for arg in args], default=0),
-            max([arg.depth for arg in args], default=0) + 1,
-            max([arg.repeats for arg in args], default=0) + (not linear),
-        )
+        # Polars takes quadratic time over a long chain of branches, so the last ones become the ELSE of the others.
+        while self._binds and call.name == "when" and len(args) > _MOST_DEPTH + 1:
+            args[-_MOST_DEPTH - 1 :] = [self._as_column(_applied(call, args[-_MOST_DEPTH - 1 :], linear))]
+        return _applied(call, args, linear)
 
     def _argument(self, arg: Expr, named_once: bool) -> _Lowered:
         lowered = self._done[value_key(arg)]
         # A constant is cheapest left as a scalar.
         allowed = _MOST_CONSTANT_REPEATS if arg.deterministic and not arg.columns else 0
         if self._binds and (lowered.depth > _MOST_DEPTH or (lowered.repeats > allowed and not named_once)):
-            name = f"t{next(_temporary_ids)}"
-            self._bind(lowered.expr, name, lowered.stage)
-            lowered = self._done[value_key(arg)] = _Lowered(pl.col(name), lowered.stage + 1)
+            lowered = self._done[value_key(arg)] = self._as_column(lowered)
         return lowered
+
+    def _as_column(self, lowered: _Lowered) -> _Lowered:
+        name = f"t{next(_temporary_ids)}"
+        self._bind(lowered.expr, name, lowered.stage)
+        return _Lowered(pl.col(name), lowered.stage + 1)
+
+
+def _applied(call: Call, args: Sequence[_Lowered], linear: bool) -> _Lowered:
+    return _Lowered(
+        call.function.lower(call, [arg.expr for arg in args]),
+        max([arg.stage for arg in args], default=0),
+        max([arg.depth for arg in args], default=0) + 1,
+        max([arg.repeats for arg in args], default=0) + (not linear),
+    )
 
 
 def _is_linear(call: Call) -> bool:

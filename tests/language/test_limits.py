@@ -16,6 +16,12 @@ LARGE = {
     "unions": (f"SELECT sum(n) FROM ({joined(' UNION ALL ', 'SELECT {i} AS n FROM t', 500)}) x", ["125250"]),
     "distinct_unions": (f"SELECT count(*) FROM ({joined(' UNION ', 'SELECT {i} % 7 AS n', 500)}) x", ["7"]),
     "case_arms": (f"SELECT CASE {joined(' ', 'WHEN a = {i} THEN -{i}', 500)} END FROM t", ["-20"]),
+    "first_true_arm": (
+        "SELECT CASE "
+        + joined(" ", "WHEN n <= {i} THEN nullif({i}, 150)", 200)
+        + " ELSE 0 END FROM (SELECT explode(array(1, 8, 9, 150, 168, 169, 200, 201, NULL)) AS n) x",
+        ["1", "8", "9", "NULL", "168", "169", "200", "0", "0"],
+    ),
     "ors": (f"SELECT a FROM t WHERE {joined(' OR ', 'a + {i} = 400', 500)}", ["20"]),
     "sum": (f"SELECT {joined(' + ', 'a', 500)} FROM t", ["10000"]),
     "calls": (f"SELECT {'coalesce(abs(' * 25}a{'), 0)' * 25} FROM t", ["20"]),
