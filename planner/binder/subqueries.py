@@ -5,7 +5,7 @@ that column. A subquery that is a whole conjunct of a filter needs no value: it 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -73,6 +73,7 @@ def join_subqueries(plan: Operator, values: Iterable[Expr], env: Environment) ->
         if subquery := waiting.pop(column, None):
             if subquery.operand is not None and any(c in waiting or c in items for c in subquery.operand.columns):
                 plan, items = join_subqueries(extended(plan, items), [subquery.operand], env), {}
+            plan, subquery = _fix_operand(plan, subquery)
             outer = Decorrelator(plan, subquery.plan)
             items[column] = _value(outer, subquery)
             plan = outer.plan
@@ -96,8 +97,17 @@ def filter_rows(plan: Operator, condition: Expr, env: Environment) -> Operator:
         assert isinstance(column, Column)
         del waiting[column]
         plan = join_subqueries(plan, [subquery.operand] if subquery.operand else [], env)
+        plan, subquery = _fix_operand(plan, subquery)
         plan = _keep_rows(Decorrelator(plan, subquery.plan), subquery, negated)
     return filtered(join_subqueries(plan, remaining, env), remaining)
+
+
+def _fix_operand(plan: Operator, subquery: Subquery) -> tuple[Operator, Subquery]:
+    """Draw a random operand once for each row, not once for each value that it is compared with."""
+    if subquery.operand is None or subquery.operand.deterministic:
+        return plan, subquery
+    drawn = Column("_operand", subquery.operand.type)
+    return extended(plan, {drawn: subquery.operand}), replace(subquery, operand=drawn)
 
 
 def _is_read_twice(column: Expr, parts: list[Expr]) -> bool:
