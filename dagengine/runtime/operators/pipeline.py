@@ -160,7 +160,7 @@ class Pipeline:
     def _scan(self, node: Operator) -> pl.LazyFrame:
         predicate: Expr | None = None
         if isinstance(node, Filter):
-            node, predicate = node.child, node.predicate
+            predicate, node = node.predicate, node.child
         filters = []
         while isinstance(node, RuntimeFilter):
             filters.append(self._key_filter(node))
