@@ -106,8 +106,8 @@ class LongPartition:
             argument=lower(call.args[0]) if call.args else None,
         )
         *bounds, argument = map(pl.col, places.columns)
-        frame_start, frame_end = bounds[1:3]
-        return places.select(call.function.lower(call, [argument], WindowRows(*bounds, frame_start, frame_end)))[:, 0]
+        numbers = WindowRows(*bounds, *bounds[1:3])  # the frame is the whole partition
+        return places.select(call.function.lower(call, [argument], numbers)).to_series()
 
     def _total(self, column: Column, number: int, rows: pl.DataFrame) -> pl.Series:
         """Merge each row's aggregate within its slice with the aggregates of the other slices in its frame."""

@@ -79,7 +79,7 @@ def _join(address: str) -> Client:
     if url.scheme == "tcp" and not _is_loopback(url.hostname):
         raise ExecutionError(f"A Dask scheduler on another machine needs TLS. Use tls://{url.netloc}.")
     security = Security(require_encryption=url.scheme == "tls")
-    if url.scheme == "tls" and not (security.tls_ca_file and security.tls_client_cert):
+    if url.scheme == "tls" and not all(map(security.get_tls_config_for_role("client").get, ("ca_file", "cert"))):
         raise ExecutionError(
             f"To reach {url.geturl()}, set distributed.comm.tls.ca-file, client.cert and client.key in Dask's "
             "configuration."

@@ -14,7 +14,6 @@ from typing import Any
 
 import polars as pl
 from distributed import get_worker
-from distributed.worker import thread_state
 
 from dagengine.cache.splits import SplitCache
 from dagengine.errors import ExecutionError, InputChangedError
@@ -82,7 +81,7 @@ class _Unwanted(Event):
 
     def __init__(self) -> None:
         super().__init__()
-        self._state = get_worker().state.tasks[thread_state.key]
+        self._state = get_worker().state.tasks[get_worker().get_current_task()]
 
     def is_set(self) -> bool:
         return self._state.state == "cancelled"
@@ -121,7 +120,7 @@ def run(
         }
     sizes = {edge: [replace(parcel, pieces=()) for parcel in parcels] for edge, parcels in output.parcels.items()}
     digests = {place: shipment.digest for place, shipment in shipments.items()}
-    result = output.result and Shipment(output.result, task.budget, 0)
+    result = Shipment(output.result, task.budget, 0) if output.result else None
     name = f"worker {worker.name}"
     report = Report(
         Output(sizes, output.files), digests, result, counters, name, worker.address, began, time.time() - began
