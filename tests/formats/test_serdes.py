@@ -62,6 +62,11 @@ def test_json_that_does_not_fit_names_its_file(tmp_path, line):
         read(table_of(tmp_path, line + "\n", "id tinyint", registry.JSON))
 
 
+def test_counting_a_truncated_json_file_is_an_error(tmp_path):
+    with pytest.raises(FileError, match="/data: "):
+        read(table_of(tmp_path, '{"id": 1}\n{"id": ', "id int", registry.JSON), [])
+
+
 def test_json_is_written_as_hive_writes_it(tmp_path):
     table = make_table(tmp_path, "s string, m map<int,decimal(3,2)>", registry.JSON)
     write(table, frame_of(table, [('a"\n', [{"key": 1, "value": Decimal("1.50")}]), (None, [])]))
