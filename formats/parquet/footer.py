@@ -20,7 +20,7 @@ from formats.types import DecimalType, HiveType
 
 INT32, INT64, INT96, FIXED_BYTES = 1, 2, 3, 7
 _DICTIONARY_PAGE = 2
-_MAP, _LIST = 1, 3  # converted types
+_MAP, _LIST, _INTERVAL = 1, 3, 21  # converted types
 _OPTIONAL = 1
 
 
@@ -40,7 +40,7 @@ def _inspect(file: DataFile) -> tuple[Mapping[str, pl.DataType], bool]:
 
     with reading(file.path):
         if not file.store:
-            with suppress(pl.exceptions.PolarsError):
+            with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 return schema(file.path), False
         return schema(read_frame(file)), True
 
@@ -49,7 +49,8 @@ def _inspect(file: DataFile) -> tuple[Mapping[str, pl.DataType], bool]:
 def read_frame(file: DataFile) -> bytes:
     """Give a file without its rows: its first four bytes, and its footer."""
     with file.open() as source:
-        footer = _loose_maps_as_lists(footer_bytes(source, file.size), read_footer(file).metadata[2])
+        elements = read_footer(file).metadata[2]
+        footer = _intervals_as_bytes(_loose_maps_as_lists(footer_bytes(source, file.size), elements), elements)
     return b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1"
 
 
@@ -66,9 +67,18 @@ def _loose_maps_as_lists(footer: bytes, elements: Sequence[Struct]) -> bytes:
     return bytes(patched)
 
 
-def _converted_type_at(footer: bytes, group: Struct) -> int:
-    """A group has its repetition, its name, two bytes for the count of its children, and then its converted type."""
-    return footer.index(group[4], group[START] + 4) + len(group[4]) + 2
+def _intervals_as_bytes(footer: bytes, elements: Sequence[Struct]) -> bytes:
+    """Polars reads no column of a file that has an INTERVAL. Its converted type becomes a field id."""
+    patched = bytearray(footer)
+    for element in elements:
+        if element.get(6) == _INTERVAL:
+            patched[_converted_type_at(footer, element)] += 0x30
+    return bytes(patched)
+
+
+def _converted_type_at(footer: bytes, element: Struct) -> int:
+    """It follows the name and, in a group, two bytes for the count of its children."""
+    return footer.index(element[4], element[START] + 4) + len(element[4]) + 2 * (5 in element)
 
 
 @lru_cache(maxsize=1 << 12)
