@@ -13,6 +13,7 @@ _TIME = (
     r"(?::(?<second>[0-5][0-9])(?:[.,](?<nanos>[0-9]{1,9}))?)?"
     r" ?(?<half>(?i:[ap]m))? ?(?<zone>Z|UTC|(?<sign>[+-])(?<zone_hour>[01][0-9])(?::?(?<zone_minute>[0-5][0-9]))?)?$"
 )
+_AFTERNOON_AM = r"[T ](1[3-9]|2[0-3]):[0-9:.,]+ ?(?i:am)"
 DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
 # Each format, with the shape that a date must have for it. A year of two digits is never guessed at.
 _SHAPES = {
@@ -31,7 +32,8 @@ def days(texts: pl.Series, date_format: str) -> pl.Series:
     """Return the date that each text starts with, in one of FORMATS or the user's own. Anything else becomes null."""
     if date_format == SERIAL:
         return (_serial_seconds(texts) // 86400).cast(pl.Date)
-    text = pl.nth(0).str.strip_chars().str.replace(_TIME, "")
+    text = pl.nth(0).str.strip_chars()
+    text = pl.when(~text.str.contains(_AFTERNOON_AM)).then(text.str.replace(_TIME, ""))
     if shape := _SHAPES.get(date_format):
         text = pl.when(text.str.contains(shape)).then(text.str.replace_all("[-., ]+", "/"))
     return texts.to_frame().select(text.str.to_date(date_format, strict=False)).to_series()

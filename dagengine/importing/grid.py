@@ -107,6 +107,21 @@ def _check_header(rows: pl.DataFrame, numbers: pl.Series, options: ImportOptions
             f"Row {numbers[1]} has text above columns of numbers or dates. If it holds units, give "
             f"--skip-after-header 1; if the column names, --skip {numbers[1] - 1}; if data, --skip-after-header 0."
         )
+    settled = options.header or options.skip is not None or options.skip_after_header is not None
+    if not settled and rows.height > 2 and _spans_columns(*rows.head(2).rows()) and not any(mark[1] for mark in marks):
+        raise ImportFailure(
+            f"Row {numbers[0]} has gaps or repeats, as headings above a row of column names do. If row {numbers[1]} "
+            f"has the names, give --skip {numbers[1] - 1}; if it is data, --header."
+        )
+
+
+def _spans_columns(first: Row, second: Row) -> bool:
+    """Say whether a heading stands over several different cells, as a merged cell is saved: once, or repeated."""
+    start = next((place for place, heading in enumerate(first) if heading), len(first))
+    return any(
+        first[place] in (None, first[place - 1]) and second[place] not in (None, second[place - 1])
+        for place in range(start + 1, len(first))
+    )
 
 
 def _check_last_row(rows: pl.DataFrame, numbers: pl.Series) -> None:

@@ -38,8 +38,11 @@ def without_unit(texts: pl.Series) -> pl.Series:
 
 
 def are_codes(texts: pl.Series) -> bool:
-    """Say whether digits are postcodes, addresses or telephone numbers, which a number type would change."""
+    """Say whether digits are postcodes, addresses, part or telephone numbers, which a number type would change."""
     if texts.str.contains(r"^[+-]?0[0-9]|^\+[0-9 ]{7,}$|^[0-9]{39,}$").any():
+        return True
+    # No program prints a number as 2310009E13, and no double is as large as 1E400.
+    if texts.str.contains(r"^[0-9]{2,}[eE][0-9]+$|[eE]\+?(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3,})$").any():
         return True
     return bool(texts.str.contains(r"^[0-9]{3}( [0-9]{3})+$|^[0-9]+(\.[0-9]+){3}$").all())
 

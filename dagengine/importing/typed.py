@@ -9,9 +9,8 @@ import polars as pl
 from dagengine.importing.contents import Contents, check_nothing_lost, column_names, declared_types, storable, tidied
 from dagengine.importing.inference import Inference
 from dagengine.importing.options import ImportFailure, ImportOptions, quoted
-from formats import filesystem
 from formats.conform import conform_batch, evolve, type_of
-from formats.layout import data_file
+from formats.layout import DataFile, data_file
 from formats.read import read_splits
 from formats.registry import stored_as
 from formats.splits import Split
@@ -44,11 +43,12 @@ def read_json(text: str, options: ImportOptions) -> Contents:
 
 def read_columnar(path: str, format_name: str, options: ImportOptions) -> Contents:
     """Read Parquet or ORC as a table of it would be read, so that any size streams."""
-    stored = _stored_columns(path, format_name)
+    notices: list[str] = []
+    file = data_file(path)
+    stored = _stored_columns(file, format_name, notices)
     names = column_names([column.name for column in stored], options)
     declared = declared_types(names, options)
     table = Table("", "", stored, storage=stored_as(format_name))
-    file = data_file(path)
     split = Split(Partition((), path, stored, table.storage), file, 0, file.size)
     rows = read_splits(table, [split], [column.name for column in stored])
     columns = tuple(Field(name, storable(column.type)) for name, column in zip(names, stored, strict=True))
@@ -60,16 +60,22 @@ def read_columnar(path: str, format_name: str, options: ImportOptions) -> Conten
         frame = rows.collect()
         retyped = [_retyped(frame[column.name], column.type, declared.get(column.name)) for column in columns]
         columns, rows = tuple(column for column, _ in retyped), pl.LazyFrame([values for _, values in retyped])
-    return Contents(columns, rows)
+    return Contents(columns, rows, notices)
 
 
-def _stored_columns(path: str, format_name: str) -> tuple[Field, ...]:
+def _stored_columns(file: DataFile, format_name: str, notices: list[str]) -> tuple[Field, ...]:
     if format_name == "orc":
         from formats.orc.footer import read_footer
 
-        return tuple(Field(*column) for column in read_footer(data_file(path)).columns.items())
-    with filesystem.open_input(path) as file:
-        return tuple(Field(name, type_of(dtype)) for name, dtype in pl.read_parquet_schema(file).items())
+        return tuple(Field(*column) for column in read_footer(file).columns.items())
+    from formats.parquet.footer import read_schema
+
+    schema = read_schema(file)
+    for name, dtype in schema.items():
+        if isinstance(dtype, pl.Time | pl.Duration):
+            unit = dtype.time_unit if isinstance(dtype, pl.Duration) else "ns"
+            notices.append(f"Column {name} holds times of day or durations, which Hive lacks: it counts their {unit}.")
+    return tuple(Field(name, type_of(dtype)) for name, dtype in schema.items())
 
 
 def _parse_json(text: str) -> pl.DataFrame:

@@ -267,3 +267,31 @@ def test_the_command_previews_without_writing_and_then_imports(session, hive, tm
     assert run([*arguments, "--table", "members", "--type", "id=bigint"]) == 0
     assert hive("SELECT sum(id), max(zip) FROM members") == ["6\t98101"]
     assert "orc" in session.warehouse.table("default", "members").storage.serde
+
+
+@pytest.mark.parametrize("groups", ["Person,,Place", "Person,Person,Place", ",Details,Details"])
+def test_two_rows_of_headings_over_text_are_not_taken_for_data(read, groups):
+    text = f"{groups}\nfirst,last,city\nAda,King,London\nBo,Berg,Oslo\n"
+    with pytest.raises(ImportFailure, match=r"Row 1 has gaps or repeats.*--skip 1"):
+        read(text)
+    assert read(text, skip=1)[:2] == ("first:string last:string city:string", ["Ada\tKing\tLondon", "Bo\tBerg\tOslo"])
+    assert len(read(text, header=True)[1]) == 3
+
+
+@pytest.mark.parametrize("text", [",city\nada,London\nbo,Oslo\n", "n,n,city\n1,2,London\n3,4,Oslo\n"])
+def test_an_unnamed_index_or_a_repeated_name_over_numbers_is_one_header(read, text):
+    assert len(read(text)[1]) == 2
+
+
+@pytest.mark.parametrize(
+    "values", [["2310009E13", "17"], ["1e400", "2"], ["2024-02-01 13:00 AM", "2024-02-01 1:00 PM"]]
+)
+def test_a_value_that_a_type_would_change_stays_text(read, values):
+    assert read("\n".join(["v", *values]))[:2] == ("v:string", values)
+
+
+def test_a_time_of_day_in_parquet_is_a_number_with_a_note(read):
+    pl.DataFrame({"t": [datetime.time(0, 0, 2)]}).write_parquet(buffer := io.BytesIO())
+    columns, rows, notices = read(buffer.getvalue(), "data.parquet")
+    assert (columns, rows) == ("t:bigint", ["2000000000"])
+    assert "counts their ns" in notices
