@@ -109,7 +109,8 @@ class Session:
             return self._explain(command)
         from dagengine.commands import run_command
 
-        entry.written += [f"{name.database or self.database}.{name.name}" for name in command.fills]
+        filled = (self.warehouse.table(name.database or self.database, name.name) for name in command.fills)
+        entry.written += filter(None, filled)
         with self.warehouse.reaching():
             return run_command(command, self)
 

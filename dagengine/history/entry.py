@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from time import perf_counter, time
 
 from dagengine.errors import CancelledError, describe_error
+from formats.table import Table
 from planner.dag.record import RunRecord
 
 SUCCEEDED, FAILED, CANCELLED = STATUSES = "succeeded", "failed", "cancelled"
@@ -19,7 +20,7 @@ class Entry:
     days: int
     started: float = field(default_factory=time)
     runs: list[RunRecord] = field(default_factory=list)
-    written: list[str] = field(default_factory=list)  # tables that it filled without a DAG
+    written: list[Table] = field(default_factory=list)  # tables that it filled without a DAG
     holds_secret: bool = False  # a variable put one into its text
     borrows_rights: bool = False  # it went through another user's view, and its plan shows what is behind that
     seconds: float | None = None  # set last, when it ends

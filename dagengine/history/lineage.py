@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from formats.table import Table
 from planner.dag.graph import Dag
 from planner.plan.expressions import Column
 from planner.plan.operators import Join, Operator, Project, Scan, Shared, Write, children_first
@@ -18,8 +19,8 @@ class Lineage:
     joins: list[tuple[str, str, str, str]] = field(default_factory=list)  # table and column of each side
 
 
-def trace(dags: Iterable[Dag]) -> Lineage:
-    lineage = Lineage()
+def trace(dags: Iterable[Dag], also_written: Iterable[Table]) -> Lineage:
+    lineage, written = Lineage(), list(also_written)
     for dag in dags:
         nodes = [node for vertex in dag.vertices for node in children_first(vertex.root)]
         for node in nodes:
@@ -27,12 +28,12 @@ def trace(dags: Iterable[Dag]) -> Lineage:
                 columns = lineage.read.setdefault(node.table.full_name, [])
                 columns += [column.name for column in node.columns if column.name not in columns]
             elif isinstance(node, Write) and not node.target.directory:
-                table = node.target.table
-                lineage.written[table.full_name] = [c.name for c in (*table.columns, *table.partition_columns)]
+                written.append(node.target.table)
         if keys := [key for node in nodes if isinstance(node, Join) for key in node.keys]:
             origins = _origins(dag, nodes)
             pairs = [(origins[k.left], origins[k.right]) for k in keys if k.left in origins and k.right in origins]
             lineage.joins += sorted({(*min(pair), *max(pair)) for pair in pairs})
+    lineage.written = {t.full_name: [c.name for c in (*t.columns, *t.partition_columns)] for t in written}
     return lineage
 
 

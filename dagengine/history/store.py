@@ -130,8 +130,9 @@ class History:
 def _row(entry: Entry, described: bool, interface: str, owner: str) -> tuple[object, ...]:
     sql = without_secrets(entry.sql)
     is_secret = entry.holds_secret or sql != entry.sql  # then the plan or the error might repeat it
-    lineage = trace(record.dag for record in entry.runs)
-    lineage.written = {table: [] for table in entry.written} | lineage.written if entry.status == SUCCEEDED else {}
+    lineage = trace((record.dag for record in entry.runs), entry.written)
+    if entry.status != SUCCEEDED:
+        lineage.written.clear()
     run = pack_run(entry.runs[-1]) if entry.runs else None
     if run and described and not is_secret:
         with suppress(Exception):  # a plan that cannot be worded must not fail a session whose statements succeeded

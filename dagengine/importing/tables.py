@@ -45,7 +45,7 @@ def create_table(session: Session, contents: Contents, name: str, storage: str =
     def fill(entry: Entry) -> Result:
         nonlocal rows
         rows = _write(session, contents, replace(table, owner=session.rights.user or ""))
-        entry.written.append(table.full_name)
+        entry.written.append(table)
         return Result()
 
     session.recorded(

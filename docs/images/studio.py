@@ -105,7 +105,7 @@ def _history(browser: Browser, studio: RunningStudio, folder: Path) -> Iterator[
     browser.follow(browser.button("Set side by side"))
     yield "two-statements"
     browser.tab("DAG")
-    browser.button("Show it all").click()
+    browser.button("Zoom out").click()
     yield "side-by-side"
     browser.follow("Queries")
     browser.follow(runs.get_by_role("link"))

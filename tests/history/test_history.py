@@ -51,7 +51,7 @@ def test_a_load_counts_as_a_write_and_a_failed_insert_does_not(hive, recorded, t
     hive(f"LOAD DATA LOCAL INPATH '{tmp_path / 'rows'}' INTO TABLE b")
     with pytest.raises(HiveError):
         hive("INSERT INTO b SELECT k FROM a WHERE assert_true(k < 0) IS NULL")
-    assert [list(statement.lineage.written) for statement in recorded()] == [["default.b"], []]
+    assert [statement.lineage.written for statement in recorded()] == [{"default.b": ["id"]}, {}]
 
 
 def test_a_query_ends_with_its_rows(session, recorded):

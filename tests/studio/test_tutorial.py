@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.browser import running_studio
+from dagengine.access import Accounts
 from dagengine.session import Session
 from tests.studio import trucking
 
@@ -23,6 +24,7 @@ def test_from_upload_to_download(browser, tmp_path):
         keep_results(browser, tmp_path, trucks)
         show_markup_as_text(browser)
         look_back(browser, tmp_path)
+        make_a_database_and_log_out(browser, tmp_path)
         browser.page.goto("about:blank")
     assert browser.errors == []
 
@@ -152,6 +154,25 @@ def look_back(browser, folder):
     browser.tab("Joins")
     browser.sees(page.get_by_role("cell", name="geolocation.truckid"))
     assert page.locator("img").count() == 0
+
+
+def make_a_database_and_log_out(browser, folder):
+    page, accounts = browser.page, Accounts(folder / "config")
+    browser.follow("Database")
+    browser.button("New database").click()
+    page.get_by_label("Name", exact=True).fill("depot")
+    browser.follow(browser.button("Create"))
+    browser.button("New table").click()
+    page.get_by_label("Name", exact=True).fill("trips")
+    page.get_by_label("Column", exact=True).fill("order")
+    browser.follow(browser.button("Create"))
+    browser.sees(page.get_by_role("heading", name="depot.trips"))
+    browser.button(accounts.owner).click()
+    page.get_by_text("Log out").click()
+    page.get_by_label("User", exact=True).fill(accounts.owner)
+    page.get_by_label("Password").fill(accounts.owner_password())
+    browser.follow(browser.button("Log in"))
+    browser.sees(page.locator(".cm-content").filter(has_text=MARKUP))
 
 
 def download(browser):

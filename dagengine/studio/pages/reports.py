@@ -13,6 +13,7 @@ from dagengine.studio.parts.chart import COLOURS, INK
 from dagengine.studio.parts.frame import box, empty, frame, heading, lazy_tabs
 from dagengine.studio.parts.tables import listing
 from dagengine.studio.state import Desk
+from planner.explain.drawing.svg import BLUE
 
 _PERIODS = {1: "Last 24 hours", 7: "Last 7 days", 30: "Last 30 days", 36_500: "All the history"}
 _DRAWN_JOINS = 40
@@ -82,11 +83,10 @@ async def _joins(desk: Desk, period: ui.select) -> None:
         "type": "graph",
         "layout": "circular",
         "roam": True,
-        "symbolSize": 22,
         **dict.fromkeys(("left", "right", "top", "bottom"), 70),
-        "label": {"show": True, "position": "bottom", "color": INK, "fontSize": 14, "fontWeight": "bold"},
-        "edgeLabel": {"show": True, "formatter": "{c}", "color": INK},
-        "lineStyle": {"color": INK, "width": 2},
+        "label": {"show": True, "color": "white", "backgroundColor": BLUE, "padding": [7, 12], "borderRadius": 5},
+        "edgeLabel": {"show": True, "formatter": "{c}", "color": INK, "fontSize": 14},
+        "lineStyle": {"color": INK, "width": 2, "opacity": 1},
         "data": [
             {"id": name, "name": name.removeprefix("default.")} for name in sorted({n for pair in keys for n in pair})
         ],

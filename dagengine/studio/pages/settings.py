@@ -71,12 +71,10 @@ class SettingsPage:
                 )
                 self._discard = quiet_button("Discard", on_click=self._show)
                 self._save = ui.button("Save", on_click=self._save_pending)
-            saving = (
-                f"Saved to {self._saved.path}, for every interface."
-                if desk.user.administrator
-                else "An administrator saves these."
+            saving = "Saved" if desk.user.administrator else "An administrator saves these"
+            ui.label(f"{saving} in hive-site.xml, for every interface. SET changes one for a worksheet.").classes(
+                "muted"
             )
-            ui.label(f"{saving} SET changes one for a single worksheet.").classes("muted")
             self._list = box("stack fill")
         self._versions = box("sidebar right stack", "aside")
         self._show()
