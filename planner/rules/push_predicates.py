@@ -1,6 +1,6 @@
 """Move each condition as close to the tables as it can go."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from itertools import islice
 
@@ -54,9 +54,9 @@ class _Pushdown:
             case Union():
                 return node.with_children(*(self._into_branch(node, branch, predicates) for branch in node.inputs))
             case Aggregate() if keys := frozenset(node.keys).intersection(*node.grouping_sets):
-                return self._through(node, predicates, keys)
+                return self._through(node, predicates, _exact(keys))
             case Window():
-                return self._through(node, predicates, frozenset(node.partition_by))
+                return self._through(node, predicates, _exact(node.partition_by))
             case Generate() | Distribute() | Sort(limit=None):
                 return self._through(node, predicates, node.child.produces)
             case Shared():
@@ -115,6 +115,11 @@ class _Pushdown:
         )
         done = set(passed)
         return filtered(joined, [part for part in predicates if part not in done])
+
+
+def _exact(keys: Iterable[Column]) -> Set[Column]:
+    """0.0 and -0.0 are one key, yet a condition may tell them apart."""
+    return {key for key in keys if key.type not in FLOATS}
 
 
 def _tightened(join: Join, predicates: list[Expr]) -> JoinKind:

@@ -145,3 +145,11 @@ def test_random_conditions_that_look_alike_are_each_applied(plan, hive, rows):
 )
 def test_in_draws_its_random_operand_once_a_row(plan, hive, rows, count):
     assert hive(f"SELECT count(*) FROM {rows}") == [count]
+
+
+def test_a_condition_that_tells_the_zeros_apart_stays_above_their_partition(hive):
+    hive("CREATE TABLE z AS SELECT CAST(x AS DOUBLE) AS d FROM (SELECT explode(array('0.0', '-0.0')) AS x) s")
+    counted = "SELECT d, count(*) OVER (PARTITION BY d) AS n FROM z"
+    kept = [row for row in hive(counted) if row.startswith("-")]
+    assert len(kept) == 1
+    assert hive(f"SELECT * FROM ({counted}) c WHERE CAST(d AS STRING) LIKE '-%'") == kept
