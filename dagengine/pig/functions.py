@@ -108,7 +108,8 @@ class _Adapter:
     def _ready(self) -> Callable[..., Any]:
         """A class is made with the options; a function gets them before its arguments."""
         with blaming(f"The function {self.name}", self.func):
-            return self.func(*self.options) if inspect.isclass(self.func) else partial(self.func, *self.options)
+            ready: Any = self.func(*self.options) if inspect.isclass(self.func) else partial(self.func, *self.options)
+        return partial(ready)
 
     def __call__(self, arguments: Any) -> Any:
         return _from_python(self._ready(*_to_python(arguments, self.takes)), self.returns)

@@ -7,9 +7,11 @@ from dagengine.pig.session import PigSession
 from dagengine.rehearsal import Rehearsal, Step
 from dagengine.result import Result
 from dagengine.session import OnRun, Session
+from formats import filesystem
 from planner.dag.graph import Dag
 from planner.errors import SemanticError
-from planner.pig.actions import Dump, FileCommand, Set, Stores, Task
+from planner.pig.actions import Dump, FileCommand, Set, Stores
+from planner.settings.warehouse import resolve_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +26,24 @@ class PigStep(Step):
         """The overlay itself refuses a command that would change files."""
 
     def plan(self, session: Session) -> Dag:
-        pig, task = self._task(session)
+        pig = PigSession(session, self.parameters)
+        task = pig.translate(self.script)[self.number]
         assert isinstance(task, Dump | Stores)
         return pig.plan(task)
 
     def execute(self, session: Session, on_run: OnRun) -> Result:
-        pig, task = self._task(session)
-        return pig.run(task, on_run)
-
-    def _task(self, session: Session) -> tuple[PigSession, Task]:
         pig = PigSession(session, self.parameters)
-        return pig, pig.translate(self.script)[self.number]
+        tasks = pig.translate(self.script)
+        if not (isinstance(task := tasks[self.number], FileCommand) and task.removes):
+            return pig.run(task, on_run)
+        # Removing matters only to a later STORE, and in an overlay it hides the directory and leaves the files alone.
+        assert session.warehouse.is_overlay
+        session.warehouse.places.prepare()
+        outputs = {store.output.location for each in tasks if isinstance(each, Stores) for store in each.stores}
+        with session.warehouse.reaching():
+            for path in outputs.intersection(resolve_path(word, session.settings) for word in task.words):
+                filesystem.remove(session.warehouse.places.writable(path))
+        return Result()
 
 
 class PigRehearsal(Rehearsal):
@@ -49,5 +58,5 @@ class PigRehearsal(Rehearsal):
                 t.place.text, t.place.line, isinstance(t, Dump), isinstance(t, Stores), self.script, self.variables, n
             )
             for n, t in enumerate(tasks)
-            if isinstance(t, Dump | Stores | Set) or (isinstance(t, FileCommand) and not t.removes)
+            if isinstance(t, Dump | Stores | Set | FileCommand)
         ]

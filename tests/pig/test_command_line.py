@@ -42,3 +42,11 @@ def test_dag_and_compare_change_nothing(command, folder):
     assert (status, len(json.loads(printed)["queries"])) == (0, 1)
     assert "the same 3 rows" in printed
     assert not (folder / "out").exists()
+
+
+def test_a_rehearsal_only_pretends_to_remove_an_earlier_output(command, folder):
+    (folder / "s.pig").write_text("rmf out\nT = LOAD 'teams'; STORE T INTO 'out';")
+    (folder / "out").mkdir()
+    (folder / "out" / "part-m-00000").write_text("kept")
+    assert command("compare", "-f", "s.pig", "--runs", "1")[0] == 0
+    assert [path.read_text() for path in (folder / "out").iterdir()] == ["kept"]

@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from formats.errors import HiveError
 from planner.errors import StatementError
+from planner.pig.functions.registry import BUILTINS
 from planner.pig.syntax.script import is_complete
 
 
@@ -44,7 +48,12 @@ def test_a_fault_is_named_before_anything_runs(pig, folder, statement, message):
 
 @pytest.mark.parametrize(
     ("expression", "message"),
-    [("T.city", "Scalar has more than one row"), ("ToDate(name)", "not an ISO 8601"), ("ToDate(name, 'yy')", "'yy'")],
+    [
+        ("T.city", "Scalar has more than one row"),
+        ("ToDate(name)", "not an ISO 8601"),
+        ("ToDate(name, 'yy')", "'yy'"),
+        ("ToDate(CONCAT('2023-02-', (chararray)(score + 20)), 'yyyy-MM-dd')", "does not fit"),
+    ],
 )
 def test_a_fault_in_the_data(pig, expression, message):
     with pytest.raises(HiveError, match=f"Line 2: In X: .*{message}"):
@@ -89,3 +98,9 @@ def test_an_alias_keeps_the_relations_that_it_was_made_from(pig):
 )
 def test_the_shell_waits_for_the_end_of_a_statement(text, complete):
     assert is_complete(text) is complete
+
+
+def test_the_manual_lists_every_function():
+    manual = (Path(__file__).parents[2] / "docs" / "pig.md").read_text()
+    table = manual.partition("## Functions")[2].split("\n\n")[1]
+    assert set(re.findall(r"`(\w+)`", table)) == set(BUILTINS)

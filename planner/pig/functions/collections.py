@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from formats.values.java_regex import translate
+from formats.values.maps import distinct_entries
 from planner.errors import SemanticError
 from planner.functions import call
-from planner.functions.collections.constructors import distinct_entries, make_array
+from planner.functions.collections.constructors import make_array
 from planner.pig.functions.registry import builtin, constant_of
 from planner.pig.values import bags, operators
 from planner.pig.values.bags import Elements

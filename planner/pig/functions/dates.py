@@ -55,10 +55,26 @@ def to_date(value: Value, format: Value | None = None, zone: Value | None = None
         return _required(cast(text, DATETIME), text, "ToDate got text that is not an ISO 8601 time. Give a format.")
     pattern = constant_of(format, "The format of ToDate")
     name = datetimes.default_zone() if zone is None else check_zone(constant_of(zone, "The zone of ToDate"))
-    place = datetimes.at_instant if re.search("[Zz]", re.sub(_QUOTED, "", pattern)) else datetimes.at_wall
+    has_zone = re.search("[Zz]", re.sub(_QUOTED, "", pattern))
     java = re.sub(f"{_QUOTED}|ZZ", lambda found: found[1] or "XXX", _java_pattern(pattern))
-    parsed = polars("ToDate", DATETIME, lambda each: place(parse_millis(each, java, joda=True), name), text)
+
+    def parse(each: pl.Expr) -> pl.Expr:
+        millis = parse_millis(each, java, joda=True)
+        if has_zone:
+            return datetimes.at_instant(millis, name)
+        return datetimes.at_wall(deferred(partial(_if_in_range, java), [each, millis], pl.Int64()), name)
+
+    parsed = polars("ToDate", DATETIME, parse, text)
     return _required(parsed, text, f"ToDate got text that does not fit the format '{pattern}'.")
+
+
+def _if_in_range(pattern: str, text: pl.Expr, millis: pl.Expr) -> pl.Expr:
+    """The parser carries February 30 into March. Printing the time again shows whether it kept the text's numbers."""
+    whole_seconds = re.sub(f"{_QUOTED}|S.*|y+", lambda found: found[1] or "yyyy" * (found[0][0] == "y"), pattern)
+    given, kept = (each.str.extract_all("[0-9]+") for each in (text, format_millis(millis, whole_seconds)))
+    # Only a number's last two digits count, so a year may be short.
+    ending = pl.element().str.zfill(2).str.tail(2)
+    return pl.when(given.list.head(kept.list.len()).list.eval(ending) == kept.list.eval(ending)).then(millis)
 
 
 def check_zone(name: str) -> str:

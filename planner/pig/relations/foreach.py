@@ -13,7 +13,7 @@ from planner.pig.syntax.schemas import declared
 from planner.pig.values import bags
 from planner.pig.values.bags import Elements
 from planner.pig.values.casts import cast, completed, implicit
-from planner.pig.values.types import LONG, NULL, REST, Bag, Map, Tuple
+from planner.pig.values.types import BYTEARRAY, LONG, NULL, OPEN, REST, Bag, Map, Tuple
 from planner.pig.values.value import Row, Value, field_at, pack, prefixed, storable, unpack
 from planner.plan.expressions import Column
 from planner.plan.operators import Generate, Operator
@@ -83,7 +83,9 @@ def _outputs(generate: Node, binder: Binder) -> list[_Output]:
         if flatten and (len(values) > 1 or values[0].type is REST):
             values = [pack(values)]
         elif flatten and isinstance(values[0].type, Map):
-            values = [entries(values[0])]
+            pairs = entries(values[0])
+            # To Pig, the entries of an untyped map have no schema, so AS may name any number of fields.
+            values = [cast(pairs, Bag(OPEN)) if schema and values[0].type.value is BYTEARRAY else pairs]
         outputs.append(_Output(values, flatten, schema and declared(schema.children, NULL)))
     return outputs
 

@@ -11,7 +11,7 @@ from planner.functions import call
 from planner.pig.values.types import REST, Tuple, check_names
 from planner.pig.values.value import Row, Value, as_row, row_type
 from planner.plan.expressions import Column, Expr, Literal
-from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project
+from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project, Sort, Window, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,14 @@ def as_columns(plan: Operator, values: Sequence[Value]) -> tuple[Project, Row]:
     columns = [Column(name, value.expr.type) for name, value in zip(names, values, strict=True)]
     pairs = list(zip(columns, values, strict=True))
     return Project(plan, {c: v.expr for c, v in pairs}), tuple(Value(c, v.type, v.name) for c, v in pairs)
+
+
+def has_reducer(plan: Operator) -> bool:
+    """Whether Pig would need more than map tasks."""
+    return any(
+        isinstance(node, Aggregate | Sort | Window) or (isinstance(node, Join) and not node.broadcast)
+        for node in walk(plan)
+    )
 
 
 def columns_of(values: Sequence[Value]) -> tuple[Column, ...]:

@@ -7,7 +7,7 @@ from planner.binder.plans import WHOLE_PARTITION, numbered
 from planner.errors import SemanticError
 from planner.functions import call, window_call
 from planner.pig.expressions import Binder
-from planner.pig.relations.relation import Reading, Relation, as_columns, columns_of
+from planner.pig.relations.relation import Reading, Relation, as_columns, columns_of, has_reducer
 from planner.pig.scope import Scope
 from planner.pig.syntax.parser import Node
 from planner.pig.values.casts import cast, implicit
@@ -15,6 +15,8 @@ from planner.pig.values.types import DOUBLE, INT, LONG
 from planner.pig.values.value import Row, Value
 from planner.plan.expressions import FALSE, Column, Expr, Literal, SortKey, WindowCall
 from planner.plan.operators import Aggregate, Filter, Limit, Operator, Sort, Window
+
+_MOST_SORTED = 100_000
 
 
 def kept(source: Relation, scope: Scope, test: Callable[[Binder], Expr]) -> Relation:
@@ -59,7 +61,11 @@ def limit(source: Relation, amount: Node, scope: Scope) -> Relation:
     if isinstance(count, Literal):
         if count.value is None or count.value < 0:
             raise SemanticError("The count of LIMIT must be 0 or more.")
-        return Relation.of(Limit(reading.plan(), min(count.value, 2**32 - 1)), reading.row)
+        first, row = as_columns(Limit(reading.plan(), min(count.value, 2**32 - 1)), reading.row)
+        # Pig gathers the map tasks' first rows through a shuffle, which sorts them, and scripts come to rely on that.
+        if count.value <= _MOST_SORTED and not has_reducer(first):
+            return Relation.of(Sort(first, tuple(map(SortKey, first.output))), row)
+        return Relation.of(first, row)
     if not count.columns.isdisjoint(columns_of(reading.row)):
         raise SemanticError("The count of LIMIT may use constants and scalars, but not the relation's own fields.")
     plan = numbered(reading.plan(), ())

@@ -51,4 +51,4 @@ def store(location: str, using: FunctionSpec, relation: Relation, alias: str, sc
 
 
 def _unknown(using: FunctionSpec, verb: str, known: list[str]) -> SemanticError:
-    return UnsupportedError(f"{unknown_function(using, known).message} {verb} can use {', '.join(known)}.")
+    return UnsupportedError(f"{unknown_function(using, ()).message} {verb} can use {', '.join(known)}.")

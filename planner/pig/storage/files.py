@@ -13,10 +13,11 @@ from formats.types import Field
 from planner.binder import QueryContext
 from planner.errors import SemanticError
 from planner.pig.actions import Output
+from planner.pig.relations.relation import has_reducer
 from planner.pig.scope import Host, Scope
 from planner.pig.values.types import Tuple
 from planner.plan.expressions import Column
-from planner.plan.operators import Aggregate, Join, Operator, Scan, Sort, Window, Write, WriteTarget, walk
+from planner.plan.operators import Operator, Scan, Write, WriteTarget
 from planner.settings.warehouse import resolve_path
 
 _numbers = count(1)
@@ -82,14 +83,11 @@ def to_directory(
     extra_files: Mapping[str, str] | None = None,
 ) -> Output:
     fields = tuple(Field(column.name, column.type) for column in rows.output)
-    reduced = any(
-        isinstance(node, Aggregate | Sort | Window) or (isinstance(node, Join) and not node.broadcast)
-        for node in walk(rows)
-    )
+    prefix = "part-r-" if has_reducer(rows) else "part-m-"
     with request.scope.host.context() as context:
         location = resolve_path(request.location, context.settings)
     table = Table("", request.location, fields, location=location, storage=storage)
-    target = WriteTarget(table, overwrite=True, directory=True, file_prefix="part-r-" if reduced else "part-m-")
+    target = WriteTarget(table, overwrite=True, directory=True, file_prefix=prefix)
 
     def write(rows: Operator, context: QueryContext) -> Write:
         return Write(rows, target)

@@ -1,16 +1,25 @@
 """One statement's text to its tree."""
 
 import re
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol
 
-from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 
 from planner.errors import ParseError, UnsupportedError
 from planner.pig.syntax.script import Source
 
-Node: TypeAlias = Tree[Any]
+
+class Node(Protocol):
+    """Lark's tree. `data` names its rule, which says what its children are: nodes, tokens or None."""
+
+    data: str
+    children: list[Any]
+
+    def scan_values(self, pred: Callable[[Any], bool]) -> Iterator[Any]: ...
+
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _UNSUPPORTED = {

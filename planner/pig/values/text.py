@@ -7,8 +7,8 @@ import polars as pl
 from formats import types
 from formats.conform import struct_where
 from formats.values import floats, text
-from formats.values.batches import deferred, except_where
-from planner.functions.collections.constructors import distinct_entries
+from formats.values.batches import deferred, over_batches
+from formats.values.maps import distinct_entries
 from planner.pig.values import datetimes
 from planner.pig.values.types import (
     BIGDECIMAL,
@@ -67,9 +67,7 @@ def split_fields(line: pl.Expr, delimiter: str) -> pl.Expr:
 def from_text(field: pl.Expr, kind: PigType, zone: str) -> pl.Expr:
     """Text that is not a value of the type gives null."""
     if kind in (INT, LONG):
-        plain = field.cast(kind.hive.dtype, strict=False)
-        rare = plain.is_null() & field.is_not_null()
-        return except_where(rare, lambda odd: _unusual_integer(odd, kind), [field], plain, kind.hive.dtype)
+        return over_batches(lambda fields: _integers(fields, kind), [field], kind.hive.dtype)
     if kind in (FLOAT, DOUBLE):
         return floats.parse_float(field, kind.hive.dtype)
     if kind is BOOLEAN:
@@ -83,11 +81,14 @@ def from_text(field: pl.Expr, kind: PigType, zone: str) -> pl.Expr:
     return field
 
 
-def _unusual_integer(field: pl.Expr, kind: PigType) -> pl.Expr:
-    bare = field.str.strip_chars(BLANKS)
+def _integers(fields: pl.Series, kind: PigType) -> pl.Series:
+    plain = fields.cast(kind.hive.dtype, strict=False)
+    if plain.null_count() == fields.null_count():
+        return plain
+    bare = pl.when(pl.lit(plain).is_null()).then(pl.lit(fields)).str.strip_chars(BLANKS)
     bare = bare.str.strip_suffix("L").str.strip_suffix("l") if kind is LONG else bare
     whole = floats.parse_float(bare, pl.Float64()).cast(kind.hive.dtype, strict=False)
-    return pl.coalesce(bare.cast(kind.hive.dtype, strict=False), whole)
+    return pl.select(pl.coalesce(pl.lit(plain), bare.cast(kind.hive.dtype, strict=False), whole)).to_series()
 
 
 def _nested(field: pl.Expr, kind: Tuple | Bag | Map, zone: str) -> pl.Expr:

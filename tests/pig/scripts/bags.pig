@@ -54,6 +54,10 @@ DUMP X;
 --| (a,k,1)
 --| (a,j,two)
 --| (c,k,(4,5))
+X = FOREACH (FILTER N BY id == 'a') GENERATE FLATTEN(m) AS key;
+DUMP X;
+--| (k)
+--| (j)
 A = FILTER N BY id == 'a';
 X = FOREACH A {
     low = FILTER b BY n <= t.n;

@@ -104,6 +104,11 @@ X = LIMIT (ORDER P BY score) 2;
 DUMP X; -- in order
 --| (cyd,red,,0.5)
 --| (dee,,3,)
+X = LIMIT T 3;
+DUMP X; -- in order
+--| (,Nowhere)
+--| (green,Rome)
+--| (red,Oslo)
 R = RANK P BY score DESC;
 D = RANK P BY score DESC DENSE;
 N = RANK P;

@@ -30,6 +30,10 @@ X = FOREACH one GENERATE STRSPLIT(s), STRSPLIT('a,b,,', ','), STRSPLIT('a,b,,', 
     STRSPLIT(none), STRSPLITTOBAG(s, 'i'), TOKENIZE(s, 'ai'), FLATTEN(STRSPLIT('4:x', ':')) AS (a:int, b:chararray, c);
 DUMP X;
 --| ((Pig,Latin),(a,b),(a,b,,),b,c,,{(P),(g Lat),(n)},{(P),(g L),(t),(n)},4,x,)
+DEFINE digest HiveUDF('hex');
+X = FOREACH one GENERATE digest(s), ToDate('1/2/99 3:04:05.6', 'd/M/yy H:mm:ss.S'), ToDate('20240229', 'yyyyMMdd');
+DUMP X;
+--| (506967204C6174696E,1999-02-01T03:04:05.600+01:00,2024-02-29T00:00:00.000+01:00)
 
 D = FOREACH one GENERATE ToDate('2024-01-31T23:30:05.5-03:00') AS a, ToDate('30/03/2024 12', 'dd/MM/YYYY HH') AS b, n;
 X = FOREACH D GENERATE a, b, ToDate(0L), ToDate('2024-07-01', 'yyyy-MM-dd', '+05:30'), GetYear(a), GetDay(a), GetHour(b),
