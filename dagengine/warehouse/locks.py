@@ -13,33 +13,40 @@ from typing import TypeVar
 from dagengine.errors import CancelledError
 from dagengine.warehouse.errors import LockTimeoutError
 from dagengine.warehouse.state import Lock, State
+from dagengine.warehouse.turns import Turn
 from planner.settings import Settings
 from planner.settings.warehouse import LOCK_TIMEOUT
 
 T = TypeVar("T")
 
-# How long a new reader stands back for a waiting change, which a steady stream of readers would otherwise starve.
+# How long a new reader stands back for a waiting change, which other processes' readers would otherwise starve.
 _COURTESY_SECONDS = 1.0
+_TURN_SECONDS = 0.1  # between two looks at a cancel, while it is another's turn
 
 
 class Locks:
     """Tables go by their full names. Closing what a method returns releases it."""
 
-    def __init__(self, state: State, settings: Settings, cancelled: threading.Event) -> None:
+    def __init__(self, state: State, warehouse: str, settings: Settings, cancelled: threading.Event) -> None:
         self._state = state
+        self._warehouse = warehouse  # tells its turns from those of another in this process
         self._settings = settings
         self._cancelled = cancelled
 
-    def read(self, table: str, give_way: bool) -> Lock:
-        name = self._name(table)
-        has_queue = give_way and self._state.may_be_locked(f"{name}.queue")
-        if has_queue and (
-            queue := self._poll(lambda: self._state.try_lock(f"{name}.queue", shared=True), _COURTESY_SECONDS)
-        ):
-            queue.close()
-        return self._wait(
-            lambda: self._state.try_lock(f"{name}.use", shared=True), f"table {table}, which is being changed"
-        )
+    def read(self, table: str, give_way: bool) -> ExitStack:
+        name, what = self._name(table), f"table {table}, which is being changed"
+        with ExitStack() as held:
+            # Even one that holds other tables waits its turn: a change that waits for it runs out of patience.
+            turn = held.enter_context(closing(self._turn([table], changes=False, gives_way=True)))
+            self._wait(lambda: turn.wait(_TURN_SECONDS) or None, what)
+            has_queue = give_way and self._state.may_be_locked(f"{name}.queue")
+            if has_queue and (
+                queue := self._poll(lambda: self._state.try_lock(f"{name}.queue", shared=True), _COURTESY_SECONDS)
+            ):
+                queue.close()
+            held.callback(self._wait(lambda: self._state.try_lock(f"{name}.use", shared=True), what).close)
+            turn.succeeded()
+            return held.pop_all()
 
     def knows(self, table: str) -> bool:
         """Say whether the table can be locked without creating a file, as every table can that was created here."""
@@ -50,17 +57,24 @@ class Locks:
         names = [f"{self._name(table)}.use" for table in sorted(tables)]
         names += self._reservations(table for table in tables if table not in reserved)
         queues = {f"{self._name(table)}.queue" for table in tables}
-        with ExitStack() as places_in_queue:
+        with ExitStack() as held, ExitStack() as places_in_queue:
+            # Those ahead may be waiting for the caller's reservation.
+            turn = held.enter_context(closing(self._turn(tables, changes=True, gives_way=not reserved)))
 
             def attempt() -> ExitStack | None:
-                if not (held := self._try_all(names)):
+                if not turn.wait(_TURN_SECONDS):
+                    return None
+                if not (locks := self._try_all(names)):
+                    turn.failed()
                     for name in list(queues):
                         if place := self._state.try_lock(name):
                             places_in_queue.enter_context(closing(place))
                             queues.remove(name)
-                return held
+                return locks
 
-            return self._wait(attempt, f"{_listed(tables)}, which a running statement or an unread result is using")
+            held.push(self._wait(attempt, f"{_listed(tables)}, which a running statement or an unread result is using"))
+            turn.succeeded()
+            return held.pop_all()
 
     def try_reserve(self, tables: Collection[str]) -> ExitStack | None:
         """Keep other changes out of tables while still letting readers in."""
@@ -79,6 +93,9 @@ class Locks:
     def own(self, name: str) -> Lock:
         """Take a lock that others only ever hold for a moment, to see whether its owner lives."""
         return self._wait(lambda: self._state.try_lock(name), f"the lock {name}")
+
+    def _turn(self, tables: Iterable[str], changes: bool, gives_way: bool) -> Turn:
+        return Turn((f"{self._warehouse}/{table}" for table in tables), changes, gives_way)
 
     def _try_all(self, names: Iterable[str]) -> ExitStack | None:
         with ExitStack() as held:

@@ -46,11 +46,11 @@ class Warehouse(Lookup):
 
             self._server, self._state = server_for(settings, self.root), ServerState(server_for(settings, self.root))
         self._real_state = self._state
-        self.locks = self.real_locks = Locks(self._state, settings, cancelled)
+        self.locks = self.real_locks = Locks(self._state, self.places.state, settings, cancelled)
         if self.is_overlay:
             self.places = Overlay(self.root, os.path.realpath(settings[OVERLAY]))
             self._state = DirectoryState(self.places.state)
-            self.locks = Locks(self._state, settings, cancelled)
+            self.locks = Locks(self._state, self.places.state, settings, cancelled)
         self._buckets: set[str] = set()  # that this session has used
         self._metastore: Metastore | None = None
         self._temporary_tables: Metastore | None = None
