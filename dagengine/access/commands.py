@@ -86,7 +86,9 @@ class CommandCheck:
         match command:
             case create.CreateDatabase(name, if_not_exists=True) if name in session.warehouse.databases():
                 pass
-            case create.CreateTable(location=None):
+            case create.CreateTable(location=location):
+                if location is not None:
+                    user.check_outside("give a LOCATION")
                 user.check_properties([*command.properties, *command.storage.properties])
                 self._sees_parents(command.constraints)
                 if command.like:
@@ -134,7 +136,9 @@ class CommandCheck:
             case alter.AlterTable(target, change):
                 self._owns(target.table)
                 self._may_change(change)
-            case partitions.AddPartitions(target, partitions=added) if all(place is None for _, place in added):
+            case partitions.AddPartitions(target, partitions=added):
+                if any(location is not None for _, location in added):
+                    self._user.check_outside("give a LOCATION")
                 self._requires(target.table, "INSERT")
             case partitions.ExchangePartition(target, source):
                 self._owns(target.table, source)

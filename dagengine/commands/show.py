@@ -22,6 +22,7 @@ from formats.types import Field
 from planner import functions
 from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.commands import show
+from planner.patterns import NamePattern
 from planner.settings import KNOWN, tables
 
 _THRIFT_TYPES = {
@@ -44,10 +45,10 @@ def _matching(names: Iterable[str], pattern: str | None, wildcards: bool = True)
         return sorted(names)
     expression = "|".join(part.strip() for part in pattern.split("|"))
     try:
-        compiled = re.compile(re.sub(r"\*+", ".*", expression) if wildcards else pattern, re.IGNORECASE)
-    except re.error as error:
+        compiled = NamePattern(re.sub(r"\*+", ".*", expression) if wildcards else pattern)
+    except ValueError as error:
         raise SemanticError(f"Invalid pattern '{pattern}': {error}. Use * for any text and | for a choice.") from None
-    return sorted(filter(compiled.fullmatch, names))
+    return sorted(filter(compiled.matches, names))
 
 
 @handler.register

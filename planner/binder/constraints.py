@@ -1,7 +1,9 @@
 """The constraints that bear on an INSERT: DEFAULT, NOT NULL and CHECK."""
 
+from dataclasses import replace
+
 from formats.table import DEFAULT_PARTITION, Table
-from formats.types import STRING, Field
+from formats.types import PRIMITIVES, STRING, Field
 from planner.binder.context import Environment
 from planner.binder.expressions import NULL, ExpressionBinder
 from planner.binder.scopes import Source
@@ -16,7 +18,8 @@ from planner.settings import language
 def default_value(table: Table, field: Field, env: Environment) -> Expr:
     for constraint in table.constraints:
         if constraint.kind == "DEFAULT" and constraint.enabled and constraint.columns == (field.name,):
-            return cast(ExpressionBinder((), env).bind(parse_expression(constraint.expression or "")), field.type)
+            binder = ExpressionBinder((), _unshadowed(env))
+            return cast(binder.bind(parse_expression(constraint.expression or "")), field.type)
     return NULL
 
 
@@ -29,7 +32,7 @@ def checked(plan: Operator, target: WriteTarget, env: Environment) -> Operator:
     values: dict[str, Expr] = {column.name: column for column in plan.output}
     for field, text in zip(table.partition_columns, target.static_partition, strict=False):
         values[field.name] = cast(Literal(None if text == DEFAULT_PARTITION else text, STRING), field.type)
-    binder = ExpressionBinder((Source.of(table.name, values.items()),), env)
+    binder = ExpressionBinder((Source.of(table.name, values.items()),), _unshadowed(env))
     tests = {}
     for constraint in enabled:
         if constraint.kind == "CHECK":
@@ -39,3 +42,12 @@ def checked(plan: Operator, target: WriteTarget, env: Environment) -> Operator:
             tests |= {f"NOT NULL constraint on {name}": call("isnotnull", values[name]) for name in constraint.columns}
     messages = {what: Literal(f"A row for {table.full_name} breaks the {what}.", STRING) for what in tests}
     return filtered(plan, [call("enforce_constraint", holds, messages[what]) for what, holds in tests.items()])
+
+
+def _unshadowed(env: Environment) -> Environment:
+    """A constraint is its table's, so the writer's macro must not stand in for, say, length() or current_user()."""
+    context = env.context
+    macros = {
+        name: macro for name, macro in context.macros.items() if not (name in PRIMITIVES or context.function(name))
+    }
+    return replace(env, context=replace(context, macros=macros))

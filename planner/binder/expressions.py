@@ -18,6 +18,7 @@ from planner.binder.subqueries import bind_subquery
 from planner.errors import StatementError, did_you_mean
 from planner.functions import call, cast
 from planner.hiveql.syntax import AllColumns, Invocation, TypedLiteral
+from planner.patterns import NamePattern
 from planner.plan.expressions import FALSE, TRUE, Column, Expr, Literal
 from planner.settings import language
 
@@ -131,7 +132,7 @@ class ExpressionBinder:
                 raise error(node.expression, message, 10002)
         return call(".", self.bind(base), Literal(name, STRING))
 
-    def star(self, node: exp.Expr, pattern: re.Pattern[str] | None = None, table: str | None = None) -> list[Starred]:
+    def star(self, node: exp.Expr, pattern: NamePattern | None = None, table: str | None = None) -> list[Starred]:
         table = table or node.args.get("table")
         sources = [source for source in self.scope if table is None or source.alias == table]
         if table is not None and not sources:
@@ -141,10 +142,10 @@ class ExpressionBinder:
             (source.alias, name, self._read(node, name, value))
             for source in sources
             for name, value in source.starred
-            if pattern is None or pattern.fullmatch(name)
+            if pattern is None or pattern.matches(name)
         ]
         if not columns:
-            raise error(node, f"Invalid column reference '{pattern.pattern if pattern else '*'}': none match.", 10002)
+            raise error(node, f"Invalid column reference '{pattern.text if pattern else '*'}': none match.", 10002)
         if self.env.expansion and not any(source.repeated for source in sources):
             self.env.expansion.replace(node, ", ".join(quoted(alias, name) for alias, name, _ in columns))
         return columns
@@ -160,8 +161,8 @@ class ExpressionBinder:
         if not isinstance(name, exp.Identifier) or re.fullmatch(r"\w+", name.this):
             return None
         try:
-            pattern = re.compile(name.meta["token"].text, re.IGNORECASE)
-        except re.error as problem:
+            pattern = NamePattern(name.meta["token"].text)
+        except ValueError as problem:
             raise error(node, f"Invalid column reference `{name.this}`: {problem}.", 10002) from None
         return self.star(node, pattern, node.this.this if qualified else None)
 
@@ -169,6 +170,8 @@ class ExpressionBinder:
         name, context = node.args["this"], self.env.context
         if node.args.get("over"):
             return self._window(node)
+        if name == "in_file":  # even as a macro, since a view or a constraint keeps the name and outlives the macro
+            context.rights.check_outside("read a file with in_file")
         if macro := context.macros.get(name):
             return self._macro(node, macro, self.arguments(node.expressions))
         if name == "grouping":
@@ -187,8 +190,6 @@ class ExpressionBinder:
             from planner.functions import names
 
             raise error(node, f"Invalid function '{name}'.{did_you_mean(name, [*names(), *context.macros])}", 10011)
-        if entry.name == "in_file":
-            context.rights.check_outside("read a file with in_file")
         if node.args.get("distinct"):
             raise error(node, f"DISTINCT is for aggregate functions, and {name} is not one.")
         return call(entry, *self.arguments(node.expressions), context=self.env.state.functions)

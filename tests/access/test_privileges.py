@@ -243,6 +243,34 @@ def test_a_view_runs_no_script_for_a_user(users):
     assert allowed(users.ann, "SELECT * FROM v") == []
 
 
+def test_a_macro_cannot_stand_in_for_a_function_in_a_constraint(users):
+    users.admin("""CREATE TABLE notes (a string CHECK (length(a) < 4), who string DEFAULT current_user());
+        GRANT INSERT ON notes TO USER ann""")
+    users.ann("CREATE TEMPORARY MACRO length(x string) 0; CREATE TEMPORARY MACRO current_user() 'bo'")
+    with pytest.raises(HiveError, match="breaks the CHECK"):
+        users.ann("INSERT INTO notes (a) VALUES ('too long')")
+    users.ann("INSERT INTO notes (a) SELECT length('abc')")
+    assert users.admin("SELECT * FROM notes") == ["0\tann"]
+
+
+def test_a_macro_cannot_hide_a_path_in_what_an_administrator_runs_later(users, tmp_path):
+    users.ann("CREATE TEMPORARY MACRO in_file(a string, b string) true")
+    statements = f"""
+        CREATE VIEW lab.v AS SELECT In_File('a', '{tmp_path}/file')
+        CREATE TABLE lab.t (a string CHECK (in_file(a, '{tmp_path}/file')))"""
+    assert allowed(users.ann, statements) == []
+
+
+@pytest.mark.parametrize(
+    "statement", ["SHOW COLUMNS IN t LIKE '{}'", "SET hive.support.quoted.identifiers=none; SELECT `{}` FROM t"]
+)
+def test_a_pattern_that_would_stall_every_session_is_given_up(hive, monkeypatch, statement):
+    monkeypatch.setattr("planner.patterns._SECONDS", 0.01)
+    hive(f"CREATE TABLE t ({'a' * 100} int)")
+    with pytest.raises(HiveError, match="takes too long"):
+        hive(statement.format("(a|aa)+[0-9]"))
+
+
 def test_a_databases_owner_cannot_rewrite_an_administrators_view(users):
     users.admin("ALTER DATABASE lab SET OWNER USER ann; CREATE VIEW lab.v AS SELECT 1 AS a")
     assert allowed(users.ann, "ALTER VIEW lab.v AS SELECT 2 AS a\nDROP VIEW lab.v") == ["DROP VIEW lab.v"]
