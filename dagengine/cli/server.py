@@ -63,6 +63,7 @@ def run(options: Namespace) -> int:
         print(*lines, f"Connect with this, or with the same options to beeline:\n  {command}", sep="\n", flush=True)
         while not stopped.wait(0.2):  # a signal that reaches another thread does not wake this one
             pass
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # another Ctrl-C does not wait for statements to stop
     return 0
 
 

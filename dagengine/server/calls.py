@@ -1,6 +1,7 @@
 """HiveServer2's calls, as one connection makes them. Each method has the name of its call."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -41,9 +42,12 @@ class Calls:
         self.users: set[User] = set()  # who has logged in on this connection
         self._service, self._transport, self._address = service, transport, address
         self._opened: list[ClientSession] = []
+        self._logins = ExitStack()
 
     def log_in(self, name: str, password: str) -> User:
-        self.users.add(user := self._service.logins.log_in(name, password, self._address))
+        if (user := self._service.logins.log_in(name, password, self._address)) not in self.users:
+            self._logins.enter_context(self._service.connected(user))
+            self.users.add(user)
         return user
 
     def answer(self, name: str, request: Any) -> bytes:
@@ -63,8 +67,9 @@ class Calls:
 
     def close(self) -> None:
         """As in Hive, a session ends with the connection that opened it."""
-        while self._opened:
-            self._service.close(self._opened.pop())
+        with self._logins:
+            while self._opened:
+                self._service.close(self._opened.pop())
 
     def OpenSession(self, request: Any) -> Any:
         sasl = self._transport.framed

@@ -21,3 +21,7 @@ class Limits:
     def user_sessions(self) -> int:
         """For one user who is no administrator."""
         return max(1, self.sessions // 2)
+
+    @property
+    def user_connections(self) -> int:
+        return 2 * self.user_sessions

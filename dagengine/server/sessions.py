@@ -2,13 +2,14 @@
 
 import hmac
 import threading
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from dagengine.access import Logins, User, UserSession
+from dagengine.access import LoginError, Logins, User, UserSession
 from dagengine.result import Result
 from dagengine.scripts import use_database
 from dagengine.server.failures import Failure
@@ -37,8 +38,10 @@ class ClientSession:
         def work(on_run: OnRun) -> Result:
             with ExitStack() as restore:
                 for name, value in settings.items():
-                    restore.callback(self._restore, name, dict(session.settings).get(name))
+                    before = dict(session.settings)
                     session.set(name, value)
+                    for changed, _ in set(session.settings) - before.items():  # `name` may be an alias
+                        restore.callback(self._restore, changed, before.get(changed))
                 return for_client(session.execute(sql, on_run=on_run))
 
         return self.submit(work, timeout)
@@ -92,7 +95,21 @@ class Service:
     database: str | None = None
     limits: Limits = field(default_factory=Limits)
     sessions: dict[bytes, ClientSession] = field(default_factory=dict, init=False)
+    _connections: Counter[str] = field(default_factory=Counter, init=False)  # by user
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    @contextmanager
+    def connected(self, user: User) -> Iterator[None]:
+        """Count a connection as the user's. One without a session would otherwise stay, uncounted, until it is idle."""
+        with self._lock:
+            if (own := self._connections[user.name]) >= self.limits.user_connections and not user.administrator:
+                raise LoginError(f"{user.name} has {own} connections, which is the limit for one user. Close some.")
+            self._connections += Counter([user.name])
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._connections -= Counter([user.name])
 
     def open(self, user: User, configuration: Mapping[str, str]) -> ClientSession:
         """`configuration` is a JDBC URL's: `use:database`, `set:hiveconf:x`, `set:hivevar:x`, or a setting's name."""
@@ -125,7 +142,7 @@ class Service:
         opened = self.sessions.get(identifier.guid) if identifier else None
         if not (opened and opened.session.user in users and _proves(identifier, opened.id)):
             raise Failure("Invalid SessionHandle: the session was closed, or is not yours.")
-        self.logins.check_current(opened.session.user)
+        self._check_login(opened)
         return opened
 
     def find_operation(self, handle: Any, users: set[User]) -> tuple[ClientSession, Operation]:
@@ -133,8 +150,16 @@ class Service:
         for opened in list(self.sessions.values()) if identifier else ():
             operation = opened.operations.get(identifier.guid)
             if operation and opened.session.user in users and _proves(identifier, operation.id):
+                self._check_login(opened)
                 return opened, operation
         raise Failure("Invalid OperationHandle: the operation was closed, or is not yours.")
+
+    def _check_login(self, opened: ClientSession) -> None:
+        try:
+            self.logins.check_current(opened.session.user)
+        except LoginError:
+            self.close(opened)
+            raise
 
 
 def _proves(given: Any, own: Any) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from dagengine.server import protocol
 from dagengine.server.failures import Failure
 from dagengine.server.protocol import State, idl
-from tests.server.running import ENDLESS, eventually, numbers, rows, running, start
+from tests.server.running import ENDLESS, PASSWORD, eventually, numbers, rows, running, start
 
 
 def fetch(client, about, count, orientation=protocol.FETCH_NEXT):
@@ -47,6 +47,34 @@ def test_sessions_keep_their_own_state(server):
         engine = "SELECT '${hiveconf:hive.execution.engine}'"
         answers = [rows(one, engine, {"hive.execution.engine": "tez"}), rows(one, engine), rows(other, engine)]
         assert answers == [[("tez",)], [("mr",)], [("tez",)]]
+
+
+def test_a_statements_own_settings_leave_the_sessions_as_they_were(server):
+    with server.client("ann") as ann:
+        rows(ann, "SET mapreduce.job.reduces=3")
+        for alias in ("mapred.reduce.tasks", "hiveconf:mapreduce.job.reduces"):
+            assert rows(ann, "SET mapreduce.job.reduces", {alias: "5"}) == [("mapreduce.job.reduces=5",)]
+            assert rows(ann, "SET mapreduce.job.reduces") == [("mapreduce.job.reduces=3",)]
+
+
+def test_a_removed_user_loses_the_session_and_its_unread_rows(server, logins):
+    logins.accounts.add("leaver", PASSWORD)
+    with server.client("leaver") as client:
+        about = start(client, "SELECT 1")
+        logins.accounts.remove("leaver")
+        with pytest.raises(Failure, match="has changed"):
+            fetch(client, about, 1)
+        assert not server.service.sessions
+
+
+def test_one_user_cannot_take_every_connection(tmp_path, logins):
+    with running(tmp_path, logins, sessions=2) as server, ExitStack() as held:
+        for _ in range(2):
+            client = held.enter_context(server.client("ann"))
+            client.call("CloseSession", idl.SessionRequest(client.session))
+        with pytest.raises(Failure, match="ann has 2 connections"):
+            server.client("ann")
+        assert rows(held.enter_context(server.client()), "SELECT 1") == [(1,)]
 
 
 def test_an_unread_result_holds_no_lock_and_can_be_rewound(server):
