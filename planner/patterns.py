@@ -1,8 +1,10 @@
 """A user's regular expression over the names of tables, columns or functions."""
 
+import os
+
 from planner.errors import SemanticError
 
-_SECONDS = 1.0  # for one name
+_SECONDS = 3.0 * (os.cpu_count() or 1)  # for one name. `regex` counts the processor time of all our threads
 
 
 class NamePattern:

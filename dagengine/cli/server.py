@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import shlex
 import signal
 import threading
@@ -14,6 +15,7 @@ from dagengine.cli.options import open_session, positive, session_settings
 from dagengine.server.limits import Limits
 
 _PORT, _WEBHCAT_PORT = 10000, 50111
+_STOP_SECONDS = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -64,7 +66,16 @@ def run(options: Namespace) -> int:
         while not stopped.wait(0.2):  # a signal that reaches another thread does not wake this one
             pass
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # another Ctrl-C does not wait for statements to stop
+        deadline = threading.Timer(_STOP_SECONDS, _abandon)
+        deadline.daemon = True
+        deadline.start()
     return 0
+
+
+def _abandon() -> None:
+    """A function can be stuck inside one value. The next start undoes a cut-off commit and removes what was left."""
+    logging.error("A statement did not stop within %g seconds. Exiting without it.", _STOP_SECONDS)
+    os._exit(1)
 
 
 def _login_options(accounts: Accounts | None) -> list[str]:

@@ -142,6 +142,9 @@ class Client:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
+        except ssl.SSLCertVerificationError as error:
+            advice = "To trust a certificate of your own, add ;sslTrustStore=FILE to the URL."
+            raise Failure(f"Could not trust {self.url}: {error.verify_message}. {advice}", "08S01") from None
         except (OSError, TException, UnicodeError) as error:
             raise Failure(f"Could not talk to {self.url}: {error}", "08S01") from None
 

@@ -141,7 +141,7 @@ def test_tls(tmp_path, logins, certificate):
         with closing(dbapi.connect("localhost", server.port, **login)) as connection, connection.cursor() as cursor:
             cursor.execute("SELECT 2")
             assert cursor.fetchall() == [(2,)]
-        with pytest.raises(Failure, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(Failure, match=r"self.signed.*sslTrustStore"):
             Client(Url.parse(url), "ann", PASSWORD, {})
         with pytest.raises(Failure, match="Could not talk"):
             server.client()
@@ -186,3 +186,25 @@ def test_the_first_start_makes_a_private_password_and_sigterm_ends_it_cleanly(tm
         finally:
             process.kill()
     assert not [*tmp_path.rglob("never"), *tmp_path.rglob("000000_0")]
+
+
+def test_sigterm_ends_the_server_even_if_a_statement_is_stuck(tmp_path):
+    code = """
+import threading
+from dagengine.cli import main, server
+from dagengine.server import sessions
+server._STOP_SECONDS = 0.2
+sessions.for_client = lambda _: print("stuck", flush=True) or threading.Event().wait()
+main.main()"""
+    options = ["--port", "0", "--auth", "none", "--hiveconf", f"hive.metastore.warehouse.dir={tmp_path}"]
+    command = [sys.executable, "-c", code, "server", "--config", tmp_path, *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            with closing(Client(Url.parse(process.stdout.readline().split()[1]), "ann", "", {})) as client:
+                start(client, "SELECT 1")
+                assert "stuck\n" in process.stdout
+                process.send_signal(signal.SIGTERM)
+                assert process.wait(60) == 1
+            assert "did not stop" in process.stderr.read()
+        finally:
+            process.kill()
