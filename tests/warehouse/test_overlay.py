@@ -38,6 +38,7 @@ def everything_in(root):
 )
 def test_an_overlay_sees_its_changes_and_nothing_else_does(session, hive, tmp_path, script, expected):
     hive(SET_UP.format(root=tmp_path))
+    session.history.close()  # or it would be written meanwhile
     before = everything_in(tmp_path)
     settings = {"hive.metastore.warehouse.dir": session.warehouse.root}
     with Session(settings | {"dagengine.warehouse.overlay": str(tmp_path / "overlay")}) as overlay:
