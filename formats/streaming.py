@@ -26,15 +26,8 @@ def stream(request: Request, reader: Reader) -> pl.LazyFrame:
 
     def source(names: list[str] | None, predicate: object, limit: int | None, batch_size: object) -> Piece:
         narrowed = request if names is None else _narrow(request, names)
-        for batch in _in_order(reader(narrowed)):
-            if names:
-                batch = batch[names]
-            if limit is not None:
-                batch = batch.head(limit)
-                limit -= batch.height
-            yield batch
-            if limit == 0:
-                return
+        for batch in first_rows(_in_order(reader(narrowed)), limit):
+            yield batch[names] if names else batch
 
     # Polars would pickle a filter to hand it to the source, which fails if the filter calls Python. This holds it back.
     return register_io_source(source, schema=schema, is_pure=True).map_batches(
@@ -62,6 +55,17 @@ def stream_splits(request: Request, pieces: Callable[[Request, Split], Iterator[
                     yield labelled(request, piece, place)
 
     return stream(request, reader)
+
+
+def first_rows(batches: Iterator[pl.DataFrame], limit: int | None) -> Iterator[pl.DataFrame]:
+    """Keep to the limit that Polars gives a source, and ask for no batch beyond it."""
+    for batch in batches:
+        if limit is not None:
+            batch = batch.head(limit)
+            limit -= batch.height
+        yield batch
+        if limit == 0:
+            return
 
 
 def add_columns(batch: pl.DataFrame, columns: list[pl.Series]) -> pl.DataFrame:

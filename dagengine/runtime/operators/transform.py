@@ -19,6 +19,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from dagengine.errors import CancelledError, ExecutionError
+from formats.streaming import first_rows
 from formats.text import decode_rows, encode_rows
 from formats.types import Field, is_text
 from planner.plan.expressions import Column
@@ -52,14 +53,8 @@ def _is_set(transform: Transform, setting: str) -> bool:
 def _piped(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> pl.LazyFrame:
     def source(_columns: object, _predicate: object, limit: int | None, _size: object) -> Iterator[pl.DataFrame]:
         with closing(_run(frame, transform, cancelled)) as outputs:
-            for output in outputs:
-                batch = decode_rows(output, _fields(transform.columns), transform.output_storage)
-                if limit is not None:
-                    batch = batch.head(limit)
-                    limit -= batch.height
-                yield batch
-                if limit == 0:
-                    return
+            batches = (decode_rows(output, _fields(transform.columns), transform.output_storage) for output in outputs)
+            yield from first_rows(batches, limit)
 
     schema = {column.key: column.type.dtype for column in transform.columns}
     # Only a limit may be pushed into the source: Polars would have to pickle a predicate that calls Python.
