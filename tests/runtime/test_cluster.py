@@ -158,7 +158,8 @@ def test_lost_rows_are_made_again_and_none_comes_twice(session, hive, client, mo
         return submit(self, task, *rest)
 
     monkeypatch.setattr(driver.Cluster, "submit", staged)
-    result = session.execute(f"CREATE TABLE copy AS SELECT id FROM (SELECT id, {key} AS r FROM t DISTRIBUTE BY r) s")
+    shuffled = f"SELECT id, {key} AS r FROM t DISTRIBUTE BY r"
+    result = session.execute(f"CREATE TABLE copy STORED AS PARQUET AS SELECT id FROM ({shuffled}) s")
     assert hive("SELECT count(*), count(DISTINCT id), sum(id) FROM copy") == [f"{ROWS}\t{ROWS}\t{TOTAL}"]
     assert result.record.starts == starts
 
@@ -167,7 +168,7 @@ def test_lost_rows_are_made_again_and_none_comes_twice(session, hive, client, mo
 def test_a_worker_killed_at_any_moment_changes_no_answer(session, hive, client, seed):
     pick = random.Random(seed)
     hive(f"SET hive.execution.engine={pick.choice(['tez', 'mr'])}; SET hive.exec.dynamic.partition.mode=nonstrict")
-    hive("CREATE TABLE p (id BIGINT) PARTITIONED BY (part BIGINT)")
+    hive("CREATE TABLE p (id BIGINT) PARTITIONED BY (part BIGINT) STORED AS PARQUET")
     source = pick.choice(["t", f"(SELECT * FROM (SELECT *, rand() r FROM t DISTRIBUTE BY r) s LIMIT {ROWS})"])
     script = f"""INSERT OVERWRITE TABLE p PARTITION (part) SELECT a.id, b.k % 3 FROM {source} a JOIN t b ON a.id = b.id;
                  SELECT count(*), count(DISTINCT id), sum(id), sum(part) FROM p"""
