@@ -225,7 +225,7 @@ class ExpressionBinder:
         raise error(node, "A window function goes in SELECT or ORDER BY. To filter on one, put it in a subquery.")
 
     def _grouping(self, node: Invocation) -> Expr:
-        raise error(node, "grouping goes in the SELECT, HAVING or ORDER BY of a query with GROUP BY.")
+        return call("grouping", *self.arguments(node.expressions))  # which says that it needs a GROUP BY
 
 
 def binder_over(columns: Iterable[Column], env: Environment) -> ExpressionBinder:

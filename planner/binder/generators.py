@@ -23,7 +23,7 @@ _PRINTED = ScalarFunction("printed", lambda call, args: nullable_display(args[0]
 
 
 def is_table_function(node: exp.Expr, env: Environment) -> bool:
-    if not isinstance(node, Invocation) or node.this in env.context.macros or node.this == "grouping":
+    if not isinstance(node, Invocation) or node.this in env.context.macros:
         return False
     entry = env.function(node)
     return entry is not None and entry.kind == "table"

@@ -3,7 +3,7 @@
 # fmt: off
 FAMILIES: dict[str, str] = {
     "aggregates.basic": (
-        "any_value avg collect_list collect_set count max min sum "
+        "any_value avg collect_list collect_set count grouping max min sum "
     ),
     "aggregates.ngrams": (
         "context_ngrams ngrams "

@@ -21,7 +21,7 @@ from planner.functions.aggregates import primitives
 from planner.functions.aggregates.arguments import check_number
 from planner.functions.calls import call, cast
 from planner.functions.collections.ordering import check_comparable
-from planner.functions.registry import Args, FunctionContext, aggregate
+from planner.functions.registry import Args, FunctionContext, aggregate, generic
 from planner.plan.expressions import AggregateCall, Call, Expr, Literal
 from planner.plan.functions import AggregateFunction, ScalarFunction
 
@@ -136,6 +136,16 @@ def max_(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     2
     """
     return _extreme(primitives.MAX, args[0])
+
+
+@generic("grouping", (1, None))
+def grouping(args: Args, context: FunctionContext) -> Expr:
+    """grouping(key, ...) - A bit for each key of GROUP BY: 1 if the row's grouping set leaves the key out.
+
+    > SELECT grouping(a) FROM (SELECT 'x' AS a) t GROUP BY a WITH ROLLUP HAVING a IS NULL
+    1
+    """
+    raise SemanticError("grouping goes in the SELECT, HAVING or ORDER BY of a query with GROUP BY.")
 
 
 @aggregate("any_value", 1)
