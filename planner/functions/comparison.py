@@ -31,7 +31,7 @@ from formats.types import (
 from formats.values import decimals
 from planner.errors import SemanticError
 from planner.functions.calls import call, cast
-from planner.functions.coercion import as_decimal, comparison_type
+from planner.functions.coercion import as_decimal, common_type, comparison_type
 from planner.functions.folding import fold
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.plan.expressions import FALSE, Call, Column, Expr, Literal, walk
@@ -233,14 +233,24 @@ def is_in(args: Args, context: FunctionContext) -> Expr:
     subject, items = args[0], list(args[1:])
     if isinstance(subject.type, StructType):
         items = [_with_field_names(item, subject.type) for item in items]
-    # Text stays text if the list starts with text, whatever follows.
-    is_text_list = is_text(subject.type) and is_text(items[0].type)
-    operands = comparable("IN", subject, items, STRING if is_text_list else None)
+    # Hive reads a list of one as =. In a longer one, text wins over numbers and times.
+    common = common_type(dict.fromkeys([one.type for one in (subject, *items)])) if len(items) > 1 else None
+    unspelled = _unspelled(subject, items) if common == STRING else None
+    operands = unspelled or comparable("IN", subject, items, common)
     if operands[0].type == VOID:
         return Literal(None, BOOLEAN)
     if len(items) == 1:
         return call("=", *operands)
     return Call(_IN, operands, BOOLEAN)
+
+
+def _unspelled(subject: Expr, items: Sequence[Expr]) -> Args | None:
+    """An integer or a date has one spelling, so a list of such spellings can be read once, and scans can use it."""
+    if subject.type not in (*INTEGERS, DATE) or not all(isinstance(item, Literal) for item in items):
+        return None
+    texts = [cast(item, STRING) for item in items]
+    values = [cast(text, subject.type) for text in texts]
+    return (subject, *values) if [cast(value, STRING) for value in values] == texts else None
 
 
 def _with_field_names(item: Expr, model: StructType) -> Expr:

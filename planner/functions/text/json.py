@@ -57,7 +57,7 @@ def _before(step: str | int) -> str:
 def _flat(steps: Path) -> list[str | int] | None:
     flat = [part for step in steps for part in ([step] if isinstance(step, str) else step)]
     usable = [part for part in flat if part is not None and (isinstance(part, str) or part <= _LAST_SUBSCRIPT)]
-    return usable if flat and usable == flat else None
+    return usable if flat and all(steps) and usable == flat else None
 
 
 def _in_python(documents: pl.Series, path: Path) -> pl.Series:

@@ -18,11 +18,13 @@ def parse_path(path: str) -> Path | None:
     segments = path.split(".")[path[1:2] != "[" :]
     steps: list[Step] = []
     for place, segment in enumerate(segments):
-        if not (place == 0 and segment.startswith(("$[", "["))):
+        at_root_array = place == 0 and segment.startswith(("$[", "["))
+        if not at_root_array:
             if not (key := re.match(r"[\w\-:\s]+", segment, re.ASCII)):
                 return None
             steps.append(key[0])
-        if subscripts := re.findall(r"\[([0-9]{1,10}|\*)\]", segment):
+        # Hive skips a subscript such as ['key'], but still takes the document for an array.
+        if (subscripts := re.findall(r"\[([0-9]{1,10}|\*)\]", segment)) or at_root_array:
             steps.append(tuple(None if subscript == "*" else int(subscript) for subscript in subscripts))
     return tuple(steps)
 

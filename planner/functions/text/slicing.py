@@ -1,11 +1,13 @@
 """Measuring, cutting, joining and padding strings. Positions count characters from 1."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
-from formats.types import BINARY, INT, STRING, VOID, ArrayType, CharType, HiveType, VarcharType, is_text
+from formats.types import BINARY, BOOLEAN, INT, STRING, VOID, ArrayType, CharType, HiveType, VarcharType, is_text
 from formats.values.utf8 import encode_column
+from planner.functions.calls import call
 from planner.functions.signatures import loose, matching, maybe_constant, optional, repeated, scalar
 from planner.functions.text.parameters import AS_TEXT, BYTES, TEXT, as_expr, broadcasting
 from planner.plan.expressions import Call, Expr
@@ -91,7 +93,15 @@ def substr_of_bytes(data: pl.Expr, start: int | pl.Expr, count: int | pl.Expr | 
     return _cut(data.bin.slice, data.bin.size(), start, count)
 
 
-@scalar("concat", AS_TEXT, repeated(AS_TEXT), returns=STRING, aliases=["||"])
+def _spelled(part: Expr) -> Expr:
+    """concat spells a BOOLEAN in lower case, unlike a CAST."""
+    return call("lower", part) if part.type == BOOLEAN else part
+
+
+_PART = replace(AS_TEXT, read=_spelled)
+
+
+@scalar("concat", _PART, repeated(_PART), returns=STRING, aliases=["||"])
 def concat(*parts: pl.Expr) -> pl.Expr:
     """concat(text, ...) - Joins strings, or binaries. NULL if any of them is.
 
