@@ -42,7 +42,7 @@ def load_columns(
     if size > room or not batches:
         return None
     frame = pl.concat(batches)
-    types = {column.name: column.type for column in (*scan.table.columns, *scan.columns)}
+    types = {field.name: field.type for field in scan.table.columns} | {c.name: c.type for c in scan.columns}
     del batches
     return {name: _narrow(frame.drop_in_place(name), types[name], file_bytes) for name in names}
 
@@ -79,7 +79,7 @@ def _distinct(values: pl.Series) -> int:
     values = values.drop_nulls().to_physical()
     if len(values) <= _EXACT_COUNT_ROWS:
         return values.n_unique()
-    return min(values.to_frame().lazy().select(pl.first().approx_n_unique()).collect().item(), len(values))  # type: ignore[no-any-return]
+    return min(values.to_frame().lazy().select(pl.first().approx_n_unique()).collect().item(), len(values))
 
 
 def _smallest(types: Sequence[HiveType], needed: Range) -> HiveType | None:

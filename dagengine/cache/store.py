@@ -23,7 +23,7 @@ _MOST_SOURCES = 1024
 class _Source:
     """Some partitions of a table, as they were at one time."""
 
-    version: Hashable
+    version: object
     reads: Counter[str] = field(default_factory=Counter)
     columns: dict[str, ResidentColumn] = field(default_factory=dict)
     too_large_for: dict[frozenset[str], int] = field(default_factory=dict)  # columns, and a budget that they exceed

@@ -25,7 +25,8 @@ def aggregate_below_joins(plan: Operator, context: RuleContext) -> Operator:
         join = node.child
         exprs: dict[Column, Expr] = {column: column for column in join.output}
         while isinstance(join, Project):
-            join, exprs = join.child, {column: substitute(expr, join.items) for column, expr in exprs.items()}
+            exprs = {column: substitute(expr, join.items) for column, expr in exprs.items()}
+            join = join.child
         if not isinstance(join, Join) or join.condition or not all(expr.deterministic for expr in exprs.values()):
             return node
         return _push(node, join, exprs, context) or node

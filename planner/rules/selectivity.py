@@ -69,7 +69,7 @@ def _share(predicate: Expr, spreads: Mapping[Column, Spread]) -> float:
     if not isinstance(predicate, Call):
         return 0.5
     if isinstance(predicate.function, Lookup):
-        return max(predicate.function.values.sum(), 1) / len(predicate.function.values)
+        return max(float(predicate.function.values.sum()), 1) / len(predicate.function.values)
     args = predicate.args
     subject = _spread_of(args[0], spreads) if args else None
     match predicate.name:

@@ -55,7 +55,7 @@ def _origin(node: Operator, expr: Expr) -> tuple[EdgeInput, Expr] | None:
     while expr.columns and expr.deterministic:
         match node:
             case Project():
-                node, expr = node.child, substitute(expr, node.items)
+                expr, node = substitute(expr, node.items), node.child
             case Filter():
                 node = node.child
             case Join() if node.kind is not JoinKind.FULL and expr.columns <= node.left.produces:

@@ -15,7 +15,7 @@ def apply_filter(frame: pl.LazyFrame, predicate: Expr) -> pl.LazyFrame:
 
 def apply_project(frame: pl.LazyFrame, items: Mapping[Column, Expr]) -> pl.LazyFrame:
     if not items:
-        return frame.drop(pl.all())  # unlike an empty select, this keeps the rows
+        return frame.drop(pl.selectors.all())  # unlike an empty select, this keeps the rows
     frame, exprs = lower_all(frame, list(items.values()))
     named = [expr.alias(column.key) for column, expr in zip(items, exprs, strict=True)]
     if any(isinstance(expr, Column) for expr in items.values()):

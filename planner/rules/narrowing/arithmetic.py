@@ -66,7 +66,7 @@ class Arithmetic:
             numerator, denominator = Decimal(expr.value or 0).as_integer_ratio()
             units = numerator * 10**scale // denominator
             holder = _holder(abs(units))
-            return holder and Scaled(Literal(None if expr.value is None else units, holder), scale, abs(units))
+            return Scaled(Literal(None if expr.value is None else units, holder), scale, abs(units)) if holder else None
         if isinstance(expr.type, DecimalType) and expr in self.bounds:
             return Scaled(Call(UNSCALED, (expr,), BIGINT), scale, self.bounds[expr])
         if is_call(expr, MAKE_DECIMAL.name) or is_widening(expr):
