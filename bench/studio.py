@@ -82,7 +82,7 @@ if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000, help="a multiple of 10,000")
     most = parser.parse_args().rows
-    sizes = {"warm_up": 1000, "small": most // 10, "large": most, "double": 2 * most}
+    sizes = {"warm_up": 1000, "small": most // 10, "large": most, "larger": 2 * most}
     with tempfile.TemporaryDirectory() as name:
         for table, rows in sizes.items():
             make_table(Path(name), table, rows)

@@ -12,6 +12,7 @@ from dagengine.studio import routes
 from dagengine.studio.gate import Gate
 from dagengine.studio.login import ICON, STYLE
 from dagengine.studio.pages import compose, database, queries, query, reports, settings, upload
+from dagengine.studio.parts.picture import load_graphviz
 from formats.errors import HiveError
 
 _PAGES: dict[str, Callable[..., object]] = {
@@ -37,6 +38,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve(gate: Gate, listener: socket.socket, certificate: str | None, key: str | None) -> None:
     """Return when the process is interrupted."""
+    load_graphviz()
     for path, page in _PAGES.items():
         ui.page(path, response_timeout=300)(page)
     ui.add_css(STYLE, shared=True)

@@ -23,6 +23,7 @@ _COMPARISONS = {
 def page() -> None:
     with frame("Compose", "split") as desk:
         Compose(desk)
+        ui.run_javascript('void import("nicegui-aggrid")')  # now, so that the first result need not wait for it
 
 
 class Compose:

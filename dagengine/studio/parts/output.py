@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from nicegui import ui
 
@@ -36,7 +37,7 @@ class Output:
         self._body = box("stack fill")
         ui.timer(0.05, self._watch)
 
-    async def _watch(self) -> None:
+    def _watch(self) -> None:
         job = self._sheet.job
         running, outcomes = job.running, list(job.outcomes)
         if self._seen != (seen := (job, running)):
@@ -49,8 +50,12 @@ class Output:
         tab = str(self.tabs.value)
         if self._shown != (shown := (job, outcome, tab, _stage(outcome, tab, running))):
             self._shown = shown
-            with self._body.clear(), box("stack fill"), reporting():
-                await self._show(job, outcome, tab)
+            with self._body.clear():  # which cancels the last timer, so that a slow drawing does not hold up rows
+                ui.timer(0, partial(self._fill_body, job, outcome, tab), once=True)
+
+    async def _fill_body(self, job: Job, outcome: Outcome | None, tab: str) -> None:
+        with reporting():
+            await self._show(job, outcome, tab)
 
     def _show_ending(self, job: Job, outcomes: list[Outcome]) -> None:
         worth = {

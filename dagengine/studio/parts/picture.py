@@ -6,12 +6,14 @@ from threading import Lock
 from nicegui import run, ui
 
 from dagengine.studio.parts.frame import facts
+from planner.dag.graph import Dag, Vertex
 from planner.dag.record import RunRecord
 from planner.explain import analysis
 from planner.explain.drawing.diagram import draw_diagrams
 from planner.explain.drawing.model import Diagram
 from planner.explain.drawing.timeline import draw_timeline
 from planner.explain.runs import run_facts, vertex_facts
+from planner.plan.operators import Values
 
 _DRAWING = Lock()  # there is one Graphviz
 
@@ -26,6 +28,11 @@ class Picture(ui.element, component="picture.js"):
     def follow(self, record: RunRecord) -> None:
         """Fill each vertex as its tasks finish."""
         ui.timer(0.2, lambda: self.props.update(progress=_progress(record)))
+
+
+def load_graphviz() -> None:
+    """The first drawing compiles it, which would take the cores from a running query."""
+    draw_diagrams([Diagram(Dag("tez", (Vertex("Map 1", Values((), ()), 0),), ()))])
 
 
 async def show_diagrams(diagrams: Sequence[Diagram]) -> Picture:
