@@ -30,6 +30,7 @@ from planner.rules.simplify import inline
 
 # Inlining can double a condition at each subquery, so it stops at this many nodes.
 _LARGEST_INLINED = 200
+_DEEPEST_INLINED = 16  # in a long chain of subqueries, each would otherwise rewrite the conditions of all above it
 
 
 def push_predicates(plan: Operator, context: RuleContext) -> Operator:
@@ -73,9 +74,7 @@ class _Pushdown:
         below, above = [], []
         for predicate in predicates:
             computed = [item for column in predicate.columns if (item := node.items[column]).args]
-            if any(next(islice(walk_expr(item), _LARGEST_INLINED, None), None) for item in computed) or (
-                computed and next(islice(walk_expr(predicate), _LARGEST_INLINED, None), None)
-            ):
+            if computed and (any(map(_is_large, [*computed, predicate])) or _is_deeper(predicate, _DEEPEST_INLINED)):
                 above.append(predicate)
             else:
                 below.extend(conjuncts(inline(predicate, node.items)))
@@ -115,6 +114,14 @@ class _Pushdown:
         )
         done = set(passed)
         return filtered(joined, [part for part in predicates if part not in done])
+
+
+def _is_large(expr: Expr) -> bool:
+    return next(islice(walk_expr(expr), _LARGEST_INLINED, None), None) is not None
+
+
+def _is_deeper(expr: Expr, levels: int) -> bool:
+    return levels == 0 or any(_is_deeper(arg, levels - 1) for arg in expr.args)
 
 
 def _exact(keys: Iterable[Column]) -> Set[Column]:

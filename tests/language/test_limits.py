@@ -31,6 +31,10 @@ LARGE = {
         "SELECT a FROM q150",
         ["170"],
     ),
+    "filtered_subqueries": (
+        f"{'SELECT a - 1 AS a FROM (' * 150}SELECT explode(array(149, 150)) AS a{') x WHERE a > 0' * 150}",
+        ["0"],
+    ),
     "values": (
         "CREATE TABLE v (n BIGINT, d DECIMAL(9,2), s STRING, t TIMESTAMP);"
         f"INSERT INTO v VALUES {joined(',', VALUES_ROW, 10_000)}; SELECT sum(n), sum(d), max(s), max(t) FROM v",
