@@ -122,6 +122,13 @@ def translate(pattern: str, flags: str = "") -> JavaRegex:
     )
 
 
+def enclose(pattern: str) -> str:
+    """Check a pattern, and return it as one group that a larger pattern can hold."""
+    translate(pattern)
+    # A last comment would swallow the parenthesis. A line break ends one, and after (?x) matches nothing.
+    return f"(?:{_unquote(pattern)}" + ("(?x)\n)" if "#" in pattern else ")")
+
+
 def _too_large(pattern: str) -> bool:
     """Polars unrolls counted repeats, and refuses a program that grows past its limit."""
     if not re.search(r"[0-9]\}", pattern):

@@ -28,7 +28,9 @@ from planner.pig.syntax.script import is_complete
         ("X = FOREACH P GENERATE (bigdecimal)hours + 1;", "bigdecimal is not supported"),
         ("X = FOREACH N GENERATE (int)b;", "Cannot cast"),
         ("X = FOREACH (JOIN P BY team, T BY team) GENERATE team;", "Write P::team or T::team"),
-        ("X = JOIN P BY team, P BY team;", "Duplicate schema alias: P::name"),
+        ("X = JOIN P BY team, P BY team;", "P is an input twice. Give it a second alias first: P2 = P;"),
+        ("X = COGROUP P BY team, T BY team, P BY name;", "P is an input twice"),
+        ("X = CROSS T, T;", "T is an input twice"),
         ("X = JOIN P BY score, T BY team;", "Incompatible types in the keys"),
         ("X = JOIN P BY team RIGHT, T BY team USING 'replicated';", "only be inner or LEFT"),
         ("X = CUBE P BY CUBE(team, name);", "CUBE is not supported"),
@@ -58,6 +60,30 @@ def test_a_fault_is_named_before_anything_runs(pig, folder, statement, message):
 def test_a_fault_in_the_data(pig, expression, message):
     with pytest.raises(HiveError, match=f"Line 2: In X: .*{message}"):
         pig.execute(f"X = FOREACH P GENERATE {expression};\nDUMP X")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "name MATCHES 'a)(b'",
+        "REGEX_EXTRACT_ALL(name, 'a)(b')",
+        "REPLACE(name, 'a)(b', '')",
+        "STRSPLIT(name, 'a)(b', 2)",
+    ],
+)
+def test_a_bad_pattern_is_named_as_written_before_anything_runs(pig, expression):
+    with pytest.raises(HiveError, match=re.escape("In X: Invalid regular expression 'a)(b'")):
+        pig.translate(f"X = FOREACH P GENERATE {expression};")
+
+
+@pytest.mark.parametrize("pattern", [r"(R)\\Qome", "(?x) (R) ome # a city", "(R)ome#?", "Ro|(R)ome"])
+def test_a_pattern_means_the_same_when_it_must_match_the_whole_text(pig, pattern):
+    script = f"""
+        X = FILTER T BY city MATCHES '{pattern}' AND city MATCHES CONCAT(SUBSTRING(city, 0, 0), '{pattern}');
+        X = FOREACH X GENERATE city, REGEX_EXTRACT_ALL(city, '{pattern}');
+        DUMP X
+    """
+    assert pig.execute(script) == ["(Rome,(R))"]
 
 
 def test_parameters_and_comments(pig):

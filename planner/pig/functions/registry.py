@@ -32,7 +32,7 @@ class Builtin:
                 f"[{p.name}]" if p.default is not p.empty else p.name + "..." * (p.kind is p.VAR_POSITIONAL)
                 for p in shown
             ]
-            raise SemanticError(f"{self.name} takes ({', '.join(names)}), not {len(args)} arguments.") from None
+            raise SemanticError(f"{self.name} takes ({', '.join(names)}), but got {len(args)}.") from None
         given = [
             implicit(arg, kind, f"Argument {place} of {self.name}") if kind else arg
             for place, (arg, kind) in enumerate(zip(args, self.types + (None,) * len(args), strict=False), 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from formats.values.batches import over_batches, over_distinct
-from formats.values.java_regex import escape, translate
+from formats.values.java_regex import enclose, escape, translate
 from planner.errors import SemanticError
 from planner.functions import call
 from planner.functions.text.regexes import split_text
@@ -84,9 +84,16 @@ def last_index_of(text: Value, part: Value) -> Value:
     return polars("LAST_INDEX_OF", INT, place, text, part, from_end)
 
 
+def _checked(regex: Value) -> Value:
+    """Refuse a bad constant before anything runs."""
+    if isinstance(regex.expr, Literal) and regex.expr.value:
+        translate(regex.expr.value)
+    return regex
+
+
 @builtin("REPLACE", CHARARRAY, CHARARRAY, CHARARRAY)
 def replace(text: Value, regex: Value, replacement: Value) -> Value:
-    return hive("regexp_replace", CHARARRAY, text, regex, replacement)
+    return hive("regexp_replace", CHARARRAY, text, _checked(regex), replacement)
 
 
 @builtin("SPRINTF", CHARARRAY)
@@ -98,7 +105,7 @@ def sprintf(format: Value, *values: Value) -> Value:
 
 @builtin("REGEX_EXTRACT", CHARARRAY, CHARARRAY, INT)
 def regex_extract(text: Value, regex: Value, group: Value, *, options: Sequence[str] = ("false",)) -> Value:
-    regex = operators.anchored(regex) if options[0].lower() == "true" else regex
+    regex = operators.anchored(regex) if options[0].lower() == "true" else _checked(regex)
     pattern, number = (each.expr.value if isinstance(each.expr, Literal) else None for each in (regex, group))
     if pattern and number and number > translate(pattern).groups:
         return constant(None, CHARARRAY)
@@ -111,11 +118,11 @@ def regex_extract(text: Value, regex: Value, group: Value, *, options: Sequence[
 @builtin("REGEX_EXTRACT_ALL", CHARARRAY, CHARARRAY)
 def regex_extract_all(text: Value, regex: Value, *, options: Sequence[str] = ("true",)) -> Value:
     pattern = constant_of(regex, "The pattern of REGEX_EXTRACT_ALL")
-    compiled = translate(pattern if options[0].lower() == "true" else f"(?s:.*?)(?:{pattern})(?s:.*)")
-    if not compiled.groups:
+    if not translate(pattern).groups:
         raise SemanticError(f"The pattern of REGEX_EXTRACT_ALL has no groups: '{pattern}'.")
+    around = "" if options[0].lower() == "true" else "(?s:.*?)"
     # A last, empty group shows whether a line matched.
-    matched = translate(f"(?:{compiled.source})()")
+    matched = translate(f"{around}{enclose(pattern)}{around}()")
 
     def groups(lines: pl.Series) -> pl.Series:
         *found, whole = (frame := matched.match_groups(lines)).columns
@@ -152,7 +159,7 @@ def tokenize(text: Value, delimiters: Value | None = None) -> Value:
 
 def _pieces(text: Value, regex: Value | None, limit: Value | None) -> Value:
     """As Java's split: without a limit, empty pieces at the end are dropped."""
-    regex = regex or constant(r"\s", CHARARRAY)
+    regex = _checked(regex or constant(r"\s", CHARARRAY))
     most = 0 if limit is None else constant_of(limit, "The limit of a split")
     if most > 0:
 

@@ -60,7 +60,9 @@ class Assignment:
             case "join":
                 return self._join(parts[:-2], parts[-2])
             case "cross":
-                return combining.cross(list(map(self.input, parts[:-1])))
+                inputs = list(map(self.input, parts[:-1]))
+                _check_distinct([alias for alias, _ in inputs])
+                return combining.cross(inputs)
             case "union":
                 return combining.union([self.input(part)[1] for part in parts[1:]], by_name=bool(parts[0]))
         alias, source = self.input(parts[0])
@@ -91,15 +93,23 @@ class Assignment:
                 raise UnsupportedError("GROUP ... ANY is not supported. Write BY (int)(RANDOM() * 10).")
             inputs.append(KeyedInput(*self.input(source), None if isinstance(keys, str) else keys))
             inner.append(kind is not None and kind.lower() == "inner")
+        _check_distinct([each.alias for each in inputs])
         return group(inputs, inner, self._scope)
 
     def _join(self, nodes: Sequence[Node], strategy: Node | None) -> Relation:
         inputs = [KeyedInput(*self.input(node.children[0]), node.children[1]) for node in nodes]
+        _check_distinct([each.alias for each in inputs])
         side, *misplaced = (node.children[2] for node in nodes)
         if any(misplaced):
             raise SemanticError("LEFT, RIGHT or FULL follows the first input of a join.")
         kind = JoinKind[side.children[0].upper()] if side else JoinKind.INNER
         return combining.join(inputs, kind, _strategy(strategy, _JOINS).startswith("repl"), self._scope)
+
+
+def _check_distinct(aliases: Sequence[str]) -> None:
+    for place, alias in enumerate(aliases):
+        if alias and alias in aliases[:place]:
+            raise SemanticError(f"{alias} is an input twice. Give it a second alias first: {alias}2 = {alias};")
 
 
 def _strategy(node: Node | None, known: Sequence[str]) -> str:

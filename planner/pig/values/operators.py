@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from formats.types import STRING
+from formats.values.batches import over_distinct
+from formats.values.java_regex import enclose
 from planner import functions
 from planner.errors import SemanticError
 from planner.pig.values import datetimes
@@ -24,6 +27,7 @@ from planner.pig.values.types import (
     common_type,
 )
 from planner.pig.values.value import Value, constant, hive, polars
+from planner.plan.expressions import Literal
 
 _COMPARISONS = {"==": "=", "!=": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _WORDS = {"eq": "==", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
@@ -80,7 +84,14 @@ def matches(text: Value, pattern: Value) -> Value:
 
 
 def anchored(pattern: Value) -> Value:
-    return hive("concat", CHARARRAY, constant(r"\A(?:", CHARARRAY), pattern, constant(r")\z", CHARARRAY))
+    """A regular expression that matches only a whole text."""
+
+    def whole(regex: str) -> str:
+        return rf"\A{enclose(regex)}\z"
+
+    if isinstance(pattern.expr, Literal):
+        return pattern if pattern.expr.value is None else constant(whole(pattern.expr.value), CHARARRAY)
+    return polars("anchored", CHARARRAY, lambda regexes: over_distinct(whole, [regexes], STRING.dtype), pattern)
 
 
 def choice(branches: Sequence[tuple[Value, Value]], otherwise: Value) -> Value:
