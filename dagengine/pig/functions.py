@@ -12,7 +12,7 @@ from typing import Any
 from dagengine.pig import pig_util
 from dagengine.udfs.declarations import Udf
 from dagengine.udfs.entries import make_entry
-from dagengine.udfs.failures import blaming
+from dagengine.udfs.failures import FAILURES, blaming, failure, source_of
 from dagengine.udfs.modules import Modules, Sources, function_in, read_sources
 from dagengine.udfs.signature import read_signature
 from formats.values import utf8
@@ -112,7 +112,11 @@ class _Adapter:
         return partial(ready)
 
     def __call__(self, arguments: Any) -> Any:
-        return _from_python(self._ready(*_to_python(arguments, self.takes)), self.returns)
+        function, args = self._ready, _to_python(arguments, self.takes)
+        try:
+            return _from_python(function(*args), self.returns)
+        except FAILURES as error:  # named here, where the arguments are as the function got them
+            raise failure(f"The function {self.name}", source_of(self.func), error, args) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Adapter, (self.file, self.name, self.options, self.takes, self.returns)

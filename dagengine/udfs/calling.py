@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from reprlib import Repr
 from threading import Event
 from typing import Any
 
 import polars as pl
 
-from dagengine.errors import CancelledError
+from dagengine.errors import CancelledError, UserCodeError
 from dagengine.udfs.declarations import Udf
 from dagengine.udfs.failures import FAILURES, blaming, failure, source_of
 from dagengine.udfs.signature import Form, Parameter, Signature
@@ -20,9 +19,6 @@ from formats.types import ArrayType, HiveType, is_complex
 from formats.values.batches import over_distinct_rows
 from planner.functions.lowering import lower
 from planner.plan.expressions import Expr, Literal
-
-_SHOWN = Repr()
-_SHOWN.maxstring = _SHOWN.maxother = 80
 
 
 @dataclass(frozen=True)
@@ -136,8 +132,10 @@ class Invocation:
                     results.append(None)
                 else:
                     results.append(_listed(function(*row)) if is_table else function(*row))
+        except UserCodeError:
+            raise
         except FAILURES as error:
-            given = "" if self.signature.kind == "aggregate" else f" on ({', '.join(map(_SHOWN.repr, row))})"
+            given = None if self.signature.kind == "aggregate" else row
             raise failure(self.title, source_of(self.udf.function), error, given) from error
         if self.stop.is_set():
             raise CancelledError

@@ -2,9 +2,10 @@
 
 import inspect
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from reprlib import Repr
 from traceback import extract_tb
 
 from polars.exceptions import PanicException
@@ -12,6 +13,8 @@ from polars.exceptions import PanicException
 from dagengine.errors import UserCodeError
 
 FAILURES = (Exception, SystemExit, PanicException)
+_SHOWN = Repr()
+_SHOWN.maxstring = _SHOWN.maxother = 80
 
 
 @contextmanager
@@ -31,7 +34,9 @@ def source_of(function: Callable[..., object]) -> tuple[str, int] | None:
     return code and (code.co_filename, code.co_firstlineno)
 
 
-def failure(what: str, source: tuple[str, int] | None, error: BaseException, given: str = "") -> UserCodeError:
+def failure(
+    what: str, source: tuple[str, int] | None, error: BaseException, args: Sequence[object] | None = None
+) -> UserCodeError:
     """Name the last line of the user's that ran or, if none was running, the function's first."""
     ours = Path(__file__).parents[2]
     libraries = (
@@ -43,5 +48,6 @@ def failure(what: str, source: tuple[str, int] | None, error: BaseException, giv
         is_users = Path(frame.filename).is_absolute() and not frame.filename.startswith(libraries)
         if is_users or (source and frame.filename == source[0]):
             place = f" ({frame.filename}, line {frame.lineno}{f': {frame.line}' if frame.line else ''})"
+    given = "" if args is None else f" on ({', '.join(map(_SHOWN.repr, args))})"
     reason = str(error).strip().partition("\n")[0]
     return UserCodeError(f"{what} failed{given}{place}. {type(error).__name__}{f': {reason}' if reason else ''}")

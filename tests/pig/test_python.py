@@ -103,5 +103,7 @@ def test_a_function_sees_only_the_rows_that_reach_it(registered):
 
 
 def test_a_failure_names_both_lines(registered):
-    with pytest.raises(HiveError, match=r"Line 2: In X: The function inverse failed .*mine\.py, line 23.*ZeroDivision"):
+    with pytest.raises(
+        HiveError, match=r"Line 2: In X: The function inverse failed on \(0\) .*mine\.py, line 23.*Zero"
+    ):
         registered.execute("X = FOREACH T GENERATE mine.inverse(0);\nDUMP X")
