@@ -52,7 +52,7 @@ class Sender:
     def add(self, batch: pl.DataFrame) -> None:
         if not batch.height:
             return
-        batch, most = keep_columns(batch, self._edge.columns), self._budget.room // 2
+        batch, most = keep_columns(batch, self._edge.columns), self._budget.room // 4
         for part, size in slices(batch, size_of(batch), most):
             if self._waiting and self._waiting_bytes + size > most:
                 self._flush()

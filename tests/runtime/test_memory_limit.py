@@ -23,7 +23,7 @@ from dagengine.runtime.spill import Held
 from formats.errors import HiveError
 from planner.plan.physical import Movement
 
-LIMIT = 64 << 10
+LIMIT = 128 << 10
 ROWS = 1500
 
 

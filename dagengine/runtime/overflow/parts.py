@@ -95,7 +95,7 @@ class Workbench:
     def chunks(self, batches: Iterable[pl.DataFrame]) -> Batches:
         """Regroup batches, in order, into frames that leave room to work on them."""
         waiting: list[pl.DataFrame] = []
-        filled, most = 0, self.room // 2
+        filled, most = 0, self.room // 4
         for batch in batches:
             for part, size in slices(batch, size_of(batch), most):
                 if waiting and filled + size > most:

@@ -47,7 +47,7 @@ def _cuts(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> pl.DataFrame
         for chunk in _numbered(bench, rows)
     ]
     ordered = sort_rows(pl.concat(samples).lazy(), keys).collect()
-    step = ceil(ordered.height * bench.room / (2 * rows.bytes))
+    step = ceil(ordered.height * bench.room / (4 * rows.bytes))
     return ordered.gather_every(step, offset=step)
 
 
