@@ -18,7 +18,7 @@ SIZES = (1, 4, 16, 64, 256, 1024, 8192, 65536)
 QUERIES = {
     "filter": "SELECT count(*) FROM facts WHERE v * 3 + k > 500",
     "aggregate": "SELECT k, sum(v) FROM facts GROUP BY k",
-    "join": "SELECT sum(v + w) FROM facts f JOIN (SELECT DISTINCT k, k * 2 AS w FROM facts WHERE v < 10) d ON f.k = d.k",
+    "join": "SELECT sum(v + w) FROM facts f JOIN (SELECT DISTINCT k, -k AS w FROM facts WHERE v < 20) d ON f.k = d.k",
 }
 LOOP = "Python loop"
 

@@ -224,9 +224,7 @@ class Session:
         stop = self._stop
         if self.cancelled.is_set():
             stop.set()
-        stagings: dict[Operator, Staging] = (
-            {write: pending.staging(write.target) for write in writes} if pending else {}
-        )
+        stagings = {write: pending.staging(write.target) for write in writes} if pending else {}
         run = Run(dag, self.settings.copy(), self._executor(), stop, snapshot.files, scratch, stagings)
         run.record.planning_seconds = planning_seconds
         if self.entry and commit:

@@ -7,8 +7,8 @@ from planner.settings import KNOWN
 PAGE = Path(__file__).with_name("settings.md")
 _INTRODUCTION = """# Settings
 
-Set one with `SET name=value;`, with `--hiveconf name=value`, or in `hive-site.xml`. A size takes `k`, `m` or `g`. Any other
-name is accepted and kept as a variable, so a script's tuning for a cluster does no harm.
+Set one with `SET name=value;`, with `--hiveconf name=value`, or in `hive-site.xml`. A size takes `k`, `m` or `g`.
+Any other name is accepted and kept as a variable, so a script's tuning for a cluster does no harm.
 
 | Setting | Default | Meaning |
 | --- | --- | --- |

@@ -32,7 +32,7 @@ from dagengine.runtime.task import Attempt, Output, Task
 from formats.errors import HiveError
 from planner.dag.graph import Dag, Vertex
 from planner.dag.record import Counters, RunRecord, TaskRecord
-from planner.plan.operators import Fetch, Operator
+from planner.plan.operators import Fetch, Write
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS
 from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, VECTORIZED
@@ -55,10 +55,10 @@ class Run:
         stop: Event,
         list_files: ListFiles,
         scratch: str,
-        stagings: Mapping[Operator, Staging],
+        stagings: Mapping[Write, Staging],
     ) -> None:
         self.record = RunRecord(dag, on_cluster=not executor.is_local)
-        self.files: dict[Operator, list[WrittenFile]] = {write: [] for write in stagings}
+        self.files: dict[Write, list[WrittenFile]] = {write: [] for write in stagings}
         self._dag, self._settings, self._executor, self._stop = dag, settings, executor, stop
         self._scratch, self._stagings = scratch if executor.is_local else "", stagings
         self._dealer = Dealer(dag, settings, list_files, executor.budget(settings), executor.slots)
@@ -159,7 +159,7 @@ class Run:
                 outputs,
                 dealer.budget,
                 scratch=self._scratch and os.path.join(self._scratch, f"task{index}"),
-                staging=self._stagings.get(vertex.root),
+                staging=self._stagings[vertex.root] if isinstance(vertex.root, Write) else None,
                 batch_size=(settings[BATCH_SIZE] or None) if settings[VECTORIZED] else 1,
                 count_batches=settings[COUNT_BATCHES],
             )
@@ -209,7 +209,7 @@ class Run:
     def _finish(self, vertex: Vertex, outputs: list[Output]) -> None:
         self._unfinished[vertex.job] -= 1
         self._results += [output.result for output in outputs if output.result]
-        if vertex.root in self.files:
+        if isinstance(vertex.root, Write):
             self.files[vertex.root] = [file for output in outputs for file in output.files]
         for edge in self._dag.outputs[vertex.name]:
             sent = self._sent[edge.number] = [output.parcels[edge.number] for output in outputs]

@@ -13,9 +13,7 @@ GROUPED = "SELECT k, sum(v) FROM t GROUP BY k"
 @pytest.fixture
 def run(session, hive):
     """Run a query on 600 rows, and return its rows and record."""
-    hive(
-        "CREATE TABLE t AS SELECT (i * 37) % 50 AS k, i AS v FROM (SELECT posexplode(split(space(599), ' ')) AS (i, x)) n"
-    )
+    hive("CREATE TABLE t AS SELECT i * 37 % 50 k, i v FROM (SELECT posexplode(split(space(599), ' ')) AS (i, x)) n")
 
     def run(sql, **settings):
         for name, value in {"dagengine.cache.size": 0, **settings}.items():
