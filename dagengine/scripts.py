@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from formats.errors import FileError
+from planner.hiveql.names import quote_name
 
 if TYPE_CHECKING:
     from dagengine.session import Session
@@ -45,8 +46,4 @@ def is_quit(statement: str) -> bool:
 
 def use_database(session: Session, name: str | None) -> None:
     if name:
-        session.execute(f"USE {backticked(name.strip('`'))}")
-
-
-def backticked(name: str) -> str:
-    return f"`{name.replace('`', '``')}`"
+        session.execute(f"USE {quote_name(name.strip('`'))}")

@@ -10,10 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from dagengine.errors import ExecutionError
-from dagengine.scripts import backticked
 from dagengine.session import Session
 from planner.errors import SemanticError
 from planner.explain.expressions import quoted
+from planner.hiveql.names import quote_name
 
 BENCHMARKS = ("tpch", "tpcds")
 FORMATS = {
@@ -41,14 +41,14 @@ def load_benchmark(
         raise ExecutionError(
             f"Scale {scale:g} needs at least {2 * scale * _BYTES_PER_SCALE / 1e9:.1f} GB of free disk."
         )
-    session.execute(f"CREATE DATABASE IF NOT EXISTS {backticked(database)}")
+    session.execute(f"CREATE DATABASE IF NOT EXISTS {quote_name(database)}")
     command = [generator, benchmark, "parquet", f"--scale-factor={scale:g}", f"--output-dir={scratch}", "--quiet"]
     if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
         raise ExecutionError(f"tpcgen-cli failed: {done.stderr.strip()}")
     for path in sorted(scratch.glob("*.parquet")):
         if path.stem != "dbgen_version":  # describes the generator's run, and no query reads it
             rows = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
-            _load_table(session, path, backticked(database), file_format)
+            _load_table(session, path, quote_name(database), file_format)
             yield path.stem, rows
         path.unlink()
 

@@ -14,8 +14,8 @@ from dagengine.api.tables import destination, quoted_table
 from dagengine.programs.graph import Edge, Source, Vertex, make_step
 from dagengine.programs.planning import bind_program, read_plan
 from dagengine.programs.writing import Destination
-from dagengine.scripts import backticked
 from formats.types import Field
+from planner.hiveql.names import quote_name
 
 if TYPE_CHECKING:
     from dagengine.api.connection import Connection
@@ -33,7 +33,7 @@ class Program:
     ) -> Vertex:
         """Read a table or view. `where` is HiveQL, and skips the partitions that it rules out."""
         session = self._connection.session
-        listed = ", ".join(map(backticked, [columns] if isinstance(columns, str) else columns)) or "*"
+        listed = ", ".join(map(quote_name, [columns] if isinstance(columns, str) else columns)) or "*"
         with translated(), session.warehouse.snapshot() as snapshot:
             condition = bind(substituted(where or "TRUE", session), parameters)
             sql = f"SELECT {listed} FROM {quoted_table(table)} WHERE ({condition}\n)"

@@ -12,7 +12,6 @@ from dagengine.commands import describe_target
 from dagengine.commands.lookup import find_table
 from dagengine.programs.writing import Destination
 from dagengine.result import Result
-from dagengine.scripts import backticked
 from dagengine.session import Session
 from dagengine.values.frames import as_frame, from_series, hive_type_of, is_frame
 from dagengine.values.objects import from_objects, members_of
@@ -26,6 +25,7 @@ from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.commands import CreateTable
 from planner.hiveql.commands.cursor import TableName
 from planner.hiveql.commands.storage import StorageClause
+from planner.hiveql.names import quote_name
 from planner.plan.expressions import Column
 from planner.plan.operators import Process, Statement, WriteTarget
 
@@ -37,7 +37,7 @@ def table_name(text: str) -> TableName:
 
 def quoted_table(text: str) -> str:
     name = table_name(text)
-    return ".".join(backticked(part) for part in (name.database, name.name) if part is not None)
+    return quote_name(name.database, name.name)
 
 
 def destination(table: str, partition: Mapping[str, Any] | None, overwrite: bool) -> Destination:

@@ -9,8 +9,8 @@ from dagengine.api.connection import Connection, Values
 from dagengine.api.cursor import Row
 from dagengine.api.exceptions import ProgrammingError
 from dagengine.api.parameters import Parameters
-from dagengine.scripts import backticked
 from formats.filesystem import DISPOSABLE
+from planner.hiveql.names import quote_name
 from planner.settings.history import HISTORY_DAYS
 from planner.settings.warehouse import DIRECTORY, HDFS_ROOT, TRASH_MINUTES
 
@@ -37,8 +37,8 @@ class Hive(Connection):
         """Make a table, and its database if need be. `rows` are as for `insert`, with the partition columns last."""
         database, _, table = name.rpartition(".")
         if database:
-            self.execute(f"CREATE DATABASE IF NOT EXISTS {backticked(database)}")
-        qualified = ".".join(map(backticked, filter(None, (database, table))))
+            self.execute(f"CREATE DATABASE IF NOT EXISTS {quote_name(database)}")
+        qualified = ".".join(map(quote_name, filter(None, (database, table))))
         partitions = f"PARTITIONED BY ({partitioned_by})" if partitioned_by else ""
         self.execute(f"CREATE TABLE {qualified} ({columns}) {partitions} STORED AS {stored_as}")
         if rows is not None:

@@ -1,18 +1,15 @@
-"""Writes names and values into HiveQL so that they stay text."""
+"""Writes tables and values into HiveQL so that they stay text."""
 
 from formats.table import Table
+from planner.hiveql.names import quote_name
 
 _CONTROL = {code: f"\\u{code:04X}" for code in range(32)} | {8: "\\b", 9: "\\t", 10: "\\n", 13: "\\r"}
 _HIVEQL = _CONTROL | {ord(character): f"\\{character}" for character in "';\\"}
 _JAVA = {8: "\\b", 9: "\\t", 10: "\\n", 12: "\\f", 13: "\\r", ord('"'): '\\"', ord("\\"): "\\\\"}
 
 
-def quote_name(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
-
-
 def quote_table(table: Table) -> str:
-    return f"{quote_name(table.database)}.{quote_name(table.name)}"
+    return quote_name(table.database, table.name)
 
 
 def quote_string(text: str) -> str:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from uuid import uuid4
 
 from dagengine.commands.lookup import name_of, partition_value
-from dagengine.commands.quoting import quote_name, quote_string, quote_table
+from dagengine.commands.quoting import quote_string, quote_table
 from dagengine.result import Result
 from dagengine.session import Session
 from formats.table import Partition, Table, TableKind
 from planner.errors import UnsupportedError
+from planner.hiveql.names import quote_name
 
 
 def insert_from(

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from dagengine.commands.quoting import quote_name, quote_string
+from dagengine.commands.quoting import quote_string
 from dagengine.commands.report import uri
 from dagengine.warehouse import Database
 from formats.table import Buckets, Skew, Table, TableKind
 from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType
 from planner.hiveql.keywords import RESERVED
+from planner.hiveql.names import quote_name
 
 _STATISTICS = ("COLUMN_STATS_ACCURATE", "numFiles", "numRows", "rawDataSize", "totalSize")
 

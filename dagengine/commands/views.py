@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from dagengine.commands.definition import check_distinct
 from dagengine.commands.lookup import find_database
-from dagengine.commands.quoting import quote_name
 from dagengine.session import Session
 from formats.statistics import Statistics
 from formats.table import Partition, Table, TableKind
@@ -14,6 +13,7 @@ from planner.binder import bind_view
 from planner.catalog import Catalog
 from planner.errors import SemanticError
 from planner.hiveql.commands.create import CreateView
+from planner.hiveql.names import quote_name
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from dagengine.compare.answers import Agreement, Freedom, check_answers, freedom
 from dagengine.compare.memory import peak_memory
 from dagengine.compare.results import Comparison, Side
 from dagengine.rehearsal import Rehearsal, Step, Subject, overriding
-from dagengine.scripts import backticked
 from dagengine.session import Session
 from planner.dag.record import RunRecord
 from planner.errors import SemanticError, did_you_mean
+from planner.hiveql.names import quote_name
 from planner.plan.operators import Write
 from planner.settings import KNOWN, Settings
 from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, ENGINE, VECTORIZED
@@ -99,7 +99,7 @@ def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord
         return [step.execute(session, records.append).frame()], records[0]
     record = step.record(session)
     targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
-    names = {f"{backticked(t.table.database)}.{backticked(t.table.name)}" for t in targets if not t.directory}
+    names = {quote_name(t.table.database, t.table.name) for t in targets if not t.directory}
     with overriding(session, {VECTORIZED.name: "true", BATCH_SIZE.name: "0", "hive.mapred.mode": "nonstrict"}):
         return [session.execute(f"SELECT * FROM {name}").frame() for name in sorted(names)], record
 

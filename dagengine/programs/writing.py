@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from dagengine.scripts import backticked
 from planner.binder import QueryContext, bind_insert
 from planner.errors import StatementError
 from planner.hiveql.commands.cursor import TableName
+from planner.hiveql.names import quote_name
 from planner.plan.operators import Operator, Write
 from planner.settings.language import DYNAMIC_PARTITION_MODE
 
@@ -21,12 +21,12 @@ class Destination:
         database = self.table.database or context.database
         table = context.catalog.table(database, self.table.name)
         dynamic = [field.name for field in table.partition_columns if field.name not in self.partition] if table else []
-        spec = [*(f"{backticked(name)} = {value}" for name, value in self.partition.items()), *map(backticked, dynamic)]
-        name = f"{backticked(database)}.{backticked(self.table.name)}"
+        spec = [*(f"{quote_name(name)} = {value}" for name, value in self.partition.items()), *map(quote_name, dynamic)]
+        name = quote_name(database, self.table.name)
         clause = (
             f"INSERT {'OVERWRITE' if self.overwrite else 'INTO'} TABLE {name}"
             + f" PARTITION ({', '.join(spec)})" * bool(spec)
-            + f" ({', '.join(backticked(column.name) for column in rows.output)})"
+            + f" ({', '.join(quote_name(column.name) for column in rows.output)})"
         )
         settings = context.settings.copy()
         settings.set(DYNAMIC_PARTITION_MODE.name, "nonstrict")  # as in HCatalog

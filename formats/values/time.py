@@ -14,6 +14,7 @@ from formats.values.floats import BLANKS
 
 NANOS_PER_SECOND = 10**9
 SECONDS_PER_DAY = 86_400
+SECONDS_PER_UNIT = {"day": SECONDS_PER_DAY, "hour": 3600, "minute": 60, "second": 1}
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # 0001-01-01 and 9999-12-31
 DAYS_PER_ERA = 146_097  # the calendar repeats every 400 years
 _NANOS_PER_UNIT = {"ms": 10**6, "us": 10**3, "ns": 1}

@@ -10,9 +10,10 @@ from sqlglot import exp
 
 from formats.types import Field, HiveType, LocalTimestampType
 from planner.binder.errors import error
-from planner.binder.expansion import Expansion, quoted
+from planner.binder.expansion import Expansion
 from planner.catalog import Catalog
 from planner.functions import Entry, FunctionContext, lookup
+from planner.hiveql.names import quote_name
 from planner.hiveql.syntax import MAX_DEPTH, TOO_DEEP, Features
 from planner.rights import UNRESTRICTED, Rights
 from planner.settings import Settings
@@ -109,7 +110,7 @@ class Environment:
         """Find the function that a call names. A view's text keeps a permanent one's database."""
         entry = self.context.function(node.this)
         if self.expansion and entry and "." in entry.name and "." not in node.this:
-            self.expansion.replace(node, quoted(*entry.name.split(".")))
+            self.expansion.replace(node, quote_name(*entry.name.split(".")))
         return entry
 
     def cte(self, name: str) -> Cte | None:

@@ -4,17 +4,14 @@ from collections.abc import Iterable
 
 from sqlglot import Token, exp
 
+from planner.hiveql.names import quote_name
 from planner.hiveql.syntax import token_of
-
-
-def quoted(*names: str | None) -> str:
-    return ".".join("`" + name.replace("`", "``") + "`" for name in names if name is not None)
 
 
 class Expansion:
     def __init__(self, sql: str, names: Iterable[Token]) -> None:
         self._sql = sql
-        self._edits = {token.start: (token.end, quoted(token.text)) for token in names}
+        self._edits = {token.start: (token.end, quote_name(token.text)) for token in names}
 
     def replace(self, node: exp.Expr, text: str) -> None:
         """Put `text` in place of a name or a `*`."""

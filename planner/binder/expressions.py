@@ -11,12 +11,12 @@ from sqlglot import exp
 from formats.types import BOOLEAN, PRIMITIVES, STRING, TIMESTAMP, VOID
 from planner.binder.context import Environment, Macro
 from planner.binder.errors import error, placed
-from planner.binder.expansion import quoted
 from planner.binder.literals import bind_literal
 from planner.binder.scopes import Scope, Source, candidates
 from planner.binder.subqueries import bind_subquery
 from planner.errors import StatementError, did_you_mean
 from planner.functions import call, cast
+from planner.hiveql.names import quote_name
 from planner.hiveql.syntax import AllColumns, Invocation, TypedLiteral
 from planner.patterns import NamePattern
 from planner.plan.expressions import FALSE, TRUE, Column, Expr, Literal
@@ -102,7 +102,7 @@ class ExpressionBinder:
         if name in source.repeated:
             raise error(node, f"Ambiguous column reference '{name}': {source.alias} has two. Give one an alias.", 10007)
         if self.env.expansion and qualifier is None and source.qualified.get(name) is value:
-            self.env.expansion.replace(node, quoted(source.alias, name))
+            self.env.expansion.replace(node, quote_name(source.alias, name))
         return self._read(node, name, value)
 
     def _choose(self, node: exp.Expr, name: str, found: list[tuple[Source, Expr]]) -> tuple[Source, Expr]:
@@ -147,7 +147,7 @@ class ExpressionBinder:
         if not columns:
             raise error(node, f"Invalid column reference '{pattern.text if pattern else '*'}': none match.", 10002)
         if self.env.expansion and not any(source.repeated for source in sources):
-            self.env.expansion.replace(node, ", ".join(quoted(alias, name) for alias, name, _ in columns))
+            self.env.expansion.replace(node, ", ".join(quote_name(alias, name) for alias, name, _ in columns))
         return columns
 
     def matching_columns(self, node: exp.Expr) -> list[Starred] | None:

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from formats.types import BIGINT
 from planner.functions import aggregate_call, window_call
-from planner.plan.expressions import AggregateCall, Column, Expr, Frame, Literal, SortKey, WindowCall
+from planner.plan.expressions import WHOLE_PARTITION, AggregateCall, Column, Expr, Literal, SortKey, WindowCall
 from planner.plan.operators import Aggregate, Operator, Project, Shared, Values, Window
-
-WHOLE_PARTITION = Frame(by_range=False, start=None, end=None)
 
 
 def bigint(value: int) -> Literal:

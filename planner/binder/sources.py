@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from planner.binder.context import Environment
 from planner.binder.errors import error
-from planner.binder.expansion import quoted
 from planner.binder.expressions import ExpressionBinder
 from planner.binder.generators import generate
 from planner.binder.joins import bind_join, bind_unique_join
@@ -17,6 +16,7 @@ from planner.binder.subqueries import join_subqueries
 from planner.binder.tables import find_table, scan
 from planner.binder.values import bind_values, rows_as_array
 from planner.binder.views import expand_view
+from planner.hiveql.names import quote_name
 from planner.hiveql.syntax import PartitionedFunction, UniqueJoin
 from planner.hiveql.window_parser import ascending
 
@@ -60,7 +60,7 @@ def _named(node: exp.Table, env: Environment) -> Rows:
         table = find_table(node, env)
         env.context.rights.check_read(table)
         if env.expansion and node.args["db"] is None:
-            env.expansion.replace(node, quoted(table.database, name))
+            env.expansion.replace(node, quote_name(table.database, name))
         if table.view_text is None and table.expanded_view_text is None:
             return scan(node, table, alias, env)
         relation = expand_view(node, table, env)

@@ -9,13 +9,12 @@ from formats.types import DATE, TIMESTAMP, LocalTimestampType, is_numeric, is_te
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.grouping import GroupBinder, counts_rows
-from planner.binder.plans import WHOLE_PARTITION
 from planner.binder.scopes import Scope
 from planner.binder.subqueries import join_subqueries
 from planner.errors import did_you_mean
 from planner.functions import window_call
 from planner.hiveql.syntax import Invocation
-from planner.plan.expressions import Column, Expr, Frame, Literal, SortKey, WindowCall, map_args
+from planner.plan.expressions import WHOLE_PARTITION, Column, Expr, Frame, Literal, SortKey, WindowCall, map_args
 from planner.plan.operators import Operator, Window
 from planner.rules.join_keys import as_columns
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from formats import types
 from planner.hiveql.keywords import RESERVED
+from planner.hiveql.names import quote_name
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, Frame, Literal, SortKey, WindowCall
 
 MAX_EXPRESSION_LENGTH = 4000  # shared subexpressions can make the full text exponentially long
@@ -130,7 +131,7 @@ class Printer:
 
 def identifier(name: str) -> str:
     plain = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.upper() not in RESERVED
-    return name if plain else f"`{visible(name).replace('`', '``')}`"
+    return name if plain else quote_name(visible(name))
 
 
 def quoted(text: str) -> str:

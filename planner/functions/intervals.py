@@ -29,14 +29,13 @@ from planner.plan.expressions import Call, Expr, Literal
 from planner.plan.functions import ScalarFunction
 
 _MONTHS = {"year": 12, "month": 1}
-_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _FORMS = {"year to month": "'1-6'", "day to second": "'1 02:03:04.5'", "second": "1.5"}
 
 
 def _from_count(count: pl.Expr, unit: str) -> pl.Expr:
     if unit in _MONTHS:
         return count.cast(pl.Int32, strict=False) * _MONTHS[unit]
-    return time.from_seconds(count.cast(pl.Int32, strict=False).cast(pl.Int64) * _SECONDS[unit])
+    return time.from_seconds(count.cast(pl.Int32, strict=False).cast(pl.Int64) * time.SECONDS_PER_UNIT[unit])
 
 
 def _from_text(text: pl.Expr, unit: str) -> pl.Expr:
@@ -71,7 +70,7 @@ _INTERVAL = ScalarFunction("interval", _lower_interval)
 def interval(args: Args, context: FunctionContext) -> Expr:
     """`INTERVAL amount unit`, where the unit is a constant such as 'day' or 'year to month'."""
     amount, unit = args
-    if not (isinstance(unit, Literal) and unit.value in (*_MONTHS, *_SECONDS, *_FORMS)):
+    if not (isinstance(unit, Literal) and unit.value in (*_MONTHS, *time.SECONDS_PER_UNIT, *_FORMS)):
         raise SemanticError("The unit of an interval is one of year, month, day, hour, minute and second.")
     if amount.type in FLOATS or not (is_numeric(amount.type) or is_text(amount.type) or amount.type == VOID):
         raise SemanticError(f"An interval takes a string, an integer or a decimal, not {amount.type}.")

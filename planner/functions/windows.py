@@ -9,10 +9,9 @@ from formats.values.floats import divide
 from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.registry import Args, FunctionContext, window
-from planner.plan.expressions import FALSE, Expr, Frame, Literal, WindowCall
+from planner.plan.expressions import FALSE, WHOLE_PARTITION, Expr, Frame, Literal, WindowCall
 from planner.plan.functions import WindowFunction, WindowRows
 
-_NO_FRAME = Frame(by_range=False, start=None, end=None)
 _ROWS = "OVER (ORDER BY x) FROM (SELECT explode(array(10, 20, 20, 30)) AS x) t"
 
 
@@ -57,7 +56,7 @@ def _ranking(name: str, compute: Callable[[WindowRows], pl.Expr], result: HiveTy
     @window(name, 0 if compute is _row_number else (0, None), doc=_doc(f"{name}()", what, f"{name}()", results))
     def resolve(args: Args, frame: Frame, distinct: bool, context: FunctionContext) -> Expr:
         _refuse_distinct(name, distinct)
-        return WindowCall(function, (), result, _NO_FRAME)
+        return WindowCall(function, (), result, WHOLE_PARTITION)
 
 
 _ranking("row_number", _row_number, INT, "The row's place in its partition, from 1.", "1 2 3 4")
@@ -90,7 +89,7 @@ def ntile(args: Args, frame: Frame, distinct: bool, context: FunctionContext) ->
     tiles = args[0]
     if tiles.type != INT or (isinstance(tiles, Literal) and (tiles.value or 0) < 1):
         raise SemanticError("ntile needs a positive INT as its number of tiles.")
-    return WindowCall(_NTILE, args, INT, _NO_FRAME)
+    return WindowCall(_NTILE, args, INT, WHOLE_PARTITION)
 
 
 def _neighbour(name: str, direction: int, what: str, results: str) -> None:
@@ -110,7 +109,7 @@ def _neighbour(name: str, direction: int, what: str, results: str) -> None:
         if rows is None or rows < 0:
             raise SemanticError(f"{name} needs a constant integer of at least 0 as its distance.")
         default = cast(args[2], value.type) if args[2:] else Literal(None, value.type)
-        return WindowCall(function, (value, distance, default), value.type, _NO_FRAME)
+        return WindowCall(function, (value, distance, default), value.type, WHOLE_PARTITION)
 
 
 _neighbour("lag", -1, "x from n rows earlier (1 by default), or the default if there is no such row.", "NULL 10 20 20")

@@ -130,6 +130,9 @@ class Frame:
     end: int | None
 
 
+WHOLE_PARTITION = Frame(by_range=False, start=None, end=None)
+
+
 @dataclass(frozen=True, eq=False)
 class WindowCall(Expr):
     """Appears only in `Window.calls`, once the binder is done."""

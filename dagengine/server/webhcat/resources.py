@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote
 
-from dagengine.commands.quoting import quote_name, quote_string
+from dagengine.commands.quoting import quote_string
 from dagengine.commands.report import uri
 from dagengine.result import Result
 from dagengine.server.failures import Failure
@@ -18,6 +18,7 @@ from formats.table import Table
 from formats.types import Field
 from formats.values.display import format_rows
 from planner.functions.environment import HIVE_VERSION
+from planner.hiveql.names import quote_name
 from planner.hiveql.script import split_statements
 
 Reply = dict[str, Any]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Any, TypeVar
 
-from dagengine.commands.quoting import quote_name, quote_string
+from dagengine.commands.quoting import quote_string
 from dagengine.result import Result
 from dagengine.server.sessions import ClientSession
 from dagengine.server.transport import Transport
@@ -13,6 +13,7 @@ from formats.errors import HiveError
 from formats.table import Table
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.cursor import Cursor
+from planner.hiveql.names import quote_name
 from planner.hiveql.types import parse_type
 from planner.settings.shell import SUBSTITUTE
 

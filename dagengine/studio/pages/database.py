@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from nicegui import run, ui
 
-from dagengine.commands.quoting import quote_name, quote_table
+from dagengine.commands.quoting import quote_table
 from dagengine.studio.parts.frame import box, empty, form, frame, heading, icon_button, notifying, quiet_button
 from dagengine.studio.parts.result import plain
 from dagengine.studio.parts.table_tabs import show_table
@@ -13,6 +13,7 @@ from dagengine.studio.state import Desk
 from formats.errors import HiveError
 from formats.table import Table
 from planner.explain.expressions import identifier
+from planner.hiveql.names import quote_name
 from planner.hiveql.types import parse_type
 
 _LISTED_TABLES = 500

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from nicegui import run, ui
 
 from dagengine.access import UserSession
-from dagengine.commands.quoting import quote_name
 from dagengine.importing import Contents, create_table
 from dagengine.studio.parts.frame import box, form, icon_button, quiet_button, reporting
 from dagengine.studio.parts.tables import Grid
@@ -18,11 +17,11 @@ from dagengine.studio.worksheet import Outcome
 from formats import filesystem
 from formats.errors import HiveError
 from planner.hiveql.commands import parse_command
+from planner.hiveql.names import quote_name
 
 
 async def show_result(desk: Desk, outcome: Outcome, rows: Rows, title: str, database: str) -> None:
-    start = 0
-    page = await run.io_bound(rows.page, start)
+    start, page = 0, rows.first_page
     grid = Grid(rows.names, rows.columns, page, widest=48 if len(rows.columns) > 1 else 400)
 
     async def turn(to: int) -> None:

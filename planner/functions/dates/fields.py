@@ -24,7 +24,6 @@ from planner.functions.signatures import maybe_constant, scalar
 from planner.functions.text.parameters import for_each_option, options_vary
 from planner.plan.expressions import Call, Expr
 
-_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _PERIODS = {"year": "1y", "quarter": "1q", "month": "1mo", "week": "1w"}
 _TRUNC_UNITS = {
     "YEAR": "1y",
@@ -141,7 +140,7 @@ def _declare_interval_field(name: str, unit: int, count: int | None) -> None:
 _declare_interval_field("year", 12, None)
 _declare_interval_field("month", 1, 12)
 for _name, _count in {"day": None, "hour": 24, "minute": 60, "second": 60}.items():
-    _declare_interval_field(_name, _SECONDS[_name] * time.NANOS_PER_SECOND, _count)
+    _declare_interval_field(_name, time.SECONDS_PER_UNIT[_name] * time.NANOS_PER_SECOND, _count)
 
 
 @generic("to_date", arity=1)
@@ -198,7 +197,8 @@ def _declare_floor(unit: str, example: str) -> None:
     def floor(moment: pl.Expr) -> pl.Expr:
         if unit in _PERIODS:
             return time.from_date(_start_of(time.to_date(moment), _PERIODS[unit]))
-        return time.from_seconds(time.whole_seconds(moment) // _SECONDS[unit] * _SECONDS[unit])
+        length = time.SECONDS_PER_UNIT[unit]
+        return time.from_seconds(time.whole_seconds(moment) // length * length)
 
     @scalar(f"floor_{unit}", INSTANT, returns=lambda instant: instant.type, with_call=True)
     def floor_in_zone(call: Call, instant: pl.Expr) -> pl.Expr:

@@ -7,6 +7,7 @@ import polars as pl
 
 from formats.types import STRING
 from formats.values.batches import interleave, several_texts
+from formats.values.floats import BLANKS
 from planner.functions.calls import call
 from planner.functions.registry import Args, FunctionContext, TableRows, table
 from planner.functions.signatures import maybe_constant, optional, scalar
@@ -14,7 +15,6 @@ from planner.functions.text.parameters import for_each_option, options_vary
 from planner.functions.text.regexes import regexp_extract, rlike
 from planner.functions.text.tuples import one_row
 
-_CONTROLS = "".join(map(chr, range(33)))
 _SCHEME = r"\A(?i:url:)?[A-Za-z]+:"
 _AUTHORITY = r"(?:[^/?#@]*@)?(?:\[[\w:.%]+\]|[^\[:/?#@][^:/?#@]*)?(?::\+?[0-9]{0,9})?|[^/?#]*@[^/?#]*@[^/?#]*"
 # Java takes only the protocols that it has a handler for.
@@ -36,7 +36,7 @@ _FEW_ROWS = 1000
 
 
 def _part(url: pl.Expr, part: str, key: str | None = None) -> pl.Expr:
-    url = url.str.strip_chars(_CONTROLS)
+    url = url.str.strip_chars(BLANKS)
     if part == "USERINFO" and key is None:
         return _part(url, "AUTHORITY").str.extract(r"\A([^@]*)@[^@]*\z")
     if part not in _PARTS or (key is not None and part != "QUERY"):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from formats.values.batches import over_batches, over_distinct
+from formats.values.floats import BLANKS
 from formats.values.java_regex import enclose, escape, translate
 from planner.errors import SemanticError
 from planner.functions import call
@@ -13,7 +14,6 @@ from planner.pig.functions.collections import bag_of
 from planner.pig.functions.registry import builtin, constant_of
 from planner.pig.values import operators
 from planner.pig.values.casts import implicit
-from planner.pig.values.text import BLANKS
 from planner.pig.values.types import BOOLEAN, BYTEARRAY, CHARARRAY, INT, OPEN, REST, UNTYPED, Slot
 from planner.pig.values.value import Value, constant, hive, only_if, pack, polars
 from planner.plan.expressions import TRUE, Literal

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from formats.types import STRING
-from planner.binder.plans import WHOLE_PARTITION, numbered
+from planner.binder.plans import numbered
 from planner.errors import SemanticError
 from planner.functions import call, window_call
 from planner.pig.expressions import Binder
@@ -13,7 +13,7 @@ from planner.pig.syntax.parser import Node
 from planner.pig.values.casts import cast, implicit
 from planner.pig.values.types import DOUBLE, INT, LONG
 from planner.pig.values.value import Row, Value
-from planner.plan.expressions import FALSE, Column, Expr, Literal, SortKey, WindowCall
+from planner.plan.expressions import FALSE, WHOLE_PARTITION, Column, Expr, Literal, SortKey, WindowCall
 from planner.plan.operators import Aggregate, Filter, Limit, Operator, Sort, Window
 
 _MOST_SORTED = 100_000

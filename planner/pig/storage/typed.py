@@ -10,6 +10,7 @@ from formats.table import Storage, Table, TableKind
 from formats.types import STRING, Field
 from planner.binder import QueryContext, bind_insert
 from planner.errors import SemanticError, UnsupportedError, did_you_mean
+from planner.hiveql.names import quote_name
 from planner.pig.actions import Output
 from planner.pig.relations.relation import Relation
 from planner.pig.storage import schema_file
@@ -88,8 +89,8 @@ def store_table(request: Request, relation: Relation) -> Output:
         if field.name not in items:
             raise SemanticError(f"Neither a field nor HCatStorer's argument gives the partition column {field.name}.")
     rows = Project(reading.plan(), {Column(name, expr.type): expr for name, expr in items.items()})
-    listed = ", ".join("`" + name.replace("`", "``") + "`" for name in items)
-    clause = f"INSERT INTO TABLE `{table.database}`.`{table.name}` ({listed})"
+    listed = ", ".join(map(quote_name, items))
+    clause = f"INSERT INTO TABLE {quote_name(table.database, table.name)} ({listed})"
 
     def write(rows: Operator, context: QueryContext) -> Write:
         settings = context.settings.copy()

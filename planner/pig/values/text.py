@@ -26,7 +26,6 @@ from planner.pig.values.types import (
     Tuple,
 )
 
-BLANKS = "".join(map(chr, range(33)))  # what Java's trim removes
 _DEEPEST = 8  # brackets within one field of a tuple, bag or map
 _BIG_NUMBERS = {BIGINTEGER: r"^\+?(-?\d+)$", BIGDECIMAL: r"^\+?(-?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)$"}
 
@@ -85,7 +84,7 @@ def _integers(fields: pl.Series, kind: PigType) -> pl.Series:
     plain = fields.cast(kind.hive.dtype, strict=False)
     if plain.null_count() == fields.null_count():
         return plain
-    bare = pl.when(pl.lit(plain).is_null()).then(pl.lit(fields)).str.strip_chars(BLANKS)
+    bare = pl.when(pl.lit(plain).is_null()).then(pl.lit(fields)).str.strip_chars(floats.BLANKS)
     bare = bare.str.strip_suffix("L").str.strip_suffix("l") if kind is LONG else bare
     whole = floats.parse_float(bare, pl.Float64()).cast(kind.hive.dtype, strict=False)
     return pl.select(pl.coalesce(pl.lit(plain), bare.cast(kind.hive.dtype, strict=False), whole)).to_series()
