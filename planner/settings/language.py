@@ -26,6 +26,11 @@ QUALIFIED_HEADERS = Setting(
 )
 UNNAMED_PREFIX = Setting("hive.autogen.columnalias.prefix.label", "_c", "Starts the name of a column with no alias.")
 
+ESCAPE_SCRIPT_INPUT = Setting("hive.transform.escape.input", False, "Escape tabs and line ends for a TRANSFORM script.")
+ALLOW_UNREAD_INPUT = Setting(
+    "hive.exec.script.allow.partial.consumption", False, "A TRANSFORM script may leave some input unread."
+)
+
 DYNAMIC_PARTITIONS = Setting("hive.exec.dynamic.partition", True, "An INSERT may take partition values from its rows.")
 DYNAMIC_PARTITION_MODE = Setting(
     "hive.exec.dynamic.partition.mode", "strict", "With strict, an INSERT must give its first partition value."

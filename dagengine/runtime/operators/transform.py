@@ -24,10 +24,10 @@ from formats.text import decode_rows, encode_rows
 from formats.types import Field, is_text
 from planner.plan.expressions import Column
 from planner.plan.operators import Transform
+from planner.settings.language import ALLOW_UNREAD_INPUT, ESCAPE_SCRIPT_INPUT
+from planner.settings.registry import Setting
 from planner.settings.secrets import without_credentials
 
-_ALLOW_PARTIAL = "hive.exec.script.allow.partial.consumption"
-_ESCAPE = "hive.transform.escape.input"
 _ESCAPES = {"\\": r"\\", "\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _PIPE_BYTES = 64 * 1024  # this much input is accepted by the pipe, whether or not the script reads it
 _BATCH_BYTES = 4 * 1024 * 1024
@@ -36,7 +36,7 @@ _WAIT_SECONDS = 0.05
 
 
 def apply_transform(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> pl.LazyFrame:
-    if not _is_set(transform, _ESCAPE):
+    if not _is_set(transform, ESCAPE_SCRIPT_INPUT):
         return _piped(frame, transform, cancelled)
     sent, received = (
         pl.col([column.key for column in columns if is_text(column.type)])
@@ -46,8 +46,8 @@ def apply_transform(frame: pl.LazyFrame, transform: Transform, cancelled: Event)
     return rows.with_columns(received.str.replace_many(list(_ESCAPES.values()), list(_ESCAPES)))
 
 
-def _is_set(transform: Transform, setting: str) -> bool:
-    return transform.settings.get(setting, "").strip().lower() == "true"
+def _is_set(transform: Transform, setting: Setting[bool]) -> bool:
+    return setting.parse(transform.settings.get(setting.name, setting.default_text))
 
 
 def _piped(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> pl.LazyFrame:
@@ -95,9 +95,9 @@ def _run(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> Generat
         if script.returncode:
             ending = f"exited with code {script.returncode}" if script.returncode > 0 else "was killed by a signal"
             raise ExecutionError(f"The script '{transform.command}' {ending}.{_last_words(stderr)}")
-    if not took_everything and not _is_set(transform, _ALLOW_PARTIAL):
+    if not took_everything and not _is_set(transform, ALLOW_UNREAD_INPUT):
         raise ExecutionError(
-            f"The script '{transform.command}' left input unread. To allow that, SET {_ALLOW_PARTIAL}=true."
+            f"The script '{transform.command}' left input unread. To allow that, SET {ALLOW_UNREAD_INPUT.name}=true."
         )
 
 
