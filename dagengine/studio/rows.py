@@ -31,6 +31,7 @@ class Rows:
         self._directory = scratch / self.id
         self._starts = [0]  # of each part, and of the next
         self._bytes = 0
+        self.first_page: list[tuple[str | None, ...]] = []
 
     @property
     def count(self) -> int:
@@ -49,6 +50,8 @@ class Rows:
                 return
             part.write_ipc(path := self._path(len(self._starts) - 1), compression="lz4")
             self._bytes += path.stat().st_size
+            if missing := PAGE_ROWS - len(self.first_page):  # now, since later it would queue behind the query's work
+                self.first_page = self.first_page + cells(part.head(missing), self.columns)
             self._starts.append(self.count + part.height)
         self.is_whole = True
 

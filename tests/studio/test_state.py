@@ -37,6 +37,7 @@ def test_pages_cross_parts(tmp_path, monkeypatch, batch_rows):
     monkeypatch.setattr(rows_module, "_PART_ROWS", 130)
     rows = Rows([Field("n", BIGINT)], tmp_path)
     rows.fill(pl.DataFrame({"c7": range(1000)}).iter_slices(batch_rows))
+    assert rows.first_page == rows.page(0)
     for start in (0, 1, 129, 950, 1000):
         assert rows.page(start, 300) == [(str(n),) for n in range(start, min(start + 300, 1000))]
 
