@@ -11,6 +11,7 @@ from functools import cached_property
 import polars as pl
 
 MAX_PRECISION = 38
+MAX_NESTING = 100
 SECONDS = pl.Decimal(MAX_PRECISION, 9)
 
 
@@ -21,6 +22,18 @@ class HiveType:
     @property
     def dtype(self) -> pl.DataType:
         raise NotImplementedError
+
+    @cached_property
+    def nesting(self) -> int:
+        """How many arrays, maps, structs and unions enclose the innermost value."""
+        match self:
+            case ArrayType(inner) | MapType(_, inner):
+                return 1 + inner.nesting
+            case StructType(members):
+                return 1 + max((member.type.nesting for member in members), default=0)
+            case UnionType(alternatives):
+                return 1 + max((member.nesting for member in alternatives), default=0)
+        return 0
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from formats import types
-from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType
-from planner.hiveql.types import MAX_NESTING, parse_type
+from formats.types import MAX_NESTING, ArrayType, DecimalType, Field, HiveType, MapType, StructType
+from planner.hiveql.types import parse_type
 
 _PRIMITIVES: dict[Any, HiveType] = {
     bool: types.BOOLEAN,

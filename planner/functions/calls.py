@@ -1,6 +1,6 @@
 """Turns a name and typed arguments into a typed expression."""
 
-from formats.types import DOUBLE, HiveType, is_text
+from formats.types import DOUBLE, MAX_NESTING, HiveType, is_text
 from formats.values.convert import can_convert
 from planner.errors import SemanticError, did_you_mean
 from planner.functions.folding import fold
@@ -30,6 +30,8 @@ def _find(function: str | Entry, count: int, *kinds: Kind) -> Entry:
 def call(name: str | Entry, *args: Expr, context: FunctionContext = DEFAULT) -> Expr:
     """Check and cast the arguments, type the result, and fold it if it is constant."""
     result: Expr = _find(name, len(args), "scalar").resolve(args, context)
+    if result.type.nesting > MAX_NESTING:
+        raise SemanticError(f"A type may nest at most {MAX_NESTING} levels deep.")
     return fold(result) if isinstance(result, Call) else result
 
 

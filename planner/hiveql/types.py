@@ -3,6 +3,7 @@
 from formats.types import (
     DOUBLE,
     INT,
+    MAX_NESTING,
     MAX_PRECISION,
     PRIMITIVES,
     ArrayType,
@@ -20,7 +21,6 @@ from formats.types import (
 from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.commands.cursor import Cursor, Token
 
-MAX_NESTING = 100
 _MAX_LENGTHS = {"CHAR": 255, "VARCHAR": 65535}
 _SIMPLE = {name.upper(): simple for name, simple in PRIMITIVES.items() if name != "void"} | {"INTEGER": INT}
 _NAMES = [*map(str.lower, _SIMPLE), "decimal", "char", "varchar", "array", "map", "struct", "uniontype"]

@@ -44,6 +44,7 @@ LARGE = {
 TOO_LARGE = {
     "parentheses": f"SELECT {'(' * 8000}1{')' * 8000}",
     "negations": f"SELECT {'NOT ' * 8000}true",
+    "nested_values": f"SELECT {'array(struct(' * 51}a{'))' * 51} FROM t",
     "signs": f"SELECT {'~' * 8000}1",
     "sum": f"SELECT {joined(' + ', 'a', 8000)} FROM t",
     "grouped_sum": f"SELECT 1 FROM t GROUP BY {joined(' + ', 'a', 8000)}",
