@@ -8,8 +8,10 @@ PAGE = Path(__file__).with_name("settings.md")
 _INTRODUCTION = """# Settings
 
 Set one with `SET name=value;`, with `--hiveconf name=value`, or in `hive-site.xml`. A size takes `k`, `m` or `g`.
-Any other name is accepted and kept as a variable, so a script's tuning for a cluster does no harm. Two families have pages of their
-own: [`fs.*` for object storage](object-storage.md#settings), and [`dagengine.udf.class.*`](udfs.md#stand-in-for-a-java-class).
+Any other name is accepted and kept as a variable, so a script's tuning for a cluster does no harm.
+
+Two families have pages of their own: [`fs.*` for object storage](object-storage.md#settings), and
+[`dagengine.udf.class.*`](udfs.md#stand-in-for-a-java-class).
 
 | Setting | Default | Meaning |
 | --- | --- | --- |
