@@ -1,5 +1,6 @@
 """The root of every error that a user can cause."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,6 +23,10 @@ class FileError(HiveError):
     label = "IOException"
 
 
+class OutageError(FileError):
+    """A disk, a server or the network failed, so another attempt may succeed."""
+
+
 class DataError(HiveError):
     """A value makes a function fail while rows flow, as in `assert_true`."""
 
@@ -38,6 +43,11 @@ class StorageError(HiveError):
     label = "SemanticException"
 
 
+def is_outage(error: BaseException) -> bool:
+    broken = isinstance(error, OSError) and error.errno in (errno.EIO, errno.ESTALE)
+    return broken or isinstance(error, ConnectionError | TimeoutError | MemoryError)
+
+
 @contextmanager
 def reading(path: str) -> Iterator[None]:
     """Turn whatever a decoder raises on a damaged file into an error that names the file."""
@@ -47,6 +57,8 @@ def reading(path: str) -> Iterator[None]:
         raise
     except (Exception, PanicException) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        if is_outage(error):
+            raise OutageError(f"Cannot read {path}: {cause}.") from error
         raise FileError(
             f"Cannot read {path}: {cause}. The file may be damaged, cut short or in another format than its table."
         ) from error

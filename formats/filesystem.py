@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeVar
 
-from formats.errors import FileError
+from formats.errors import FileError, OutageError, is_outage
 
 if TYPE_CHECKING:
     from formats.stores import Store
@@ -48,7 +48,8 @@ def reporting(action: str, path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise FileError(f"Cannot {action} {path}: {error.strerror or error}.") from error
+        kind = OutageError if is_outage(error) else FileError
+        raise kind(f"Cannot {action} {path}: {error.strerror or error}.") from error
 
 
 class reaching:  # a class, since a generator would cost every statement several times as much

@@ -18,7 +18,7 @@ from typing import Protocol
 import polars as pl
 
 from dagengine.runtime.memory import Budget
-from formats.errors import FileError
+from formats.errors import FileError, OutageError, is_outage
 from planner.dag.record import Counters
 from planner.settings.capacity import SPILL_DIRECTORY
 
@@ -168,4 +168,5 @@ def _writing_to(directory: str, remedy: str) -> Iterator[None]:
         yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or str(error)
-        raise FileError(f"Cannot write to the scratch directory {directory}: {cause}. {remedy}.") from error
+        kind = OutageError if is_outage(error) else FileError
+        raise kind(f"Cannot write to the scratch directory {directory}: {cause}. {remedy}.") from error

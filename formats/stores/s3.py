@@ -6,19 +6,20 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from formats.errors import FileError
+from formats.errors import FileError, is_outage
 from formats.filesystem import Entry
 from formats.stores.store import REQUESTS_AT_ONCE, Options, Store, version_of
 
 _READ_ATTEMPTS = 3
 _KEYS = "set fs.s3a.access.key and fs.s3a.secret.key, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_OWN_KEYS = "The workers at dagengine.dask.address need their own"
 _EXPLANATIONS = {
     "NoSuchBucket": "there is no such bucket. Check its name and fs.s3a.endpoint",
     **dict.fromkeys(
         ("AccessDenied", "403"),
         "access is denied. A change needs the rights to list, read, write and delete, in .Trash too",
     ),
-    "NoCredentialsError": f"there are no credentials. To give some, {_KEYS}",
+    "NoCredentialsError": f"there are no credentials. To give some, {_KEYS}. {_OWN_KEYS}",
     **dict.fromkeys(
         ("InvalidAccessKeyId", "SignatureDoesNotMatch"), f"the store refused the keys. To change them, {_KEYS}"
     ),
@@ -102,6 +103,16 @@ class S3Store(Store):
 
     def _name(self, path: str) -> str:
         return path.partition("://")[2]
+
+    def _is_outage(self, error: Exception) -> bool:
+        from aiohttp import ClientPayloadError
+        from botocore import exceptions
+
+        if isinstance(error.__cause__, exceptions.ClientError):
+            status: int = error.__cause__.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+            return status >= 500 or isinstance(error, TimeoutError)
+        network = exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError
+        return isinstance(error, (*network, ClientPayloadError)) or is_outage(error)
 
     def _explain(self, error: Exception) -> str:
         code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code", type(error).__name__)

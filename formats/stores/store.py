@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, BinaryIO, TypeVar, cast
 
 from formats import filesystem
-from formats.errors import FileError, HiveError
+from formats.errors import FileError, HiveError, OutageError, is_outage
 from formats.filesystem import Entry
 from formats.stores.ranged import RangedFile
 
@@ -98,7 +98,11 @@ class Store:
             cause = self._explain(error)
             for secret in self._secret_values():
                 cause = cause.replace(secret, "***")
-            raise FileError(f"Cannot {action} {path}: {cause}.") from None
+            kind = OutageError if self._is_outage(error) else FileError
+            raise kind(f"Cannot {action} {path}: {cause}.") from None
+
+    def _is_outage(self, error: Exception) -> bool:
+        return is_outage(error)
 
     def _explain(self, error: Exception) -> str:
         return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -7,6 +7,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+from dagengine.runtime import execute
 from dagengine.session import Session
 from formats.errors import HiveError
 from formats.layout import list_files
@@ -275,3 +276,28 @@ def test_without_the_extra_the_error_says_what_to_install(bucket, hive, monkeypa
     monkeypatch.setitem(sys.modules, "s3fs", None)
     with pytest.raises(HiveError, match=r"pip install 'dagengine\[s3\]'"):
         hive(f"SET fs.s3a.attempts.maximum=9; dfs -ls {bucket.url}")
+
+
+@pytest.mark.parametrize("rows", [10, 50_000])
+@pytest.mark.parametrize(("status", "attempts"), [(None, 4), (503, 4), (403, 1)])
+def test_an_outage_gets_four_attempts_and_a_refusal_one(status, attempts, rows, bucket, hive, monkeypatch):
+    from botocore.exceptions import ClientError, ConnectionClosedError
+    from s3fs.errors import translate_boto_error
+
+    bucket.put("t/a", b"1\n" * rows)
+    hive(f"SET dagengine.cache.size=0; CREATE EXTERNAL TABLE t (n INT) LOCATION '{bucket.url}/t'")
+    started, batches, get = [], execute._batches, s3._get
+
+    async def failing(*request):
+        if not started:
+            return await get(*request)
+        if not status:
+            raise ConnectionClosedError(endpoint_url=bucket.endpoint)
+        response = {"Error": {"Code": str(status)}, "ResponseMetadata": {"HTTPStatusCode": status}}
+        raise translate_boto_error(ClientError(response, "GetObject"))
+
+    monkeypatch.setattr(s3, "_get", failing)
+    monkeypatch.setattr(execute, "_batches", lambda *call, **options: started.append(1) or batches(*call, **options))
+    with pytest.raises(HiveError, match="Cannot read"):
+        hive("SELECT sum(n) FROM t")
+    assert len(started) == attempts
