@@ -48,6 +48,7 @@ class Cluster:
     def __init__(self, client: distributed.Client, settings: Settings) -> None:
         self._client = client
         self._cache_after_reads = settings[CACHE_AFTER_READS]
+        self._is_own = not settings[DASK_ADDRESS]  # its workers are this process's children, reached over TLS
         try:
             workers = client.scheduler_info(n_workers=-1)["workers"]
         except (OSError, KeyError) as error:
@@ -57,7 +58,7 @@ class Cluster:
         self.slots = max(1, sum(each["nthreads"] for each in self._workers))
 
     def budget(self, settings: Settings) -> Budget:
-        if not settings[DASK_ADDRESS]:  # the workers share this machine
+        if self._is_own:  # the workers share this machine
             return Budget.of(settings, max(1, Budget.of(settings).limit // settings[DASK_WORKERS]))
         smallest = min((each["memory_limit"] for each in self._workers if each["memory_limit"]), default=0)
         return Budget.of(settings, settings[MEMORY_LIMIT] or int(smallest * DEFAULT_SHARE))
@@ -69,7 +70,8 @@ class Cluster:
             for parcel in parcels
             if isinstance(parcel, _RemoteParcel)
         ]
-        packed = pack(replace(task, share=replace(task.share, parcels={edge: [] for edge in task.share.parcels})))
+        share = replace(task.share, parcels={edge: [] for edge in task.share.parcels})
+        packed = pack(replace(task, share=share), with_secrets=self._is_own)
         token = uuid.uuid4().hex
         arguments = worker.versions(), packed, inputs, self._cache_after_reads
         work = self._client.submit(worker.run, *arguments, key=f"dagengine-{token}", **self._preference(task))

@@ -9,6 +9,7 @@ from typing import Any
 
 import cloudpickle
 
+from formats.stores import Store
 from formats.types import HiveType
 from planner.plan.expressions import Column, Expr
 from planner.plan.functions import AggregateFunction, ScalarFunction, WindowFunction
@@ -17,8 +18,8 @@ _DRIVER_IDS = 10**9  # keeps the plan's columns apart from those that a worker m
 _CONSTANTS = (ScalarFunction, AggregateFunction, WindowFunction, HiveType)
 
 
-def pack(value: object) -> bytes:
-    _Packer(buffer := BytesIO()).dump(value)
+def pack(value: object, with_secrets: bool) -> bytes:
+    (_TrustingPacker if with_secrets else _Packer)(buffer := BytesIO()).dump(value)
     return buffer.getvalue()
 
 
@@ -30,6 +31,13 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return type(value), tuple(getattr(value, field.name) for field in fields(value))  # type: ignore[arg-type]
         if isinstance(value, _CONSTANTS) and (name := _constant_names(len(sys.modules)).get(id(value))):
             return _constant, name  # code tests for these with `is`
+        return super().reducer_override(value)
+
+
+class _TrustingPacker(_Packer):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Store):
+            return type(value), (value.bucket, value.options, value.secrets)
         return super().reducer_override(value)
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import pickle
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import version
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
 
@@ -109,7 +111,7 @@ def run(
     if not any(isinstance(node, Limit) for node in walk(task.root)):
         read = partial(_CACHE.read, budget=task.budget.cache, after_reads=cache_after_reads, stop=stop)
         task = replace(task, share=replace(task.share, read=read))
-    with admitted(task.share.bytes, task.budget, stop):
+    with admitted(task.share.bytes, task.budget, stop), _staged_in(worker.local_directory, task) as task:
         began, counters = time.time(), Counters()
         output = run_task(Attempt(task, counters, stop))
         shipments = {
@@ -126,6 +128,16 @@ def run(
         Output(sizes, output.files), digests, result, counters, name, worker.address, began, time.time() - began
     )
     return Finished(report, shipments)
+
+
+@contextmanager
+def _staged_in(parent: str, task: Task) -> Iterator[Task]:
+    """Files that are to be uploaded wait on this machine, which need not have the driver's directories."""
+    if task.staging and task.staging.upload:
+        with TemporaryDirectory(dir=parent) as directory:
+            yield replace(task, staging=replace(task.staging, directory=directory))
+    else:
+        yield task
 
 
 def report_of(finished: Finished) -> Report:
