@@ -193,7 +193,11 @@ def test_an_address_joins_a_running_cluster(session, hive, client):
 
 @pytest.mark.parametrize(
     ("address", "message"),
-    [("tcp://scheduler.invalid:8786", "needs TLS"), ("tls://127.0.0.1:8786", "ca-file"), ("ws://x", "an address like")],
+    [
+        ("tcp://scheduler.invalid:8786", "needs TLS"),
+        ("tls://127.0.0.1:8786", "ca-file"),
+        *((address, "an address like") for address in ("ws://x", "tcp://me@127.0.0.1:8786", "tcp://127.0.0.1:8786/x")),
+    ],
 )
 def test_an_unsafe_address_is_refused_before_any_connection(hive, monkeypatch, address, message):
     monkeypatch.setattr(connection, "Client", None)

@@ -72,7 +72,8 @@ def _start(workers: int, attempts: int) -> Client:
 def _join(address: str) -> Client:
     try:
         url = urlsplit(address if "://" in address else f"tls://{address}")
-        if url.scheme not in ("tls", "tcp") or not (url.hostname and url.port):
+        has_more = url.path or url.query or url.fragment or "@" in url.netloc  # Dask would take it for the host's name
+        if url.scheme not in ("tls", "tcp") or not (url.hostname and url.port) or has_more:
             raise ValueError
     except ValueError:
         raise ExecutionError(f"{DASK_ADDRESS.name} takes an address like tls://host:8786, not '{address}'.") from None
