@@ -103,6 +103,16 @@ def test_a_sort_in_ranges_keeps_ties_in_their_order(session, hive, peer, engine)
     assert rows == peer("SELECT k, id, s FROM a ORDER BY k DESC NULLS FIRST, id")
 
 
+@pytest.mark.parametrize("kind", ["LEFT", "FULL"])
+def test_an_outer_join_on_a_random_condition_gives_each_row_matched_or_padded(session, peer, kind):
+    sql = f"SELECT a.id, b.id, a.s, b.s FROM a {kind} JOIN b ON a.k = b.k AND rand() * (a.id + b.id + 3000) < 5"
+    rows = session.execute(sql).rows()
+    for side in range(2 if kind == "FULL" else 1):
+        matched = {row[side] for row in rows if None not in row[:2]}
+        padded = [row[side] for row in rows if row[1 - side] is None]
+        assert sorted([*matched, *padded]) == list(range(ROWS))
+
+
 def test_a_broadcast_that_proves_too_large_is_partitioned(session, peer):
     sql = "SELECT count(*), max(b.s) FROM a JOIN b ON a.id = b.id"
     result = session.execute(sql)

@@ -62,6 +62,12 @@ def lazy(read: Callable[[], Batches], columns: Sequence[Column]) -> pl.LazyFrame
     return frame if columns else frame.drop("_")
 
 
+def numbered(batches: Iterable[pl.DataFrame], number: Column) -> Batches:
+    start = 0
+    for batch in batches:
+        yield batch.with_columns(pl.int_range(start, start := start + batch.height, dtype=pl.Int64).alias(number.key))
+
+
 class Workbench:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt

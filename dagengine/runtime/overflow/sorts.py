@@ -10,7 +10,7 @@ from math import ceil
 import polars as pl
 
 from dagengine.runtime.edges import sort_rows
-from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
+from dagengine.runtime.overflow.parts import Batches, Rows, Workbench, numbered
 from dagengine.runtime.spill import compacted
 from formats.types import BIGINT, BOOLEAN
 from planner.plan.expressions import Column, SortKey
@@ -31,7 +31,7 @@ def sort_in_parts(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> Batc
 def _cut_into_ranges(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> list[list[Rows]]:
     cuts = _cuts(bench, keys, rows).with_columns(pl.lit(True).alias(_IS_CUT.key))
     ranges: list[list[Rows]] = [[] for _ in range(cuts.height + 1)]
-    for chunk in _numbered(bench, rows):
+    for chunk in numbered(bench.chunks(rows), _PLACE):
         ordered = sort_rows(pl.concat([chunk, cuts], how="diagonal").lazy(), keys).collect()
         edges = [-1, *ordered[_IS_CUT.key].arg_true(), ordered.height]
         for runs, (cut, following) in zip(ranges, pairwise(edges), strict=True):
@@ -44,14 +44,8 @@ def _cuts(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> pl.DataFrame
     names = list(dict.fromkeys(key.column.key for key in keys))
     samples = [
         compacted(chunk[names].sample(min(_SAMPLES_PER_CHUNK, chunk.height), seed=0))
-        for chunk in _numbered(bench, rows)
+        for chunk in numbered(bench.chunks(rows), _PLACE)
     ]
     ordered = sort_rows(pl.concat(samples).lazy(), keys).collect()
     step = ceil(ordered.height * bench.room / (4 * rows.bytes))
     return ordered.gather_every(step, offset=step)
-
-
-def _numbered(bench: Workbench, rows: Rows) -> Batches:
-    start = 0
-    for chunk in bench.chunks(rows):
-        yield chunk.with_columns(pl.int_range(start, start := start + chunk.height, dtype=pl.Int64).alias(_PLACE.key))
