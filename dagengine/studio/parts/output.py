@@ -64,7 +64,8 @@ class Output:
             if outcome.rows or outcome.dag or outcome.comparison
         }
         self._choice.set_options(worth, value=max(worth, default=None))
-        self._choice.visible = len(worth) > 1
+        # Below an error, an earlier statement's rows must say whose they are.
+        self._choice.visible = len(worth) > 1 or bool(worth and job.error)
         with self._errors.clear():
             if job.error and not job.cancelled:
                 problem(job.error)

@@ -34,7 +34,8 @@ async def show_result(desk: Desk, outcome: Outcome, rows: Rows, title: str, data
         if len(page) < min(PAGE_ROWS, rows.count - start):
             await turn(start)
         ending = "" if rows.is_whole else " so far" if outcome.seconds is None else ", where the result was cut short"
-        place.text = f"{start + bool(page):,}–{start + len(page):,} of {rows.count:,} rows{ending}"
+        total = f"{rows.count:,} row{'s' * (rows.count != 1)}"
+        place.text = f"{start + bool(page):,}–{start + len(page):,} of {total}{ending}"
         for buttons, enabled in ((back, start > 0), (on, start + PAGE_ROWS < rows.count), (keep, rows.is_whole)):
             for button in buttons:
                 button.set_enabled(enabled)

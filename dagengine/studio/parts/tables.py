@@ -24,7 +24,7 @@ class Grid(ui.aggrid):
         shared = {
             "sortable": False,  # it would sort only this page
             "cellDataType": False,
-            ":valueFormatter": "cell => cell.value ?? 'NULL'",
+            ":valueFormatter": r"cell => cell.value?.replace(/\r\n?|\n/g, '↵') ?? 'NULL'",  # a row is one line high
             ":tooltipValueGetter": "cell => cell.value?.length > 40 ? cell.value : null",
             "cellClassRules": {":null": "cell => cell.value == null"},
         }
