@@ -1,6 +1,7 @@
 """The trucking tutorial, in Chromium."""
 
 import csv
+import re
 
 import polars as pl
 import pytest
@@ -26,6 +27,28 @@ def test_from_upload_to_download(browser, tmp_path):
         look_back(browser, tmp_path)
         make_a_database_and_log_out(browser, tmp_path)
         browser.page.goto("about:blank")
+    assert browser.errors == []
+
+
+def test_a_messy_upload_is_corrected_on_the_page(browser, tmp_path):
+    page, path = browser.page, tmp_path / "sales.csv"
+    path.write_bytes('name,weight,price\n,kg,eur\nZoë,1,2\n"two\nlines",3,4\nAl,5,6\nTotal,9,12\n'.encode("cp1252"))
+    with running_studio(tmp_path) as studio:
+        browser.open(studio.link)
+        browser.open(f"{studio.url}/database/upload")
+        page.locator("input[type=file]").set_input_files(path)
+        answers = {"Encoding": "cp1252", "Skip at the end": "1", "Skip after header": "1"}
+        while answers:
+            expect(alert := page.get_by_role("alert")).to_contain_text(re.compile("|".join(answers)))
+            control = next(label for label in answers if f"“{label}”" in alert.inner_text())
+            page.get_by_label(control, exact=True).fill(answers.pop(control))
+        browser.sees(browser.cell("two↵lines"))
+        browser.follow(browser.button("Create table"))
+        browser.follow("Compose")
+        browser.run("SELECT min(name), sum(price) FROM sales; SELECT nothing FROM sales", "1–1 of 1 row")
+        browser.sees(browser.cell("12"))
+        browser.sees("Line 1: SELECT min(name)")
+        page.goto("about:blank")
     assert browser.errors == []
 
 

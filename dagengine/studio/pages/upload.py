@@ -1,5 +1,6 @@
 """Make an ORC table from an uploaded file, or from one on the server, as `dagengine import` does."""
 
+import re
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -18,11 +19,32 @@ from formats.errors import HiveError
 
 _HEADER = {"": "Detect", "yes": "Is a header", "no": "Is data"}
 _DELIMITERS = {"": "Detect", ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", "\x01": "Ctrl-A"}
+_QUOTES = {'"': "Double", "'": "Single", "": "None"}
+# The importer's advice names options of the command line. These are the page's controls for them.
+_CONTROLS = {
+    "--header": "“First row: Is a header”",
+    "--no-header": "“First row: Is data”",
+    "--skip": "“Rows to skip”",
+    "--skip-after-header": "“Skip after header”",
+    "--skip-footer": "“Skip at the end”",
+    "--delimiter": "“Delimiter”",
+    "--quote ''": "“Quotes: None”",
+    "--encoding": "“Encoding”",
+    "--sheet": "“Sheet”",
+    "--null": "“NULL text”",
+    "--date-format": "“Date format”",
+    "--decimal": "“Decimal mark”",
+    "--type": "the type",
+}
 
 
 def page(database: str = "default") -> None:
     with frame("Database") as desk:
         Upload(desk, database)
+
+
+def _naming_controls(advice: str) -> str:
+    return re.sub(r"(?<= )--[a-z-]+( '')?", lambda option: _CONTROLS.get(option[0], option[0]), advice)
 
 
 class Upload:
@@ -63,8 +85,13 @@ class Upload:
     def _show_options(self) -> None:
         with box("line options"):
             self._header = ui.select(_HEADER, label="First row", value="", on_change=self._infer)
+            self._skips = [
+                ui.number(label, min=0, precision=0, on_change=self._infer).props("debounce=600")
+                for label in ("Rows to skip", "Skip after header", "Skip at the end")
+            ]
             self._delimiter = ui.select(_DELIMITERS, label="Delimiter", value="", on_change=self._infer)
-            self._skip = ui.number("Rows to skip", min=0, precision=0, on_change=self._infer).props("debounce=600")
+            self._quote = ui.select(_QUOTES, label="Quotes", value='"', on_change=self._infer)
+        with box("line options"):
             self._encoding, self._sheet, self._null, self._date_format = (
                 ui.input(label, placeholder=example, on_change=self._infer).props("debounce=600")
                 for label, example in (
@@ -79,10 +106,14 @@ class Upload:
             )
 
     def _options(self) -> ImportOptions:
+        above, after_header, footer = (None if n.value is None else max(int(n.value), 0) for n in self._skips)
         return ImportOptions(
             header={"yes": True, "no": False}.get(self._header.value),
             delimiter=self._delimiter.value or None,
-            skip=None if self._skip.value is None else max(int(self._skip.value), 0),
+            quote=self._quote.value,
+            skip=above,
+            skip_after_header=after_header,
+            skip_footer=footer,
             encoding=self._encoding.value or None,
             sheet=self._sheet.value or None,
             nulls=[self._null.value] if self._null.value else (),
@@ -109,7 +140,7 @@ class Upload:
         try:
             return await run.io_bound(read_file, self._path, options)
         except HiveError as error:
-            raise ImportFailure(str(error).replace(self._path, self._file_name)) from None
+            raise ImportFailure(_naming_controls(str(error)).replace(self._path, self._file_name)) from None
 
     async def _infer(self) -> None:
         if not self._path:
@@ -148,7 +179,7 @@ class Upload:
         rows = await run.io_bound(lambda: cells(contents.rows.head(PAGE_ROWS).collect(), contents.columns))
         with self._rows.clear():
             for notice in contents.notices[:5]:
-                ui.label(notice).classes("notice")
+                ui.label(_naming_controls(notice)).classes("notice")
             Grid([column.name for column in contents.columns], contents.columns, rows)
 
     async def _corrected(self) -> Contents:
