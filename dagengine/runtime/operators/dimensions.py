@@ -28,7 +28,7 @@ class Numbered:
 def number_dimensions(
     node: Aggregate, received: Callable[[EdgeInput], pl.DataFrame], most_rows: int
 ) -> tuple[Aggregate, list[Numbered]]:
-    """Return the aggregate grouping by numbers where it can, for joined tables of at most `most_rows`."""
+    """Return the aggregate grouping by numbers where it can, for joined tables of at most `most_rows` per key."""
     by_table: dict[EdgeInput, dict[Column, Expr]] = {}
     for key in node.keys if node.grand_total_id is None else ():
         if not (is_complex(key.type) or key.type in FLOATS) and (origin := _origin(node.child, key)):
@@ -36,7 +36,9 @@ def number_dimensions(
     found = []
     for table, keys in by_table.items():
         frame, only = received(table), next(iter(keys.values()))
-        if not 0 < frame.height <= most_rows or (len(keys) == 1 and isinstance(only, Column) and is_whole(only)):
+        if not 0 < frame.height <= most_rows * len(keys) or (
+            len(keys) == 1 and isinstance(only, Column) and is_whole(only)
+        ):
             continue
         values = apply_project(frame.lazy(), keys).collect()
         number = Column("combination", INT)

@@ -42,7 +42,7 @@ from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, Runtime
 
 _SMALL_BYTES = 1 << 20
 _FILE_BYTES_PER_ROW = 50
-_FACTS_PER_DIMENSION_ROW = 3  # from which numbering a dimension's keys pays
+_FACTS_PER_DIMENSION_ROW = 12  # from which numbering pays for one key; it pays sooner for several
 _INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
 _BATCHES_PER_CHECK = 10_000
 _MOST_CHECKS = 500
