@@ -286,7 +286,7 @@ class _Writer:
         if kind == "int":
             options += [
                 f"({left} % 3)",
-                f"length({self.column('string', scope)})",
-                f"year({self.column('date', scope)})",
+                f"CAST(length({self.column('string', scope)}) AS INT)",
+                f"CAST(year({self.column('date', scope)}) AS INT)",
             ]
         return self.draw.of(*options)
