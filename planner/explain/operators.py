@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from formats.table import Table
+from formats.types import HiveType
 from planner.dag.graph import Edge
 from planner.explain.expressions import frame_text, identifier, quoted, visible
 from planner.explain.pipelines import Pipelines
 from planner.plan import operators as op
-from planner.plan.expressions import Column, Expr
+from planner.plan.expressions import Call, Column, Expr
 from planner.plan.physical import EdgeInput, Expand, KeyOrder, Movement, RuntimeFilter
 
 Tree = dict[str, Any]  # as in EXPLAIN FORMATTED: a key that ends in a colon is an attribute, any other an operator
@@ -145,4 +146,9 @@ def _join(join: op.Join, plan: Pipelines) -> Tree:
 
 
 def _typed(exprs: Iterable[Expr], plan: Pipelines) -> str:
-    return ", ".join(f"{plan.show(expr)} (type: {visible(str(expr.type))})" for expr in exprs)
+    return ", ".join(f"{plan.show(expr)} (type: {visible(str(_declared_type(expr)))})" for expr in exprs)
+
+
+def _declared_type(expr: Expr) -> HiveType:
+    shown = expr.written if isinstance(expr, Call) and expr.written else expr
+    return shown.declared if isinstance(shown, Column) and shown.declared else shown.type

@@ -1,6 +1,7 @@
 """rand and uuid."""
 
 import os
+from binascii import hexlify
 from itertools import pairwise
 
 import polars as pl
@@ -17,10 +18,10 @@ def _row_numbers() -> pl.Expr:
     return pl.int_range(pl.len())
 
 
-def _fresh(rows: pl.Series) -> pl.Series:
-    import numpy as np
-
-    return pl.Series(np.random.default_rng().random(len(rows)))
+def _fresh() -> pl.Expr:
+    """Hash each row's number twice, under seeds drawn for this call in this task, and keep 53 bits."""
+    first, second = (int.from_bytes(os.urandom(8)) for _ in range(2))
+    return (_row_numbers().hash(first).hash(second) // 2**11).cast(pl.Float64) * 2.0**-53
 
 
 def _seeded(rows: pl.Series, seeds: pl.Series) -> pl.Series:
@@ -46,17 +47,19 @@ def rand(seed: pl.Expr | None = None) -> pl.Expr:
     0.731057369148862
     """
     if seed is None:
-        return over_batches(_fresh, [_row_numbers()], pl.Float64())
+        return _fresh()
     return over_batches(_seeded, [_row_numbers(), seed if seed.meta.is_literal() else seed.first()], pl.Float64())
 
 
 def _uuids(rows: pl.Series) -> pl.Series:
+    from ssl import RAND_bytes  # as unpredictable as os.urandom, and several times as fast
+
     import numpy as np
 
-    data = np.frombuffer(os.urandom(16 * len(rows)), np.uint8).reshape(-1, 16).copy()
+    data = np.frombuffer(RAND_bytes(16 * len(rows)), np.uint8).reshape(-1, 16).copy()
     data[:, 6] = data[:, 6] & 0x0F | 0x40  # version 4
     data[:, 8] = data[:, 8] & 0x3F | 0x80
-    digits = np.frombuffer(data.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
+    digits = np.frombuffer(hexlify(data.tobytes()), np.uint8).reshape(-1, 32)
     texts = np.full((len(rows), 36), ord("-"), np.uint8)
     for dashes, (start, end) in enumerate(pairwise((0, 8, 12, 16, 20, 32))):
         texts[:, start + dashes : end + dashes] = digits[:, start:end]

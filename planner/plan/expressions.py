@@ -52,6 +52,7 @@ class Column(Expr):
 
     name: str
     type: HiveType
+    declared: HiveType | None = None  # the type to show people, if this is the narrow form of a wider column
     id: int = field(default_factory=_column_ids.__next__)
 
     __hash__ = object.__hash__
@@ -67,7 +68,7 @@ class Column(Expr):
         return f"c{self.id}"
 
     def fresh(self) -> Column:
-        return Column(self.name, self.type)
+        return Column(self.name, self.type, self.declared)
 
 
 @dataclass(frozen=True, eq=False)

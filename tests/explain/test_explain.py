@@ -96,3 +96,8 @@ def test_expressions_print_as_they_are_written(session, sql):
     with session.warehouse.snapshot() as catalog:
         expr = bind_expression(sql, [Column(*item) for item in types.items()], session.query_context(catalog))
     assert Printer({})(expr) == sql
+
+
+def test_cached_columns_show_their_declared_types(hive):
+    hive("CREATE TABLE t AS SELECT 'a' AS name UNION ALL SELECT 'b'; SET dagengine.cache.after.reads=0")
+    assert "keys: name (type: string)" in [line.strip() for line in hive("EXPLAIN SELECT name FROM t GROUP BY name")]

@@ -82,3 +82,15 @@ def test_a_seeded_rand_gives_javas_sequence_across_batches():
     expected = [((high >> 22 << 27) + (low >> 21)) / 2**53 for high, low in zip(states[::2], states[1::2], strict=True)]
     assert expected[:2] == [0.7275636800328681, 0.6832234717598454]  # from Hive
     assert evaluate(call("rand", integer(42)), [0] * count) == expected
+
+
+def test_rand_is_uniform_independent_and_new_for_each_statement(session):
+    rows = "(SELECT posexplode(split(space(99999), ' ')) AS (i, x)) n"
+    sql = f"""SELECT avg(a), variance(a), corr(a, b), corr(a, before), corr(a, i), count(DISTINCT a), min(a), max(a)
+        FROM (SELECT *, lag(a) OVER (ORDER BY i) AS before FROM (SELECT i, rand() a, rand() b FROM {rows}) r) l"""
+    first, second = (session.execute(sql).rows()[0] for _ in range(2))
+    mean, variance, *correlations, distinct, low, high = first
+    assert abs(mean - 0.5) < 0.01 and abs(variance - 1 / 12) < 0.005
+    assert max(map(abs, correlations)) < 0.03
+    assert distinct == 100000 and 0 <= low < 0.001 and 0.999 < high < 1
+    assert first != second
