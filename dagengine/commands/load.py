@@ -5,8 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from formats.fit import misfits, wrong_format
-
 from dagengine.commands import handler
 from dagengine.commands.lookup import find_table, full_values, given_values, refuse_view
 from dagengine.commands.rewrite import insert_from
@@ -14,6 +12,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.load import find_sources, load_files
 from formats import filesystem
+from formats.fit import misfits, wrong_format
 from formats.layout import DataFile, is_hidden, list_files
 from formats.registry import check_readable
 from formats.table import Table, TableKind
