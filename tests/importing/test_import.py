@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+from functools import partial
 
 import polars as pl
 import pyarrow as pa
@@ -12,6 +13,8 @@ from dagengine.cli.subcommands import run
 from dagengine.importing import ImportFailure, ImportOptions, import_file, read_file
 from formats.errors import HiveError
 from formats.values.display import format_rows
+
+gzipped = partial(gzip.compress, mtime=0)  # the time would get into test ids, which xdist's workers must agree on
 
 CLEAN = """\
 id,Full Name,zip,born,amount,active,seen
@@ -56,7 +59,7 @@ SAME = {
     "no last newline": CLEAN.rstrip(),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").replace("Smith\t", "Smith,").encode("utf-16"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzipped(CLEAN.encode()),
     "blank rows": CLEAN.replace("\n2,", "\n\n  \n2,") + ",,,,,,\n\n",
     "spaces": CLEAN.replace(",", ", ").replace("Smith,  ", "Smith, "),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
@@ -180,7 +183,7 @@ def test_one_column_is_not_split_at_a_comma_in_one_value(read):
         ("a.csv", "a,b\n1,x\n", {"delimiter": "::"}, "--delimiter takes one"),
         ("a.xls", "<html><table></table></html>", {}, "HTML or XML"),
         ("a.xlsx", b"PK\x03\x04 cut short", {}, "cannot be read as a workbook"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:40], {}, "a.csv.gz"),
+        ("a.csv.gz", gzipped(CLEAN.encode())[:40], {}, "a.csv.gz"),
         ("a.parquet", b"PAR1\x15 cut short", {}, "a.parquet"),
         ("a.orc", b"ORC cut short", {}, "a.orc"),
         ("a.jsonl", '{"a": 1}\n{"a": 2,}\n', {}, "Line 2 is not JSON"),
