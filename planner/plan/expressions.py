@@ -52,8 +52,8 @@ class Column(Expr):
 
     name: str
     type: HiveType
-    declared: HiveType | None = None  # the type to show people, if this is the narrow form of a wider column
     id: int = field(default_factory=_column_ids.__next__)
+    declared: HiveType | None = None  # the type to show people, if this is the narrow form of a wider column
 
     __hash__ = object.__hash__
     __eq__ = object.__eq__
@@ -68,7 +68,7 @@ class Column(Expr):
         return f"c{self.id}"
 
     def fresh(self) -> Column:
-        return Column(self.name, self.type, self.declared)
+        return Column(self.name, self.type, declared=self.declared)
 
 
 @dataclass(frozen=True, eq=False)

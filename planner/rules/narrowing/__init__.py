@@ -90,7 +90,9 @@ class Narrowing:
         columns, restorers = [], {}
         for column in scan.columns:
             resident = self._resident[scan][column.name]
-            stored = column if resident.type == column.type else Column(column.name, resident.type, column.type)
+            stored = (
+                column if resident.type == column.type else Column(column.name, resident.type, declared=column.type)
+            )
             columns.append(stored)
             if stored is not column:
                 restorers[column] = restore(stored, resident, column.type)
@@ -100,7 +102,7 @@ class Narrowing:
 
     def _stand_in(self, column: Column, narrow: Expr, wide: Expr, restorers: Restorers) -> Column:
         """Return a new column to hold `narrow`, and note how it gives `column`."""
-        held = Column(column.name, narrow.type, column.type)
+        held = Column(column.name, narrow.type, declared=column.type)
         restorers[column] = wide.with_args((held,))
         self._arithmetic.copy_bound(narrow, held)
         return held
