@@ -105,7 +105,7 @@ def _blocks(split: Split, start: int, end: int) -> Blocks:
             if not (data := source.read(stop - position)):
                 raise EOFError("it has shrunk")
             yield position, data
-            position, size = stop, min(size * 4, _BLOCK_BYTES)
+            position, size = stop, min(size * 16, _BLOCK_BYTES)
 
 
 def _next_line(source: BinaryIO, position: int) -> int:

@@ -1,6 +1,7 @@
 """Text files: one record per line, decoded by any row SerDe."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -24,6 +25,7 @@ from formats.types import STRING, Field, is_complex, is_text
 
 MATCHES_BY_NAME = False
 _PIECE_BYTES = 1 << 20  # small files are decoded together, up to this size
+_BULK_BYTES = 1 << 23  # a scan this large pays for parsers that take a while to set up
 _TYPICAL_COMPRESSION = 4
 
 
@@ -44,12 +46,9 @@ def scan(request: Request) -> pl.LazyFrame:
     late = _parsed_late(request)
     if not late:
         return stream(request, _pieces)
-    # Parsing costs as much as splitting. The columns of conditions go first, so that a filter can spare the others.
     texts = tuple(Field(column.name, STRING) if column.name in late else column for column in request.wanted)
-    frame, delimiters = stream(replace(request, wanted=texts), _pieces), delimiters_of(request.encoding)
-    for condition in request.conditions:
-        frame = parse_lazily(frame, [late.pop(condition.column)] if condition.column in late else [], delimiters)
-    return parse_lazily(frame, list(late.values()), delimiters)
+    frame = stream(replace(request, wanted=texts), _pieces)
+    return parse_lazily(frame, list(late.values()), delimiters_of(request.encoding), _size(request) >= _BULK_BYTES)
 
 
 def summarize(request: Request) -> Statistics:
@@ -98,15 +97,20 @@ def _encode(rows: pl.DataFrame, encoding: Encoding) -> bytes:
     return b"\n".join([*records, b""])
 
 
-def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
+def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field], bulk: bool = False) -> pl.DataFrame:
     if not wanted:
         checked = _checks_lines(encoding)
         return pl.DataFrame(height=len(_decode(data, encoding, encoding.columns[:1])) if checked else count_lines(data))
     serde = row_serde(encoding.storage)
     if pl.Binary == serde.RECORD:
         return serde.decode(pl.Series(data.splitlines(), dtype=pl.Binary), encoding, wanted)
+    # Polars checks UTF-8 itself, and sooner. Only the first bytes, from which it guesses at compression, must be safe.
+    if _is_delimited(encoding) and charset.charset_of(encoding) == "utf-8" and data[:4].isascii():
+        with suppress(pl.exceptions.ComputeError):
+            if (rows := delimited.decode_plain(data, encoding, wanted, bulk)) is not None:
+                return rows
     data = charset.to_utf8(data, encoding)
-    if _is_delimited(encoding) and (rows := delimited.decode_plain(data, encoding, wanted)) is not None:
+    if _is_delimited(encoding) and (rows := delimited.decode_plain(data, encoding, wanted, bulk)) is not None:
         return rows
     return serde.decode(split_lines(data), encoding, wanted)
 
@@ -121,11 +125,18 @@ def _is_delimited(encoding: Encoding) -> bool:
 
 
 def _parsed_late(request: Request) -> dict[str, Field]:
-    if sum(split.length for split in request.splits) < _PIECE_BYTES or not _is_delimited(request.encoding):
+    """Parsing costs as much as splitting, so under a filter the columns that it does not test wait until after it."""
+    if not request.conditions or _size(request) < _PIECE_BYTES or not _is_delimited(request.encoding):
         return {}
     if delimiters_of(request.encoding).escape is not None:
         return {}
-    return {each.name: each for each in request.wanted if not (is_text(each.type) or is_complex(each.type))}
+    tested = {condition.column for condition in request.conditions}
+    parsed = (each for each in request.wanted if not (is_text(each.type) or is_complex(each.type)))
+    return {each.name: each for each in parsed if each.name not in tested}
+
+
+def _size(request: Request) -> int:
+    return sum(split.length for split in request.splits)
 
 
 def _pieces(request: Request) -> Iterator[Piece]:
@@ -151,7 +162,9 @@ def _piece(request: Request, blocks: Sequence[_Block]) -> Piece:
     texts = [unify_line_ends(block.data) for block in blocks]
     try:
         with reading(request.splits[blocks[0].place].file.path):
-            rows = _decode(b"".join(texts), request.encoding, request.wanted)
+            data = b"".join(texts)
+            bulk = len(data) >= _PIECE_BYTES and _size(request) >= _BULK_BYTES
+            rows = _decode(data, request.encoding, request.wanted, bulk)
     except FileError:
         if len(blocks) > 1:
             for block in blocks:

@@ -1,7 +1,9 @@
 """LazySimpleSerDe: fields between one-byte delimiters, with a further delimiter for each level of nesting."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
+from math import isfinite
 
 import polars as pl
 
@@ -12,7 +14,7 @@ from formats.lines import looks_special, split_lines
 from formats.registry import MULTI_DELIMIT_SERDES
 from formats.serdes.charset import charset_of
 from formats.serdes.delimiters import delimiters_of, levels
-from formats.serdes.fields import format_field, hide_escaped, parse_fields
+from formats.serdes.fields import as_null, format_field, hide_escaped, parse_fields, parse_nullable
 from formats.types import Field, HiveType
 from formats.values import utf8
 from formats.values.time import FIRST_DAY, LAST_DAY
@@ -47,7 +49,7 @@ def decode(records: pl.Series, encoding: Encoding, wanted: Sequence[Field]) -> p
     return pl.DataFrame([rows[name].alias(column.name) for name, column in columns.items()])
 
 
-def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame | None:
+def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field], bulk: bool) -> pl.DataFrame | None:
     """Decode lines with Polars' CSV reader, which is quicker, or give None where it would split them wrongly."""
     delimiters = delimiters_of(encoding)
     separator = delimiters.separators[0].encode()
@@ -55,15 +57,30 @@ def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl
     if escaped or delimiters.last_takes_rest or len(separator) > 1 or separator in b"\r\n" or looks_special(data):
         return None
     places = _places(encoding, wanted)
+    # Of the reader's own parsers, only that of floats agrees with Hive, as long as it gives finite numbers. The others
+    # skip blanks, round ties to even and guess the order of a date's parts.
+    if bulk and (floats := [place for place, column in places.items() if column.type in types.FLOATS]):
+        with suppress(pl.exceptions.ComputeError):
+            rows = _read_csv(data, encoding, places, floats, bulk)
+            if all(isfinite(rows[places[place].name].sum()) for place in floats):
+                return rows
+    return _read_csv(data, encoding, places, [], bulk)
+
+
+def _read_csv(data: bytes, encoding: Encoding, places: dict[int, Field], typed: list[int], bulk: bool) -> pl.DataFrame:
+    """The reader parses the fields at the `typed` places itself, and gives the others as text."""
+    delimiters = delimiters_of(encoding)
     last = max(places)
-    columns = {str(place): column for place, column in places.items()}
+    may_spell_null = delimiters.null and delimiters.null.encode()[:1] in data  # looking for it slows every field
     texts = pl.scan_csv(
         data,
         has_header=False,
         separator=delimiters.separators[0],
         quote_char=None,
-        schema={str(place): pl.String for place in range(last + 1)},
+        schema={str(place): places[place].type.dtype if place in typed else pl.String for place in range(last + 1)},
+        null_values=[delimiters.null] if may_spell_null else None,
         empty_string_is_null=False,
+        infer_schema_length=0,
         truncate_ragged_lines=True,
         extra_columns="ignore",
         missing_columns="insert",
@@ -71,15 +88,19 @@ def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field]) -> pl
     )
     # The reader gives '' for the fields that a short line lacks, so lines that end up so are looked at again.
     ambiguous = [place for place in places if place and _can_be_empty(encoding.columns[place].type)]
-    short = {"short": pl.col(str(last)).fill_null("") == ""} if ambiguous else {}
-    rows = parse_fields(texts.select(*columns, **short), columns, delimiters)
+    is_empty = pl.col(str(last)).is_null() if last in typed else pl.col(str(last)) == ""
+    texts = texts.select(*map(str, places), **({"short": is_empty} if ambiguous else {}))
+    columns = {str(place): column for place, column in places.items() if place not in typed}
+    if not delimiters.null:  # the reader takes no empty string for NULL
+        texts = texts.with_columns(as_null(tuple(columns), ""))
+    rows = parse_nullable(texts, columns, delimiters, bulk)
     if ambiguous and rows["short"].any():
         doubtful = rows["short"].arg_true()
         counts = split_lines(data)[doubtful].str.count_matches(delimiters.separators[0], literal=True)
         if (counts < max(ambiguous)).any():
             found = pl.repeat(last, rows.height, dtype=counts.dtype, eager=True).scatter(doubtful, counts)
             rows = rows.with_columns(pl.when(found >= place).then(str(place)) for place in ambiguous)
-    return pl.DataFrame([rows[name].alias(column.name) for name, column in columns.items()])
+    return pl.DataFrame([rows[str(place)].alias(column.name) for place, column in places.items()])
 
 
 def encode(rows: pl.DataFrame, encoding: Encoding) -> pl.Series:

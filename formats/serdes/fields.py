@@ -1,8 +1,8 @@
 """One delimited field to a value of any type, and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import polars as pl
 
@@ -11,10 +11,13 @@ from formats.conform import struct_where
 from formats.serdes.delimiters import Delimiters
 from formats.serdes.primitives import parse_primitive, shortcut
 from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType
-from formats.values.batches import except_where
+from formats.values.batches import interleave, over_batches
 from formats.values.text import to_text
 
 _STAND_INS = 0xFFE00  # private-use code points, which hide escaped delimiters while a record is split
+_DOUBTED = " doubted"
+
+_Careful = Callable[[], pl.Expr]  # Hive's own parser of a frame's first column, built when it is first needed
 
 
 def hide_escaped(records: pl.Series, delimiters: Delimiters) -> pl.Series:
@@ -26,60 +29,80 @@ def hide_escaped(records: pl.Series, delimiters: Delimiters) -> pl.Series:
 
 def parse_fields(texts: pl.LazyFrame, columns: Mapping[str, Field], delimiters: Delimiters) -> pl.DataFrame:
     """Parse the named columns of text, in which `hide_escaped` has hidden what is escaped. Others are passed on."""
-    plan = _plan(tuple(columns.items()), delimiters)
-    texts = texts.with_columns(plan.nulls)
-    rows = texts.with_columns(plan.attempts).with_columns(plan.values).drop(plan.scratch).collect()
-    if doubted := [name for name, flags in plan.doubts.items() if rows[flags].any()]:
-        careful = texts.select(_parse(pl.col(name), columns[name].type, delimiters, 1).alias(name) for name in doubted)
-        rows = rows.with_columns(careful.collect())
-    return rows
+    return parse_nullable(texts.with_columns(as_null(tuple(columns), delimiters.null)), columns, delimiters)
 
 
-def parse_lazily(texts: pl.LazyFrame, columns: Sequence[Field], delimiters: Delimiters) -> pl.LazyFrame:
+def parse_nullable(
+    texts: pl.LazyFrame, columns: Mapping[str, Field], delimiters: Delimiters, bulk: bool = False
+) -> pl.DataFrame:
+    """Like `parse_fields`, where the fields that spell NULL are null already. `bulk` says that there are many."""
+    plan = _plan(tuple(columns.items()), delimiters, bulk)
+    rows = texts.with_columns(plan.attempts).with_columns(plan.values).collect()
+    found = {series.name: series for series in rows}
+    for name, careful in plan.mends.items():
+        found[name] = _mend(careful, found[name], found.pop(name + _DOUBTED))
+    return pl.DataFrame(list(found.values()))
+
+
+def parse_lazily(texts: pl.LazyFrame, columns: Sequence[Field], delimiters: Delimiters, bulk: bool) -> pl.LazyFrame:
     """Parse columns of text that hold no escapes, in steps that a filter on other columns can be pushed below."""
-    if not columns:
-        return texts
-    attempts, values = _lazy_plan(tuple(columns), delimiters)
+    attempts, values = _lazy_plan(tuple(columns), delimiters, bulk)
     return texts.with_columns(attempts.values()).with_columns(values).drop(list(attempts))
 
 
 @lru_cache(maxsize=256)
-def _lazy_plan(columns: tuple[Field, ...], delimiters: Delimiters) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
+def _lazy_plan(
+    columns: tuple[Field, ...], delimiters: Delimiters, bulk: bool
+) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
     attempts, values = {}, []
     for place, column in enumerate(columns):
         text, attempt = pl.selectors.by_name(column.name).as_expr(), f"\0attempt {place}"
-        careful = partial(_parse, hive_type=column.type, delimiters=delimiters, level=1)
-        if quick := shortcut(text, pl.col(attempt), column.type):
+        if quick := shortcut(text, pl.col(attempt), column.type, bulk):
             attempts[attempt] = quick.attempt.alias(attempt)
-            values.append(except_where(quick.doubt, careful, [text], quick.value, column.type.dtype).alias(column.name))
+            results = [quick.value, quick.doubted(text, pl.col(attempt))]
+            mend = partial(_mend, _careful(column.type, delimiters))
+            values.append(over_batches(mend, results, column.type.dtype).alias(column.name))
         else:
-            values.append(careful(text).alias(column.name))
+            values.append(_parse(text, column.type, delimiters, 1).alias(column.name))
     return attempts, values
 
 
 @dataclass(frozen=True)
 class _Plan:
-    nulls: list[pl.Expr]
     attempts: list[pl.Expr]
     values: list[pl.Expr]
-    scratch: list[str]
-    doubts: dict[str, str]  # for each column that took a shortcut, the one that says where that may be wrong
+    mends: dict[str, _Careful]  # for each column that took a shortcut
 
 
 @lru_cache(maxsize=256)
-def _plan(columns: tuple[tuple[str, Field], ...], delimiters: Delimiters) -> _Plan:
-    plan = _Plan([], [], [], [], {})
+def _plan(columns: tuple[tuple[str, Field], ...], delimiters: Delimiters, bulk: bool) -> _Plan:
+    plan = _Plan([], [], {})
     for name, column in columns:
-        text, attempt, doubt = pl.col(name), name + " attempt", name + " doubt"
-        plan.nulls.append(pl.when(text != delimiters.null).then(text))
-        if quick := shortcut(text, pl.col(attempt), column.type):
+        text, attempt = pl.col(name), name + _DOUBTED  # the doubted texts take the attempt's place
+        if quick := shortcut(text, pl.col(attempt), column.type, bulk):
             plan.attempts.append(quick.attempt.alias(attempt))
-            plan.values.extend([quick.value.alias(name), quick.doubt.alias(doubt)])
-            plan.scratch.append(attempt)
-            plan.doubts[name] = doubt
+            plan.values.extend([quick.value.alias(name), quick.doubted(text, pl.col(attempt)).alias(attempt)])
+            plan.mends[name] = _careful(column.type, delimiters)
         elif (value := _parse(text, column.type, delimiters, 1)) is not text:
             plan.values.append(value.alias(name))
     return plan
+
+
+@lru_cache(maxsize=256)
+def as_null(names: tuple[str, ...], null: str) -> list[pl.Expr]:
+    return [pl.when(pl.col(name) != null).then(name) for name in names]
+
+
+def _careful(hive_type: HiveType, delimiters: Delimiters) -> _Careful:
+    return cache(lambda: _parse(pl.nth(0), hive_type, delimiters, 1))
+
+
+def _mend(careful: _Careful, values: pl.Series, doubted: pl.Series) -> pl.Series:
+    """Parse again, as Hive does, the texts that a shortcut left in doubt."""
+    if doubted.null_count() == len(doubted) or not (doubt := (doubted != "").fill_null(False)).any():
+        return values
+    exact = doubted.filter(doubt).to_frame().select(careful()).to_series()
+    return interleave(doubt, exact, values.filter(~doubt)).alias(values.name)
 
 
 def format_field(value: pl.Expr, hive_type: HiveType, delimiters: Delimiters, level: int = 1) -> pl.Expr:

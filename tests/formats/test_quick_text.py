@@ -1,0 +1,67 @@
+"""Every shortcut of the text reader must give what Hive's parsers give for each field, however dirty the file."""
+
+import random
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from formats import lines, text
+from formats.interface import Condition
+from formats.values import utf8
+from formats.values.text import from_text
+from tests.formats.tables import make_table, read_in_tasks, scan
+
+NUMBERS = [" 1", "1 ", "\t1", " ", "+1", "-0", "+", "1.5", "1.", ".5", "1e2", "1e", "007", "2147483648", "128", "0x1"]
+NUMBERS += ["inf", "-Infinity", "nan", "NaN", "1e999", "1f", "1,5", "1.005", "-1.015", "999.995", "9" * 40, '"1"']
+DATES = ["2020-1-2", " 2020-01-02", "2020-01-02 ", "2020/01/02", "02-01-2020", "20200102", "2020-02-30", "20-01-02"]
+DATES += ["0001-01-01", "1919-12-31", "2050-01-01", "9999-12-31", "+2020-01-02", "2020-01-02 10:00:00", "2020- 1-02"]
+FIELDS = {  # well-formed values, then others
+    "tinyint": (["1", "-128"], NUMBERS),
+    "double": (["1.5", "-0.0", "1.0E10"], NUMBERS),
+    "string": (["a", "b c"], [" a", '"', "é", "\ufeff", "x^", "\0", "\\", "a\\N", "\U0010fe80", "\U0010fec3"]),
+    "bigint": (["7", "-9223372036854775808"], NUMBERS),
+    "decimal(5,2)": (["1.25", "-999.99", "3"], NUMBERS),
+    "date": (["2020-02-29", "1920-01-01", "2049-12-31"], DATES),
+    "varchar(2)": (["abc"], ["é é"]),
+    "float": (["0.1", "16777217"], NUMBERS),
+}
+STARTS = [b"", b"", b"\xef\xbb\xbf", b"x^", b"x\x9c", b"\x1f\x8b", b"(\xb5/\xfd", b"\n"]
+
+
+def dirty_file(rng, null):
+    """Each kind of dirt is rare or absent in some files, so that no other hides it by forcing a slower path."""
+    odd = [rng.sample([*others, "", null], rng.choice([0, 1, 2])) for _, others in FIELDS.values()]
+    widths = [len(FIELDS)] * 9 + rng.sample(range(len(FIELDS) + 2), rng.choice([0, 2]))
+    ends = [b"\n"] * 9 + rng.choice([[], [], [b"\r\n"], [b"\r"]])
+    data = rng.choice(STARTS)
+    for _ in range(60):
+        fields = [rng.choice(usual * 3 + others) for (usual, _), others in zip(FIELDS.values(), odd, strict=True)]
+        data += utf8.encode("|".join([*fields, "more"][: rng.choice(widths)])) + rng.choice(ends)
+    return data[: rng.choice([None, -1])]
+
+
+def field_by_field(data, table, null):
+    rows = [utf8.decode(line).split("|") for line in data.removeprefix(b"\xef\xbb\xbf").splitlines()]
+    texts = {
+        column.name: pl.Series([row[n] if n < len(row) and row[n] != null else None for row in rows], dtype=pl.String)
+        for n, column in enumerate(table.columns)
+    }
+    return pl.DataFrame(texts).select(from_text(pl.col(c.name), c.type).alias(c.name) for c in table.columns)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_shortcuts_agree_with_the_exact_parsers(tmp_path, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(text, "_PIECE_BYTES", 1)
+    monkeypatch.setattr(text, "_BULK_BYTES", rng.choice([1, 1, 1, 1 << 30]))
+    monkeypatch.setattr(lines, "_FIRST_BYTES", 1000)
+    null = rng.choice(["\\N", "\\N", "", "1", "NULL"])
+    columns = ", ".join(f"c{place} {kind}" for place, kind in enumerate(FIELDS))
+    table = make_table(tmp_path, columns, properties={"field.delim": "|", "serialization.null.format": null})
+    (tmp_path / "rows").write_bytes(data := dirty_file(rng, null))
+    expected = field_by_field(data, table, null)
+    names = sorted(rng.sample(expected.columns, 3))
+    assert_frame_equal(read_in_tasks(table, 1500), expected, check_exact=True)
+    assert_frame_equal(scan(table, names).collect(), expected[names], check_exact=True)
+    assert_frame_equal(scan(table, conditions=[Condition("c0", ">", 0)]).collect(), expected, check_exact=True)
