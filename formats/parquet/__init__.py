@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from formats.blocks import UNKNOWN, combine, keeps_values, split_between, with_distinct
-from formats.conform import refuse_types, type_of
-from formats.errors import reading
+from formats.blocks import UNKNOWN, combine, split_between, with_distinct
+from formats.conform import refuse_types
 from formats.interface import Encoding, Request, WriteOptions
 from formats.layout import DataFile
-from formats.parquet.footer import read_footer, read_schema
 from formats.parquet.scanning import find_columns, scan
+from formats.parquet.statistics import RowGroups, group_offsets, guess_distinct, read_groups
 from formats.statistics import ColumnStatistics, Statistics
 from formats.types import VOID, Field, UnionType, is_complex
 
@@ -20,24 +19,25 @@ MATCHES_BY_NAME = True
 
 
 def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
-    offsets = read_footer(file).group_offsets
+    offsets = group_offsets(file)
     return split_between(offsets, file.size, max_bytes) if offsets == sorted(offsets) else [0]
 
 
 def summarize(request: Request) -> Statistics:
     files = [split.file for split in request.splits]
-    counts = [sum(read_footer(file).group_rows) for file in files]
-    largest = files[counts.index(max(counts))]
     sources = [find_columns(file, request.encoding, request.wanted) for file in files]
-    rows = sum(counts)
+    groups = [read_groups(file, frozenset(names.values())) for file, names in zip(files, sources, strict=True)]
+    counts = [sum(each.rows) for each in groups]
+    rows, largest = sum(counts), counts.index(max(counts))
     columns = {}
     for column in request.wanted:
         if not is_complex(column.type):
             parts = [
-                (_statistics(file, names.get(column.name), column, count), count)
-                for file, names, count in zip(files, sources, counts, strict=True)
+                (_statistics(each, names.get(column.name), column), count)
+                for each, names, count in zip(groups, sources, counts, strict=True)
             ]
-            guess = _guess_distinct(largest, sources[files.index(largest)].get(column.name), rows)
+            name = sources[largest].get(column.name)
+            guess = guess_distinct(groups[largest], name, rows) if name else rows
             columns[column.name] = with_distinct(combine(parts), column.type, rows, guess)
     return Statistics(rows, sum(file.size for file in files), True, columns)
 
@@ -53,22 +53,7 @@ def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, option
     write_parquet(batches, path, encoding, options)
 
 
-def _statistics(file: DataFile, name: str | None, column: Field, rows: int) -> ColumnStatistics:
+def _statistics(groups: RowGroups, name: str | None, column: Field) -> ColumnStatistics:
     if name is None:
-        return ColumnStatistics(nulls=rows)
-    with reading(file.path):
-        dtype = read_schema(file)[name]
-        stored = type_of(dtype)
-        if dtype.is_unsigned_integer() or not keeps_values(stored, column.type):
-            return UNKNOWN
-        return read_footer(file).statistics(name, stored)
-
-
-def _guess_distinct(file: DataFile, name: str | None, rows: int) -> float:
-    """A dictionary far smaller than its row group has most values; a larger one grows with the rows."""
-    with reading(file.path):
-        dictionary = read_footer(file).dictionary_size(name) if name else None
-    if dictionary is None:
-        return rows
-    entries, group_rows = dictionary
-    return entries if entries * 8 < group_rows else entries * rows / max(group_rows, 1)
+        return ColumnStatistics(nulls=sum(groups.rows))
+    return groups.whole[name] if groups.describes(name, column.type) else UNKNOWN

@@ -10,15 +10,12 @@ from tempfile import NamedTemporaryFile
 import polars as pl
 
 from formats import filesystem
-from formats.blocks import UNKNOWN, keeps_values, may_match
-from formats.conform import type_of
+from formats.blocks import may_match
 from formats.interface import Request, Split
-from formats.layout import DataFile
-from formats.parquet.footer import read_footer, read_frame, read_schema
+from formats.parquet.footer import read_footer, read_frame
 from formats.parquet.scanning import find_columns, scan_copy
-from formats.statistics import ColumnStatistics
+from formats.parquet.statistics import group_offsets, read_groups
 from formats.streaming import Piece, stream_splits
-from formats.types import Field
 
 _GAP_BYTES = 1 << 20  # less than this arrives sooner than the answer to another request
 
@@ -28,22 +25,19 @@ def scan(request: Request) -> pl.LazyFrame:
 
 
 def _pieces(request: Request, split: Split) -> Iterator[Piece]:
-    footer = read_footer(split.file)
     names = {condition.column for condition in request.conditions}
     tested = [column for column in request.encoding.columns if column.name in names]
     sources = find_columns(split.file, request.encoding, tested)
-    for group, (offset, rows) in enumerate(zip(footer.group_offsets, footer.group_rows, strict=True)):
-        if rows and split.start <= offset < split.end:
-            known = {column.name: _statistics(split.file, group, sources.get(column.name), column) for column in tested}
-            if may_match(known, rows, request.conditions):
-                yield _read_group(request, split, group)
-
-
-def _statistics(file: DataFile, group: int, name: str | None, column: Field) -> ColumnStatistics:
-    if name is None or (dtype := read_schema(file)[name]).is_unsigned_integer() or dtype.is_nested():
-        return UNKNOWN
-    stored = type_of(dtype)
-    return read_footer(file).statistics(name, stored, group) if keeps_values(stored, column.type) else UNKNOWN
+    groups = read_groups(split.file, frozenset(sources.values()))
+    described = {
+        column.name: groups.columns[name]
+        for column in tested
+        if (name := sources.get(column.name)) and groups.describes(name, column.type)
+    }
+    for group, (offset, rows) in enumerate(zip(group_offsets(split.file), groups.rows, strict=True)):
+        known = {name: parts[group] for name, parts in described.items()}
+        if rows and split.start <= offset < split.end and may_match(known, rows, request.conditions):
+            yield _read_group(request, split, group)
 
 
 def _read_group(request: Request, split: Split, group: int) -> Piece:

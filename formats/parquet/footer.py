@@ -3,23 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property, lru_cache
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import polars as pl
 
-from formats import types
-from formats.blocks import UNKNOWN, combine
 from formats.compression import read_exactly
 from formats.errors import reading
 from formats.layout import DataFile
 from formats.parquet.thrift import START, Struct, read_struct
-from formats.statistics import ColumnStatistics
-from formats.types import DecimalType, HiveType
 
 INT32, INT64, INT96, FIXED_BYTES = 1, 2, 3, 7
-_DICTIONARY_PAGE = 2
 _MAP, _LIST, _INTERVAL = 1, 3, 21  # converted types
 _OPTIONAL = 1
 
@@ -86,7 +80,7 @@ def read_footer(file: DataFile) -> "Footer":
     with reading(file.path), file.open() as source:
         metadata, _ = read_struct(footer_bytes(source, file.size), 0)
         groups = metadata.get(4, ())
-        offsets = [min(_first_page(group[1][0][3]), file.size - 1) for group in groups]
+        offsets = [min(first_page(group[1][0][3]), file.size - 1) for group in groups]
         return Footer(file, metadata, [group[3] for group in groups], offsets)
 
 
@@ -109,7 +103,7 @@ class Footer:
 
     @cached_property
     def int96_columns(self) -> frozenset[str]:
-        return frozenset(name for name, chunks in self._chunks.items() if any(each[1] == INT96 for each in chunks))
+        return frozenset(name for name, chunks in self.chunks.items() if any(each[1] == INT96 for each in chunks))
 
     @cached_property
     def written_by_hive(self) -> bool:
@@ -120,36 +114,14 @@ class Footer:
         zones = (entry.get(2, b"") for entry in self.metadata.get(5, ()) if entry[1] == b"writer.time.zone")
         return next(zones, b"").decode() or None
 
-    @lru_cache(maxsize=1 << 14)  # noqa: B019 - footers are remembered anyway
-    def statistics(self, name: str, stored: HiveType, group: int | None = None) -> ColumnStatistics:
-        """Describe a column of the file, or of one row group."""
-        if types.is_complex(stored) or name in self.int96_columns:
-            return UNKNOWN
-        if group is not None:
-            return _chunk_statistics(self._chunks[name][group], stored)
-        parts = [_chunk_statistics(chunk, stored) for chunk in self._chunks.get(name, ())]
-        return combine(list(zip(parts, self.group_rows, strict=True)))
-
-    @lru_cache(maxsize=1 << 14)  # noqa: B019
-    def dictionary_size(self, name: str) -> tuple[int, int] | None:
-        """Give the entries of a column's dictionary in the first row group, if it is complete, and the group's rows."""
-        chunk = next(iter(self._chunks.get(name, ())), None)
-        if chunk is None:
-            return None
-        with self.file.open() as source:
-            source.seek(_first_page(chunk))
-            page, _ = read_struct(source.read(1 << 14), 0) if 11 in chunk or len(chunk[2]) > 2 else ({}, 0)
-        abandoned = any(pages[1] != _DICTIONARY_PAGE and pages[2] == 0 for pages in chunk.get(13, ()))
-        return (page[7][1], self.group_rows[0]) if page.get(1) == _DICTIONARY_PAGE and not abandoned else None
-
     def chunk_ranges(self, group: int, names: Iterable[str]) -> list[tuple[int, int]]:
         """Give the start and end of each stretch of bytes that holds these columns of a row group."""
         wanted = {name.encode() for name in names}
         chunks = [chunk[3] for chunk in self.metadata[4][group][1] if chunk[3][3][0] in wanted]
-        return [(_first_page(chunk), _first_page(chunk) + chunk[7]) for chunk in chunks]
+        return [(first_page(chunk), first_page(chunk) + chunk[7]) for chunk in chunks]
 
     @cached_property
-    def _chunks(self) -> Mapping[str, list[Struct]]:
+    def chunks(self) -> Mapping[str, list[Struct]]:
         chunks: dict[str, list[Struct]] = {}
         for group in self.metadata.get(4, ()):
             for chunk in group[1]:
@@ -157,23 +129,5 @@ class Footer:
         return chunks
 
 
-def _first_page(chunk: Struct) -> int:
+def first_page(chunk: Struct) -> int:
     return int(min(chunk[9], chunk.get(11) or chunk[9]))
-
-
-def _chunk_statistics(chunk: Struct, stored: HiveType) -> ColumnStatistics:
-    statistics = chunk.get(12, {})
-    low, high = statistics.get(6), statistics.get(5)
-    if low is None and chunk[1] in (INT32, INT64):  # the old fields compare bytes as signed, so serve only numbers
-        low, high = statistics.get(2), statistics.get(1)
-    if low is None or high is None:
-        return ColumnStatistics(nulls=statistics.get(3))
-    return ColumnStatistics(_bound(low, chunk[1], stored), _bound(high, chunk[1], stored), statistics.get(3))
-
-
-def _bound(data: bytes, physical: int, stored: HiveType) -> Any:
-    """Floats leave NaN out of their bounds, and strings may be cut short, so neither has certain ones."""
-    number = int.from_bytes(data, "little" if physical in (INT32, INT64) else "big", signed=True)
-    if isinstance(stored, DecimalType):
-        return Decimal(f"{number}e-{stored.scale}")
-    return number if stored in types.INTEGERS or stored == types.DATE else None

@@ -14,6 +14,7 @@ from formats.errors import reading
 from formats.interface import OFFSET, Condition, Encoding, Request, Split
 from formats.layout import DataFile
 from formats.parquet.footer import needs_copy, read_footer, read_schema
+from formats.parquet.statistics import group_offsets, read_groups
 from formats.types import DecimalType, Field
 from formats.zones import writer_zone
 
@@ -123,8 +124,7 @@ def _scan_alike(
         counts = read_footer(files[0]).group_rows
         frame = frame.slice(sum(counts[: copy[1]]), counts[copy[1]])
     elif shape.part:
-        footer = read_footer(shape.part.file)
-        groups = list(zip(footer.group_offsets, footer.group_rows, strict=True))
+        groups = list(zip(group_offsets(files[0]), read_groups(files[0], frozenset()).rows, strict=True))
         before = sum(rows for offset, rows in groups if offset < shape.part.start)
         frame = frame.slice(before, sum(rows for offset, rows in groups if offset < shape.part.end) - before)
     for name, source, dtype in shape.sources:

@@ -1,0 +1,134 @@
+"""What a Parquet file's row groups say of their columns."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
+
+from polars._plr import _parquet_metadata_pruned_json  # type: ignore[attr-defined]
+
+from formats import types
+from formats.blocks import UNKNOWN, combine, keeps_values
+from formats.conform import type_of
+from formats.errors import reading
+from formats.layout import DataFile
+from formats.parquet.footer import INT32, INT64, first_page, needs_copy, read_footer, read_schema
+from formats.parquet.thrift import Struct, read_struct
+from formats.statistics import ColumnStatistics
+from formats.types import DecimalType, HiveType
+
+_DICTIONARY_PAGE = 2
+_FULL_DICTIONARY_BYTES = 200_000  # a writer may have given up on a dictionary of this size
+_FEW_VALUES = 1000
+
+
+class _Chunk(NamedTuple):
+    """One column of one row group."""
+
+    start: int
+    byte_order: Literal["little", "big"]
+    low: Sequence[int] | None
+    high: Sequence[int] | None
+    nulls: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class RowGroups:
+    file: DataFile
+    rows: Sequence[int]
+    starts: Mapping[str, Sequence[int]]  # by column: where its chunk starts in each group
+    columns: Mapping[str, Sequence[ColumnStatistics]]
+
+    @cached_property
+    def whole(self) -> Mapping[str, ColumnStatistics]:
+        return {name: combine(list(zip(parts, self.rows, strict=True))) for name, parts in self.columns.items()}
+
+    def describes(self, name: str, declared: HiveType) -> bool:
+        return name in self.columns and keeps_values(type_of(read_schema(self.file)[name]), declared)
+
+
+@lru_cache(maxsize=1 << 12)
+def read_groups(file: DataFile, names: frozenset[str]) -> RowGroups:
+    """Describe those of the named columns that are not nested."""
+    with reading(file.path):
+        flat = {name: dtype for name, dtype in read_schema(file).items() if name in names and not dtype.is_nested()}
+        rows, chunks = (not needs_copy(file) and _from_polars(file, list(flat))) or _from_footer(file, list(flat))
+        stored = {name: type_of(dtype) for name, dtype in flat.items() if not dtype.is_unsigned_integer()}
+        starts = {name: [chunk.start for chunk in chunks[name]] for name in flat}
+        return RowGroups(file, rows, starts, {name: _statistics(chunks[name], stored[name]) for name in stored})
+
+
+def group_offsets(file: DataFile) -> list[int]:
+    """Give the start of each row group."""
+    first = next(iter(read_schema(file)), "")
+    starts = read_groups(file, frozenset([first])).starts.get(first)
+    return read_footer(file).group_offsets if starts is None else [min(start, file.size - 1) for start in starts]
+
+
+@lru_cache(maxsize=1 << 12)
+def guess_distinct(groups: RowGroups, name: str, rows: int) -> float:
+    """Scale the first row group's dictionary up to a table of so many rows."""
+    if not (groups.starts.get(name) and groups.rows[0]):
+        return rows
+    with reading(groups.file.path), groups.file.open() as source:
+        source.seek(groups.starts[name][0])
+        page, _ = read_struct(source.read(1 << 14), 0)
+    if page.get(1) != _DICTIONARY_PAGE or page[2] > _FULL_DICTIONARY_BYTES:
+        return rows
+    entries, growth = page[7][1], rows / groups.rows[0]
+    whole, first = groups.whole.get(name, UNKNOWN), groups.columns.get(name, [UNKNOWN])[0]
+    if entries * 8 >= groups.rows[0]:
+        return float(entries * growth)
+    if type(whole.low) is not int or first.low is None:
+        return float(entries)
+    # Other groups bring other numbers if they hold other ranges, or if this one has many.
+    ranges = (whole.high - whole.low + 1) / (first.high - first.low + 1)
+    return float(entries * (growth if entries > _FEW_VALUES else min(ranges, growth)))
+
+
+def _from_polars(file: DataFile, names: list[str]) -> tuple[list[int], dict[str, list[_Chunk]]] | None:
+    """Polars parses a footer fifty times as fast as Python does, but leaves out the bounds that old writers give."""
+    metadata = json.loads(_parquet_metadata_pruned_json(file.path, names, names))
+    chunks: dict[str, list[_Chunk]] = {}
+    for place, field in enumerate(metadata["schema_descr"]["fields"]):
+        leaf = field["PrimitiveType"]
+        order: Literal["little", "big"] = "little" if leaf["physical_type"] in ("Int32", "Int64") else "big"
+        found = chunks[leaf["field_info"]["name"]] = []
+        for group in metadata["row_groups"]:
+            chunk = group["columns"][place]
+            known = chunk["statistics"] or {}
+            low, nulls = known.get("min_value"), known.get("null_count")
+            if order == "little" and known and low is None and nulls != group["num_rows"]:
+                return None
+            found.append(_Chunk(chunk["chunk_offset"], order, low, known.get("max_value"), nulls))
+    return [group["num_rows"] for group in metadata["row_groups"]], chunks
+
+
+def _from_footer(file: DataFile, names: list[str]) -> tuple[list[int], dict[str, list[_Chunk]]]:
+    footer = read_footer(file)
+    return footer.group_rows, {name: [_chunk(each) for each in footer.chunks.get(name, ())] for name in names}
+
+
+def _chunk(chunk: Struct) -> _Chunk:
+    known, is_number = chunk.get(12, {}), chunk[1] in (INT32, INT64)
+    # The old fields compare bytes as signed, so serve only numbers.
+    low, high = (2, 1) if is_number and 6 not in known else (6, 5)
+    return _Chunk(first_page(chunk), "little" if is_number else "big", known.get(low), known.get(high), known.get(3))
+
+
+def _statistics(chunks: Sequence[_Chunk], stored: HiveType) -> list[ColumnStatistics]:
+    """Floats leave NaN out of their bounds, and strings may be cut short, so neither has certain ones."""
+    scale = stored.scale if isinstance(stored, DecimalType) else None
+    is_bounded = scale is not None or stored in types.INTEGERS or stored == types.DATE
+
+    def bound(data: Sequence[int] | None, chunk: _Chunk) -> int | Decimal | None:
+        if data is None or not is_bounded:
+            return None
+        number = int.from_bytes(data, chunk.byte_order, signed=True)
+        return number if scale is None else Decimal(f"{number}e-{scale}")
+
+    if stored == types.TIMESTAMP:  # as INT96, it has no statistics to trust
+        return [UNKNOWN] * len(chunks)
+    return [ColumnStatistics(bound(chunk.low, chunk), bound(chunk.high, chunk), chunk.nulls) for chunk in chunks]
