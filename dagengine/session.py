@@ -14,7 +14,6 @@ from types import MappingProxyType
 from typing import Self
 from weakref import WeakSet
 
-from dagengine.cache import CACHE
 from dagengine.history.entry import Entry
 from dagengine.history.recorder import Recorder
 from dagengine.history.secrets import has_secret_value
@@ -23,6 +22,7 @@ from dagengine.runtime.executors import Executor
 from dagengine.runtime.executors.threads import Threads
 from dagengine.runtime.fetch import Cursor
 from dagengine.runtime.scheduler import Run
+from dagengine.runtime.shares import needs_shards_in_one_task
 from dagengine.udfs.table import FunctionTable
 from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
 from formats.table import Table
@@ -66,6 +66,7 @@ class Session:
         self.history = Recorder(self.warehouse)
         self.entry: Entry | None = None  # of the statement that is being executed
         self._stop = Event()  # of the DAG that was compiled last
+        self._compiled_for: Executor
         self._stops: WeakSet[Event] = WeakSet()
         self._cursors: WeakSet[Cursor] = WeakSet()
         self._on_run: OnRun | None = None
@@ -200,9 +201,12 @@ class Session:
         self._stops.add(stop := Event())
         self._stop = stop
         statement = build(self.query_context(snapshot, stop))
-        cached = partial(CACHE.find, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
-        resident = cached if self.settings[EXECUTOR] == "threads" else lambda _: None  # workers have their own caches
-        return compile_plan(statement, snapshot, self.settings, resident, for_display)
+        executor = self._compiled_for = self._executor()
+        cached = partial(executor.cached, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
+        dag = compile_plan(statement, snapshot, self.settings, cached, for_display)
+        if not executor.is_local and needs_shards_in_one_task(dag):
+            return compile_plan(statement, snapshot, self.settings, lambda _: None, for_display)
+        return dag
 
     def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
         """Return the query that a statement runs, if any, and the table that it creates."""
@@ -225,14 +229,14 @@ class Session:
         if self.cancelled.is_set():
             stop.set()
         stagings = {write: pending.staging(write.target) for write in writes} if pending else {}
-        run = Run(dag, self.settings.copy(), self._executor(), stop, snapshot.files, scratch, stagings)
+        run = Run(dag, self.settings.copy(), self._compiled_for, stop, snapshot.files, scratch, stagings)
         run.record.planning_seconds = planning_seconds
         if self.entry and commit:
             self.entry.runs.append(run.record)
             self.entry.borrows_rights |= any(self.rights.inside(view) is not self.rights for view in snapshot.views())
         if self._on_run:
             self._on_run(run.record)
-        CACHE.note_reads(dag)
+        self._compiled_for.note_reads(dag)
         run.run()
         if pending:
             if commit:

@@ -2,17 +2,19 @@
 
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from threading import Event, Lock
 
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.shares import ListFiles
 from formats.layout import DataFile
-from formats.table import Partition
+from formats.table import Partition, Table
+from formats.types import HiveType
 from planner.dag.graph import Dag
 from planner.plan.operators import Scan, walk
-from planner.plan.resident import ResidentColumn
+from planner.plan.resident import ResidentColumn, Shard
 from planner.settings import Settings
 from planner.settings.execution import CACHE_AFTER_READS
 
@@ -20,20 +22,52 @@ _MOST_SOURCES = 1024
 
 
 @dataclass
-class _Source:
+class Source:
     """Some partitions of a table, as they were at one time."""
 
     version: object
     reads: Counter[str] = field(default_factory=Counter)
     columns: dict[str, ResidentColumn] = field(default_factory=dict)
     too_large_for: dict[frozenset[str], int] = field(default_factory=dict)  # columns, and a budget that they exceed
+    shards: tuple[Shard, ...] = ()  # on a cluster: cut once, so that the rows of its columns line up
     loading: Lock = field(default_factory=Lock)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same in every process."""
+        from hashlib import sha256
+
+        return sha256(repr(self.version).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Columns to load."""
+
+    source: Source
+    table: Table
+    files: Sequence[tuple[Partition, Sequence[DataFile]]]
+    file_bytes: int
+    types: Mapping[str, HiveType]  # as declared, by name
+    room: int
+
+
+Load = Callable[[Wanted, Event], dict[str, ResidentColumn] | None]  # None if they do not fit or cannot be read
+
+
+def _load_here(wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | None:
+    from dagengine.cache.load import load_columns
+
+    return load_columns(wanted, stop)
 
 
 class ColumnCache:
-    def __init__(self) -> None:
+    """Of this process or of a cluster. `earlier_reads` are those of other processes, by a source's fingerprint."""
+
+    def __init__(self, earlier_reads: dict[str, Counter[str]] | None = None) -> None:
+        self._earlier_reads = earlier_reads
         self._lock = Lock()
-        self._sources: OrderedDict[Hashable, _Source] = OrderedDict()  # the least recently used first
+        self._sources: OrderedDict[Hashable, Source] = OrderedDict()  # the least recently used first
         self._limit = 0  # on memory, as the last statement had it
 
     @property
@@ -42,13 +76,18 @@ class ColumnCache:
             return sum(column.bytes for source in self._sources.values() for column in source.columns.values())
 
     def find(
-        self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
+        self,
+        scan: Scan,
+        list_files: ListFiles,
+        settings: Settings,
+        stop: Event,
+        memory: Budget,
+        load: Load = _load_here,
     ) -> dict[str, ResidentColumn] | None:
         """Return the scan's columns, loading them if they were read before. A one-off query loads nothing."""
-        memory = Budget.of(settings)
         budget, lowered, self._limit = memory.cache, memory.limit < self._limit, memory.limit
         if lowered:
-            self._keep(_Source(None), {}, budget)
+            self._keep(Source(None), {}, budget)
         if not budget or scan.bucket_files is not None:
             return None
         files = [(partition, list_files(partition)) for partition in scan.partitions]
@@ -62,38 +101,41 @@ class ColumnCache:
                     return None
                 if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not reads):
                     return None
-                from dagengine.cache.load import load_columns
-
                 room = budget - sum(column.bytes for column in found.values())
-                if (loaded := load_columns(scan, files, missing, room, stop)) is None:
+                if not (wanted := _wanted(source, scan, files, missing, room)) or not (loaded := load(wanted, stop)):
                     source.too_large_for[names] = budget
                     return None
                 found |= loaded
             self._keep(source, found, budget if missing else None)
         return found
 
-    def note_reads(self, dag: Dag) -> None:
+    def note_reads(self, dag: Dag) -> list[tuple[Source, str]]:
         """Count scans as they run, so that neither EXPLAIN nor naming a table twice fills the cache."""
+        noted = []
         scans = [node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan)]
         with self._lock:
             for identity, name in {(_identity(scan), name) for scan in scans for name in _names(scan)}:
                 if source := self._sources.get(identity):
                     source.reads[name] += 1
+                    noted.append((source, name))
+        return noted
 
-    def _source(self, scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]]) -> _Source:
+    def _source(self, scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]]) -> Source:
         table = scan.table
-        layouts = [(partition.columns, partition.storage, tuple(listed)) for partition, listed in files]
+        layouts = [(part.values, part.columns, part.storage, tuple(listed)) for part, listed in files]
         version = table.columns, table.partition_columns, table.storage, table.properties, layouts
         with self._lock:
             source = self._sources.pop(identity := _identity(scan), None)
             if source is None or source.version != version:
-                source = _Source(version)
+                source = Source(version)
+                if self._earlier_reads:
+                    source.reads.update(self._earlier_reads.pop(source.fingerprint, ()))
             self._sources[identity] = source
             if len(self._sources) > _MOST_SOURCES:
                 self._sources.popitem(last=False)
         return source
 
-    def _keep(self, source: _Source, used: dict[str, ResidentColumn], budget: int | None) -> None:
+    def _keep(self, source: Source, used: dict[str, ResidentColumn], budget: int | None) -> None:
         """Mark the columns as the most recently used, and with a budget, evict others until all fit."""
         with self._lock:
             source.columns = {name: c for name, c in source.columns.items() if name not in used} | used
@@ -105,6 +147,17 @@ class ColumnCache:
                 if excess > 0 and not (each is source and name in used):
                     excess -= each.columns.pop(name).bytes
                     del each.reads[name]  # it must earn its place again, so a working set too large does not thrash
+
+
+def _wanted(
+    source: Source, scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]], names: frozenset[str], room: int
+) -> Wanted | None:
+    """Return None where the files' size alone shows that loading is of no use."""
+    file_bytes = sum(file.size for _, listed in files for file in listed)
+    if not file_bytes or file_bytes * len(names) / len(scan.table.columns) > room:
+        return None
+    types = {field.name: field.type for field in scan.table.columns} | {c.name: c.type for c in scan.columns}
+    return Wanted(source, scan.table, files, file_bytes, {name: types[name] for name in names}, room)
 
 
 def _identity(scan: Scan) -> Hashable:

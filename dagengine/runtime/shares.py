@@ -1,5 +1,6 @@
 """Dividing a vertex's input among its tasks. Polars spreads one task over the cores, so tasks are few and large."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -9,7 +10,7 @@ from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import Share
 from formats.layout import DataFile
 from formats.splits import Split, make_splits
-from formats.table import Partition
+from formats.table import Partition, Table
 from planner.dag.graph import Dag, Vertex
 from planner.plan.operators import Limit, Scan, Values, walk
 from planner.plan.physical import EdgeInput, Movement
@@ -19,6 +20,7 @@ from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS
 
 MOST_MAP_TASKS = 256  # for each slot; a smaller split size is raised to keep to about this many
 _WORTH_A_TASK = 16 << 20  # neither the memory limit nor a free slot makes a task smaller than this
+_WORTH_A_SHARD = 128 << 20  # of files; cached rows are read several times as fast
 _WHOLE = 1 << 62
 
 ListFiles = Callable[[Partition], Sequence[DataFile]]
@@ -83,8 +85,13 @@ class Dealer:
         deck = _Deck(most)
         for leaf in leaves:
             if isinstance(leaf, Scan) and leaf in files:
-                for split in _splits(leaf, files[leaf], most):
+                for split in _splits(leaf.table, files[leaf], most):
                     deck.share_for(split.length).splits.setdefault(leaf, []).append(split)
+            elif isinstance(leaf, Scan) and leaf.shards:
+                for place, shard in enumerate(leaf.shards):
+                    share = deck.new_share() if place else deck.shares[-1]
+                    share.shards[leaf] = shard
+                    share.in_memory.add(leaf)
             elif isinstance(leaf, Values | Scan):
                 deck.shares[-1].in_memory.add(leaf)
             elif isinstance(leaf, EdgeInput) and leaf.edge in forwarded:
@@ -120,10 +127,36 @@ class _Deck:
 
     def share_for(self, size: int) -> Share:
         if self._filled and self._filled + size > self._most:
-            self.shares.append(Share())
-            self._filled = 0
+            self.new_share()
         self._filled += size
         return self.shares[-1]
+
+    def new_share(self) -> Share:
+        self.shares.append(Share())
+        self._filled = 0
+        return self.shares[-1]
+
+
+def deal_shards(
+    table: Table, files: Sequence[tuple[Partition, Sequence[DataFile]]], settings: Settings, budget: Budget, slots: int
+) -> list[list[Split]]:
+    """Cut a table, in order, into the parts that a cluster's workers cache."""
+    total = sum(file.size for _, listed in files for file in listed)
+    most = min(settings[SPLIT_BYTES], max(min(budget.limit // 4, int(total * 1.02 / slots) + 1), _WORTH_A_SHARD))
+    most = max(most, total // (MOST_MAP_TASKS * slots))
+    splits = list(_splits(table, files, most))
+    # Each split goes to the shard that its middle falls in, so that no small remainder becomes one more.
+    count, before, shards = ceil(total / most), 0, defaultdict(list)
+    for split in splits:
+        shards[(2 * before + split.length) * count // (2 * total)].append(split)
+        before += split.length
+    return list(shards.values())
+
+
+def needs_shards_in_one_task(dag: Dag) -> bool:
+    """A vertex with a LIMIT has one task, whose worker would have to load what all the others hold."""
+    spread = (v for v in dag.vertices if any(isinstance(n, Scan) and len(n.shards) > 1 for n in walk(v.root)))
+    return any(map(_has_limit, spread))
 
 
 def _has_limit(vertex: Vertex) -> bool:
@@ -134,6 +167,6 @@ def _bytes(sent: Sequence[Sequence[Parcel]]) -> int:
     return sum(parcel.bytes for parcels in sent for parcel in parcels)
 
 
-def _splits(scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]], most: int) -> Iterator[Split]:
+def _splits(table: Table, files: Sequence[tuple[Partition, Sequence[DataFile]]], most: int) -> Iterator[Split]:
     for partition, group in files:
-        yield from make_splits(scan.table, partition, group, most)
+        yield from make_splits(table, partition, group, most)

@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
-from formats.read import Condition, read_splits
 from formats.splits import Split
-from formats.table import Table
 from planner.dag.graph import Edge
 from planner.dag.record import Counters
 from planner.plan.immutable import cached_property
 from planner.plan.operators import Operator, Scan, Values, walk
 from planner.plan.physical import EdgeInput
+from planner.plan.resident import Shard
 from planner.rules.estimates import row_bytes
 
 if TYPE_CHECKING:
     from dagengine.warehouse.writer import Staging, WrittenFile
 
 _DECODED_PER_FILE_BYTE = 8  # on the safe side, for compressed columns
-
-ReadSplits = Callable[[Table, Sequence[Split], Sequence[str], Sequence[Condition]], pl.LazyFrame]
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Share:
     splits: dict[Scan, list[Split]] = field(default_factory=dict)
     in_memory: set[Values | Scan] = field(default_factory=set)  # constant rows, and scans of the cache
     parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge
-    read: ReadSplits = read_splits  # a worker puts its cache in between
+    shards: dict[Scan, Shard] = field(default_factory=dict)  # on a cluster, its part of each scan of the cache
 
     def edge_bytes(self, edge: int) -> int:
         return sum(parcel.bytes for parcel in self.parcels.get(edge, ()))

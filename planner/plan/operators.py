@@ -15,7 +15,7 @@ import polars as pl
 from formats.table import Partition, Storage, Table
 from planner.plan.expressions import AggregateCall, Column, Expr, SortKey, WindowCall
 from planner.plan.immutable import cached_property, changed
-from planner.plan.resident import ResidentColumn
+from planner.plan.resident import ResidentColumn, Shard
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,11 @@ class Scan(Operator):
 
     @property
     def resident_rows(self) -> int:
-        return len(next(iter(self.resident.values())).values) if self.resident else 0
+        return next(iter(self.resident.values())).rows if self.resident else 0
+
+    @property
+    def shards(self) -> tuple[Shard, ...]:
+        return next(iter(self.resident.values())).shards if self.resident else ()
 
     @property
     def output(self) -> tuple[Column, ...]:

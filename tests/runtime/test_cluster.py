@@ -5,9 +5,11 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from importlib.util import find_spec
 from threading import Timer
 
+import duckdb
 import polars as pl
 import pytest
 
@@ -23,6 +25,7 @@ if not find_spec("distributed") and "CI" not in os.environ:
 import distributed
 
 from dagengine.runtime.executors.cluster import connection, driver
+from dagengine.runtime.executors.cluster.link import Link
 
 ROWS = 6000
 TOTAL = ROWS * (ROWS - 1) // 2
@@ -94,23 +97,91 @@ def test_a_reducer_gets_only_its_own_partition_and_the_driver_none(session, clie
     assert len(inputs) == 3 and sum(inputs) == ROWS
 
 
-def test_workers_cache_their_own_splits_and_notice_a_change(session, hive, client, tmp_path):
-    hive("RESET dagengine.cache.size")
-    time.sleep(0.05)  # files this new could still change unseen
+def read(session, sql):
+    """Return a query's rows, and whether it read any file."""
+    result = session.execute(sql)
+    return result.rows(), result.record.counters.table_bytes_read > 0
 
-    def cached_rows():
+
+def held_columns(client):
+    def held():
         from dagengine.runtime.executors.cluster.worker import _CACHE
 
-        return sum(len(entry.values) for entry in _CACHE._entries.values() if entry.values is not None)
+        return [(key, str(entry.held.values.dtype), entry.held.rows) for key, entry in _CACHE._entries.items()]
 
-    def count():
-        return sum(client.run(cached_rows).values())
+    return [column for columns in client.run(held).values() for column in columns]
 
-    before = count()
-    assert hive("SELECT sum(id) FROM t") == [str(TOTAL)] and count() == before
-    until(lambda: hive("SELECT sum(id) FROM t") == [str(TOTAL)] and count() >= before + ROWS)
+
+def forget_shards(client):
+    def forget():
+        from dagengine.runtime.executors.cluster.worker import _CACHE
+
+        _CACHE._entries.clear()
+
+    client.run(forget)
+
+
+def test_workers_hold_each_row_once_and_narrowed_and_notice_a_change(session, hive, client, tmp_path):
+    hive("RESET dagengine.cache.size")
+    forget_shards(client)
+    time.sleep(0.05)  # files this new could still change unseen
+    assert read(session, "SELECT sum(id) FROM t") == ([(TOTAL,)], True) and not held_columns(client)
+    assert read(session, "SELECT sum(id) FROM t") == ([(TOTAL,)], False)
+    assert [column[1:] for column in held_columns(client)] == [("Int32", ROWS // 4)] * 4
     pl.DataFrame({"id": [0], "k": [0]}).write_parquet(tmp_path / "t" / "0")
     assert hive("SELECT sum(id) FROM t") == [str(TOTAL - sum(range(ROWS // 4)))]
+
+
+def test_a_new_driver_finds_what_an_earlier_one_read(session, hive, client):
+    hive("RESET dagengine.cache.size")
+    time.sleep(0.05)
+    link = connection.link_for(session.settings)
+    link.publish(link.cache.note_reads(session.plan("SELECT sum(id) FROM t")))
+    until(lambda: client.get_events("dagengine-reads"))
+    connection._links[2] = Link(client)
+    assert read(session, "SELECT sum(id) FROM t") == ([(TOTAL,)], False)
+
+
+UNLIKE_SHARDS = [
+    "SELECT s, count(*), sum(n), sum(d * d), min(day) FROM u GROUP BY s ORDER BY s",
+    "SELECT upper(s), n, d FROM u WHERE s > 'b' OR s IS NULL ORDER BY 1, 2, 3",
+    "SELECT count(*), sum(a.d), max(b.s) FROM u a JOIN u b ON a.n = b.n",
+    "SELECT count(*), sum(b.n) FROM u a JOIN u b ON a.s = b.s",
+    "SELECT count(*) FROM u",
+    "SELECT count(*) FROM (SELECT s FROM u WHERE n > 1 UNION ALL SELECT s FROM u WHERE d < 0) both_",
+]
+
+
+def test_shards_that_differ_agree_on_one_form_also_when_read_again(session, hive, client, tmp_path):
+    (folder := tmp_path / "u").mkdir()
+    shards = [
+        {"s": ["b", "c", "b"], "n": [1, 2, 3], "d": ["1.25", "2.50", None], "day": [date(2020, 1, 2)] * 3},
+        {"s": ["a", "d", None], "n": [3, 1 << 40, 5], "d": ["-99999999.99", "0", "7"], "day": [None] * 3},
+        {"s": [None], "n": [None], "d": [None], "day": [date(1999, 1, 1)]},
+        {"s": [], "n": [], "d": [], "day": []},
+        {"s": [f"e{n}" for n in range(200)], "n": range(6, 206), "d": ["3"] * 200, "day": [None] * 200},
+    ]
+    for number, rows in enumerate(shards):
+        frame = pl.DataFrame(rows, {"s": pl.String, "n": pl.Int64, "d": pl.String, "day": pl.Date})
+        frame.cast({"d": pl.Decimal(15, 2)}).write_parquet(folder / str(number))
+    hive(f"""CREATE EXTERNAL TABLE u (s STRING, n BIGINT, d DECIMAL(15,2), day DATE) STORED AS PARQUET
+        LOCATION '{folder}'; RESET dagengine.cache.size; SET dagengine.cache.after.reads=0""")
+    oracle = duckdb.connect(config={"default_null_order": "nulls_first"})
+    oracle.execute(f"CREATE TABLE u AS SELECT s, n, d::DECIMAL(19,2) AS d, day FROM read_parquet('{folder}/*')")
+    for _ in range(2):
+        for sql in UNLIKE_SHARDS:
+            assert read(session, sql) == (oracle.execute(sql).fetchall(), False), sql
+        forget_shards(client)
+    assert len(session.execute("SELECT s FROM u LATERAL VIEW explode(array(1)) e AS x LIMIT 300").rows()) == 207
+
+
+def test_a_long_dictionary_and_long_columns_travel_between_workers(session, hive, client):
+    hive("""CREATE TABLE w STORED AS PARQUET AS SELECT concat('word ', i) AS s, i, CAST(i AS DECIMAL(30, 2)) AS d
+        FROM (SELECT posexplode(split(space(59999), ' ')) AS (i, x)) e DISTRIBUTE BY i;
+        RESET; SET dagengine.executor=dask; SET dagengine.cache.after.reads=0;
+        SET mapreduce.input.fileinputformat.split.maxsize=100000""")
+    rows = [(f"word {i}", i, 2 * i) for i in range(60000)]
+    assert read(session, "SELECT s, i, d + d FROM w ORDER BY s") == (sorted(rows), False)
 
 
 def test_a_users_error_gets_one_attempt(session, hive, client, tmp_path):
@@ -168,6 +239,8 @@ def test_lost_rows_are_made_again_and_none_comes_twice(session, hive, client, mo
 def test_a_worker_killed_at_any_moment_changes_no_answer(session, hive, client, seed):
     pick = random.Random(seed)
     hive(f"SET hive.execution.engine={pick.choice(['tez', 'mr'])}; SET hive.exec.dynamic.partition.mode=nonstrict")
+    if seed % 2:
+        hive("RESET dagengine.cache.size; SET dagengine.cache.after.reads=0")
     hive("CREATE TABLE p (id BIGINT) PARTITIONED BY (part BIGINT) STORED AS PARQUET")
     source = pick.choice(["t", f"(SELECT * FROM (SELECT *, rand() r FROM t DISTRIBUTE BY r) s LIMIT {ROWS})"])
     script = f"""INSERT OVERWRITE TABLE p PARTITION (part) SELECT a.id, b.k % 3 FROM {source} a JOIN t b ON a.id = b.id;

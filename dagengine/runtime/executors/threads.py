@@ -5,10 +5,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event, current_thread
 from time import perf_counter
 
+from dagengine.cache import CACHE
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors import Begin
 from dagengine.runtime.memory import Budget, admitted
+from dagengine.runtime.shares import ListFiles
 from dagengine.runtime.task import Attempt, Output, Task
+from planner.dag.graph import Dag
+from planner.plan.operators import Scan
+from planner.plan.resident import ResidentColumn
 from planner.settings import Settings
 
 
@@ -21,6 +26,14 @@ class Threads:
 
     def budget(self, settings: Settings) -> Budget:
         return Budget.of(settings)
+
+    def cached(
+        self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
+    ) -> dict[str, ResidentColumn] | None:
+        return CACHE.find(scan, list_files, settings, stop, Budget.of(settings))
+
+    def note_reads(self, dag: Dag) -> None:
+        CACHE.note_reads(dag)
 
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
         return self._pool.submit(_attempt, task, stop, begin)

@@ -10,7 +10,7 @@ import polars as pl
 from dagengine.runtime.operators.lookup import is_among
 from dagengine.runtime.operators.ranges import Range, is_whole
 from dagengine.runtime.task import Share
-from formats.read import Condition
+from formats.read import Condition, read_splits
 from formats.splits import Split
 from planner.dag.record import Counters
 from planner.functions.lowering import lower, lower_all
@@ -63,7 +63,7 @@ def read_scan(
         return _filtered(cached.lazy(), predicate, filters, {})
     work.table_bytes_read += sum(split.length for split in splits)
     names = list(dict.fromkeys(column.name for column in scan.columns))
-    frame = share.read(scan.table, splits, names, [*_key_ranges(filters), *_conditions(predicate)])
+    frame = read_splits(scan.table, splits, names, [*_key_ranges(filters), *_conditions(predicate)])
     # Only under a column's own name does a reader apply a filter as it decodes.
     stored: dict[Expr, pl.Expr] = {column: _by_name(column.name) for column in scan.columns}
     frame = _filtered(frame, predicate, filters, stored)

@@ -8,32 +8,37 @@ from threading import Lock
 from urllib.parse import urlsplit
 
 import dask.config
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster, Scheduler, SchedulerPlugin, Security, Worker, WorkerPlugin
 
 from dagengine.errors import ExecutionError
+from dagengine.runtime.executors.cluster.link import Link
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS, DASK_ADDRESS, DASK_WORKERS
 
 _CONNECT_SECONDS = 10
 
 _lock = Lock()
-_clients: dict[str | int, Client] = {}  # by address or, for a cluster on this machine, by size
+_links: dict[str | int, Link] = {}  # by address or, for a cluster on this machine, by size
+
+
+def link_for(settings: Settings) -> Link:
+    address, workers = settings[DASK_ADDRESS], settings[DASK_WORKERS]
+    with _lock:
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})  # a dictionary goes in one
+        if (link := _links.get(address or workers)) is None or link.client.status != "running":
+            link = _links[address or workers] = Link(_join(address) if address else _start(workers, settings[ATTEMPTS]))
+        return link
 
 
 def client_for(settings: Settings) -> Client:
-    address, workers = settings[DASK_ADDRESS], settings[DASK_WORKERS]
-    with _lock:
-        if (client := _clients.get(address or workers)) is None or client.status != "running":
-            client = _join(address) if address else _start(workers, settings[ATTEMPTS])
-            _clients[address or workers] = client
-        return client
+    return link_for(settings).client
 
 
 @atexit.register
 def disconnect() -> None:
     """Close every connection, and stop the clusters that this process started."""
-    while _clients:
-        client = _clients.popitem()[1]
+    while _links:
+        client = _links.popitem()[1].client
         cluster = client.cluster
         client.close()
         if cluster:
@@ -45,9 +50,12 @@ def _start(workers: int, attempts: int) -> Client:
     options = {
         "distributed.scheduler.allowed-failures": attempts - 1,
         "distributed.scheduler.work-stealing-interval": "50ms",
+        "distributed.scheduler.active-memory-manager.start": False,  # it would drop workers' copies of dictionaries
         "distributed.scheduler.http.routes": [],  # HTTP has no authentication
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
+        "distributed.admin.system-monitor.gil.enabled": False,  # these two would wake each process all the time
+        "distributed.admin.tick.interval": "500ms",
         "distributed.nanny.pre-spawn-environ": {},  # Dask would set these in this process too
     }
     # Dask reads this whenever a worker dies, and gives up on one that takes longer to come back.
@@ -61,12 +69,29 @@ def _start(workers: int, attempts: int) -> Client:
             protocol="tls",
             security=True,  # a fresh certificate: without one, any local user could run code as this one
             dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "plugins": [_PromptScheduler()]},
             memory_limit=0,
             silence_logs=logging.CRITICAL,
             env={"POLARS_MAX_THREADS": threads},
+            plugins=[_PromptWorker()],
         )
-    return Client(cluster, set_as_default=False)
+    client = Client(cluster, set_as_default=False)
+    assert client.scheduler_comm is not None
+    client.scheduler_comm.interval = 0
+    return client
+
+
+class _PromptScheduler(SchedulerPlugin):
+    """Dask holds messages back for up to 10 ms to send them in batches, which suits many more tasks than a DAG has."""
+
+    def update_graph(self, scheduler: Scheduler, **_: object) -> None:
+        for stream in (*scheduler.stream_comms.values(), *scheduler.client_comms.values()):
+            stream.interval = 0
+
+
+class _PromptWorker(WorkerPlugin):
+    def setup(self, worker: Worker) -> None:
+        worker.batched_stream.interval = 0
 
 
 def _join(address: str) -> Client:

@@ -1,42 +1,59 @@
 """Submitting tasks to Dask.
 
-An attempt becomes one Dask task that does the work, and tiny ones that pick its output apart on the same worker: one
-for the report, and one for each parcel. A consumer depends on its own parcels alone, so Dask moves only those.
+An attempt is one Dask task, whose report comes as an event. Where its rows go to several places, tiny tasks pick the
+parcels apart on the same worker. A consumer depends on its own parcels alone, so Dask moves only those.
 """
+
+from __future__ import annotations
 
 import time
 import uuid
 import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError as FutureCancelled
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
 from threading import Event
 from typing import Any
 
 import distributed
 
+from dagengine.cache.load import UNREADABLE
+from dagengine.cache.narrow import describe, narrowed_bytes
+from dagengine.cache.store import Wanted
 from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.executors import Begin
 from dagengine.runtime.executors.cluster import worker
+from dagengine.runtime.executors.cluster.link import Link
 from dagengine.runtime.executors.cluster.packing import pack
 from dagengine.runtime.memory import DEFAULT_SHARE, Budget
+from dagengine.runtime.shares import ListFiles, deal_shards
 from dagengine.runtime.task import Output, Task
 from formats.errors import HiveError
+from formats.table import Table
+from planner.dag.graph import Dag
+from planner.plan.operators import Scan
+from planner.plan.resident import ResidentColumn, Shard
 from planner.settings import Settings
 from planner.settings.capacity import DASK_ADDRESS, DASK_WORKERS, MEMORY_LIMIT
-from planner.settings.execution import CACHE_AFTER_READS
 
 _STAYS_PUT = "split-shuffle"  # Dask never moves a task of this name to an idle worker, which would move its input
 _URGENT = 1
+_POLL_SECONDS = 0.05
+_FEW_BYTES = 1 << 20  # for other edges; to send them along costs less than a task that leaves them behind
 
 
 @dataclass(frozen=True, eq=False)
 class _RemoteParcel(Parcel):
     """Its rows stay on a worker for as long as this exists."""
 
-    shipment: Any = None  # a Dask future
+    shipment: Any = None  # a Dask future, of these rows or of all the task's
+    place: worker.Place = (0, 0)
     digest: int = 0
 
 
@@ -45,12 +62,13 @@ class Cluster:
 
     is_local = False
 
-    def __init__(self, client: distributed.Client, settings: Settings) -> None:
-        self._client = client
-        self._cache_after_reads = settings[CACHE_AFTER_READS]
+    def __init__(self, link: Link, settings: Settings) -> None:
+        self._link, self._client = link, link.client
         self._is_own = not settings[DASK_ADDRESS]  # its workers are this process's children, reached over TLS
         try:
-            workers = client.scheduler_info(n_workers=-1)["workers"]
+            cluster = self._client.cluster  # one that we started is kept informed, which saves asking
+            known = cluster.scheduler_info if cluster else self._client.scheduler_info(n_workers=-1)
+            workers = dict(known["workers"])
         except (OSError, KeyError) as error:
             raise _explained(OSError(error)) from None
         self._workers = list(workers.values())
@@ -63,57 +81,145 @@ class Cluster:
         smallest = min((each["memory_limit"] for each in self._workers if each["memory_limit"]), default=0)
         return Budget.of(settings, settings[MEMORY_LIMIT] or int(smallest * DEFAULT_SHARE))
 
+    def cached(
+        self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
+    ) -> dict[str, ResidentColumn] | None:
+        each = self.budget(settings)
+        in_all = replace(each, cache=each.cache * len(self._workers))
+        return self._link.cache.find(scan, list_files, settings, stop, in_all, partial(self._load, settings))
+
+    def note_reads(self, dag: Dag) -> None:
+        reads = self._link.cache.note_reads(dag)
+        if not self._is_own:
+            self._link.publish(reads)
+
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
-        inputs = [
-            [edge, parcel.shipment, parcel.digest]
-            for edge, parcels in task.share.parcels.items()
-            for parcel in parcels
-            if isinstance(parcel, _RemoteParcel)
-        ]
+        inputs = [each for sent in task.share.parcels.values() for each in sent if isinstance(each, _RemoteParcel)]
         share = replace(task.share, parcels={edge: [] for edge in task.share.parcels})
-        packed = pack(replace(task, share=share), with_secrets=self._is_own)
-        token = uuid.uuid4().hex
-        arguments = worker.versions(), packed, inputs, self._cache_after_reads
-        work = self._client.submit(worker.run, *arguments, key=f"dagengine-{token}", **self._preference(task))
-        report = self._client.submit(worker.report_of, work, key=f"{_STAYS_PUT}-{token}", priority=_URGENT)
+        accepted = [(parcel.place, parcel.digest) for parcel in inputs]
+        packed, left_out = pack((replace(task, share=share), accepted), with_secrets=self._is_own)
+        key = f"{_STAYS_PUT if share.shards else 'dagengine'}-{uuid.uuid4().hex}"
         outcome: Future[Output] = Future()
 
-        def accept(_: object) -> None:
+        def settle(output: Callable[[], Output]) -> None:
             with suppress(InvalidStateError):  # the outcome has been cancelled
                 try:
-                    outcome.set_result(self._output(work, report.result(), begin))
+                    outcome.set_result(output())
                 except Exception as error:
                     outcome.set_exception(_explained(error))
 
-        report.add_done_callback(accept)
-        outcome.add_done_callback(lambda _: (report.release(), work.release()))
+        def fetch() -> Output:
+            finished: worker.Finished = work.result()
+            result = finished.result.parcel if finished.result else None
+            return replace(self._output(key, finished.report, begin), result=result)
+
+        def ended(_: object) -> None:
+            if not (outcome.done() or (task.outputs and work.status == "finished")):
+                settle(fetch)
+
+        def release(_: object) -> None:
+            self._link.awaited.pop(key, None)
+            work.release()
+
+        self._link.awaited[key] = lambda report: settle(partial(self._output, key, report, begin))
+        work = self._client.submit(
+            worker.run,
+            worker.versions(),
+            packed,
+            *map(self._link.shared, left_out),
+            *(parcel.shipment for parcel in inputs),
+            key=key,
+            **self._preference(task),
+        )
+        work.add_done_callback(ended)
+        outcome.add_done_callback(release)
         return outcome
 
+    def _load(self, settings: Settings, wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | None:
+        """Have the workers load the columns, and agree on each one's form from the facts that they report."""
+        source, table, budget = wanted.source, wanted.table, self.budget(settings)
+        if not source.shards:
+            try:
+                parts = deal_shards(table, wanted.files, settings, budget, self.slots)
+            except UNREADABLE:
+                return None
+            cut = repr([[split.length for split in part] for part in parts])
+            name = sha256(f"{source.fingerprint}{cut}".encode()).hexdigest()
+            source.shards = tuple(Shard(f"{name}-{place}", tuple(part)) for place, part in enumerate(parts))
+        surveys = [
+            self._client.submit(
+                worker.survey,
+                worker.versions(),
+                pack((table, shard, wanted.types, len(source.shards), budget), with_secrets=self._is_own)[0],
+                key=f"{_STAYS_PUT}-{uuid.uuid4().hex}",
+                **self._home(table, place),
+            )
+            for place, shard in enumerate(source.shards)
+        ]
+        if not all(found := _results(surveys, stop)):
+            return None
+        columns = {}
+        for name, declared in wanted.types.items():
+            facts = [each[name] for each in found]
+            column = describe(facts, declared, wanted.file_bytes)
+            columns[name] = replace(column, shards=source.shards, shard_bytes=narrowed_bytes(column, facts))
+        return columns if column.rows and sum(each.bytes for each in columns.values()) <= wanted.room else None
+
     def _preference(self, task: Task) -> dict[str, Any]:
+        for scan, shard in task.share.shards.items():
+            return self._home(scan.table, scan.shards.index(shard))
+        return self._home(next(iter(task.share.splits)).table, task.index) if task.share.splits else {}
+
+    def _home(self, table: Table, part: int) -> dict[str, Any]:
         """The same part of a table prefers the same worker in every query, so that the worker's cache serves it."""
-        if not (task.share.splits and self._addresses):
+        if not self._addresses:
             return {}
-        place = zlib.crc32(next(iter(task.share.splits)).table.full_name.encode()) + task.index
+        place = zlib.crc32(table.full_name.encode()) + part
         return {"workers": [self._addresses[place % len(self._addresses)]], "allow_other_workers": True}
 
-    def _output(self, work: Any, report: worker.Report, begin: Begin) -> Output:
-        places, token = list(report.digests), uuid.uuid4().hex
-        shipments = self._client.map(
+    def _output(self, key: str, report: worker.Report, begin: Begin) -> Output:
+        work: distributed.Future[Any] = distributed.Future(key, self._client)
+        parcels = report.output.parcels
+        total = sum(parcel.bytes for sent in parcels.values() for parcel in sent)
+        partitions = Counter(edge for edge, _ in report.digests)
+        apart = [(e, p) for e, p in report.digests if partitions[e] > 1 or total - parcels[e][p].bytes > _FEW_BYTES]
+        picked = dict(zip(apart, self._picked(work, apart, report.address), strict=True)) if apart else {}
+        for place, digest in report.digests.items():
+            sizes, shipment = vars(parcels[place[0]][place[1]]), picked.get(place, work)
+            parcels[place[0]][place[1]] = _RemoteParcel(**sizes, shipment=shipment, place=place, digest=digest)
+        record = begin(report.worker, max(time.time() - report.began, report.seconds))
+        record.counters, record.end = report.counters, record.start + report.seconds
+        return Output(parcels, report.output.files)
+
+    def _picked(self, work: distributed.Future[Any], places: Sequence[worker.Place], address: str) -> Any:
+        token = uuid.uuid4().hex
+        return self._client.map(
             worker.shipment_of,
             [work] * len(places),
             places,
             key=[(f"{_STAYS_PUT}-{token}", *place) for place in places],
-            workers=[report.address],
+            workers=[address],
             allow_other_workers=True,
             priority=_URGENT,
         )
-        parcels = report.output.parcels
-        for (edge, place), shipment in zip(places, shipments, strict=True):
-            sizes = vars(parcels[edge][place])
-            parcels[edge][place] = _RemoteParcel(**sizes, shipment=shipment, digest=report.digests[edge, place])
-        record = begin(report.worker, max(time.time() - report.began, report.seconds))
-        record.counters, record.end = report.counters, record.start + report.seconds
-        return Output(parcels, report.output.files, report.result.parcel if report.result else None)
+
+
+def _results(futures: Sequence[distributed.Future[Any]], stop: Event) -> list[Any]:
+    """A failure gives None: the scan of the files that follows will meet it again, and say why."""
+    results: list[Any] = []
+    try:
+        while len(results) < len(futures):
+            if stop.is_set():
+                raise CancelledError
+            with suppress(TimeoutError):
+                failed = futures[len(results)].exception(_POLL_SECONDS)
+                results.append(None if failed else futures[len(results)].result())
+    except (FutureCancelled, OSError, distributed.KilledWorker) as error:
+        raise _explained(error) from None
+    finally:
+        for future in futures:
+            future.release()
+    return results
 
 
 def _explained(error: BaseException) -> HiveError:

@@ -1,34 +1,63 @@
 """Tasks as bytes. Plain pickle will not do: functions hold lambdas, and expressions hash by identity."""
 
+import pickle
 import sys
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from functools import lru_cache
 from importlib import import_module
 from io import BytesIO
 from typing import Any
 
 import cloudpickle
+import polars as pl
 
 from formats.stores import Store
 from formats.types import HiveType
 from planner.plan.expressions import Column, Expr
 from planner.plan.functions import AggregateFunction, ScalarFunction, WindowFunction
+from planner.plan.resident import ResidentColumn
 
+_LONG_SERIES_BYTES = 1 << 18
 _DRIVER_IDS = 10**9  # keeps the plan's columns apart from those that a worker makes as it runs
 _CONSTANTS = (ScalarFunction, AggregateFunction, WindowFunction, HiveType)
 
 
-def pack(value: object, with_secrets: bool) -> bytes:
-    (_TrustingPacker if with_secrets else _Packer)(buffer := BytesIO()).dump(value)
-    return buffer.getvalue()
+def pack(value: object, with_secrets: bool) -> tuple[bytes, list[pl.Series]]:
+    """Long series, such as dictionaries, are left out and returned, so that a worker need get each only once."""
+    packer = (_TrustingPacker if with_secrets else _Packer)(buffer := BytesIO())
+    packer.dump(value)
+    return buffer.getvalue(), packer.left_out
+
+
+def unpack(packed: bytes, left_out: Sequence[pl.Series]) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            is_left_out = (module, name) == (__name__, _left_out.__name__)
+            return left_out.__getitem__ if is_left_out else super().find_class(module, name)
+
+    return Unpacker(BytesIO(packed)).load()
+
+
+def _left_out(place: int) -> pl.Series:
+    raise AssertionError("`unpack` stands in for this")
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: BytesIO) -> None:
+        super().__init__(file)
+        self.left_out: list[pl.Series] = []
+
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, pl.Series) and value.estimated_size() > _LONG_SERIES_BYTES:
+            self.left_out.append(value)
+            return _left_out, (len(self.left_out) - 1,)
+        if isinstance(value, ResidentColumn):  # a task names its own shard, and needs no list of the others
+            return ResidentColumn, _fields_of(replace(value, shards=(), shard_bytes=0))
         if isinstance(value, Column):
             return Column, (value.name, value.type, value.id + _DRIVER_IDS)
         if isinstance(value, Expr):  # built anew, so that its hash is the worker's
-            return type(value), tuple(getattr(value, field.name) for field in fields(value))  # type: ignore[arg-type]
+            return type(value), _fields_of(value)
         if isinstance(value, _CONSTANTS) and (name := _constant_names(len(sys.modules)).get(id(value))):
             return _constant, name  # code tests for these with `is`
         return super().reducer_override(value)
@@ -39,6 +68,10 @@ class _TrustingPacker(_Packer):
         if isinstance(value, Store):
             return type(value), (value.bucket, value.options, value.secrets)
         return super().reducer_override(value)
+
+
+def _fields_of(value: Any) -> tuple[Any, ...]:
+    return tuple(getattr(value, field.name) for field in fields(value))
 
 
 @lru_cache(maxsize=1)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -17,51 +17,29 @@ from typing import Any
 import polars as pl
 from distributed import get_worker
 
-from dagengine.cache.splits import SplitCache
+from dagengine.cache.narrow import Facts
+from dagengine.cache.shards import ShardCache
 from dagengine.errors import ExecutionError, InputChangedError
-from dagengine.runtime.edges import Parcel
 from dagengine.runtime.execute import run_task
-from dagengine.runtime.memory import Budget, admitted
-from dagengine.runtime.spill import as_arrow, keep
+from dagengine.runtime.executors.cluster.packing import unpack
+from dagengine.runtime.executors.cluster.shipment import Shipment, digest_of
+from dagengine.runtime.memory import admitted
 from dagengine.runtime.task import Attempt, Output, Task
 from planner.dag.record import Counters
-from planner.plan.operators import Limit, walk
 
 _RECURSION_LIMIT = 20_000  # as in a session
-_CACHE = SplitCache()
+_CACHE = ShardCache()
+REPORTS = "dagengine-reports"  # a topic of Dask's events
 
 Place = tuple[int, int]  # an edge and a partition
 
 
 @dataclass(frozen=True)
-class Shipment:
-    """A parcel in Dask's care. It travels as Arrow, and is kept within the budget of the process that gets it."""
-
-    parcel: Parcel
-    budget: Budget
-    digest: int  # of its rows, in any order
-
-    def __sizeof__(self) -> int:
-        return self.parcel.bytes
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        streams = [as_arrow(frame).getvalue() for frame in self.parcel.frames(Counters()) if frame.width]
-        return _arrive, (streams, self.parcel.rows, self.parcel.grouped, self.budget, self.digest)
-
-
-def _arrive(streams: Sequence[bytes], rows: int, grouped: bool, budget: Budget, digest: int) -> Shipment:
-    frames = map(pl.read_ipc_stream, streams) if streams or not rows else [pl.DataFrame(height=rows)]
-    pieces = [piece for frame in frames for piece in keep(frame, budget, Counters())]
-    return Shipment(Parcel.of(pieces, rows, grouped), budget, digest)
-
-
-@dataclass(frozen=True)
 class Report:
-    """All that the driver learns of an attempt. Of its rows, only those for the client are in it."""
+    """What the driver learns of an attempt. It holds no rows."""
 
     output: Output  # its parcels have sizes and no pieces
     digests: Mapping[Place, int]  # of those that have rows
-    result: Shipment | None
     counters: Counters
     worker: str
     address: str
@@ -73,6 +51,7 @@ class Report:
 class Finished:
     report: Report
     shipments: Mapping[Place, Shipment]
+    result: Shipment | None  # rows for the client
 
     def __sizeof__(self) -> int:
         return self.report.counters.output_bytes
@@ -95,27 +74,36 @@ def versions() -> str:
     return f"dagengine {version('dagengine')} and Polars {pl.__version__}"
 
 
-def run(
-    driver: str, packed: bytes, inputs: Sequence[tuple[int, Shipment | None, int]], cache_after_reads: int
-) -> Finished:
-    """Run a task, given for each of its inputs the edge, the rows, and the digest that the driver accepted for them."""
-    worker, stop = get_worker(), _Unwanted()
+def _unpack(driver: str, packed: bytes, left_out: Sequence[pl.Series] = ()) -> Any:
     if driver != versions():
-        raise ExecutionError(f"Dask worker {worker.name} has {versions()}. Install {driver}, as on the driver.")
+        raise ExecutionError(f"Dask worker {get_worker().name} has {versions()}. Install {driver}, as on the driver.")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    task: Task = pickle.loads(packed)
-    for edge, shipment, accepted in inputs:
+    return unpack(packed, left_out)
+
+
+def survey(driver: str, packed: bytes) -> dict[str, Facts] | None:
+    table, shard, types, shards, budget = _unpack(driver, packed)
+    with admitted(0, budget, stop := _Unwanted()):
+        return _CACHE.survey(table, shard, types, shards, budget.cache, stop)
+
+
+def run(driver: str, packed: bytes, *needed: Any) -> Finished:
+    """Run a task, given the series that were left out of it and then the rows of its inputs."""
+    worker, stop = get_worker(), _Unwanted()
+    task, inputs = _unpack(driver, packed, needed)
+    for ((edge, partition), accepted), source in zip(inputs, needed[len(needed) - len(inputs) :], strict=True):
+        shipment = shipment_of(source, (edge, partition)) if isinstance(source, Finished) else source
         if shipment is None or shipment.digest != accepted:
             raise InputChangedError(f"Workers kept losing the rows of {task.inputs[edge].source}, which vary by run.")
         task.share.parcels[edge].append(shipment.parcel)
-    if not any(isinstance(node, Limit) for node in walk(task.root)):
-        read = partial(_CACHE.read, budget=task.budget.cache, after_reads=cache_after_reads, stop=stop)
-        task = replace(task, share=replace(task.share, read=read))
+    for scan, shard in task.share.shards.items():
+        assert isinstance(scan.resident, dict)  # and this task's own copy
+        scan.resident.update(_CACHE.columns(scan.table, shard, scan.resident, task.budget.cache, stop))
     with admitted(task.share.bytes, task.budget, stop), _staged_in(worker.local_directory, task) as task:
         began, counters = time.time(), Counters()
         output = run_task(Attempt(task, counters, stop))
         shipments = {
-            (edge, place): Shipment(parcel, task.budget, _digest(parcel))
+            (edge, place): Shipment(parcel, task.budget, digest_of(parcel))
             for edge, parcels in output.parcels.items()
             for place, parcel in enumerate(parcels)
             if parcel.rows
@@ -124,10 +112,10 @@ def run(
     digests = {place: shipment.digest for place, shipment in shipments.items()}
     result = Shipment(output.result, task.budget, 0) if output.result else None
     name = f"worker {worker.name}"
-    report = Report(
-        Output(sizes, output.files), digests, result, counters, name, worker.address, began, time.time() - began
-    )
-    return Finished(report, shipments)
+    report = Report(Output(sizes, output.files), digests, counters, name, worker.address, began, time.time() - began)
+    if task.outputs:  # the driver must not fetch these rows, and a task to pick the report out would cost a round trip
+        worker.log_event(REPORTS, (worker.get_current_task(), pickle.dumps(report)))
+    return Finished(report, shipments, result)
 
 
 @contextmanager
@@ -140,14 +128,5 @@ def _staged_in(parent: str, task: Task) -> Iterator[Task]:
         yield task
 
 
-def report_of(finished: Finished) -> Report:
-    return finished.report
-
-
 def shipment_of(finished: Finished, place: Place) -> Shipment | None:
     return finished.shipments.get(place)
-
-
-def _digest(parcel: Parcel) -> int:
-    hashes = (frame.hash_rows().sum() for frame in parcel.frames(Counters()) if frame.width)
-    return (parcel.rows + sum(map(int, hashes))) % 2**64

@@ -1,0 +1,99 @@
+"""A cluster worker's cache: the columns of its shards, in the form that the driver chose for the whole table."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import inf
+from threading import Event, Lock
+
+import polars as pl
+
+from dagengine.cache.load import UNREADABLE, read_columns
+from dagengine.cache.narrow import Facts, fill, survey
+from dagengine.errors import ExecutionError
+from formats.table import Table
+from formats.types import HiveType
+from planner.plan.resident import ResidentColumn, Shard
+
+
+@dataclass(frozen=True)
+class _Entry:
+    facts: Facts | None  # kept for the next driver
+    held: pl.Series | ResidentColumn  # as it was read, until a task brings the form
+
+    @property
+    def bytes(self) -> float:
+        values = self.held if isinstance(self.held, pl.Series) else self.held.values
+        dictionary = self.facts.dictionary if self.facts else None
+        return values.estimated_size() + (0 if dictionary is None else dictionary.estimated_size())
+
+
+class ShardCache:
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._entries: OrderedDict[tuple[str, str], _Entry] = OrderedDict()  # the least recently used first
+
+    def survey(
+        self, table: Table, shard: Shard, types: Mapping[str, HiveType], shards: int, budget: int, stop: Event
+    ) -> dict[str, Facts] | None:
+        """Load the columns and return their facts, or None if they do not fit or cannot be read."""
+        entries = {name: entry for name in types if (entry := self._entries.get((shard.key, name))) and entry.facts}
+        if missing := types.keys() - entries.keys():
+            try:
+                frame = read_columns(table, shard.splits, missing, budget, stop)
+            except UNREADABLE:
+                return None
+            if frame is None:
+                return None
+            entries |= {name: _Entry(survey(frame[name], types[name], shards), frame[name]) for name in missing}
+        self._keep(shard, entries, budget)
+        return {name: entry.facts for name, entry in entries.items() if entry.facts}
+
+    def columns(
+        self, table: Table, shard: Shard, described: Mapping[str, ResidentColumn], budget: int, stop: Event
+    ) -> dict[str, ResidentColumn]:
+        """Return the shard's part of each column. One that was evicted, or held by another worker, is read again."""
+        found = {name: self._entries.get((shard.key, name)) for name in described}
+        entries = {name: entry for name, entry in found.items() if entry and _suits(entry, described[name])}
+        if missing := described.keys() - entries.keys():
+            frame = read_columns(table, shard.splits, missing, inf, stop)
+            assert frame is not None
+            entries |= {name: _Entry(None, frame.drop_in_place(name)) for name in missing}
+        columns = {}
+        for name, whole in described.items():
+            if isinstance(part := entries[name].held, pl.Series):
+                part = replace(_narrowed(table, whole, part), dictionary=None)  # the driver's tasks bring it
+                entries[name] = replace(entries[name], held=part)
+            columns[name] = replace(whole, values=part.values, rows=part.rows, zones=part.zones)
+        self._keep(shard, entries, budget)
+        return columns
+
+    def _keep(self, shard: Shard, entries: Mapping[str, _Entry], budget: int) -> None:
+        with self._lock:
+            grew = False
+            for name, entry in entries.items():
+                grew |= self._entries.pop((shard.key, name), None) is not entry
+                self._entries[shard.key, name] = entry
+            excess = sum(entry.bytes for entry in self._entries.values()) - budget if grew else 0
+            while excess > 0 and self._entries:
+                excess -= self._entries.popitem(last=False)[1].bytes
+
+
+def _suits(entry: _Entry, whole: ResidentColumn) -> bool:
+    """Estimates decide whether there is a dictionary, so another driver may have chosen otherwise."""
+    return isinstance(entry.held, pl.Series) or entry.held.type == whole.type
+
+
+def _narrowed(table: Table, whole: ResidentColumn, values: pl.Series) -> ResidentColumn:
+    """The plan is exact only within the column's bounds, which a file that was changed from outside may have left."""
+    changed = ExecutionError(f"A file of {table.full_name} changed while the statement ran. Run it again.")
+    try:
+        part = fill(whole, values)
+    except pl.exceptions.InvalidOperationError:
+        raise changed from None
+    known = whole.statistics
+    if known.low is not None and not part.values.to_physical().is_between(known.low, known.high).all():
+        raise changed
+    if known.nulls == 0 and part.values.has_nulls():
+        raise changed
+    return part

@@ -1,0 +1,52 @@
+"""What a driver keeps of one cluster between statements."""
+
+from __future__ import annotations
+
+import pickle
+import uuid
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from threading import Lock
+from typing import Any
+
+import distributed
+import polars as pl
+
+from dagengine.cache.store import ColumnCache, Source
+from dagengine.runtime.executors.cluster import worker
+
+_READS = "dagengine-reads"  # a topic of Dask's events, of which the scheduler keeps the latest
+
+
+class Link:
+    def __init__(self, client: distributed.Client) -> None:
+        self.client = client
+        self.awaited: dict[str, Callable[[worker.Report], None]] = {}  # by the key of a Dask task
+        self._shared: dict[int, distributed.Future[Any]] = {}  # by the id of a series, for as long as that lives
+        self._sharing = Lock()
+        earlier: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for _, reads in client.get_events(_READS):
+            for fingerprint, name in reads:
+                earlier[fingerprint][name] += 1
+        self.cache = ColumnCache(earlier)  # describes the columns that the workers hold
+        client.subscribe_topic(worker.REPORTS, self._receive)
+
+    def publish(self, reads: Sequence[tuple[Source, str]]) -> None:
+        """Let the next driver count these reads too, since a script may start one for each statement."""
+        if reads:
+            self.client.log_event(_READS, [(source.fingerprint, name) for source, name in reads])
+
+    def shared(self, series: pl.Series) -> distributed.Future[Any]:
+        """It is a task's result, so that Dask can make it again when a worker dies."""
+        with self._sharing:
+            if id(series) not in self._shared:
+                key = f"series-{uuid.uuid4().hex}"
+                self._shared[id(series)] = self.client.submit(pickle.loads, pickle.dumps(series), key=key)
+                weakref.finalize(series, self._shared.pop, id(series)).atexit = False
+            return self._shared[id(series)]
+
+    def _receive(self, event: Any) -> None:
+        _, (key, report) = event
+        if accept := self.awaited.pop(key, None):
+            accept(pickle.loads(report))
