@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -77,6 +78,19 @@ def read(table: Table) -> pl.DataFrame:
     return read_splits(table, splits, [column.name for column in table.columns]).collect()
 
 
+def arrow_by_stripes(path: str) -> object:
+    """Arrow's ORC reader uses one core, even through `pyarrow.dataset`, so threads share out the stripes or columns."""
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        stripes = range(pyarrow.orc.ORCFile(path).nstripes)
+        return list(pool.map(lambda stripe: pyarrow.orc.ORCFile(path).read_stripe(stripe), stripes))
+
+
+def arrow_by_columns(path: str) -> object:
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        dearest_first = reversed(COLUMNS)
+        return list(pool.map(lambda column: pyarrow.orc.ORCFile(path).read([column.name]), dearest_first))
+
+
 def time_library(name: str, rows: pl.DataFrame, path: str, scratch: str, runs: int) -> Times:
     """Time Polars, or Arrow for ORC, on the file that we wrote."""
     if name == "text":
@@ -88,7 +102,7 @@ def time_library(name: str, rows: pl.DataFrame, path: str, scratch: str, runs: i
     if name == "ORC":
         table = pyarrow.orc.read_table(path)
         write = partial(pyarrow.orc.write_table, table, scratch, compression="zlib")
-        return best(partial(pyarrow.orc.read_table, path), runs), best(write, runs)
+        return min(best(partial(way, path), runs) for way in (arrow_by_stripes, arrow_by_columns)), best(write, runs)
     return None, None
 
 

@@ -21,6 +21,7 @@ from formats.types import Field
 MATCHES_BY_NAME = True
 _TRANSACTIONAL = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
 _SAMPLE_ROWS = 4096
+_BATCH_ROWS = 1 << 16
 
 
 def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
@@ -83,12 +84,16 @@ def _pieces(request: Request, split: Split) -> Iterator[Piece]:
     sources = _find_columns(split.file, request.encoding, request.wanted)
     names = {condition.column for condition in request.conditions}
     tested = [column for column in request.encoding.columns if column.name in names]
+    threads = pl.thread_pool_size()
     for stripe, (offset, rows) in enumerate(zip(footer.stripe_offsets, footer.stripe_rows, strict=True)):
         if split.start <= offset < split.end:
             scope = stripe if rows < footer.rows else None
             known = {column.name: _statistics(split.file, request.encoding, column, scope) for column in tested}
             if may_match(known, rows, request.conditions):
-                batches = _read(split.file, stripe, request.wanted, sources)
+                # Stripes are decoded side by side. Where they are too few to fill the cores, so are their columns.
+                is_large = rows > _BATCH_ROWS and rows * threads * 2 > footer.rows * len(request.splits)
+                shared = threads if is_large and not split.file.store else 1
+                batches = _read(split.file, stripe, request.wanted, sources, _BATCH_ROWS, shared)
                 yield _with_offsets(request, batches, offset)
 
 
@@ -97,14 +102,19 @@ def _with_offsets(request: Request, batches: Piece, offset: int) -> Piece:
 
 
 def _read(
-    file: DataFile, stripe: int, wanted: tuple[Field, ...], sources: Mapping[str, str], batch_rows: int = 1 << 16
+    file: DataFile,
+    stripe: int,
+    wanted: tuple[Field, ...],
+    sources: Mapping[str, str],
+    batch_rows: int,
+    threads: int = 1,
 ) -> Piece:
     if not wanted:  # counting rows needs no pyarrow
         yield pl.DataFrame(height=read_footer(file).stripe_rows[stripe])
         return
     from formats.orc.stripes import read_stripe
 
-    yield from read_stripe(file, stripe, wanted, sources, batch_rows)
+    yield from read_stripe(file, stripe, wanted, sources, batch_rows, threads)
 
 
 def _sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:

@@ -1,6 +1,7 @@
 """Decodes one stripe."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -20,8 +21,12 @@ from formats.streaming import Piece
 from formats.types import CharType, Field
 from formats.zones import machine_zone
 
+_GROUPS_PER_THREAD = 4  # columns differ in cost, so smaller groups keep the threads evenly busy
 
-def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int) -> Piece:
+
+def read_stripe(
+    file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int, threads: int = 1
+) -> Piece:
     stored = read_footer(file).columns
     names = [name for name in stored if name in sources.values()]
     if read_footer(file).bare:
@@ -29,18 +34,41 @@ def read_stripe(file: DataFile, stripe: int, wanted: Sequence[Field], sources: M
         return
     done = 0
     try:
-        with file.open() if file.store else pa.OSFile(file.path) as source:
-            places = [place for place, name in enumerate(stored) if name in names]
-            for batch in orc.ORCFile(source).iter_batches(size, [stripe], places):
-                frame = from_arrow(batch, partial(_correct_array, file, stripe))
-                if padded := [name for name in names if isinstance(stored[name], CharType)]:
-                    frame = frame.with_columns(pl.col(padded).str.strip_chars_end(" "))
-                yield conform_batch(frame, wanted, sources, origin=Origin.ORC)
-                done += batch.num_rows
+        for frame in _read_columns(file, stripe, names, size, threads):
+            if padded := [name for name in names if isinstance(stored[name], CharType)]:
+                frame = frame.with_columns(pl.col(padded).str.strip_chars_end(" "))
+            yield conform_batch(frame, wanted, sources, origin=Origin.ORC)
+            done += frame.height
     except pa.ArrowException:
         if not any(contains(stored[name], types.TIMESTAMP) for name in names):
             raise
         yield from _read_rows(file, stripe, wanted, sources, size, done)
+
+
+def _read_columns(file: DataFile, stripe: int, names: Sequence[str], size: int, threads: int) -> Piece:
+    """Arrow decodes on one thread, so each of several threads gets a reader of some of the columns."""
+    if threads == 1 or len(names) < 2:
+        yield from _read_group(file, stripe, names, size)
+        return
+    count = min(len(names), threads * _GROUPS_PER_THREAD)
+    groups = [_read_group(file, stripe, names[first::count], size) for first in range(count)]
+    with ThreadPoolExecutor(threads, "stripe") as pool:
+        ahead = [pool.submit(next, group, None) for group in groups]
+        while True:
+            parts: list[pl.Series] = []
+            for place, group in enumerate(groups):
+                if (part := ahead[place].result()) is None:
+                    return
+                parts.extend(part)
+                ahead[place] = pool.submit(next, group, None)
+            yield pl.DataFrame(parts)
+
+
+def _read_group(file: DataFile, stripe: int, names: Sequence[str], size: int) -> Piece:
+    places = [place for place, name in enumerate(read_footer(file).columns) if name in names]
+    with file.open() if file.store else pa.OSFile(file.path) as source:
+        for batch in orc.ORCFile(source).iter_batches(size, [stripe], places):
+            yield from_arrow(batch, partial(_correct_array, file, stripe))
 
 
 def _correct_array(file: DataFile, stripe: int, times: Any) -> Any:
