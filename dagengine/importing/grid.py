@@ -1,5 +1,6 @@
 """Finding the table in a grid of text cells: its header, its rows, and what people put around them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from dagengine.importing.options import ImportFailure, ImportOptions, quoted
 ROW = "row"  # the column of row numbers, counted from 1 as a spreadsheet shows them
 _CELLS = pl.exclude(ROW)
 _LOOKED_AT = 50
+_OF_DATA = r"[\d@]|://"  # codes and addresses have these, and headings seldom
 _TOTALS = r"(?i)^((grand|sub) ?)?(totals?|totale|summe?|gesamt(summe)?|totaal|итого|合计|合計):?$"
 
 Row = Sequence[str | None]
@@ -35,6 +37,8 @@ def find_table(cells: pl.DataFrame, options: ImportOptions, notices: list[str]) 
         notices.append(f"Skipped {above} row(s) above the header, from {quoted(first)}. --skip 0 keeps them.")
         cells = cells[above:]
     has_header = options.header is not False
+    if has_header and options.skip_after_header is None:
+        cells = _without_repeated_header(cells, notices)
     first_row = cells[has_header + (options.skip_after_header or 0) :]
     body = first_row[: max(first_row.height - (options.skip_footer or 0), 0)]
     table = pl.concat([cells[: int(has_header)], body])
@@ -78,6 +82,22 @@ def _rows_above_header(cells: pl.DataFrame) -> int:
     return above if is_wider and (width > 2 or any(looks_typed(column).any() for column in body)) else 0
 
 
+def _without_repeated_header(cells: pl.DataFrame, notices: list[str]) -> pl.DataFrame:
+    """Drop rows that spell the header again, as labels below names do, or the headers of files that were joined."""
+    if _filled(cells.select(_CELLS).row(0)) < 2:
+        return cells
+    repeats = cells
+    for name in cells.select(_CELLS).columns:
+        letters = pl.col(name).fill_null("").str.to_lowercase().str.replace_all(r"[\s_]", "")
+        repeats = repeats.filter(letters == letters.first())
+    if len(numbers := repeats[ROW][1:]):
+        notices.append(
+            f"Skipped {len(numbers)} row(s) that repeat the header, from row {numbers[0]}. "
+            "--skip-after-header 0 keeps them."
+        )
+    return cells.filter(~pl.col(ROW).is_in(numbers.implode()))
+
+
 def _check_widths(table: pl.DataFrame, fields: pl.DataFrame, notices: list[str]) -> None:
     expected = fields["fields"][0]
     beyond = [name for name in table.columns if name != ROW and int(name) >= expected]
@@ -113,6 +133,36 @@ def _check_header(rows: pl.DataFrame, numbers: pl.Series, options: ImportOptions
             f"Row {numbers[0]} has gaps or repeats, as headings above a row of column names do. If row {numbers[1]} "
             f"has the names, give --skip {numbers[1] - 1}; if it is data, --header."
         )
+    if options.skip_after_header is None and _is_unlike_the_rest(rows.head(_LOOKED_AT)):
+        raise ImportFailure(
+            f"Row {numbers[1]} looks like more of the header, not like the rows below it. If it holds units or labels, "
+            f"give --skip-after-header 1; if the column names, --skip {numbers[1] - 1}; if data, --skip-after-header 0."
+        )
+
+
+def _is_unlike_the_rest(top: pl.DataFrame) -> bool:
+    """Say whether the second row is full, stands out in half of the columns, and passes for data in none."""
+    if top.width < 2 or top.height < 4 or _filled(top.row(1)) < top.width:
+        return False
+    verdicts = [_stands_out(heading, cell, rest) for heading, cell, *rest in (each.to_list() for each in top)]
+    return False not in verdicts and verdicts.count(True) >= top.width / 2
+
+
+def _stands_out(heading: str | None, cell: str, below: Row) -> bool | None:
+    """Say whether a cell is more like a heading than like the values below it, or None if they do not show."""
+    values = [value for value in below if value]
+    if cell in values or re.search(_OF_DATA, cell):
+        return False
+    if looks_typed(pl.Series([cell]))[0] is None:  # a spelling of no value
+        return None
+    shares_word = not _words(cell).isdisjoint(_words(heading or ""))
+    if shares_word and all(_words(value).isdisjoint(_words(heading or "")) for value in values):
+        return True
+    return True if len(values) > 1 and all(re.search(_OF_DATA, value) for value in values) else None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{2,}", text.lower()))
 
 
 def _spans_columns(first: Row, second: Row) -> bool:

@@ -281,6 +281,37 @@ def test_two_rows_of_headings_over_text_are_not_taken_for_data(read, groups):
     assert len(read(text, header=True)[1]) == 3
 
 
+@pytest.mark.parametrize("again", ["first_name,city", "First Name,CITY"])
+def test_a_repeated_header_is_skipped(read, again):
+    text = f"first_name,city\n{again}\nAda,London\n{again}\nBo,Oslo\n"
+    _, rows, notices = read(text)
+    assert rows == ["Ada\tLondon", "Bo\tOslo"]
+    assert "2 row(s) that repeat the header, from row 2" in notices
+    assert len(read(text, skip_after_header=0)[1]) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,city\nFull name,Home city\nAda,London\nBo,Oslo\n",
+        "Person,Contact\nname,email\nAda,ada@example.com\nBo,bo@example.com\n",
+        "Person,Place\nname,zip\nAda,01234\nBo,98101\n",
+    ],
+)
+def test_a_second_full_header_row_is_named(read, text):
+    with pytest.raises(ImportFailure, match=r"Row 2 looks like more of the header.*--skip-after-header 1"):
+        read(text)
+    assert [len(read(text, skip_after_header=count)[1]) for count in (0, 1)] == [3, 2]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["Ada,London\nBo,Oslo\nCy,Rome", "Ada,n/a\nBo,1\nCy,2", "Ada,none yet\nAda,A1\nCy,B2", "A1,City\nB2,x\nC3,y"],
+)
+def test_an_ordinary_second_row_is_data(read, rows):
+    assert len(read(f"name,city\n{rows}\n")[1]) == 3
+
+
 @pytest.mark.parametrize("text", [",city\nada,London\nbo,Oslo\n", "n,n,city\n1,2,London\n3,4,Oslo\n"])
 def test_an_unnamed_index_or_a_repeated_name_over_numbers_is_one_header(read, text):
     assert len(read(text)[1]) == 2
