@@ -152,10 +152,17 @@ class Change(Lookup):
             store.put_table(replace(store.table(table.database, table.name) or table, properties=properties))
 
     def move_partition(self, table: Table, partition: Partition, target: Table, values: Sequence[str]) -> None:
-        """Give a partition other values, or to another table. Only renaming an external table's leaves its files."""
+        """Give a partition other values, or to another table. A rename leaves files that are external or shared."""
         new = self.new_partition(target, values)
         moved = replace(partition, values=new.values)
-        if table.kind is TableKind.MANAGED or table.full_name != target.full_name:
+        is_rename = table.full_name == target.full_name
+        is_shared = self._shares_directory(table, partition)
+        if is_shared and not is_rename:
+            raise WarehouseError(
+                f"Cannot move {partition.location}: table {table.full_name} or another of its partitions needs it too. "
+                "Give the partition a LOCATION of its own first."
+            )
+        if not is_rename or (table.kind is TableKind.MANAGED and not is_shared):
             moved = replace(moved, location=new.location)
             self._check_unshared(table, [partition.location], "move")
             self._move_directory(partition.location, moved.location)
@@ -220,6 +227,12 @@ class Change(Lookup):
     def _default_location(self, table: Table) -> str:
         return self._places.readable(os.path.join(self._existing_database(table.database).location, table.name))
 
+    def _shares_directory(self, table: Table, partition: Partition) -> bool:
+        own = partition.location
+        others = (each.location for each in self.partitions(table) if each.values != partition.values)
+        overlaps = (filesystem.is_within(other, own) or filesystem.is_within(own, other) for other in others)
+        return filesystem.is_within(table.location, own) or any(overlaps)
+
     def _move_directory(self, source: str, target: str) -> None:
         if not filesystem.exists(source):
             self.files.make_directory(target)
@@ -227,14 +240,32 @@ class Change(Lookup):
             self.files.move(source, target)
 
     def _drop_files(self, table: Table, locations: Sequence[str], purge: bool) -> None:
-        if table.kind is TableKind.MANAGED:
-            neighbours = Neighbours(self.metastore, table, locations)
-            reasons = {path: guards.why_kept(self._places, path) or neighbours.why_kept(path) for path in locations}
-            removed = {path for path, reason in reasons.items() if not reason}
-            readers = sorted({other.full_name for path in removed for other in neighbours.users(path)})
-            self.notices += [f"The files in {path} were kept, because {why}." for path, why in reasons.items() if why]
-            self.notices += [f"The external table {name} read some of the files that were dropped." for name in readers]
-            self.files.remove_all(removed, purge or self._purges(table))
+        """Files that an external table reads are kept, except in the directory that the table's name gives it.
+
+        There the next table of that name would adopt them, so they go as in Hive, but never past the trash.
+        """
+        if table.kind is not TableKind.MANAGED:
+            return
+        neighbours = Neighbours(self.metastore, table, locations)
+        unread, read = set(), set()
+        for path in dict.fromkeys(locations):
+            why = guards.why_kept(self._places, path) or neighbours.why_kept(path)
+            readers = ", ".join(sorted({other.full_name for other in neighbours.users(path)}))
+            if readers and not why and not self._is_in_default_location(table, path):
+                why = f"the external table {readers} reads them"
+            if why:
+                self.notices.append(f"The files in {path} were kept, because {why}.")
+            elif readers:
+                read.add(path)
+                self.notices.append(f"The external table {readers} read files in {path}, which go to the trash.")
+            else:
+                unread.add(path)
+        if read:
+            self.files.remove_all(read, purge=False)
+        self.files.remove_all(unread, purge or self._purges(table))
+
+    def _is_in_default_location(self, table: Table, path: str) -> bool:
+        return not table.temporary and filesystem.is_within(path, self._default_location(table))
 
     def _check_unshared(self, table: Table, locations: Collection[str], action: str, or_shared: bool = True) -> None:
         neighbours = Neighbours(self.metastore, table, locations)

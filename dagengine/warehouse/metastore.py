@@ -1,6 +1,7 @@
 """The metastore's database. Its SQL is the same for SQLite, PostgreSQL and MySQL."""
 
 import json
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,8 @@ _SCHEMA = {
     "last_commit": "id {word} NOT NULL",
 }
 _OF_TABLE = "db = ? AND name = ?"
+_SCHEMA_URL = '"avro.schema.url":"'
+_RELATIVE_SCHEMA = _SCHEMA_URL + "warehouse:"
 
 
 class Metastore:
@@ -34,6 +37,7 @@ class Metastore:
         self._connection = connection
         self._run = connection.run
         self._places = places
+        self._schema_inside = _SCHEMA_URL + records.encode(filesystem.uri(os.path.join(places.root, "")))[1:-1]
         try:
             self._check_version()
         except BaseException:
@@ -106,12 +110,14 @@ class Metastore:
         query = f"SELECT location, layout, definition FROM tables WHERE {_OF_TABLE}"
         for stored, layout, text in self._run(query, database, name):
             location = self._places.absolute(stored)
+            layout, text = self._absolute(layout), self._absolute(text)
             return records.decode_table(database, name, location, self._connection.name == IN_MEMORY, layout, text)
         return None
 
     def put_table(self, table: Table) -> None:
         self._run(f"DELETE FROM tables WHERE {_OF_TABLE}", *_key(table))
-        row = self._places.stored(table.location), records.encode_layout(table), records.encode_table(table)
+        texts = records.encode_layout(table), records.encode_table(table)
+        row = self._places.stored(table.location), *map(self._relative, texts)
         self._run("INSERT INTO tables VALUES (?, ?, ?, ?, ?)", *_key(table), *row)
 
     def rename_table(self, table: Table, database: str, name: str) -> None:
@@ -130,12 +136,12 @@ class Metastore:
         else:
             rows = self._run(f"{query} AND part = ?", *_key(table), _part(table, values))
         # One call of the JSON parser is several times faster than one for each partition.
-        all_properties = json.loads(f"[{','.join([row[3] for row in rows])}]")
+        all_properties = json.loads(self._absolute(f"[{','.join([row[3] for row in rows])}]"))
         return [
             Partition(
                 tuple([unescape(directory.partition("=")[2]) for directory in part.split("/")]),
                 self._places.absolute(location),
-                *records.decode_layout(layout),
+                *records.decode_layout(self._absolute(layout)),
                 properties,
                 created,
             )
@@ -145,8 +151,8 @@ class Metastore:
     def put_partition(self, table: Table, partition: Partition) -> None:
         key = *_key(table), _part(table, partition.values)
         self._run(f"DELETE FROM partitions WHERE {_OF_TABLE} AND part = ?", *key)
-        location, layout = self._places.stored(partition.location), records.encode_layout(partition)
-        row = location, layout, records.encode(partition.properties), partition.created
+        texts = records.encode_layout(partition), records.encode(partition.properties)
+        row = self._places.stored(partition.location), *map(self._relative, texts), partition.created
         self._run("INSERT INTO partitions VALUES (?, ?, ?, ?, ?, ?, ?)", *key, *row)
 
     def delete_partition(self, table: Table, values: Sequence[str]) -> None:
@@ -162,6 +168,13 @@ class Metastore:
         key = *_key(table), kind, _part(table, values)
         self._run(f"DELETE FROM facts WHERE {_OF_TABLE} AND kind = ? AND part = ?", *key)
         self._run("INSERT INTO facts VALUES (?, ?, ?, ?, ?)", *key, records.encode(fact))
+
+    def _relative(self, text: str) -> str:
+        """Record the path of an Avro schema inside the warehouse relative to it, as locations are."""
+        return text.replace(self._schema_inside, _RELATIVE_SCHEMA)
+
+    def _absolute(self, text: str) -> str:
+        return text.replace(_RELATIVE_SCHEMA, self._schema_inside)
 
     def _check_version(self) -> None:
         if not (version := self._connection.version()):

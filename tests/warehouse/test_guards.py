@@ -202,12 +202,36 @@ def test_a_directory_around_another_managed_table_is_not_emptied_or_moved(hive, 
     assert hive("SELECT * FROM nested") == ["7"]
 
 
-def test_tables_on_one_directory_share_writes_and_the_last_drop_removes_it(session, hive, tmp_path):
-    for table in ("TABLE a", "TABLE b", "EXTERNAL TABLE c"):
+def test_tables_on_one_directory_share_writes_and_the_last_drop_removes_it(hive, tmp_path):
+    for table in ("TABLE a", "TABLE b"):
         hive(f"CREATE {table} (n INT) LOCATION '{tmp_path}/both'")
     assert hive("INSERT INTO a VALUES (1); INSERT OVERWRITE TABLE b SELECT 2; DROP TABLE b; SELECT * FROM a") == ["2"]
-    assert "external table default.c" in session.execute("DROP TABLE a").notices[0]
+    hive("DROP TABLE a")
     assert not (tmp_path / "both").exists()
+
+
+def test_dropping_keeps_a_given_location_that_an_external_table_reads(session, hive, tmp_path):
+    hive(f"CREATE EXTERNAL TABLE e (n INT) LOCATION '{tmp_path}/both'; INSERT INTO e VALUES (7)")
+    hive(f"CREATE TABLE t (n INT) LOCATION '{tmp_path}/both'")
+    assert "kept, because the external table default.e reads" in session.execute("DROP TABLE t PURGE").notices[0]
+    assert hive("SELECT * FROM e") == ["7"]
+
+
+def test_a_tables_own_directory_goes_to_the_trash_if_an_external_table_reads_it(session, hive, tmp_path):
+    hive(f"CREATE TABLE t AS SELECT 7 AS n; CREATE EXTERNAL TABLE e (n INT) LOCATION '{tmp_path}/warehouse/t'")
+    assert "external table default.e" in session.execute("DROP TABLE t PURGE").notices[0]
+    assert [path.read_text() for path in tmp_path.glob("warehouse/.Trash/*/*/t/0*")] == ["7\n"]
+    assert hive("CREATE TABLE t (n INT); INSERT INTO t VALUES (8); SELECT * FROM e") == ["8"]
+
+
+@pytest.mark.parametrize(("below", "renamed"), [("", 1), ("", 2), ("/inner", 1), ("/inner", 2)])
+def test_renaming_a_partition_leaves_a_directory_that_a_sibling_reads(hive, tmp_path, below, renamed):
+    hive("CREATE TABLE t (n INT) PARTITIONED BY (p INT); CREATE TABLE u LIKE t")
+    hive(f"ALTER TABLE t ADD PARTITION (p=1) PARTITION (p=2) LOCATION '{tmp_path}/warehouse/t/p=1{below}'")
+    hive(f"INSERT INTO t PARTITION (p=2) VALUES (7); ALTER TABLE t PARTITION (p={renamed}) RENAME TO PARTITION (p=3)")
+    with pytest.raises(HiveError, match="another of its partitions needs it"):
+        hive("ALTER TABLE u EXCHANGE PARTITION (p=3) WITH TABLE t")
+    assert hive("SELECT * FROM t ORDER BY p") == [f"7\t{3 - renamed}", "7\t3"]
 
 
 def test_a_new_table_does_not_replace_the_files_of_a_renamed_external_one(hive):

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from dagengine.session import Session
 from formats.errors import HiveError
 from formats.table import Buckets, Skew
+
+AVRO_SERDE = "ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.avro.AvroSerDe' WITH SERDEPROPERTIES"
 
 
 @pytest.fixture
@@ -33,6 +36,18 @@ def test_a_warehouse_of_version_1_is_changed_in_its_new_place(version_1, hive):
     assert hive("SELECT price FROM shop.orders WHERE id = 3") == ["1.50"]
     assert (version_1 / "shop.db" / "orders" / "band=x").is_dir()
     assert (version_1 / "lines" / "000000_0").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize("clause", ["STORED AS AVRO TBLPROPERTIES ({})", AVRO_SERDE + " ({}) STORED AS AVRO"])
+def test_an_avro_schema_moves_with_the_warehouse(hive, tmp_path, clause):
+    (old := tmp_path / "été").mkdir()
+    (old / "s.avsc").write_text('{"type": "record", "name": "r", "fields": [{"name": "n", "type": "int"}]}')
+    with Session({"hive.metastore.warehouse.dir": str(old)}) as session:
+        session.execute("CREATE TABLE t PARTITIONED BY (p INT) " + clause.format(f"'avro.schema.url'='{old}/s.avsc'"))
+        session.execute("INSERT INTO t PARTITION (p=1) VALUES (5)")
+    old.rename(tmp_path / "warehouse")
+    assert hive("INSERT INTO t PARTITION (p=2) VALUES (6); SELECT * FROM t") == ["5\t1", "6\t2"]
+    assert f"file:{tmp_path}/warehouse/s.avsc" in "".join(hive("SHOW CREATE TABLE t"))
 
 
 def test_a_newer_version_is_refused(version_1, hive):
