@@ -33,10 +33,17 @@ def _inspect(file: DataFile) -> tuple[Mapping[str, pl.DataType], bool]:
         return dict(pl.scan_parquet(source, glob=False, hive_partitioning=False).collect_schema())
 
     with reading(file.path):
-        if not file.store:
+        if not (file.store or _has_interval(file)):
             with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 return schema(file.path), False
         return schema(read_frame(file)), True
+
+
+def _has_interval(file: DataFile) -> bool:
+    """Polars prints a panic on meeting one. Few footers even hold the two bytes that declare it."""
+    with file.open() as source:
+        may_have = bytes([0x25, _INTERVAL << 1]) in footer_bytes(source, file.size)
+    return may_have and any(element.get(6) == _INTERVAL for element in read_footer(file).metadata[2])
 
 
 @lru_cache(maxsize=64)

@@ -176,8 +176,9 @@ def test_members_are_stored_in_their_declared_case_since_hive_finds_them_by_it(h
     assert "userId" in "".join(hive("SHOW CREATE TABLE t"))
 
 
-def test_an_interval_column_leaves_the_rest_of_a_parquet_file_readable(hive, tmp_path):
+def test_an_interval_column_leaves_the_rest_of_a_parquet_file_readable(hive, tmp_path, capfd):
     (directory := tmp_path / "t").mkdir()
     duckdb.sql("SELECT 1 a, INTERVAL 1 DAY span, 'x' b").write_parquet(str(directory / "file"))
     hive(f"CREATE EXTERNAL TABLE t (a INT, b STRING) STORED AS PARQUET LOCATION '{directory}'")
     assert hive("SELECT * FROM t") == ["1\tx"]
+    assert "panicked" not in capfd.readouterr().err
