@@ -31,11 +31,19 @@ def several_texts(function: Callable[[pl.Series], Sequence[pl.Series]], value: p
 
 def interleave(chosen: pl.Series, where_true: pl.Series, where_false: pl.Series) -> pl.Series:
     """Put together again the results for the rows that a mask kept, and for those that it dropped."""
-    if not len(where_false):
+    return interleave_all(chosen, [where_true], [where_false])[0]
+
+
+def interleave_all(
+    chosen: pl.Series, where_true: Sequence[pl.Series], where_false: Sequence[pl.Series]
+) -> Sequence[pl.Series]:
+    """`interleave` for several columns."""
+    if (kept := int(chosen.sum())) == len(chosen):
         return where_true
-    taken = chosen.cum_sum()
-    others = pl.int_range(len(where_true), len(where_true) + len(chosen), dtype=pl.UInt32, eager=True) - taken
-    return pl.concat([where_true, where_false], rechunk=True).gather((taken - 1).zip_with(chosen, others))
+    places = (chosen.cum_sum() - 1).scatter(
+        (~chosen).arg_true(), pl.int_range(kept, len(chosen), dtype=pl.UInt32, eager=True)
+    )
+    return [pl.concat(pair, rechunk=True).gather(places) for pair in zip(where_true, where_false, strict=True)]
 
 
 def deferred(build: Callable[..., pl.Expr], args: Sequence[pl.Expr], dtype: pl.DataType) -> pl.Expr:
@@ -55,10 +63,11 @@ def over_runs(build: Callable[[pl.Expr], pl.Expr], value: pl.Expr, dtype: pl.Dat
     built = cache(lambda: build(pl.col("value")))
 
     def apply(batch: pl.Series) -> pl.Series:
-        opens = batch.ne_missing(batch.shift()).scatter(0, True)
-        if opens.sum() > len(batch) * 0.75:
+        runs = batch.rle_id()
+        if runs[-1] >= len(batch) * 0.75:
             return batch.to_frame("value").select(built()).to_series()
-        return batch.filter(opens).to_frame("value").select(built()).to_series().gather(opens.cum_sum() - 1)
+        firsts = batch.filter(runs.ne_missing(runs.shift()))
+        return firsts.to_frame("value").select(built()).to_series().gather(runs)
 
     return over_batches(apply, [value], dtype)
 

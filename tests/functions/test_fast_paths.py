@@ -75,7 +75,8 @@ def test_a_shape_reads_what_the_parser_does():
     assert compared > 1500
 
 
-def test_documents_of_several_shapes_keep_their_rows():
+def test_documents_of_several_shapes_keep_their_rows(monkeypatch):
+    monkeypatch.setattr("planner.functions.text.json_shapes._BYTES_AT_ONCE", 20_000)
     rng = random.Random(2)
     documents = [*alike(rng, 2500), *['{"a":{"b":7},"b":["x",2]}'] * 2500, *alike(rng, 2500), None, "", "{"]
     rng.shuffle(documents)
@@ -87,7 +88,10 @@ def test_documents_of_several_shapes_keep_their_rows():
 def test_usual_urls_are_cut_as_the_general_way_does():
     rng = random.Random(3)
     samples = ["http://a.org", "https://a.org:80/p/q?k=1&kk=2&k=3#r?k=4", "http://a?kk=&k=#", "https://a.b/&k=1?x#"]
-    texts = pl.Series("url", [None, *(mutated(rng, rng.choice(samples), "/?#&=:@ é[") for _ in range(3000))])
+    samples += ["http://a/é ?x=http://b/?k=é&k=2#é#", "http://a:1#k=1/?"]
+    marks = "/?#&=:@ é[\n\x00"
+    odd = (mutated(rng, mutated(rng, rng.choice(samples), marks), marks) for _ in range(6000))
+    texts = pl.Series("url", [None, "", *samples, *odd])
     calls = [(part,) for part in [*urls._PARTS, "USERINFO", "host"]] + [("QUERY", "k"), ("QUERY", "kk"), ("HOST", "k")]
     found = texts.to_frame().select(urls._parts(pl.col("url"), calls)).to_series().struct.unnest()
     for call, values in zip(calls, found, strict=True):

@@ -99,14 +99,16 @@ def _strptime(text: pl.Expr, parts: list[Letter | str], joda: bool) -> pl.Expr |
     )
     shape = rf"\A{''.join(shapes)}{zone}{ending}"
 
+    def offset_millis(offset: pl.Expr) -> pl.Expr:
+        number = (offset.str.replace(":", "", literal=True) if ":" in zone else offset).cast(pl.Int64)
+        return (number - number.truncdiv(100) * 40) * 60_000
+
     def read(shaped: pl.Expr) -> pl.Expr:
         local = shaped.str.head(-zone_length) if zone else shaped
         millis = local.str.to_datetime("".join(codes), time_unit="ms", strict=False, cache=False).to_physical()
         if not zone:
             return millis
-        offset = shaped.str.tail(zone_length)
-        number = (offset.str.replace(":", "", literal=True) if ":" in zone else offset).cast(pl.Int64)
-        return millis - (number - number.truncdiv(100) * 40) * 60_000
+        return millis - over_runs(offset_millis, shaped.str.tail(zone_length), pl.Int64())
 
     if None in lengths:
         return deferred(read, [text.str.extract(shape, 0)], pl.Int64())

@@ -5,12 +5,11 @@ are alike, then regular expressions for any valid document of modest depth and a
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import polars as pl
 
 from formats.types import STRING
-from formats.values.batches import interleave, map_distinct, over_distinct, several_texts
+from formats.values.batches import interleave, interleave_all, over_distinct, several_texts
 from formats.values.java_regex import escape
 from planner.functions.calls import call
 from planner.functions.registry import Args, FunctionContext, TableRows, table
@@ -60,13 +59,20 @@ def _flat(steps: Path) -> list[str | int] | None:
     return usable if flat and all(steps) and usable == flat else None
 
 
-def _in_python(documents: pl.Series, path: Path) -> pl.Series:
-    return map_distinct(partial(follow, steps=path), [documents], pl.String())
+def _in_python(documents: pl.Series, paths: Sequence[Path]) -> dict[Path, pl.Series]:
+    """Takes each distinct document once, and all its paths while the parser remembers it."""
+    if not paths:
+        return {}
+    names = [str(place) for place in range(len(paths))]
+    rows = [(text, *(follow(text, path) for path in paths)) for text in documents.drop_nulls().unique()]
+    results = pl.DataFrame(rows, schema=dict.fromkeys(["text", *names], pl.String), orient="row")
+    found = documents.to_frame("text").join(results, on="text", how="left", maintain_order="left")
+    return dict(zip(paths, found[names], strict=True))
 
 
 def _read_any_shape(documents: pl.Series, paths: Sequence[Path]) -> dict[Path, pl.Series]:
     flats = {path: flat for path in paths if len(documents) >= _FEW_ROWS and (flat := _flat(path))}
-    found = {path: _in_python(documents, path) for path in paths if path not in flats}
+    found = _in_python(documents, [path for path in paths if path not in flats])
     if not flats:
         return found
     stripped = documents.str.strip_chars_start(_BLANKS)
@@ -82,7 +88,7 @@ def _read_any_shape(documents: pl.Series, paths: Sequence[Path]) -> dict[Path, p
         token = rest.str.extract(_PLAIN, 0).str.head(-1)
         rare = (unusual | (token.is_null() & (rest != ""))).fill_null(False)
         usual = token.filter(~rare).replace("null", None).str.strip_prefix('"')
-        found[path] = interleave(~rare, usual, _in_python(documents.filter(rare), path))
+        found[path] = interleave(~rare, usual, _in_python(documents.filter(rare), [path])[path])
     return found
 
 
@@ -98,7 +104,8 @@ def _read(documents: pl.Series, paths: Sequence[Path], tries: int = _MOST_SHAPES
     alike = documents.filter(fits)
     found = shape.read(alike) | _read_any_shape(alike, [path for path in paths if path not in shape.results])
     others = _read(documents.filter(~fits), paths, tries - 1)
-    return {path: interleave(fits, found[path], others[path]) for path in paths}
+    whole = interleave_all(fits, [found[path] for path in paths], [others[path] for path in paths])
+    return dict(zip(paths, whole, strict=True))
 
 
 def _find(document: pl.Expr, paths: Sequence[Path | None]) -> pl.Expr:

@@ -53,10 +53,13 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=_refuse)
 
 @lru_cache(maxsize=16)
 def _parse(document: str) -> Any:
-    """Hive ignores whatever follows the document, and lets a backslash escape any character."""
+    """None if invalid. Hive ignores whatever follows the document, and lets a backslash escape any character."""
     if "\\" in document:
         document = re.sub(r'(?s)(\\["\\/bfnrtu])|\\(.)', lambda match: match[1] or match[2], document)
-    return _DECODER.raw_decode(document.lstrip(" \t\r\n"))[0]
+    try:
+        return _DECODER.raw_decode(document.lstrip(" \t\r\n"))[0]
+    except ValueError:
+        return None
 
 
 def _member(value: Any, key: str) -> Any:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from formats.lines import join_lines
 from formats.values.java_regex import escape
 from planner.functions.text.json_paths import Path, follow
 
@@ -21,6 +20,7 @@ _FRACTION = r"(?:[1-9][0-9]{0,6}\.(?:0|[0-9]{0,7}[1-9])|0\.(?:0|0{0,2}[1-9](?:[0
 PLAIN_BARE = rf"0|-?[1-9][0-9]*|-?{_FRACTION}|true|false"
 
 _LONGEST_SAMPLE = 4000
+_BYTES_AT_ONCE = 64 << 20  # joined into one string, which Polars limits to 4 GiB
 _PUNCTUATION = " \t:,[]{}"
 _BARE_WORD = r"[-+.0-9A-Za-z]+"
 PLAIN_STRING = r'"[^"\\\x00-\x1f]*"'
@@ -60,18 +60,24 @@ class Shape:
         if not filled:
             return found
         last = max(part.quotes for parts in filled.values() for part in parts if isinstance(part, _Slot))
-        pieces = pl.scan_csv(
-            join_lines(documents),
-            has_header=False,
-            separator='"',
-            quote_char=None,
-            schema={str(place): pl.String for place in range(last + 1)},
-            empty_string_is_null=False,
-            truncate_ragged_lines=True,
-            extra_columns="ignore",
-        )
-        texts = (_joined(parts).alias(f"result {place}") for place, parts in enumerate(filled.values()))
-        return found | dict(zip(filled, pieces.select(texts).collect(), strict=True))
+        texts = [_joined(parts).alias(f"result {place}") for place, parts in enumerate(filled.values())]
+        rows = len(documents) * _BYTES_AT_ONCE // int(documents.str.len_bytes().cast(pl.Int64).sum()) + 1
+        slices = (documents.slice(start, rows) for start in range(0, len(documents), rows))
+        results = pl.concat(_split_at_quotes(each, last + 1).select(texts).collect() for each in slices)
+        return found | dict(zip(filled, results, strict=True))
+
+
+def _split_at_quotes(documents: pl.Series, count: int) -> pl.LazyFrame:
+    return pl.scan_csv(
+        documents.str.join("\n").cast(pl.Binary).item(),
+        has_header=False,
+        separator='"',
+        quote_char=None,
+        schema={str(place): pl.String for place in range(count)},
+        empty_string_is_null=False,
+        truncate_ragged_lines=True,
+        extra_columns="ignore",
+    )
 
 
 def _joined(parts: Sequence[str | _Slot]) -> pl.Expr:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import polars as pl
 
 from formats.types import STRING
-from formats.values.batches import interleave, several_texts
+from formats.values.batches import interleave_all, several_texts
 from formats.values.floats import BLANKS
 from planner.functions.calls import call
 from planner.functions.registry import Args, FunctionContext, TableRows, table
@@ -30,8 +30,9 @@ _PARTS = {
     "REF": (r"\A[^#]*#", "(?s:.*)"),
 }
 
-# Plain ASCII in which each of ? and # has one meaning. Cutting at these characters takes such a URL apart.
-_USUAL = r"\Ahttps?://[A-Za-z0-9._-]+(?::[0-9]{1,9})?(?:/[!-~&&[^?#]]*)?(?:\?[!-~&&[^?#]]*)?(?:#[!-~]*)?\z"
+# A start after which any text is valid. Cutting at marks takes such a URL apart, unless it ends in a blank.
+_USUAL = r"\Ahttps?://[A-Za-z0-9._-]+(?::[0-9]{1,9})?(?:[/?#]|\z)"
+_LONGEST = 2**32 - 1
 _FEW_ROWS = 1000
 
 
@@ -54,23 +55,37 @@ def _part(url: pl.Expr, part: str, key: str | None = None) -> pl.Expr:
 
 
 class _UsualUrls:
+    """Works on bytes, which Polars searches and slices several times faster than characters."""
+
     def __init__(self, urls: pl.Series) -> None:
-        self._unmarked, self._ref = _cut(urls, "#")
+        self._urls = urls.cast(pl.Binary)
+        self._unmarked = _before(self._urls, b"#")
 
     @cached_property
-    def _base_and_query(self) -> tuple[pl.Series, pl.Series]:
-        return _cut(self._unmarked, "?")
+    def _base(self) -> pl.Series:
+        return _before(self._unmarked, b"?")
+
+    @cached_property
+    def _query(self) -> pl.Series:
+        return _after(self._unmarked, b"?")
 
     @cached_property
     def _protocol(self) -> pl.Series:
-        return self._unmarked.str.head(5).str.strip_suffix(":")
+        return _before(self._unmarked, b":")
+
+    @cached_property
+    def _past_protocol(self) -> pl.Series:
+        return _after(self._base, b"://")
 
     @cached_property
     def _authority(self) -> pl.Series:
-        return self._base_and_query[0].str.split_exact("/", 2).struct.field("field_2")
+        return _before(self._past_protocol, b"/")
 
-    def _after_authority(self, urls: pl.Series) -> pl.Series:
-        return urls.str.slice(pl.lit(self._protocol.str.len_bytes() + self._authority.str.len_bytes() + len("://")))
+    def _value(self, key: bytes) -> pl.Series:
+        first = self._query.bin.starts_with(key + b"=")
+        later = self._query.bin.find(b"&" + key + b"=") + 1
+        start = pl.select(pl.when(first).then(0).otherwise(later)).to_series() + (len(key) + 1)
+        return _before(self._query.bin.slice(pl.lit(start)), b"&")
 
     def part(self, part: str, key: str | None = None) -> pl.Series:
         match part, key:
@@ -79,31 +94,29 @@ class _UsualUrls:
             case "AUTHORITY", None:
                 return self._authority
             case "HOST", None:
-                return _cut(self._authority, ":")[0]
+                return _before(self._authority, b":")
             case "PATH", None:
-                return self._after_authority(self._base_and_query[0])
+                return self._past_protocol.bin.slice(pl.lit(self._authority.bin.size()))
             case "FILE", None:
-                return self._after_authority(self._unmarked)
+                return _after(self._unmarked, b"://").bin.slice(pl.lit(self._authority.bin.size()))
             case "REF", None:
-                return self._ref
+                return _after(self._urls, b"#")
             case "QUERY", None:
-                return self._base_and_query[1]
+                return self._query
             case "QUERY", str():
-                return (
-                    self._base_and_query[1]
-                    .str.extract(rf"(?:\A|&){key}=[^&]*", 0)
-                    .str.strip_prefix("&")
-                    .str.slice(len(key) + 1)
-                )
-        return self._ref.clear(len(self._ref))
+                return self._value(key.encode())
+        return self._urls.clear(len(self._urls))
 
 
-def _cut(texts: pl.Series, mark: str) -> tuple[pl.Series, pl.Series]:
-    """What comes before the first mark, and after it."""
-    if not texts.str.contains(mark, literal=True).any():
-        return texts, texts.clear(len(texts))
-    before, after = texts.str.splitn(mark, 2).struct.unnest()
-    return before, after
+def _before(texts: pl.Series, mark: bytes) -> pl.Series:
+    """What comes before the first mark, or all where there is none."""
+    places = texts.bin.find(mark)
+    return texts if places.null_count() == len(places) else texts.bin.head(pl.lit(places.fill_null(_LONGEST)))
+
+
+def _after(texts: pl.Series, mark: bytes) -> pl.Series:
+    """What comes after the first mark, or NULL where there is none."""
+    return texts.bin.slice(pl.lit(texts.bin.find(mark) + len(mark)))
 
 
 def _parts(url: pl.Expr, calls: Sequence[tuple[str, ...]]) -> pl.Expr:
@@ -116,12 +129,13 @@ def _parts(url: pl.Expr, calls: Sequence[tuple[str, ...]]) -> pl.Expr:
         parts = {str(place): _part(pl.col("url"), *each) for place, each in enumerate(calls)}
         return urls.to_frame("url").with_columns(**parts).drop("url").get_columns()
 
-    def read(urls: pl.Series) -> list[pl.Series]:
+    def read(urls: pl.Series) -> Sequence[pl.Series]:
         if len(urls) < _FEW_ROWS or not plain_keys:
             return read_any(urls)
-        is_usual = urls.str.contains(_USUAL).fill_null(False)
+        last = urls.cast(pl.Binary).bin.get(-1, null_on_oob=True)
+        is_usual = (urls.str.contains(_USUAL) & (last > ord(max(BLANKS)))).fill_null(False)
         usual, others = _UsualUrls(urls.filter(is_usual)), read_any(urls.filter(~is_usual))
-        return [interleave(is_usual, usual.part(*each), other) for each, other in zip(calls, others, strict=True)]
+        return interleave_all(is_usual, [usual.part(*each).cast(pl.String) for each in calls], others)
 
     return several_texts(read, url, len(calls))
 
