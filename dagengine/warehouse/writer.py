@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
-from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _BUFFER_BYTES = 128 << 20
 _PIECE_BYTES = 1 << 20  # batches are joined before they are split, until there is this much for each file
+_LONG_RUN = 4096  # rows of one file in a row, from which slices are cheaper than copies
 _BUCKET = "bucket"
 
 
@@ -146,15 +147,19 @@ class _Groups:
             for index, column in enumerate(staging.dynamic_columns)
         }
         bucket = pl.last() if staging.table.buckets else pl.lit(self._task)
-        frame = frame.select(pl.nth(range(width)), **keys, **{_BUCKET: bucket})
-        distinct = frame.select(*keys, _BUCKET).unique()
+        frame, places = frame[:, :width], frame.select(**keys, **{_BUCKET: bucket})
+        starts = places.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series().arg_true()
+        is_clustered = len(starts) <= places.height // _LONG_RUN + 1  # as is usual when rows come in order of time
         if keys:
-            self._check_limit(distinct.select(*keys).unique().head(staging.max_partitions + 1).rows())
-        if distinct.height == 1:  # as is usual when rows come in order of time
-            groups = {distinct.row(0): frame.drop(*keys, _BUCKET)}
+            values = (places[starts] if is_clustered else places).drop(_BUCKET)
+            self._check_limit(values.unique().head(staging.max_partitions + 1).rows())
+        groups: Iterable[tuple[tuple[Any, ...], pl.DataFrame]]
+        if is_clustered:
+            slices = (frame[start:end] for start, end in pairwise([*starts, frame.height]))
+            groups = zip(places[starts].rows(), slices, strict=True)
         else:
-            groups = frame.partition_by(*keys, _BUCKET, include_key=False, as_dict=True)
-        for key, rows in groups.items():
+            groups = frame.hstack(places).partition_by(places.columns, include_key=False, as_dict=True).items()
+        for key, rows in groups:
             self._pieces.setdefault(((*staging.static_partition, *key[:-1]), key[-1]), []).append(rows)
 
     def _check_limit(self, dynamic_values: Iterable[tuple[str, ...]]) -> None:

@@ -27,7 +27,7 @@ def write_parquet(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding
     if codec.lower() not in _CODECS:
         raise StorageError(f"Unknown parquet.compression '{codec}'. Use UNCOMPRESSED, SNAPPY, GZIP, ZSTD or LZ4.")
     empty = pl.DataFrame(schema={column.name: column.type.dtype for column in encoding.columns})
-    schema = to_arrow(empty, encoding.columns, _int96).schema
+    schema = to_arrow(empty, encoding.columns, _int96, views=True).schema
     with filesystem.open_output(path) as sink:
         output = _HeldTail(sink)
         with pq.ParquetWriter(
@@ -40,7 +40,7 @@ def write_parquet(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding
             dictionary_pagesize_limit=1 << 18,
         ) as writer:
             for batch in batches:
-                writer.write_table(to_arrow(batch, encoding.columns, _int96))
+                writer.write_table(to_arrow(batch, encoding.columns, _int96, views=True))
             output.tail = BytesIO()
         tail = output.tail.getvalue()
         footer = footer_bytes(BytesIO(b"PAR1" + tail), len(tail) + 4)

@@ -121,3 +121,16 @@ def test_msck_names_two_directories_that_spell_one_partition(hive, tmp_path):
     hive(f"CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (p STRING) LOCATION '{tmp_path}/t'")
     with pytest.raises(HiveError, match=r"p=100% and .*p=100%25 are the same partition"):
         hive("MSCK REPAIR TABLE t")
+
+
+@pytest.mark.parametrize("run", [1, 1000])
+def test_clustered_and_mixed_rows_reach_their_partitions_in_order(hive, tmp_path, monkeypatch, run):
+    monkeypatch.setattr(writer, "_LONG_RUN", run)
+    hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict; CREATE TABLE t (n INT) PARTITIONED BY (p INT);
+        INSERT INTO t PARTITION (p) SELECT n, nullif(n DIV 2 % 3, 2) FROM {NUMBERS.format(9)}""")
+    files = sorted((tmp_path / "warehouse" / "t").glob("p=*/000000_0"))
+    assert {file.parent.name: file.read_text().split() for file in files} == {
+        "p=0": ["0", "1", "6", "7"],
+        "p=1": ["2", "3", "8", "9"],
+        "p=__HIVE_DEFAULT_PARTITION__": ["4", "5"],
+    }
