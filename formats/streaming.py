@@ -16,6 +16,8 @@ Piece = Iterator[pl.DataFrame]  # a generator that does its work when iterated, 
 Reader = Callable[[Request], Iterator[Piece]]
 
 _SMALL_BYTES = 1 << 15  # less than this is quicker to decode than to plan
+# Polars takes a few batches before a LIMIT stops it. Slices of the first spare it the wait for larger ones.
+_FIRST_SLICES, _LEAST_SLICE_ROWS = 5, 20
 
 
 def stream(request: Request, reader: Reader) -> pl.LazyFrame:
@@ -89,7 +91,9 @@ def _narrow(request: Request, names: list[str]) -> Request:
 def _in_order(pieces: Iterator[Piece]) -> Piece:
     """Give every piece's batches. Reading ahead starts after the first batch, which may be all that is wanted."""
     first: Piece = next(pieces, iter(()))
-    yield from islice(first, 1)
+    for batch in islice(first, 1):
+        is_cut = batch.width and batch.height >= _FIRST_SLICES * _LEAST_SLICE_ROWS
+        yield from batch.iter_slices(-(-batch.height // _FIRST_SLICES)) if is_cut else [batch]
 
     from concurrent.futures import ThreadPoolExecutor
 

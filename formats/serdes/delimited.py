@@ -62,8 +62,8 @@ def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field], bulk:
     if bulk and (floats := [place for place, column in places.items() if column.type in types.FLOATS]):
         with suppress(pl.exceptions.ComputeError):
             rows = _read_csv(data, encoding, places, floats, bulk)
-            if all(isfinite(rows[places[place].name].sum()) for place in floats):
-                return rows
+            again = {place: places[place] for place in floats if not isfinite(rows[places[place].name].sum())}
+            return rows.with_columns(_read_csv(data, encoding, again, [], bulk)) if again else rows
     return _read_csv(data, encoding, places, [], bulk)
 
 
