@@ -27,7 +27,7 @@ from formats.serdes.delimiters import delimiters_of
 from formats.serdes.fields import format_field, hide_escaped, parse_fields
 from formats.streaming import Piece, with_offset
 from formats.synced import MARKER_BYTES, SyncedReader
-from formats.types import Field
+from formats.types import Field, HiveType
 from formats.values import utf8
 
 MATCHES_BY_NAME = False
@@ -57,6 +57,8 @@ def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, option
             step = -(-batch.height // (size // _GROUP_BYTES + 1))
             for start in range(0, batch.height, step):
                 sink.write(ESCAPE + marker + _encode_group([column[start : start + step] for column in columns], codec))
+        if not codec:
+            sink.write(ESCAPE + marker)  # nothing else would show a tail that was lost or zeroed
 
 
 def _encode(values: pl.Series, column: Field, encoding: Encoding) -> Cells:
@@ -113,7 +115,8 @@ def _decode(request: Request, header: FileHeader, data: bytes, offset: int) -> P
     source = BytesIO(data)
     while (start := source.tell()) < len(data):
         if read_int(source) == -1:
-            read_exactly(source, MARKER_BYTES)
+            if source.read(MARKER_BYTES) != header.marker:
+                raise ValueError("a sync marker is wrong")
             continue
         read_int(source)
         key = BytesIO(expand(read_exactly(source, read_int(source))))
@@ -122,6 +125,8 @@ def _decode(request: Request, header: FileHeader, data: bytes, offset: int) -> P
         for _ in range(int(header.metadata[_COLUMN_COUNT])):
             size, _ = read_vint(key), read_vint(key)
             stored.append((read_exactly(source, size), writables.read_sized(key)))
+        if not header.codec and source.tell() == len(data):
+            _check_tail(stored, rows, request.encoding)
         columns = []
         for column in request.wanted:
             if places[column.name] < len(stored):
@@ -131,6 +136,29 @@ def _decode(request: Request, header: FileHeader, data: bytes, offset: int) -> P
                 values = pl.Series(dtype=column.type.dtype).clear(rows)
             columns.append(values.alias(column.name))
         yield with_offset(request, frame_of(columns, rows), offset + start)
+
+
+def _check_tail(stored: Sequence[tuple[bytes, bytes]], rows: int, encoding: Encoding) -> None:
+    """Look for zeros where a crash lost the end of a file. With no checksum, only values that cannot be show it."""
+    for place, (body, sizes) in reversed(list(enumerate(stored))):
+        intact = len(body.rstrip(b"\0"))
+        if intact < len(body) and place < len(encoding.columns):
+            lengths = _decode_sizes(sizes, rows)
+            zeroed = lengths[(np.cumsum(lengths) - lengths >= intact) & (lengths > 0)]
+            if _cannot_be_zeros(set(zeroed.tolist()), encoding.columns[place].type, encoding):
+                raise ValueError("it ends in zeros where values should be")
+        if intact:
+            return
+
+
+def _cannot_be_zeros(lengths: set[int], hive_type: HiveType, encoding: Encoding) -> bool:
+    """Say whether values of these lengths, all of whose bytes are zero, must be damaged."""
+    if types.is_text(hive_type):
+        return len(lengths) > 1  # a field of fixed width may be filled with NUL
+    if encoding.storage.serde == COLUMNAR_SERDE:
+        return bool(lengths) and not (types.is_complex(hive_type) or hive_type == types.BINARY)
+    is_variable = hive_type in (types.INT, types.BIGINT, types.DATE) or isinstance(hive_type, types.DecimalType)
+    return is_variable and bool(lengths - {1})
 
 
 def _decode_column(buffer: Buffer, sizes: Numbers, column: Field, encoding: Encoding) -> pl.Series:

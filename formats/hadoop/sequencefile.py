@@ -49,6 +49,8 @@ def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, option
             values = cells.join(writables.vint_cells(sizes) if is_text else cells.fixed(sizes, ">i4"), values)
             for block in cells.in_blocks(values, _BLOCK_BYTES):
                 sink.write(ESCAPE + marker + (_encode_block(block, codec) if codec else _encode_records(block)))
+        if not codec:
+            sink.write(ESCAPE + marker)  # nothing else would show a tail that was lost or zeroed
 
 
 def _encode_records(values: Cells) -> bytes:
@@ -103,13 +105,13 @@ def _records(header: FileHeader, data: bytes) -> Iterable[Values]:
     found, position, size = [], 0, len(data)
     while position < size:
         (length,) = read_length(data, position)
-        if length >= 0:
+        if length > 0:
             found.append(position)
             position += length + 8
         elif data.startswith(header.marker, position + len(ESCAPE)):
             position += len(ESCAPE) + MARKER_BYTES
         else:
-            raise ValueError("a record has a negative length")
+            raise ValueError("a record has no valid length")
     if position > size:
         raise EOFError("it ends too early")
     buffer, places = Buffer(data), np.array(found, np.int64)

@@ -185,6 +185,35 @@ def test_a_truncated_file_is_named(tmp_path, name, count):
         read(table)
 
 
+@pytest.mark.parametrize("name", ["sequencefile", "lazybinary", "rcfile", "rctext"])
+@pytest.mark.parametrize("zeros", [3, 18, 25, 512, 4096])
+@pytest.mark.parametrize("columns", [None, []])
+def test_a_zeroed_tail_is_named(tmp_path, name, zeros, columns):
+    table = make_table(tmp_path, "id int, s string", STORAGES[name])
+    path = Path(write(table, numbered(table, 1000)))
+    path.write_bytes(path.read_bytes()[:-zeros] + bytes(zeros))
+    with pytest.raises(FileError, match="000000_0"):
+        read(table, columns)
+
+
+@pytest.mark.parametrize("name", ["sequencefile", "rcfile", "rctext"])
+@pytest.mark.parametrize("columns", ["id int, s string", "s string, id int"])
+def test_a_zeroed_tail_is_named_without_a_last_marker(tmp_path, name, columns):
+    table = make_table(tmp_path, columns, STORAGES[name])
+    path = Path(write(table, numbered(table, 1000)))
+    path.write_bytes(path.read_bytes()[: -20 - 2000] + bytes(2000))
+    with pytest.raises(FileError, match="000000_0"):
+        read(table)
+
+
+@pytest.mark.parametrize("name", ["sequencefile", "lazybinary", "rcfile", "rctext"])
+def test_values_of_zero_bytes_may_end_a_file(tmp_path, name):
+    table = make_table(tmp_path, "s string, n int, x double, b binary", STORAGES[name])
+    path = Path(write(table, rows := frame_of(table, [("\0\0", 0, 0.0, bytes(size)) for size in (1, 2, 3)])))
+    path.write_bytes(path.read_bytes()[:-20])  # as Hive ends it, without a marker
+    assert_frame_equal(read(table), rows)
+
+
 def test_a_filter_that_calls_python_works_on_a_streamed_file(tmp_path):
     table = make_table(tmp_path, "id int, s string")
     write(table, numbered(table, 5000))
