@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import takewhile
-from tempfile import TemporaryDirectory
 
 from dagengine.result import Result
 from dagengine.scripts import is_quit, sourced_script, use_database
 from dagengine.session import OnRun, Session
+from formats.temporary import temporary_folder
 from planner.dag.graph import Dag
 from planner.dag.record import RunRecord
 from planner.errors import SemanticError, UnsupportedError
@@ -121,7 +121,7 @@ class Rehearsal:
     @contextmanager
     def _scratch_session(self) -> Iterator[Session]:
         with (
-            TemporaryDirectory(prefix="dagengine-") as scratch,
+            temporary_folder() as scratch,
             Session({**_UNCACHED, **self.settings, OVERLAY.name: scratch}, self.variables) as session,
         ):
             if self.on_session:

@@ -26,6 +26,7 @@ from dagengine.runtime.shares import needs_shards_in_one_task
 from dagengine.udfs.table import FunctionTable
 from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
 from formats.table import Table
+from formats.temporary import delete_abandoned_folders
 from formats.types import Field
 from planner.binder import Macro, QueryContext, bind
 from planner.catalog import Catalog
@@ -53,6 +54,7 @@ class Session:
 
     def __init__(self, settings: Mapping[str, str] = _NOTHING, variables: Mapping[str, str] = _NOTHING) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        delete_abandoned_folders()
         self.settings = Settings(settings)
         self.initial_settings = self.settings.copy()
         self.variables = dict(variables)
@@ -262,7 +264,7 @@ class Session:
                     result = self._run(dag, snapshot, held, commit=False)
                     deque(result.batches, maxlen=0)
                     record = result.record
-            lines = explain(dag, command, record, self.settings)
+            lines = explain(record.dag if record else dag, command, record, self.settings)
         return Result.of_text(["Explain"], ([line] for line in lines))
 
 

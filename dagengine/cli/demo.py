@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from textwrap import indent
 
 from dagengine import demo
@@ -12,6 +11,7 @@ from dagengine.compare.report import html_report
 from dagengine.errors import ExecutionError
 from dagengine.rehearsal import Rehearsal
 from dagengine.session import Session
+from formats.temporary import temporary_folder
 from formats.values.display import format_rows
 from planner.explain.drawing.diagram import draw_diagrams
 from planner.explain.drawing.model import Diagram
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    with TemporaryDirectory(prefix="dagengine-") as warehouse:
+    with temporary_folder() as warehouse:
         settings = session_settings(options) | {DIRECTORY.name: warehouse, METASTORE_URL.name: ""}
         print(
             f"A shop with {demo.SALES:,} sales, in a scratch warehouse:\n\n{indent(demo.JOIN_QUERY, '  ')}\n",

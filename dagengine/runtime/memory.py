@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from math import ceil
 from pathlib import Path
 from threading import Condition, Event
 
 import polars as pl
 
-from dagengine.errors import CancelledError
+from dagengine.errors import CancelledError, ExecutionError
 from planner.settings import Settings
 from planner.settings.capacity import MEMORY_LIMIT, SPILL_DIRECTORY
 from planner.settings.execution import CACHE_BYTES
@@ -20,6 +21,7 @@ DEFAULT_SHARE = 0.8
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _WORKING_COPIES = 3  # an operator's input, its hash table or sort order, and its output
 _LEAST_FOR_POLARS = 64 << 20
+_ON_TOP = 500 << 20  # of the limit, for Python, the libraries and the allocator
 _WAIT_SECONDS = 0.05
 
 
@@ -45,6 +47,14 @@ class Budget:
     def room(self) -> int:
         """The most input that one task holds in memory."""
         return max(self.limit // 8, 1)
+
+    def check_fits(self, size: int, what: str) -> None:
+        """Refuse rows that cannot be worked on in parts, before the system kills the process for them."""
+        if (needed := _WORKING_COPIES * size) > self.limit + _ON_TOP:
+            raise ExecutionError(
+                f"{what} needs at least {ceil(needed / 2**20):,} MB of memory at once. Raise {MEMORY_LIMIT.name}, or "
+                "leave out the key that has most of the rows."
+            )
 
     @property
     def directory(self) -> str:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 from queue import Empty, SimpleQueue
@@ -127,9 +128,33 @@ class Run:
         return perf_counter() - self._began
 
     def _note_if_ready(self, vertex: Vertex) -> None:
-        if not self._missing[vertex.name]:
+        if not self._missing[vertex.name] and not self._reshuffle(vertex):
             self.record.vertices[vertex.name].ready = self._now()
             self._ready.append(vertex)
+
+    def _reshuffle(self, vertex: Vertex) -> bool:
+        """Turn a broadcast to the vertex into a shuffle, if it has proved too large for a task to hold."""
+        sent = {edge.number: self.record.edges[edge.number] for edge in self._dag.inputs[vertex.name]}
+        if not (
+            too_large := {number: edge.rows for number, edge in sent.items() if edge.bytes > self._dealer.budget.room}
+        ):
+            return False
+        from planner.dag.reshuffle import reshuffle
+
+        if (change := reshuffle(self._dag, vertex, too_large)) is None:
+            return False
+        self._dag, self._dealer = change.dag, replace(self._dealer, dag=change.dag)
+        self.record.grow(change.dag)
+        self.record.reshuffled.append(change.broadcast)
+        for copy, edge in change.copies.items():
+            self._sent[copy], self._held[copy], self.record.edges[copy] = self._sent[edge], 0, sent[edge]
+        if isinstance(old := vertex.root, Write) and isinstance(new := change.joiner.root, Write):
+            self._stagings, self.files[new] = {**self._stagings, new: self._stagings[old]}, self.files[old]
+        self._missing |= {change.partitioner.name: 0, change.joiner.name: 2}
+        self._unfinished[vertex.job] += 2
+        self._note_if_ready(change.partitioner)
+        self._note_if_ready(change.dag.vertex(vertex.name))
+        return True
 
     def _start_ready(self) -> None:
         current_job = next((job for job, count in self._unfinished.items() if count), None)
@@ -210,7 +235,7 @@ class Run:
         self._unfinished[vertex.job] -= 1
         self._results += [output.result for output in outputs if output.result]
         if isinstance(vertex.root, Write):
-            self.files[vertex.root] = [file for output in outputs for file in output.files]
+            self.files[vertex.root][:] = [file for output in outputs for file in output.files]
         for edge in self._dag.outputs[vertex.name]:
             sent = self._sent[edge.number] = [output.parcels[edge.number] for output in outputs]
             parcels = [parcel for parcels in sent for parcel in parcels]

@@ -105,7 +105,7 @@ class Dealer:
         broadcast = sum(
             _bytes(sent[e.number]) for e in self.dag.inputs[vertex.name] if e.movement is Movement.BROADCAST
         )
-        # Each task partitions for itself a broadcast that does not fit, so there should be no more than the slots need.
+        # Each task partitions for itself a broadcast that could not become a shuffle, so they should be few.
         fitting = _WHOLE if broadcast > self.budget.room else self.budget.limit // 4
         most = min(self.settings[SPLIT_BYTES], int(self._task_bytes(total, fitting)))
         return max(most, total // (MOST_MAP_TASKS * self.slots))

@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from weakref import WeakValueDictionary
 
 from dagengine.access import Logins, User, UserSession
@@ -13,6 +13,7 @@ from dagengine.studio.rows import Rows
 from dagengine.studio.saved_settings import SavedSettings
 from dagengine.studio.worksheet import Worksheet
 from formats.errors import HiveError
+from formats.temporary import temporary_folder
 
 MAX_WORKSHEETS = 20
 
@@ -20,7 +21,8 @@ MAX_WORKSHEETS = 20
 class Studio:
     def __init__(self, logins: Logins, saved: SavedSettings, variables: Mapping[str, str], database: str) -> None:
         self.logins, self.saved, self.variables, self.database = logins, saved, variables, database
-        self.scratch = TemporaryDirectory(prefix="dagengine-studio-", ignore_cleanup_errors=True)
+        self._held = ExitStack()
+        self.scratch = self._held.enter_context(temporary_folder())
         self._desks: dict[str, Desk] = {}
 
     def desk(self, user: User) -> "Desk":
@@ -34,7 +36,7 @@ class Studio:
     def close(self) -> None:
         for desk in self._desks.values():
             desk.close()
-        self.scratch.cleanup()
+        self._held.close()
 
 
 class Desk:
@@ -42,7 +44,7 @@ class Desk:
 
     def __init__(self, studio: Studio, user: User) -> None:
         self.studio, self.user = studio, user
-        self.scratch = Path(mkdtemp(dir=studio.scratch.name))
+        self.scratch = Path(mkdtemp(dir=studio.scratch))
         self.preferences = Documents(studio.saved.directory, "preference", user.name)
         self.saved_queries = Documents(studio.saved.directory, "query", user.name)
         self.results: WeakValueDictionary[str, Rows] = WeakValueDictionary()

@@ -5,7 +5,6 @@ A local file whose footer must be corrected is read in the same way.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from tempfile import NamedTemporaryFile
 
 import polars as pl
 
@@ -16,6 +15,7 @@ from formats.parquet.footer import read_footer, read_frame
 from formats.parquet.scanning import find_columns, scan_copy
 from formats.parquet.statistics import group_offsets, read_groups
 from formats.streaming import Piece, stream_splits
+from formats.temporary import temporary_folder
 
 _GAP_BYTES = 1 << 20  # less than this arrives sooner than the answer to another request
 
@@ -49,7 +49,8 @@ def _read_group(request: Request, split: Split, group: int) -> Piece:
         return
     with (
         filesystem.reporting("buffer", file.path),
-        NamedTemporaryFile(prefix="dagengine-") as copy,
+        temporary_folder() as folder,
+        open(f"{folder}/copy", "wb") as copy,
         file.open() as source,
     ):
         frame = read_frame(file)

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from tempfile import TemporaryDirectory
 
 from formats import filesystem
 from formats.errors import FileError
 from formats.filesystem import STAGING_PREFIX, Entry, is_remote, store_of
 from formats.stores.store import side_by_side
+from formats.temporary import temporary_folder
 
 
 def walk(path: str) -> list[Entry]:
@@ -27,7 +27,7 @@ def copy_file(source: str, target: str) -> None:
     elif filesystem.same_store(source, target):
         store_of(target).copy(source, target)
     else:
-        with TemporaryDirectory(prefix="dagengine-") as directory:
+        with temporary_folder() as directory:
             copy_file(source, passing := os.path.join(directory, "file"))
             copy_file(passing, target)
 

@@ -94,6 +94,7 @@ class RunRecord:
     peak_edge_bytes: int = 0  # the most that edges held in memory at once
     on_cluster: bool = False
     starts: int = 0  # more than one if lost rows could not be made again as they were
+    reshuffled: list[int] = field(default_factory=list)  # edges that proved too large to broadcast
     vertices: dict[str, VertexRecord] = field(init=False)
     edges: dict[int, EdgeRecord] = field(init=False)
 
@@ -104,6 +105,12 @@ class RunRecord:
         self.starts += 1
         self.vertices = {vertex.name: VertexRecord() for vertex in self.dag.vertices}
         self.edges = {edge.number: EdgeRecord() for edge in self.dag.edges}
+
+    def grow(self, dag: Dag) -> None:
+        """Go on with a DAG that has more vertices and edges. Their records come first, as other threads read on."""
+        self.vertices = {vertex.name: self.vertices.get(vertex.name) or VertexRecord() for vertex in dag.vertices}
+        self.edges = {edge.number: self.edges.get(edge.number) or EdgeRecord() for edge in dag.edges}
+        self.dag = dag
 
     @property
     def counters(self) -> Counters:

@@ -40,4 +40,5 @@ def vertex_facts(vertex: Vertex, record: RunRecord) -> dict[str, str]:
 def edge_traffic(edge: Edge, record: RunRecord) -> str:
     run = record.edges[edge.number]
     skew = analysis.skew(run.partition_rows)
-    return f"{counted(run.rows, 'row')}, {size(run.bytes)}" + (f", skew {skew:.1f}x" if skew else "")
+    remark = ", too large to broadcast" if edge.number in record.reshuffled else f", skew {skew:.1f}x" if skew else ""
+    return f"{counted(run.rows, 'row')}, {size(run.bytes)}{remark}"

@@ -3,14 +3,18 @@
 import os
 import random
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date
 from importlib.util import find_spec
 from threading import Timer
 
 import duckdb
 import polars as pl
+import psutil
 import pytest
 
 from dagengine.errors import CancelledError, ExecutionError
@@ -182,6 +186,47 @@ def test_a_long_dictionary_and_long_columns_travel_between_workers(session, hive
         SET mapreduce.input.fileinputformat.split.maxsize=100000""")
     rows = [(f"word {i}", i, 2 * i) for i in range(60000)]
     assert read(session, "SELECT s, i, d + d FROM w ORDER BY s") == (sorted(rows), False)
+
+
+def test_a_broadcast_that_proves_too_large_becomes_a_shuffle(session, hive, client, tmp_path):
+    """The small side's edge filters the scan below the large join, and feeds a join above it."""
+    (folder := tmp_path / "f").mkdir()
+    pl.DataFrame({"id": range(60_000)}).with_columns(k=pl.col("id") % 50).write_parquet(
+        folder / "0", row_group_size=20_000
+    )
+    hive(f"""CREATE EXTERNAL TABLE f (id BIGINT, k BIGINT) STORED AS PARQUET LOCATION '{folder}';
+        CREATE TABLE small AS SELECT CAST(7 AS BIGINT) AS k; SET dagengine.optimizer.disabled.rules=order_joins;
+        RESET hive.auto.convert.join; SET dagengine.memory.limit=1m""")
+    result = session.execute("SELECT count(*), sum(t.k) FROM f JOIN t ON f.id = t.id JOIN small ON f.k = small.k")
+    assert result.rows() == [(ROWS // 50, 7 * ROWS // 50)]
+    record = result.record
+    assert len(record.reshuffled) == 1 and len(record.dag.edges) == 6
+    assert record.vertices[f"Reducer {len(record.dag.vertices)}"].task_count == 3
+
+
+def test_folders_left_by_a_killed_process_go_at_the_next_start(tmp_path):
+    (temporary := tmp_path / "tmp").mkdir()
+    started, environment = tmp_path / "started", os.environ | {"TMPDIR": str(temporary)}
+    command = [sys.executable, "-m", "dagengine", "-S", f"--hiveconf=hive.metastore.warehouse.dir={tmp_path}/w", "-e"]
+    script = f"""SET dagengine.executor=dask; SET dagengine.dask.workers=1;
+        SELECT TRANSFORM (1) USING 'sh -c "echo $$ > {started} && exec sleep 60"' AS x"""
+    with subprocess.Popen([*command, script], env=environment) as process:
+        until(lambda: started.exists() and started.read_text())
+        subprocess.run([*command, "SELECT 1"], env=environment, check=True)
+        in_use = list(temporary.iterdir())
+        processes = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+        for each in processes:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    until(lambda: not any(map(has_files_open, processes)))
+    assert len(in_use) == 2 and all(map(os.path.exists, in_use))
+    subprocess.run([*command, "SELECT 1"], env=environment, check=True)
+    assert not list(temporary.iterdir())
+
+
+def has_files_open(process):
+    with suppress(psutil.Error):
+        return process.num_fds() or process.num_threads() > 1
 
 
 def test_a_users_error_gets_one_attempt(session, hive, client, tmp_path):

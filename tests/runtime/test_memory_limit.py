@@ -18,6 +18,7 @@ import pytest
 
 from dagengine.cache import CACHE
 from dagengine.errors import CancelledError
+from dagengine.runtime import memory
 from dagengine.runtime.memory import Budget, admitted
 from dagengine.runtime.spill import Held
 from formats.errors import HiveError
@@ -113,13 +114,101 @@ def test_an_outer_join_on_a_random_condition_gives_each_row_matched_or_padded(se
         assert sorted([*matched, *padded]) == list(range(ROWS))
 
 
-def test_a_broadcast_that_proves_too_large_is_partitioned(session, peer):
-    sql = "SELECT count(*), max(b.s) FROM a JOIN b ON a.id = b.id"
+MAP_JOINS = [
+    "SELECT count(*), max(b.s) FROM a JOIN b ON a.id = b.id",
+    "SELECT a.id, b.s FROM a LEFT JOIN b ON a.k = b.id AND a.v < b.v",
+    "SELECT a.k, max(b.s), min(c.s) FROM a JOIN b ON a.id = b.id JOIN b c ON a.v = c.id GROUP BY a.k",
+    "SELECT a.id, b.s FROM a JOIN b ON a.id = b.id ORDER BY a.id DESC LIMIT 5",
+]
+
+
+@pytest.mark.parametrize("sql", MAP_JOINS)
+def test_a_broadcast_that_proves_too_large_becomes_a_shuffle(session, hive, peer, sql):
+    hive("SET mapreduce.job.reduces=3; SET dagengine.cache.size=0")
     result = session.execute(sql)
-    assert result.rows() == peer(sql)
-    (edge,) = {edge for edge in result.record.dag.edges if edge.movement is Movement.BROADCAST}
-    assert result.record.edges[edge.number].bytes > LIMIT // 8
-    assert result.record.vertices[edge.target].counters.spills > 2
+    assert sorted(result.rows(), key=str) == sorted(peer(sql), key=str)
+    record, planned = result.record, session.plan(sql)
+    assert record.reshuffled
+    assert set(record.reshuffled) == {edge.number for edge in planned.edges if edge.movement is Movement.BROADCAST}
+    for edge in (edge for edge in record.dag.edges if edge.number in record.reshuffled):
+        (shuffle,) = record.dag.outputs[edge.target]
+        assert record.vertices[edge.target].counters.input_rows == record.edges[edge.number].rows  # read once
+        assert record.vertices[shuffle.target].task_count == 3
+    assert any("too large to broadcast" in line for line in hive(f"EXPLAIN ANALYZE {sql}"))
+
+
+def test_a_write_goes_on_after_its_broadcast_became_a_shuffle(session, hive, peer):
+    assert session.execute(
+        "CREATE TABLE j AS SELECT a.id, a.s, b.s AS t FROM a JOIN b ON a.id = b.id"
+    ).record.reshuffled
+    assert hive("SELECT count(*), count(DISTINCT id) FROM j") == [f"{ROWS}\t{ROWS}"]
+
+
+def test_a_broadcast_stays_one_under_a_limit_and_each_task_partitions_it(session, peer):
+    result = session.execute("SELECT a.id, a.s, b.s FROM a JOIN b ON a.id = b.id LIMIT 5000")
+    assert sorted(result.rows()) == sorted(peer("SELECT a.id, a.s, b.s FROM a JOIN b ON a.id = b.id"))
+    assert not result.record.reshuffled and result.record.counters.spills > 2
+
+
+FRAMES = [
+    *(
+        f"{unit} BETWEEN {ends}"
+        for unit in ("ROWS", "RANGE")
+        for ends in (
+            "UNBOUNDED PRECEDING AND CURRENT ROW",
+            "CURRENT ROW AND UNBOUNDED FOLLOWING",
+            "UNBOUNDED PRECEDING AND 3 FOLLOWING",
+            "UNBOUNDED PRECEDING AND 2 PRECEDING",
+            "2 PRECEDING AND UNBOUNDED FOLLOWING",
+            "4 FOLLOWING AND UNBOUNDED FOLLOWING",
+        )
+    ),
+    *(
+        f"RANGE BETWEEN {ends}"
+        for ends in ("CURRENT ROW AND CURRENT ROW", "2 PRECEDING AND 1 FOLLOWING", "5 PRECEDING AND 2 PRECEDING")
+    ),
+]
+
+
+@pytest.mark.parametrize(("number", "frame"), list(enumerate(FRAMES)))
+def test_a_long_partition_gives_what_one_in_memory_does(session, hive, peer, number, frame):
+    """Hive's frames are not DuckDB's at NULL keys and exact distances. The SQL tests hold the operator to Hive's."""
+    order = ["v", "v DESC NULLS FIRST", "v NULLS LAST", "v DESC"][(number + number // 4) % 4]
+    sql = f"""SELECT id, s, sum(id) OVER w, first_value(rare, true) OVER w, last_value(rare, true) OVER w,
+        first_value(id) OVER w, last_value(id) OVER w FROM (SELECT *, if(id % 97 = 0, id, NULL) AS rare FROM a) r
+        WINDOW w AS (ORDER BY {order} {frame})"""
+    sliced = sorted(session.execute(sql).rows())
+    hive("RESET dagengine.memory.limit")
+    assert sliced == sorted(session.execute(sql).rows())
+
+
+@pytest.fixture
+def no_allowance(hive, peer, monkeypatch):
+    """The values of one key's rows take more than the limit."""
+    monkeypatch.setattr(memory, "_ON_TOP", 0)
+    hive("SET dagengine.memory.limit=32k")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT count(DISTINCT id), count(DISTINCT s), sum(DISTINCT v + 1), count(DISTINCT 1), max(s) FROM a",
+        "SELECT k = 7, count(DISTINCT id), count(DISTINCT s), avg(DISTINCT v), count(*) FROM a GROUP BY k = 7",
+        "SELECT count(DISTINCT id), count(DISTINCT s) FROM a WHERE v + id < 0",
+        "SELECT id, count(DISTINCT s) OVER (), sum(DISTINCT id) OVER () FROM a",
+        "SELECT id, max(s) OVER (ORDER BY id RANGE 3 PRECEDING), last_value(s) OVER (ORDER BY id) FROM a",
+    ],
+)
+def test_one_large_key_is_never_held_whole(session, peer, no_allowance, sql):
+    assert sorted(rounded(session.execute(sql).rows()), key=str) == sorted(rounded(peer(sql)), key=str)
+
+
+def test_a_value_too_large_for_memory_is_a_clear_error(hive, no_allowance):
+    assert hive("SELECT size(collect_set(s)) FROM a") == ["41"]
+    with pytest.raises(HiveError, match=r"One group's collect_list needs .* Raise dagengine\.memory\.limit"):
+        hive("SELECT size(collect_list(s)) FROM a")
+    with pytest.raises(HiveError, match="One window frame of count needs"):
+        hive("SELECT count(DISTINCT s) OVER (ORDER BY id) FROM a")
 
 
 def test_partitions_that_prove_small_share_a_reducer(session, hive, peer):

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 from selectors import EVENT_READ, DefaultSelector
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from threading import Event
 from typing import IO
 
@@ -20,6 +20,7 @@ from polars.io.plugins import register_io_source
 
 from dagengine.errors import CancelledError, ExecutionError
 from formats.streaming import first_rows
+from formats.temporary import temporary_folder
 from formats.text import decode_rows, encode_rows
 from formats.types import Field, is_text
 from planner.plan.expressions import Column
@@ -80,7 +81,7 @@ def _run(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> Generat
     inputs = (encode_rows(batch, fields, transform.input_storage) for batch in batches if batch.height)
     if (first := next(inputs, None)) is None:
         return  # Hive starts a script at its first row
-    with TemporaryDirectory(prefix="dagengine-script-") as directory, TemporaryFile() as stderr:
+    with temporary_folder() as directory, TemporaryFile() as stderr:
         with _start(transform, Path(directory), stderr) as script, ThreadPoolExecutor(1, "script-input") as feeder:
             assert script.stdin and script.stdout
             try:

@@ -1,11 +1,20 @@
 """Groupings whose input does not fit, for aggregates that hold on to a group's rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
-from dagengine.runtime.edges import no_rows
+import polars as pl
+
+from dagengine.runtime.edges import concatenate, no_rows
 from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
-from planner.plan.operators import Aggregate, Phase
-from planner.rules.partial_aggregates import can_split, split
+from dagengine.runtime.spill import size_of
+from formats.types import is_complex
+from planner.plan.expressions import AggregateCall, Column, Expr, Literal
+from planner.plan.operators import Aggregate, Phase, Project
+from planner.plan.physical import EdgeInput
+from planner.rules.partial_aggregates import Calls, can_split, split
 
 _RUNNING_TOTALS = frozenset(("count", "$sum0", "sum", "merge_sum", "min", "max", "any_value"))
 
@@ -43,5 +52,62 @@ def _by_key(bench: Workbench, node: Aggregate, rows: Rows, divisible: bool = Tru
     elif node.keys and divisible:
         for (part,) in bench.partition(rows.bytes, (rows, node.keys)):
             yield from _by_key(bench, node, part, not part.is_most_of(rows))
-    else:
+    elif is_left_to_polars(node):
         yield from bench.apply(node, rows.lazy())
+    elif node.keys:
+        key, heavy, others = bench.part_heaviest(rows, node.keys)
+        yield key.hstack(one_group(bench, node.aggregates, heavy))
+        yield from _by_key(bench, node, others) if others.bytes else ()
+    else:
+        yield one_group(bench, node.aggregates, rows if rows.is_kept else bench.keep(rows, rows.columns))
+
+
+def one_group(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
+    """Aggregate rows that can be read twice: a pass for the plain calls, and one for each DISTINCT's arguments."""
+    passes: dict[tuple[Expr, ...], dict[Column, AggregateCall]] = {}
+    for column, call in calls.items():
+        passes.setdefault(call.args if call.distinct else (), {})[column] = call
+    results = []
+    for distinct, alike in passes.items():
+        if distinct:
+            values = _distinct_values(bench, distinct, rows)
+            args = tuple(a if isinstance(a, Literal) else c for a, c in zip(distinct, values.columns, strict=True))
+            alike = {column: replace(call, args=args, distinct=False) for column, call in alike.items()}
+        results += _folded(bench, alike, values if distinct else rows).get_columns()
+    return pl.DataFrame(results)[[column.key for column in calls]]
+
+
+def _distinct_values(bench: Workbench, args: Sequence[Expr], rows: Rows) -> Rows:
+    project = Project(EdgeInput(0, rows.columns), {Column("value", arg.type): arg for arg in args})
+    grouping = Aggregate(project, project.output, {})
+    chunks = (bench.apply(grouping, batch) for batch in bench.apply_to_chunks(project, rows))
+    shrunk = bench.keep(chain.from_iterable(chunks), grouping.output)
+    return replace(shrunk, read=partial(_by_key, bench, grouping, shrunk), is_kept=False)
+
+
+def _folded(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
+    """Merge the chunks' results whenever they have doubled, so that a set that has stopped growing stays small."""
+    partials, merges = split(calls)
+    first = Aggregate(EdgeInput(0, rows.columns), (), partials)
+    merge = Aggregate(first, (), merges)
+    names = {column.key: each.key for column, each in zip(merges, partials, strict=True)}
+
+    def merged(held: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        return concatenate(list(bench.apply(merge, concatenate(held))))
+
+    what = (
+        f"One group's {' and '.join(dict.fromkeys(_shown(call) for call in calls.values() if is_complex(call.type)))}"
+    )
+    held, size, due = [], 0, bench.room
+    for result in bench.apply_to_chunks(first, rows):
+        held.append(result)
+        bench.check_fits(size := size + size_of(result), what)
+        if size > due:
+            held = [merged(held).rename(names)]
+            due = max(due, 2 * (size := size_of(held[0])))
+    return merged(held or list(bench.apply(first, no_rows(rows.columns))))
+
+
+def _shown(call: AggregateCall) -> str:
+    name = call.name.removeprefix("merge_")
+    return name if name in ("collect_list", "collect_set") else "list of values"

@@ -12,19 +12,14 @@ import polars as pl
 
 from dagengine.runtime.edges import concatenate, keep_columns
 from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
-from formats.types import BIGINT
+from dagengine.runtime.overflow.wide_frames import PEERS, WideFrame, as_aggregate, merging
 from planner.functions.lowering import lower
-from planner.plan.expressions import FALSE, AggregateCall, Column, Literal, WindowCall
+from planner.plan.expressions import FALSE, Column, Literal, WindowCall
 from planner.plan.functions import AggregateFunction, WindowFunction, WindowRows
 from planner.plan.operators import Window
 
 _RANKINGS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile")
-_PEERS = Column("peers", BIGINT)  # the number of a row's peer group, from 1
-_GROUP, _SLICE, _ROWS = pl.col(_PEERS.key), pl.col("slice"), pl.col("rows")
-
-
-def can_slice(call: WindowCall) -> bool:
-    return _is_ranking(call) or _is_running(call) or _reach(call) is not None
+_GROUP, _SLICE, _ROWS = pl.col(PEERS.key), pl.col("slice"), pl.col("rows")
 
 
 def _is_ranking(call: WindowCall) -> bool:
@@ -33,7 +28,7 @@ def _is_ranking(call: WindowCall) -> bool:
 
 def _is_running(call: WindowCall) -> bool:
     merges = isinstance(call.function, AggregateFunction) and call.function.merge is not None and not call.distinct
-    return merges and call.frame.start is None and call.frame.end in (0, None)
+    return merges and (call.frame.start, call.frame.end) in ((None, 0), (None, None), (0, None))
 
 
 def _reach(call: WindowCall) -> int | None:
@@ -45,7 +40,8 @@ def _reach(call: WindowCall) -> int | None:
     if call.name in ("first_value", "last_value") and call.args[1] == FALSE:
         edge = frame.start if call.name == "first_value" else frame.end
         return None if frame.by_range and (edge is not None or any(offsets)) else max(offsets, default=0)
-    return max(offsets) if len(offsets) == 2 and not frame.by_range else None
+    is_bounded = len(offsets) == 2 and not frame.by_range and call.name not in ("lag", "lead")
+    return max(offsets) if is_bounded else None
 
 
 class LongPartition:
@@ -60,41 +56,48 @@ class LongPartition:
 
     def batches(self) -> Batches:
         calls = self._window.calls
-        near = {column: call for column, call in calls.items() if not (_is_running(call) or _is_ranking(call))}
+        others = {column: call for column, call in calls.items() if not (_is_running(call) or _is_ranking(call))}
+        near = {column: call for column, call in others.items() if _reach(call) is not None}
+        wide = [
+            WideFrame(self._bench, self._window, column, self._slices, self._starts).results()
+            for column in others
+            if column not in near
+        ]
         for number, kept in enumerate(self._slices):
             rows = kept.whole()
             results = [self._ranking(call, number, rows).alias(c.key) for c, call in calls.items() if _is_ranking(call)]
             results += [self._total(column, number, rows) for column in self._running]
+            results += [next(each) for each in wide]
             yield rows.with_columns(*results, *(self._from_neighbours(near, number) if near else ()))
 
     def _add(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Keep the next slice, and return its summary."""
         columns = self._window.child.output
         rows = keep_columns(rows, columns)
-        previous = self._ends[1] if self._ends else rows.head(1).with_columns(pl.lit(1, pl.Int64).alias(_PEERS.key))
+        previous = self._ends[1] if self._ends else rows.head(1).with_columns(pl.lit(1, pl.Int64).alias(PEERS.key))
         keys = [pl.col(key.column.key) for key in self._window.order_by]
         opens = pl.any_horizontal(pl.int_range(pl.len()) < 0, *(key.ne_missing(key.shift()) for key in keys))
-        groups = concatenate([previous.drop(_PEERS.key), rows]).select(opens.slice(1).cast(pl.Int64).cum_sum())
-        rows = rows.with_columns((groups.to_series() + previous[_PEERS.key].item()).alias(_PEERS.key))
+        groups = concatenate([previous.drop(PEERS.key), rows]).select(opens.slice(1).cast(pl.Int64).cum_sum())
+        rows = rows.with_columns((groups.to_series() + previous[PEERS.key].item()).alias(PEERS.key))
         self._ends = [self._ends[0] if self._ends else rows[[0]], rows[[rows.height - 1]]]
         self._starts.append(self._starts[-1] + rows.height)
-        self._slices.append(self._bench.keep([rows], (*columns, _PEERS)))
+        self._slices.append(self._bench.keep([rows], (*columns, PEERS)))
 
         partials = {}
         for column, call in self._running.items():
             args = {f"{column.key}_{place}": lower(arg) for place, arg in enumerate(call.args)}
-            rows, plain = rows.with_columns(**args), _as_aggregate(call)
+            rows, plain = rows.with_columns(**args), as_aggregate(call)
             partials[column.key] = plain.function.lower(plain, [pl.col(name) for name in args])
         line = pl.when(_GROUP.max() == _GROUP).then(_GROUP).otherwise(_GROUP.clip(upper_bound=_GROUP.min() + 1))
-        summary = rows.group_by(line.alias(_PEERS.key), maintain_order=True).agg(rows=pl.len(), **partials)
+        summary = rows.group_by(line.alias(PEERS.key), maintain_order=True).agg(rows=pl.len(), **partials)
         return summary.with_columns(_ROWS.cast(pl.Int64), slice=len(self._slices) - 1)
 
     def _ranking(self, call: WindowCall, number: int, rows: pl.DataFrame) -> pl.Series:
         if call.name == "dense_rank":
-            return rows[_PEERS.key].cast(call.type.dtype)
+            return rows[PEERS.key].cast(call.type.dtype)
         assert isinstance(call.function, WindowFunction)
         start, end = self._starts[number : number + 2]
-        first, last = rows[_PEERS.key][[0, -1]]
+        first, last = rows[PEERS.key][[0, -1]]
         before = self._summary.filter(number > _SLICE, first == _GROUP)["rows"].sum()
         after = self._summary.filter(number < _SLICE, last == _GROUP)["rows"].sum()
         places = rows.select(
@@ -112,21 +115,20 @@ class LongPartition:
     def _total(self, column: Column, number: int, rows: pl.DataFrame) -> pl.Series:
         """Merge each row's aggregate within its slice with the aggregates of the other slices in its frame."""
         call = self._running[column]
-        plain = _as_aggregate(call)
-        assert plain.function.merge
-        merge = plain.function.merge(plain, column)
-        merged = merge.function.lower(merge, [pl.col(column.key)]).alias(column.key)
-        if call.frame.end is None:
+        merged, frame = merging(column, call), call.frame
+        if frame.start is None and frame.end is None:
             return self._summary.select(merged).to_series().new_from_index(0, rows.height)
-        last = rows[_PEERS.key][-1]
+        first, last = rows[PEERS.key][[0, -1]]
         places = rows.select(_GROUP).with_row_index()
-        before = self._summary.filter(number > _SLICE)
-        after = self._summary.filter(number < _SLICE, last == _GROUP, call.frame.by_range)
+        # Past its unbounded end a frame takes in every slice. Past the other, only a RANGE's peers.
+        earlier = pl.lit(True) if frame.start is None else (first == _GROUP) & frame.by_range
+        later = pl.lit(True) if frame.end is None else (last == _GROUP) & frame.by_range
+        before, after = self._summary.filter(number > _SLICE, earlier), self._summary.filter(number < _SLICE, later)
         parts = [places.hstack(self._within({column: call}, rows))]
         if before.height:
-            parts.insert(0, places.join(before.select(merged), how="cross", maintain_order="left"))
+            parts.insert(0, places.filter(earlier).join(before.select(merged), how="cross", maintain_order="left"))
         if after.height:
-            parts.append(places.filter(last == _GROUP).join(after.select(merged), how="cross"))
+            parts.append(places.filter(later).join(after.select(merged), how="cross"))
         return pl.concat(parts).group_by("index").agg(merged).sort("index")[column.key]
 
     def _from_neighbours(self, calls: Mapping[Column, WindowCall], number: int) -> pl.DataFrame:
@@ -143,8 +145,3 @@ class LongPartition:
     def _within(self, calls: Mapping[Column, WindowCall], rows: pl.DataFrame) -> pl.DataFrame:
         results = concatenate(list(self._bench.apply(replace(self._window, calls=calls, limit=None), rows)))
         return keep_columns(results, list(calls))
-
-
-def _as_aggregate(call: WindowCall) -> AggregateCall:
-    assert isinstance(call.function, AggregateFunction)
-    return AggregateCall(call.function, call.args, call.type)

@@ -72,7 +72,7 @@ class Workbench:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._seeds = count(1)  # rows that one hash has brought together need another to part them
-        self.room = attempt.task.budget.room
+        self.room, self.check_fits = attempt.task.budget.room, attempt.task.budget.check_fits
 
     def run(self, attempt: Attempt) -> Batches:
         pipeline = Pipeline(attempt)
@@ -121,6 +121,13 @@ class Workbench:
         parted = [self._send(rows, _edge(rows.columns, keys), parts, seed) for rows, keys in sides]
         for _ in range(parts):
             yield tuple(side.pop() for side in parted)
+
+    def part_heaviest(self, rows: Rows, keys: Sequence[Column]) -> tuple[pl.DataFrame, Rows, Rows]:
+        """Return the key that has the most rows, its rows, and all the others."""
+        heavy = rows.lazy().group_by(key.key for key in keys).len().top_k(1, by="len").drop("len").collect()
+        same = pl.all_horizontal(pl.col(key.name).eq_missing(pl.lit(key).first()) for key in heavy)
+        others = self.keep((batch.filter(~same) for batch in rows), rows.columns)
+        return heavy, replace(rows, read=lambda: (batch.filter(same) for batch in rows)), others
 
     def read(self, parcel: Parcel) -> Batches:
         for frame in parcel.frames(self._attempt.counters):

@@ -3,6 +3,7 @@
 import atexit
 import logging
 import os
+from contextlib import ExitStack
 from ipaddress import ip_address
 from threading import Lock
 from urllib.parse import urlsplit
@@ -12,12 +13,14 @@ from distributed import Client, LocalCluster, Scheduler, SchedulerPlugin, Securi
 
 from dagengine.errors import ExecutionError
 from dagengine.runtime.executors.cluster.link import Link
+from formats.temporary import temporary_folder
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS, DASK_ADDRESS, DASK_WORKERS
 
 _CONNECT_SECONDS = 10
 
 _lock = Lock()
+_folders = ExitStack()  # of the clusters that this process started
 _links: dict[str | int, Link] = {}  # by address or, for a cluster on this machine, by size
 
 
@@ -43,11 +46,13 @@ def disconnect() -> None:
         client.close()
         if cluster:
             cluster.close()
+    _folders.close()
 
 
 def _start(workers: int, attempts: int) -> Client:
     threads = str(max(1, (os.cpu_count() or 1) // workers))
     options = {
+        "temporary-directory": _folders.enter_context(temporary_folder()),
         "distributed.scheduler.allowed-failures": attempts - 1,
         "distributed.scheduler.work-stealing-interval": "50ms",
         "distributed.scheduler.active-memory-manager.start": False,  # it would drop workers' copies of dictionaries

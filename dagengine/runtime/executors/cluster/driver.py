@@ -94,9 +94,11 @@ class Cluster:
             self._link.publish(reads)
 
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
-        inputs = [each for sent in task.share.parcels.values() for each in sent if isinstance(each, _RemoteParcel)]
+        inputs = [
+            (e, each) for e, sent in task.share.parcels.items() for each in sent if isinstance(each, _RemoteParcel)
+        ]
         share = replace(task.share, parcels={edge: [] for edge in task.share.parcels})
-        accepted = [(parcel.place, parcel.digest) for parcel in inputs]
+        accepted = [(edge, parcel.place, parcel.digest) for edge, parcel in inputs]
         packed, left_out = pack((replace(task, share=share), accepted), with_secrets=self._is_own)
         key = f"{_STAYS_PUT if share.shards else 'dagengine'}-{uuid.uuid4().hex}"
         outcome: Future[Output] = Future()
@@ -127,7 +129,7 @@ class Cluster:
             worker.versions(),
             packed,
             *map(self._link.shared, left_out),
-            *(parcel.shipment for parcel in inputs),
+            *(parcel.shipment for _, parcel in inputs),
             key=key,
             **self._preference(task),
         )

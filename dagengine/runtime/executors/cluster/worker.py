@@ -91,8 +91,8 @@ def run(driver: str, packed: bytes, *needed: Any) -> Finished:
     """Run a task, given the series that were left out of it and then the rows of its inputs."""
     worker, stop = get_worker(), _Unwanted()
     task, inputs = _unpack(driver, packed, needed)
-    for ((edge, partition), accepted), source in zip(inputs, needed[len(needed) - len(inputs) :], strict=True):
-        shipment = shipment_of(source, (edge, partition)) if isinstance(source, Finished) else source
+    for (edge, place, accepted), source in zip(inputs, needed[len(needed) - len(inputs) :], strict=True):
+        shipment = shipment_of(source, place) if isinstance(source, Finished) else source
         if shipment is None or shipment.digest != accepted:
             raise InputChangedError(f"Workers kept losing the rows of {task.inputs[edge].source}, which vary by run.")
         task.share.parcels[edge].append(shipment.parcel)

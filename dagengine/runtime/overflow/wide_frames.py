@@ -1,0 +1,151 @@
+"""Window calls over one partition that does not fit, whose frames a few neighbouring rows do not cover.
+
+Each is computed on a region of whole slices. What lies outside it stands in as an aggregate of each slice, or as the
+few rows of each that `first_value` and `last_value` could pick.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+
+import polars as pl
+
+from dagengine.runtime.edges import concatenate, keep_columns
+from dagengine.runtime.overflow.aggregates import one_group
+from dagengine.runtime.overflow.parts import Rows, Workbench
+from dagengine.runtime.spill import compacted, size_of
+from formats.types import BIGINT
+from planner.functions.aggregates.primitives import MAX, MIN
+from planner.functions.lowering import lower
+from planner.plan.expressions import AggregateCall, Column, Frame, WindowCall
+from planner.plan.functions import AggregateFunction
+from planner.plan.operators import Window
+from planner.plan.physical import EdgeInput
+
+PEERS = Column("peers", BIGINT)  # the number of a row's peer group, from 1
+_SLICE = Column("slice", BIGINT)
+
+Span = tuple[int, int]  # of slices; the end is exclusive
+
+
+def as_aggregate(call: WindowCall) -> AggregateCall:
+    assert isinstance(call.function, AggregateFunction)
+    return AggregateCall(call.function, call.args, call.type, call.distinct)
+
+
+def merging(column: Column, call: WindowCall) -> pl.Expr:
+    plain = as_aggregate(call)
+    assert plain.function.merge
+    merge = plain.function.merge(plain, column)
+    return merge.function.lower(merge, [pl.col(column.key)]).alias(column.key)
+
+
+class WideFrame:
+    """One call, given the partition's slices in order and the number of the row at which each starts."""
+
+    def __init__(
+        self, bench: Workbench, window: Window, column: Column, slices: Sequence[Rows], starts: Sequence[int]
+    ) -> None:
+        self._bench, self._column, self._slices, self._starts = bench, column, slices, starts
+        self._call = call = window.calls[column]
+        self._used = tuple(dict.fromkeys((*(key.column for key in window.order_by), *call.columns, PEERS)))
+        self._window = replace(window, child=EdgeInput(0, self._used), partition_by=(), limit=None)
+        self._picks = call.name in ("first_value", "last_value")
+        self._merges = isinstance(call.function, AggregateFunction) and not call.distinct
+
+    def results(self) -> Iterator[pl.Series]:
+        """Yield the call's values, slice by slice."""
+        frame, count = self._call.frame, len(self._slices)
+        if isinstance(self._call.function, AggregateFunction) and (frame.start, frame.end) == (None, None):
+            (total,) = self._aggregate(self._slices)
+            yield from (total.new_from_index(0, end - start) for start, end in pairwise(self._starts))
+            return
+        spans, outside, done = self._spans(), self._stand_ins(), 0
+        while done < count:
+            # A wide region serves many slices at once, which keeps the work linear.
+            served = range(done, min(done + max(spans[done][1] - spans[done][0] - 1, 1), count))
+            low, high = min(spans[each][0] for each in served), max(spans[each][1] for each in served)
+            before = outside[:low] if frame.start is None or self._picks else []
+            after = outside[high:] if frame.end is None or self._picks else []
+            values = self._in_region(low, high, before, after)
+            for each in served:
+                yield self._completed(
+                    values[self._starts[each] - self._starts[low] :][: self._height(each)], before, after
+                )
+            done = served.stop
+
+    def _height(self, number: int) -> int:
+        return self._starts[number + 1] - self._starts[number]
+
+    def _read(self, number: int) -> pl.DataFrame:
+        return keep_columns(self._slices[number].whole(), self._used)
+
+    def _spans(self) -> list[Span]:
+        """For each slice, those that the bounded ends of its rows' frames reach."""
+        frame, count, starts = self._call.frame, len(self._slices), self._starts
+        reach = max(abs(frame.start or 0), abs(frame.end or 0))
+        if not (self._picks or self._merges):
+            return [(0, count)] * count
+        if not frame.by_range:
+            return [
+                (max(bisect_right(starts, start - reach) - 1, 0), min(bisect_right(starts, end - 1 + reach), count))
+                for start, end in pairwise(starts)
+            ]
+        if not self._window.order_by:
+            return [(0, count)] * count
+        if not reach and self._picks:
+            return [(each, each + 1) for each in range(count)]
+        # A frame that reaches into a slice holds one of its outermost rows.
+        key = lower(self._window.order_by[0].column)
+        edges = [
+            self._outermost(each, key).with_columns(pl.lit(each, pl.Int64).alias(_SLICE.key)) for each in range(count)
+        ]
+        low, high = Column("low", BIGINT), Column("high", BIGINT)
+        around = Frame(by_range=True, start=-reach, end=reach)
+        calls = {low: WindowCall(MIN, (_SLICE,), BIGINT, around), high: WindowCall(MAX, (_SLICE,), BIGINT, around)}
+        window = replace(self._window, child=EdgeInput(0, (*self._used, _SLICE)), calls=calls)
+        reached = concatenate(list(self._bench.apply(window, concatenate(edges))))
+        ends = reached.group_by(_SLICE.key).agg(pl.col(low.key).min(), pl.col(high.key).max() + 1).sort(_SLICE.key)
+        return list(zip(ends[low.key], ends[high.key], strict=True))
+
+    def _outermost(self, number: int, value: pl.Expr) -> pl.DataFrame:
+        """The first and last rows, and those with a value, of the slice's first peer group, its last and the rest."""
+        peers, row = pl.col(PEERS.key), pl.col("row")
+        rows = self._read(number).with_row_index("row")
+        groups = rows.with_columns(value=value).group_by(first=peers == peers.min(), last=peers == peers.max())
+        valued = row.filter(pl.col("value").is_not_null())
+        ends = groups.agg(a=row.min(), b=row.max(), c=valued.min(), d=valued.max()).drop("first", "last")
+        return compacted(rows[pl.concat(ends.get_columns()).drop_nulls().unique().sort()].drop("row"))
+
+    def _stand_ins(self) -> list[pl.DataFrame]:
+        """For each slice, all that a region needs of it from outside."""
+        frame = self._call.frame
+        if self._picks:
+            return [self._outermost(each, lower(self._call.args[0])) for each in range(len(self._slices))]
+        if self._merges and None in (frame.start, frame.end):
+            return [self._aggregate([each]) for each in self._slices]
+        return []
+
+    def _aggregate(self, slices: Sequence[Rows]) -> pl.DataFrame:
+        rows = replace(slices[0], read=lambda: chain.from_iterable(slices))
+        return one_group(self._bench, {self._column: as_aggregate(self._call)}, rows)
+
+    def _in_region(self, low: int, high: int, before: list[pl.DataFrame], after: list[pl.DataFrame]) -> pl.Series:
+        region, size = [], 0
+        for number in range(low, high):
+            region.append(compacted(self._read(number)))
+            self._bench.check_fits(size := size + size_of(region[-1]), f"One window frame of {self._call.name}")
+        before, after = (before, after) if self._picks else ([], [])
+        window = replace(self._window, calls={self._column: self._call})
+        results = concatenate(list(self._bench.apply(window, concatenate([*before, *region, *after]))))
+        return results[self._column.key][sum(each.height for each in before) :]
+
+    def _completed(self, values: pl.Series, before: list[pl.DataFrame], after: list[pl.DataFrame]) -> pl.Series:
+        """Merge each row's aggregate within the region with that of the slices outside."""
+        if self._picks or not (before or after):
+            return values
+        merged, rows = merging(self._column, self._call), values.to_frame().with_row_index()
+        outside = rows.select("index").join(concatenate(before or after).select(merged), how="cross")
+        parts = [outside, rows] if before else [rows, outside]
+        return pl.concat(parts).group_by("index").agg(merged).sort("index")[self._column.key]
