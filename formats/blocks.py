@@ -38,11 +38,16 @@ def combine(parts: Sequence[tuple[ColumnStatistics, int]]) -> ColumnStatistics:
     filled = [part for part, rows in parts if rows and part.nulls != rows]
     bounded = filled and all(part.low is not None and part.high is not None for part in filled)
     nulls = [part.nulls for part, rows in parts if rows]
-    return ColumnStatistics(
-        low=min(part.low for part in filled) if bounded else None,
-        high=max(part.high for part in filled) if bounded else None,
-        nulls=None if None in nulls else sum(count or 0 for count in nulls),
-    )
+    total = None if None in nulls else sum(count or 0 for count in nulls)
+    if not bounded:
+        return ColumnStatistics(nulls=total)
+    low, high = min(part.low for part in filled), max(part.high for part in filled)
+    apart = type(low) is int and is_clustered([part.high - part.low for part in filled], high - low)
+    return ColumnStatistics(low, high, total, clustered=apart or any(part.clustered for part in filled))
+
+
+def is_clustered(block_spans: Sequence[int], whole_span: int) -> bool:
+    return sum(block_spans) < 0.7 * whole_span * len(block_spans)
 
 
 def with_distinct(column: ColumnStatistics, hive_type: HiveType, rows: int, guess: float) -> ColumnStatistics:

@@ -14,6 +14,7 @@ class ColumnStatistics:
     nulls: int | None = None
     distinct: float | None = None
     seen: tuple[float, float] | None = None  # the least and greatest number in a sample: for estimates only
+    clustered: bool = False  # its blocks hold different ranges, so that a condition skips most
 
 
 @dataclass(frozen=True)

@@ -219,3 +219,8 @@ def is_text(hive_type: HiveType) -> bool:
 
 def is_complex(hive_type: HiveType) -> bool:
     return isinstance(hive_type, ArrayType | MapType | StructType | UnionType)
+
+
+def integer_limit(integer: HiveType) -> int:
+    """The first number that is too large for the type. Its negative is the type's least."""
+    return 1 << (8 << INTEGERS.index(integer)) - 1

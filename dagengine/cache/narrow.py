@@ -10,8 +10,21 @@ from itertools import pairwise
 import polars as pl
 
 from dagengine.runtime.operators.ranges import Range, as_integers
+from formats.blocks import is_clustered
 from formats.statistics import ColumnStatistics
-from formats.types import BIGINT, DATE, INT, INTEGERS, SMALLINT, TINYINT, DecimalType, HiveType, is_complex, is_text
+from formats.types import (
+    BIGINT,
+    DATE,
+    INT,
+    INTEGERS,
+    SMALLINT,
+    TINYINT,
+    DecimalType,
+    HiveType,
+    integer_limit,
+    is_complex,
+    is_text,
+)
 from planner.plan.resident import ZONE_ROWS, ResidentColumn
 
 _MOST_DICTIONARY_ENTRIES = 1_000_000
@@ -99,7 +112,7 @@ def _merged_dictionary(parts: Sequence[Facts]) -> pl.Series | None:
 
 def _zones(numbers: pl.Series, whole: Range) -> tuple[tuple[int, int], ...]:
     zones = [Range.of(numbers.slice(start, ZONE_ROWS)) for start in range(0, len(numbers), ZONE_ROWS)]
-    clustered = sum(zone.span for zone in zones) < 0.7 * whole.span * len(zones)
+    clustered = is_clustered([zone.span for zone in zones], whole.span)
     return tuple((zone.low, zone.high) for zone in zones) if clustered else ()
 
 
@@ -128,4 +141,4 @@ def _distinct_in_all(parts: Sequence[Facts]) -> int | None:
 
 def _smallest(types: Sequence[HiveType], needed: Range) -> HiveType | None:
     most = max(-needed.low, needed.high)
-    return next((each for each in types if most < 1 << (8 << INTEGERS.index(each)) - 1), None)
+    return next((each for each in types if most < integer_limit(each)), None)

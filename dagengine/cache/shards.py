@@ -8,6 +8,7 @@ from threading import Event, Lock
 
 import polars as pl
 
+from dagengine.cache.index import INDEXES
 from dagengine.cache.load import UNREADABLE, read_columns
 from dagengine.cache.narrow import Facts, fill, survey
 from dagengine.errors import ExecutionError
@@ -77,6 +78,8 @@ class ShardCache:
             excess = sum(entry.bytes for entry in self._entries.values()) - budget if grew else 0
             while excess > 0 and self._entries:
                 excess -= self._entries.popitem(last=False)[1].bytes
+            if grew:
+                INDEXES.fit(-excess)
 
 
 def _suits(entry: _Entry, whole: ResidentColumn) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event, Lock
 
+from dagengine.cache.index import INDEXES
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.shares import ListFiles
 from formats.layout import DataFile
@@ -147,6 +148,7 @@ class ColumnCache:
                 if excess > 0 and not (each is source and name in used):
                     excess -= each.columns.pop(name).bytes
                     del each.reads[name]  # it must earn its place again, so a working set too large does not thrash
+            INDEXES.fit(-excess)
 
 
 def _wanted(

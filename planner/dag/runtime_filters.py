@@ -3,6 +3,7 @@
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
+from formats.statistics import ColumnStatistics
 from formats.types import DATE, INTEGERS, is_text
 from planner.dag.graph import Dag, Edge
 from planner.plan.expressions import Column
@@ -46,7 +47,7 @@ class _Placer:
         self._vertices = {vertex.name: vertex for vertex in dag.vertices}
         self._edges = list(dag.edges)
         self._sources = {vertex.name: {edge.source for edge in dag.inputs[vertex.name]} for vertex in dag.vertices}
-        self._filters: dict[Scan, list[tuple[Column, int, Column, float]]] = {}
+        self._filters: dict[Scan, list[tuple[Column, int, Column, ColumnStatistics]]] = {}
 
     def filter_sides(self, vertex: str, join: Join) -> None:
         left, right = self._edge_of(join.left), self._edge_of(join.right)
@@ -114,7 +115,9 @@ class _Placer:
             keys = Edge(len(self._edges), keys.source, vertex, Movement.BROADCAST, (source,))
             self._edges.append(keys)
             self._sources[vertex].add(keys.source)
-        self._filters.setdefault(scan, []).append((column, keys.number, source, estimate.spread(column).domain))
+        known = self._estimator.statistics(scan).columns.get(column.name, ColumnStatistics())
+        values = replace(known, distinct=estimate.spread(column).domain)
+        self._filters.setdefault(scan, []).append((column, keys.number, source, values))
 
     def _depends_on(self, vertex: str, other: str) -> bool:
         pending, seen = [vertex], set()

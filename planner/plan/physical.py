@@ -5,6 +5,7 @@ from enum import Enum
 
 import polars as pl
 
+from formats.statistics import ColumnStatistics
 from planner.plan.expressions import Column, Expr, SortKey
 from planner.plan.immutable import cached_property
 from planner.plan.operators import Operator, Unary
@@ -96,7 +97,7 @@ class RuntimeFilter(Unary):
     column: Column
     edge: int
     source: Column
-    distinct: float  # the estimated number of values in `column`
+    values: ColumnStatistics  # of `column`
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

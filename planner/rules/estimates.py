@@ -25,7 +25,7 @@ from planner.plan.operators import (
 )
 from planner.plan.physical import Expand
 from planner.rules.predicates import conjunction, conjuncts, is_call
-from planner.rules.selectivity import Spread, apply_filter, as_number
+from planner.rules.selectivity import Spread, apply_filter
 
 _ROWS_PER_ARRAY = 4
 
@@ -144,15 +144,7 @@ class Estimator:
                 values = {partition.values[places[column.name]] for partition in scan.partitions}
                 spreads[column] = Spread(max(len(values), 1), rows)
             elif known := statistics.columns.get(column.name):
-                low, high = known.seen or (known.low, known.high)
-                spreads[column] = Spread(
-                    domain=min(max(known.distinct or rows, 1.0), rows),
-                    table_rows=rows,
-                    low=as_number(low),
-                    high=as_number(high),
-                    null_share=None if known.nulls is None else known.nulls / rows,
-                    guessed=not known.distinct,
-                )
+                spreads[column] = Spread.of(known, rows)
             else:
                 spreads[column] = Spread(rows, rows, guessed=True)
         return Estimate(rows, spreads)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from formats.statistics import ColumnStatistics
 from planner.plan.expressions import Call, Column, Expr, Literal
 from planner.plan.functions import Lookup
 from planner.rules.predicates import conjuncts, is_call
@@ -24,6 +25,13 @@ class Spread:
     high: float | None = None
     null_share: float | None = None
     guessed: bool = False  # `domain` is only an upper bound
+
+    @classmethod
+    def of(cls, known: ColumnStatistics, rows: float) -> "Spread":
+        low, high = known.seen or (known.low, known.high)
+        null_share = None if known.nulls is None else known.nulls / max(rows, 1)
+        domain = max(min(known.distinct or rows, rows), 1.0)
+        return cls(domain, rows, as_number(low), as_number(high), null_share, guessed=not known.distinct)
 
 
 def as_number(value: object) -> float | None:

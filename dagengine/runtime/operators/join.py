@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from dagengine.runtime.operators.lookup import lookup_join
+from dagengine.runtime.operators.lookup import Probe, lookup_join
 from dagengine.runtime.operators.project import apply_filter, null_of
 from dagengine.runtime.operators.ranges import Packing, Range, is_whole
 from formats.types import FLOATS, VOID
@@ -28,20 +28,16 @@ _HOW: dict[JoinKind, How] = {
 _FEWEST_ROWS_TO_SORT = 200  # against fewer, trying every pair is as fast, and keeps the order
 
 
-def apply_join(
-    left: Rows, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None, filtered: bool, watch: Watch
-) -> pl.LazyFrame:
-    """`probed` holds the left keys' ranges, if known. With `filtered`, every left row is known to have a match.
-
-    Rows that may outnumber the left side's go through `watch`.
-    """
+def apply_join(left: Rows, right: pl.DataFrame, join: Join, probe: Probe, watch: Watch) -> pl.LazyFrame:
+    """Rows that may outnumber the left side's go through `watch`."""
     if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
         return _general_join(left, right, join, watch)
     if len(join.keys) > 1:
-        left, right, join = _with_packed_key(left, right, join, probed)
+        left, right, join = _with_packed_key(left, right, join, probe.ranges)
+        probe = replace(probe, ranges=None)
     exact = join.kind is JoinKind.INNER or (join.condition is None and join.kind is not JoinKind.FULL)
     if len(join.keys) == 1 and exact and not (isinstance(left, pl.DataFrame) and left.height * 4 < right.height):
-        frame = lookup_join(left.lazy(), right, join, probed[0] if probed and len(probed) == 1 else None, filtered)
+        frame = lookup_join(left.lazy(), right, join, probe)
         if frame is not None:
             return frame if join.condition is None else apply_filter(frame, join.condition)
     return _general_join(left, right, join, watch)

@@ -1,5 +1,8 @@
 """Joins on one integer key, done with a bitmap and an index instead of a hash table."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import polars as pl
 
 from dagengine.runtime.operators.ranges import Range
@@ -9,30 +12,41 @@ from planner.plan.operators import Join, JoinKind
 _BITMAP_SPARSITY = 128
 _MOST_BITMAP_SPAN = 1 << 26
 _MOST_INDEX_SLOTS_PER_ROW = 32
+_SLOTS_PER_HASHED_ROW = 6  # so many slots of fresh memory cost as much as one row does in a hash join
 _FREE_INDEX_SLOTS = 1 << 18
 
 
-def is_among(value: pl.Expr, keys: pl.Series) -> pl.Expr:
-    """NULL where the value is NULL."""
+@dataclass(frozen=True)
+class Probe:
+    """What is known of a join's left side."""
+
+    ranges: Sequence[Range] | None  # of its keys
+    rows: int  # a guess
+    filtered: bool  # every row has a match
+
+
+def is_among(value: pl.Expr, keys: pl.Series, known: Range | None = None) -> pl.Expr:
+    """NULL where the value is NULL. `known` is the keys' range."""
     if not keys.dtype.is_integer() and keys.dtype != pl.Date:
         return value.is_in(pl.lit(keys).implode())
     keys = keys.drop_nulls() if keys.has_nulls() else keys
-    known = Range.of(keys)
+    known = known or Range.of(keys)
     if known.span == len(keys) and (known.span < 2 or keys.n_unique() == len(keys)):
-        return value.to_physical().is_between(known.low, known.high)
+        return is_within(value, known, keys.dtype)
     missing = known.span // _BITMAP_SPARSITY + 1 - len(keys)
     if missing > 0 and len(keys) and known.span <= _MOST_BITMAP_SPAN:
         keys = pl.concat([keys, keys.new_from_index(0, missing)], rechunk=True)
     return value.is_in(pl.lit(keys).implode())
 
 
-def lookup_join(
-    left: pl.LazyFrame, right: pl.DataFrame, join: Join, probed: Range | None, filtered: bool
-) -> pl.LazyFrame | None:
-    """Return the join on its one key, or None if a hash join suits it better. The left side's order is kept.
+def is_within(value: pl.Expr, known: Range, dtype: pl.DataType) -> pl.Expr:
+    """Only a test of the bare column lets a reader skip row groups."""
+    return value.is_between(pl.lit(known.low, dtype), pl.lit(known.high, dtype))
 
-    `probed` is the left key's range. With `filtered`, every left row is known to have a match.
-    """
+
+def lookup_join(left: pl.LazyFrame, right: pl.DataFrame, join: Join, probe: Probe) -> pl.LazyFrame | None:
+    """Return the join on its one key, or None if a hash join suits it better. The left side's order is kept."""
+    probed, filtered = probe.ranges[0] if probe.ranges else None, probe.filtered
     (key,) = join.keys
     value, keys = pl.col(key.left.key), right[key.right.key]
     known = Range.of(keys)
@@ -40,9 +54,10 @@ def lookup_join(
         if known.span > max(_MOST_BITMAP_SPAN, _BITMAP_SPARSITY * len(keys)):
             return None
         if join.kind is JoinKind.ANTI:
-            return left.filter(~is_among(value, keys).fill_null(False))
-        return left if filtered else left.filter(is_among(value, keys))
-    if known.nullable or not len(keys) or known.span > _FREE_INDEX_SLOTS + _MOST_INDEX_SLOTS_PER_ROW * len(keys):
+            return left.filter(~is_among(value, keys, known).fill_null(False))
+        return left if filtered else left.filter(is_among(value, keys, known))
+    most_slots = min(_MOST_INDEX_SLOTS_PER_ROW * len(keys), _SLOTS_PER_HASHED_ROW * (len(keys) + probe.rows))
+    if known.nullable or not len(keys) or known.span > _FREE_INDEX_SLOTS + most_slots:
         return None
     if known.span < len(keys) or abs(known.low) + known.span >= 1 << 31:
         return None
@@ -57,7 +72,7 @@ def lookup_join(
     if join.kind is JoinKind.INNER:
         always_matches = inside and known.span == len(keys) and probed is not None and not probed.nullable
         if not (filtered or always_matches):
-            left = left.filter(is_among(value, keys))
+            left = left.filter(is_among(value, keys, known))
     elif not inside:
         value = pl.when(value.to_physical().is_between(known.low, known.high)).then(value)
     slot = value.to_physical().cast(pl.Int32, strict=False) - known.low

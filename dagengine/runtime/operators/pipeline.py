@@ -11,10 +11,12 @@ from dagengine.runtime.operators.aggregate import apply_aggregate, apply_expand
 from dagengine.runtime.operators.dimensions import number_dimensions
 from dagengine.runtime.operators.generate import apply_generate
 from dagengine.runtime.operators.join import apply_join
+from dagengine.runtime.operators.key_filters import KeyFilter, worthwhile
+from dagengine.runtime.operators.lookup import Probe
 from dagengine.runtime.operators.project import apply_filter, apply_project
 from dagengine.runtime.operators.ranges import Ranges
 from dagengine.runtime.operators.ranking import keep_contenders
-from dagengine.runtime.operators.scan import KeyFilter, read_scan, worthwhile
+from dagengine.runtime.operators.scan import read_scan
 from dagengine.runtime.task import Attempt
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Expr
@@ -57,6 +59,7 @@ class Pipeline:
         self._task = attempt.task
         self._received: dict[int, pl.DataFrame] = {}
         self._ranges = Ranges(self._input)
+        self._built_filters: dict[RuntimeFilter, KeyFilter] = {}
         self._key_filters: list[KeyFilter] = []  # those that scans apply
         self._multiplies = False  # it may give more rows than it reads
 
@@ -128,7 +131,8 @@ class Pipeline:
             case Window():
                 from dagengine.runtime.operators.window import apply_window
 
-                return apply_window(keep_contenders(frame, node) if node.limit else frame, node)
+                frame = keep_contenders(frame, node) if node.limit else frame
+                return apply_window(frame.collect(optimizations=self.optimizations), node).lazy()
             case Transform():
                 from dagengine.runtime.operators.transform import apply_transform
 
@@ -166,22 +170,21 @@ class Pipeline:
             filters.append(self._key_filter(node))
             node = node.child
         assert isinstance(node, Scan)
-        share = self._task.share
         counters = self._attempt.counters
         if self._task.batch_size:
             # Readers choose their own batches, so the rows are decoded first and then cut to size.
-            decoded = read_scan(node, share, None, (), counters).collect()
+            decoded = read_scan(node, self._task, None, (), counters, lambda frame, _: frame).collect()
             counters.input_rows += 0 if node.resident else decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
         filters = worthwhile(node, filters)
         self._key_filters += filters
         pushed = predicate if predicate is not None and predicate.deterministic else None
-        frame = read_scan(node, share, pushed, filters, counters)
-        if node.resident and node.resident_rows < _INSTANT_ROWS:
-            frame = self._watched(frame, force=True) if self._task.count_batches else frame
-        else:
-            frame = self._watched(frame, counts=not node.resident)
+        frame = read_scan(
+            node, self._task, pushed, filters, counters, lambda rows, passes: self._watched(rows, True, False, passes)
+        )
+        if node.resident and (self._task.count_batches or node.resident_rows >= _INSTANT_ROWS):
+            frame = self._watched(frame, force=True)
         return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
 
     def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
@@ -226,7 +229,9 @@ class Pipeline:
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
         watch = partial(self._multiplied, greatly=not join.keys)
-        return apply_join(left, self._input(join.right), join, probed, filtered, watch)
+        return apply_join(
+            left, self._input(join.right), join, Probe(probed, self._streamed_rows(join.left), filtered), watch
+        )
 
     def _multiplied(self, frame: pl.LazyFrame, greatly: bool = False) -> pl.LazyFrame:
         self._multiplies = True
@@ -255,7 +260,10 @@ class Pipeline:
         return int(rows * min(1, self._key_filter(node).share)) if isinstance(node, RuntimeFilter) else rows
 
     def _key_filter(self, node: RuntimeFilter) -> KeyFilter:
-        return KeyFilter(node.column, node.edge, self._edge(node.edge)[node.source.key], node.distinct)
+        if node not in self._built_filters:
+            keys = self._edge(node.edge)[node.source.key]
+            self._built_filters[node] = KeyFilter(node.column, node.edge, keys, node.values)
+        return self._built_filters[node]
 
     def _key_order(self, frame: pl.LazyFrame, node: KeyOrder) -> pl.LazyFrame:
         rows = sum(parcel.rows for parcels in self._task.share.parcels.values() for parcel in parcels)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from formats.types import BIGINT, INT, INTEGERS, DecimalType, HiveType
+from formats.types import BIGINT, INT, INTEGERS, DecimalType, HiveType, integer_limit
 from planner.functions import call, cast
 from planner.plan.expressions import Call, Expr, Literal
 from planner.plan.functions import Lookup
@@ -23,12 +23,8 @@ class Scaled:
     most: int  # no value of `units` is further from zero
 
 
-def _most_of(hive_type: HiveType) -> int:
-    return 1 << (8 << INTEGERS.index(hive_type)) - 1
-
-
 def _holder(most: int) -> HiveType | None:
-    return next((holder for holder in (INT, BIGINT) if most < _most_of(holder)), None)
+    return next((holder for holder in (INT, BIGINT) if most < integer_limit(holder)), None)
 
 
 class Arithmetic:
@@ -71,13 +67,13 @@ class Arithmetic:
             return Scaled(Call(UNSCALED, (expr,), BIGINT), scale, self.bounds[expr])
         if is_call(expr, MAKE_DECIMAL.name) or is_widening(expr):
             expr = expr.args[0]
-        return Scaled(expr, scale, self.bounds.get(expr, _most_of(expr.type))) if expr.type in INTEGERS else None
+        return Scaled(expr, scale, self.bounds.get(expr, integer_limit(expr.type))) if expr.type in INTEGERS else None
 
     def bound_sum(self, total: Expr, rows: int) -> bool:
         """Note the bound of a sum of integers over so many rows, and return whether a BIGINT holds it."""
         (value,) = total.args
-        most = self.bounds.get(value, _most_of(value.type)) * rows
-        if fits := most < _most_of(BIGINT):
+        most = self.bounds.get(value, integer_limit(value.type)) * rows
+        if fits := most < integer_limit(BIGINT):
             self.bounds[total] = most
         return fits
 

@@ -1,0 +1,79 @@
+"""Indexes from a cached column's values to its rows. They live in the room that the columns leave."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from threading import RLock
+from weakref import finalize
+
+import polars as pl
+
+from dagengine.runtime.operators.ranges import Range, as_integers
+
+_ROW_BITS = 32
+_BUILDING_BYTES = 24  # for each row
+
+
+@dataclass(frozen=True)
+class RowIndex:
+    low: int
+    starts: pl.Series  # for each value from `low` up: where its rows start in `rows`
+    rows: pl.Series
+
+    @classmethod
+    def of(cls, values: pl.Series, known: Range) -> "RowIndex":
+        numbered = as_integers(values).to_frame("value").lazy().with_row_index("row").drop_nulls()
+        packed = (pl.col("value").cast(pl.Int64) - known.low) * (1 << _ROW_BITS) + pl.col("row")
+        ordered = numbered.select(packed).collect().to_series().sort()
+        firsts = pl.int_range(0, known.span + 1 << _ROW_BITS, 1 << _ROW_BITS, eager=True)
+        return cls(known.low, ordered.search_sorted(firsts, "left"), ordered.cast(pl.UInt32, wrap_numerical=True))
+
+    @property
+    def bytes(self) -> int:
+        return 4 * (len(self.starts) + len(self.rows))
+
+    def find(self, keys: pl.Series, most: float) -> pl.Series | None:
+        """Return the rows that hold any of the keys, value by value, unless they are more than `most`."""
+        key = pl.first().to_physical().cast(pl.Int64)
+        slots = keys.to_frame().lazy().select(key).filter(key.is_between(self.low, self.low + len(self.starts) - 2))
+        slot, starts = pl.first().unique().sort() - self.low, pl.lit(self.starts)
+        ranges = slots.select(start=starts.gather(slot), end=starts.gather(slot + 1)).collect(engine="in-memory")
+        if ranges["end"].sum() - ranges["start"].sum() > most:
+            return None
+        places = pl.int_ranges("start", "end", dtype=pl.UInt32).explode(empty_as_null=False)
+        return self.rows.gather(ranges.select(places).to_series())
+
+
+class Indexes:
+    def __init__(self) -> None:
+        self._lock = RLock()  # a column may be collected, and its index dropped, while this is held
+        self._held: OrderedDict[int, RowIndex] = OrderedDict()  # by the values' id, the least recently used first
+        self._room = 0.0
+
+    def of(self, values: pl.Series, known: Range, task_bytes: int) -> RowIndex | None:
+        """Return the column's index, which is built if there is room. None is evicted for it, so none thrashes."""
+        with self._lock:
+            if index := self._held.get(id(values)):
+                self._held.move_to_end(id(values))
+                return index
+            fits = self._bytes() + 4 * (len(values) + known.span) <= self._room
+            if not fits or known.span > len(values) or len(values) * _BUILDING_BYTES > task_bytes:
+                return None
+            index = self._held[id(values)] = RowIndex.of(values, known)
+            finalize(values, self._drop, id(values))
+            return index
+
+    def fit(self, room: float) -> None:
+        with self._lock:
+            self._room = room
+            while self._held and self._bytes() > room:
+                self._held.popitem(last=False)
+
+    def _bytes(self) -> int:
+        return sum(index.bytes for index in list(self._held.values()))
+
+    def _drop(self, key: int) -> None:
+        with self._lock:
+            self._held.pop(key, None)
+
+
+INDEXES = Indexes()

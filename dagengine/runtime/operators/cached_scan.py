@@ -1,0 +1,147 @@
+"""Reading cached columns: zones and indexes skip rows, and a column is fetched only for the rows that get to it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+
+import polars as pl
+
+from dagengine.cache.index import INDEXES
+from dagengine.runtime.operators.key_filters import KeyFilter
+from dagengine.runtime.operators.project import apply_filter
+from dagengine.runtime.operators.ranges import Range
+from formats.read import Condition
+from planner.dag.record import Counters
+from planner.plan.expressions import Column, Expr
+from planner.plan.operators import Scan
+from planner.plan.resident import ZONE_ROWS, ResidentColumn
+from planner.rules import selectivity
+from planner.rules.selectivity import Spread
+
+_MANY_ROWS = 500_000  # fewer are simply filtered
+_INDEXED_SHARE = 0.025  # of the rows; more are found sooner by testing every one
+_GATHERED_SHARE = 0.04  # a column is fetched by row number for fewer, and filtered for more
+_RUN_COST = 0.25  # of testing for a range, against testing for a list
+_ROW = "_row"
+
+
+@dataclass(frozen=True)
+class _Test:
+    columns: frozenset[Column]
+    share: float
+    cost: float
+    apply: Callable[[pl.LazyFrame], pl.LazyFrame]
+    keys: pl.Series | None = None  # if it tests that its one column is among these
+
+
+def read_cached(
+    scan: Scan,
+    predicate: Expr | None,
+    conditions: Sequence[Condition],
+    filters: Sequence[KeyFilter],
+    work: Counters,
+    task_bytes: int,
+) -> pl.LazyFrame:
+    """`conditions` follow from the predicate and the filters."""
+    assert scan.resident
+    if not scan.columns:
+        work.input_rows += scan.resident_rows
+        frame = pl.DataFrame(height=scan.resident_rows).lazy()
+        return frame if predicate is None else apply_filter(frame, predicate)
+    whole = pl.DataFrame([scan.resident[column.name].values.alias(column.key) for column in scan.columns])
+    zoned = _without_zones_ruled_out(whole, scan.resident, conditions)
+    tests = [_key_test(each) for each in filters]
+    if predicate is not None:
+        tests.append(_own_test(predicate, scan))
+    if zoned.height >= _MANY_ROWS and (found := _from_index(scan, tests, zoned.height, task_bytes)):
+        rows, done = found
+        work.input_rows += len(rows)
+        others = sorted((each for each in tests if each is not done), key=lambda each: each.share)
+        return _fetched_late(rows.to_frame(_ROW).lazy(), whole, others, [], in_order=False)
+    work.input_rows += zoned.height
+    if zoned.height < whole.height:  # a test of a clustered column has done most of its work
+        gone = zoned.height / whole.height
+        tests = [replace(t, share=min(t.share / gone, 1)) if _is_zoned(t, scan.resident) else t for t in tests]
+    tests.sort(key=lambda each: each.cost / max(1 - each.share, 1e-9))
+    early, share = 0, 1.0
+    while early < len(tests) and share > _GATHERED_SHARE:
+        share, early = share * tests[early].share, early + 1
+    streamed = list({column.key: None for each in tests[:early] for column in each.columns})
+    if len(tests) > 1 and share <= _GATHERED_SHARE and zoned.height >= _MANY_ROWS and 0 < len(streamed) < zoned.width:
+        return _fetched_late(zoned[streamed].lazy().with_row_index(_ROW), zoned, tests, streamed, in_order=True)
+    frame = zoned.lazy()
+    for each in tests:
+        frame = each.apply(frame)
+    return frame
+
+
+def _key_test(keys: KeyFilter) -> _Test:
+    test = keys.test(pl.col(keys.column.key))
+    cost = _RUN_COST if keys.is_run else 1
+    return _Test(keys.column.columns, keys.share, cost, lambda f: f.filter(test), keys.keys if keys.range else None)
+
+
+def _own_test(predicate: Expr, scan: Scan) -> _Test:
+    assert scan.resident
+    spreads = {c: Spread.of(scan.resident[c.name].statistics, scan.resident_rows) for c in predicate.columns}
+    share, cost = selectivity.apply_filter(predicate, spreads)[0], _RUN_COST * 2 * len(predicate.columns)
+    return _Test(predicate.columns, share, cost, partial(apply_filter, predicate=predicate))
+
+
+def _is_zoned(test: _Test, resident: Mapping[str, ResidentColumn]) -> bool:
+    return any(resident[column.name].zones for column in test.columns)
+
+
+def _from_index(scan: Scan, tests: Sequence[_Test], rows: int, task_bytes: int) -> tuple[pl.Series, _Test] | None:
+    """Return the rows that pass the sharpest of the tests for keys, and that test."""
+    assert scan.resident
+    most = rows * _INDEXED_SHARE
+    for test in sorted(tests, key=lambda each: each.share):
+        if test.keys is not None and test.share * scan.resident_rows <= most:
+            (column,) = (scan.resident[each.name] for each in test.columns)
+            known = Range(column.statistics.low or 0, column.statistics.high or 0)
+            index = INDEXES.of(column.values, known, task_bytes)
+            if index and (found := index.find(test.keys, most * 2)) is not None:
+                return found, test
+    return None
+
+
+def _fetched_late(
+    frame: pl.LazyFrame, source: pl.DataFrame, tests: Sequence[_Test], present: list[str], in_order: bool
+) -> pl.LazyFrame:
+    """`frame` has the numbers of some of the source's rows, and their `present` columns."""
+    missing = dict.fromkeys(name for name in source.columns if name not in present)
+
+    def fetch(frame: pl.LazyFrame, names: list[str]) -> pl.LazyFrame:
+        for name in names:
+            del missing[name]
+        return frame.with_columns(pl.lit(source[name]).gather(pl.col(_ROW)) for name in names) if names else frame
+
+    for test in tests:
+        frame = test.apply(fetch(frame, [column.key for column in test.columns if column.key in missing]))
+    return fetch(frame if in_order else frame.sort(_ROW), list(missing))
+
+
+def _without_zones_ruled_out(
+    frame: pl.DataFrame, resident: Mapping[str, ResidentColumn], conditions: Sequence[Condition]
+) -> pl.DataFrame:
+    tests = [_may_hold(each, zones) for each in conditions if (zones := resident[each.column].zones)]
+    if not tests:
+        return frame
+    runs, start = [], 0
+    for kept, zones_alike in groupby(map(all, zip(*tests, strict=True))):
+        rows = len(list(zones_alike)) * ZONE_ROWS
+        runs += [frame.slice(start, rows)] if kept else []
+        start += rows
+    return pl.concat(runs) if runs else frame.clear()
+
+
+def _may_hold(condition: Condition, zones: Sequence[tuple[int, int]]) -> list[bool]:
+    value = condition.value
+    if condition.operator in ("<", "<="):
+        return [low <= value for low, _ in zones]
+    if condition.operator in (">", ">="):
+        return [high >= value for _, high in zones]
+    values = value if condition.operator == "in" else (value,)
+    return [any(low <= each <= high for each in values) for low, high in zones]

@@ -1,0 +1,65 @@
+"""The keys of a join's one side, as a filter on a scan under the other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from dagengine.runtime.operators.lookup import is_among, is_within
+from dagengine.runtime.operators.ranges import Range, is_whole
+from formats.read import Condition
+from formats.statistics import ColumnStatistics
+from planner.plan.expressions import Column
+from planner.plan.immutable import cached_property
+from planner.plan.operators import JoinKey, Scan
+from planner.rules.prune_partitions import partition_columns
+
+# A key filter costs about as much as a join's probe, so it must drop most rows to pay.
+_MOST_KEPT = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class KeyFilter:
+    """The only values of a column that a later join can match."""
+
+    column: Column
+    edge: int
+    keys: pl.Series
+    values: ColumnStatistics  # of the column
+
+    @cached_property
+    def range(self) -> Range | None:
+        return Range.of(self.keys) if is_whole(self.column) else None
+
+    @cached_property
+    def share(self) -> float:
+        """Of the rows, those that it keeps. Keys that repeat make this too high."""
+        count, keys, low, high = float(len(self.keys)), self.range, self.values.low, self.values.high
+        if keys and low is not None and high is not None:
+            overlap = max(min(keys.high, high) - max(keys.low, low) + 1, 0)
+            count = min(count * overlap / keys.span, overlap)
+        return count / max(self.values.distinct or 1, 1)
+
+    @property
+    def is_run(self) -> bool:
+        """Whether the keys look like consecutive numbers, which are the quickest to test for."""
+        return self.range is not None and self.range.span == len(self.keys)
+
+    def test(self, value: pl.Expr) -> pl.Expr:
+        among = is_among(value, self.keys, self.range)
+        skips_blocks = self.values.clustered and not self.is_run
+        return is_within(value, self.range, self.keys.dtype) & among if self.range and skips_blocks else among
+
+    def conditions(self) -> Iterator[Condition]:
+        if self.range:
+            yield Condition(self.column.name, ">=", self.range.low)
+            yield Condition(self.column.name, "<=", self.range.high)
+
+    def serves(self, edge: int, key: JoinKey) -> bool:
+        return (self.edge, self.column, self.keys.name) == (edge, key.left, key.right.key)
+
+
+def worthwhile(scan: Scan, filters: Sequence[KeyFilter]) -> list[KeyFilter]:
+    """Return the filters that will drop enough rows, the sharpest first."""
+    kept = [each for each in filters if each.share <= _MOST_KEPT or each.column in partition_columns(scan)]
+    return sorted(kept, key=lambda each: each.share)
