@@ -74,7 +74,7 @@ def table(draw, size):
 def evaluate(rows, exprs, partition_by, order_by):
     calls = {node: Column("call", node.type) for expr in exprs for node in walk(expr) if isinstance(node, WindowCall)}
     window = Window(Values(COLUMNS, ()), partition_by, order_by, {column: call for call, column in calls.items()})
-    result = apply_window(rows.lazy(), window).collect().sort(ID.key)
+    result = apply_window(rows, window).sort(ID.key)
     known = {call: pl.col(column.key) for call, column in calls.items()}
     return [result.select(lower(expr, known)).to_series() for expr in exprs]
 
@@ -138,3 +138,17 @@ def test_a_huge_or_infinite_double_spoils_only_the_frames_that_hold_it():
         "[1e+300, 1e+300, 2.0, nan, nan, 4.0]",
         "[1e+300, 1.0, 1.0, 2.0, 3.0, 3.0]",
     ]
+
+
+@pytest.mark.parametrize("size", [1, 7, 64])
+def test_slices_of_whole_partitions_give_the_same_answers(monkeypatch, size):
+    rows = table(random.Random(size), 150)
+    frames = [Frame(by_range=True, start=None, end=0), Frame(by_range=False, start=-2, end=1)]
+    calls = [("sum", N), ("min", S), ("count",), ("last_value", S), ("lag", S), ("ntile", Literal(3, INT))]
+    exprs = [window_call(*call, frame=frame, distinct=False) for call in calls for frame in frames]
+    windows = [((PART, N), (SortKey(KEY),)), ((PART,), (SortKey(KEY),)), ((), (SortKey(KEY),))]
+    whole = [evaluate(rows, exprs, *window) for window in windows]
+    monkeypatch.setattr("dagengine.runtime.operators.window._SLICE_ROWS", size)
+    for window, expected in zip(windows, whole, strict=True):
+        for found, values in zip(evaluate(rows, exprs, *window), expected, strict=True):
+            assert_series_equal(found, values, check_names=False)

@@ -35,3 +35,9 @@ def test_rows_come_as_from_a_stable_sort(seed):
         expected = rows.sort(names, descending=descending, nulls_last=nulls_last, maintain_order=True)
         rows = sort_stably(rows, keys)
         assert rows.equals(expected)
+
+
+def test_disorder_between_two_checked_stretches_is_seen(monkeypatch):
+    monkeypatch.setattr("dagengine.runtime.operators.window.sorting._CHECKED_ROWS", 10_000)
+    rows = pl.DataFrame({"n": [*range(10_000), *range(10_001)]})
+    assert sort_stably(rows, [SortKey(SimpleNamespace(key="n"))]).equals(rows.sort("n"))

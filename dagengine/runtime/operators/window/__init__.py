@@ -1,11 +1,18 @@
 """The Window operator: sorts its rows, finds each row's frame, then computes every call over those row numbers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import polars as pl
 
 from dagengine.runtime.operators.window.aggregates import aggregate_frames
-from dagengine.runtime.operators.window.bounds import ROWS, WHOLE_PARTITION, with_frame, with_positions
+from dagengine.runtime.operators.window.bounds import (
+    ROWS,
+    WHOLE_PARTITION,
+    whole_partitions,
+    with_frame,
+    with_positions,
+)
 from dagengine.runtime.operators.window.sorting import sort_stably
 from planner.functions.lowering import lower
 from planner.plan.expressions import AggregateCall, Frame, SortKey, WindowCall
@@ -14,23 +21,31 @@ from planner.plan.operators import Window
 
 # Above this many rows, nobody reads a result in the order that Hive's reducer happens to give.
 _MAX_ROWS_SORTED_FOR_SHOW = 100_000
+_SLICE_ROWS = 1 << 17
 
 
-def apply_window(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
-    """Add the window's columns to rows that hold whole partitions, in any order."""
-    schema = {column.key: column.type.dtype for column in window.output}
-    compute = partial(_compute, window=window)
-    return frame.map_batches(compute, schema=schema, predicate_pushdown=False, projection_pushdown=False)
+def apply_window(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
+    """Add the window's columns to rows that hold whole partitions, in any order.
 
-
-def _compute(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
+    This must not run as a callback of Polars, which would block one of the threads that it needs.
+    """
     schema = {column.key: column.type.dtype for column in window.output}
     if rows.height == 0:
         return pl.DataFrame(schema=schema)
     if rows.height > _MAX_ROWS_SORTED_FOR_SHOW and not window.order_by and all(map(_is_total, window.calls.values())):
         return _add_totals(rows, window).select(schema.keys())
-    used = {column.key: _bounds_used(call) for column, call in window.calls.items()}
     rows = sort_stably(rows, [*map(SortKey, window.partition_by), *window.order_by])
+    if rows.height <= _SLICE_ROWS or not all(call.deterministic for call in window.calls.values()):
+        return _add_calls(rows, window)
+    # A slice's temporary columns stay in the processor's cache, and the next slice reuses their memory.
+    with ThreadPoolExecutor(pl.thread_pool_size(), "window") as pool:
+        slices = whole_partitions(rows, window.partition_by, _SLICE_ROWS)
+        return pl.concat(pool.map(partial(_add_calls, window=window), slices))
+
+
+def _add_calls(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
+    """`rows` are sorted."""
+    used = {column.key: _bounds_used(call) for column, call in window.calls.items()}
     rows = with_positions(rows, window, set().union(*used.values()))
     by_frame: dict[Frame, list[tuple[str, WindowCall]]] = {}
     for column, call in window.calls.items():
@@ -39,7 +54,7 @@ def _compute(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
         if any(used[key] & {"frame_start", "frame_end"} for key, _ in calls):
             rows = with_frame(rows, frame, window.order_by)
         rows = rows.with_columns(**{key: _evaluate(rows, call) for key, call in calls})
-    return rows.select(schema.keys())
+    return rows.select(column.key for column in window.output)
 
 
 def _bounds_used(call: WindowCall) -> set[str]:

@@ -1,6 +1,6 @@
 """Row numbers at which each row's partition, peers and frame start and end. Ends are exclusive."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import fields
 
 import polars as pl
@@ -12,6 +12,19 @@ from planner.plan.operators import Window
 
 ROWS = WindowRows(*(pl.col(field.name) for field in fields(WindowRows)))
 WHOLE_PARTITION = (None, None)
+
+
+def whole_partitions(rows: pl.DataFrame, keys: Sequence[Column], size: int) -> Iterator[pl.DataFrame]:
+    """Cut sorted rows between partitions, into slices of about `size` rows where the partitions allow."""
+    start = 0
+    for last in range(size - 1, rows.height, size):
+        near = rows.slice(last, size + 1)
+        opens = _differs_from_previous(near, keys, pl.repeat(False, near.height, eager=True))[1:]
+        if opens.any():
+            end = last + 1 + opens.arg_true()[0]
+            yield rows[start:end]
+            start = end
+    yield rows[start:]
 
 
 def with_positions(rows: pl.DataFrame, window: Window, used: Set[str]) -> pl.DataFrame:
@@ -31,8 +44,9 @@ def _differs_from_previous(rows: pl.DataFrame, keys: Sequence[Column], known: pl
 
 
 def _runs(name: str, opens: pl.Series) -> dict[str, pl.Series]:
-    starts, run = opens.arg_true().cast(pl.Int64), opens.cum_sum() - 1
-    return {f"{name}_start": starts.gather(run), f"{name}_end": starts.shift(-1, fill_value=len(opens)).gather(run)}
+    opens = opens.rechunk()
+    edges, run = opens.arg_true().cast(pl.Int64).extend_constant(len(opens), 1).rechunk(), opens.cum_sum()
+    return {f"{name}_start": edges.gather(run - 1), f"{name}_end": edges.gather(run)}
 
 
 def with_frame(rows: pl.DataFrame, frame: Frame, order_by: Sequence[SortKey]) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 from planner.plan.expressions import SortKey
 
 _FEW_ROWS = 20_000
-_SAMPLE_ROWS = 1000
+_CHECKED_ROWS = 1 << 17  # at a time
 _ROWS_PER_STRING = 8  # from which it pays to number a column's strings
 
 
@@ -17,7 +17,9 @@ def sort_stably(rows: pl.DataFrame, keys: Sequence[SortKey]) -> pl.DataFrame:
     if not keys:
         return rows
     if rows.height >= _FEW_ROWS and all(_is_plain(rows.schema[key.column.key]) for key in keys):
-        if _is_sorted(rows.head(_SAMPLE_ROWS), keys) and _is_sorted(rows, keys):
+        if all(
+            _is_sorted(rows.slice(start, _CHECKED_ROWS + 1), keys) for start in range(0, rows.height, _CHECKED_ROWS)
+        ):
             return rows
         if (order := _packed_order(rows, keys)) is not None:
             return rows.rechunk()[order]
@@ -59,13 +61,14 @@ def _packed_order(rows: pl.DataFrame, keys: Sequence[SortKey]) -> pl.Series | No
     dtype = pl.Int64 if size < 1 << 63 else pl.Int128
     packed = pl.lit(0, dtype)
     for key, values, (low, high), base in zip(keys, columns, bounds, bases, strict=True):
-        number = pl.lit(values).cast(dtype)
+        number = pl.col(values.name).cast(dtype)
         digit = pl.lit(high, dtype) - number if key.descending else number - pl.lit(low, dtype)
         if values.has_nulls():
             digit = digit.fill_null(pl.lit(base - 1, dtype)) if key.nulls_last else (digit + 1).fill_null(0)
         packed = packed * pl.lit(base, dtype) + digit
-    packed = packed * pl.lit(row_base, dtype) + pl.int_range(rows.height, dtype=pl.UInt32)
-    ordered = pl.select(packed).to_series().sort()
+    packed = packed * pl.lit(row_base, dtype) + pl.col("row")
+    numbered = pl.LazyFrame({values.name: values for values in columns}).with_row_index("row")
+    ordered = numbered.select(packed).collect().to_series().sort()
     return ordered.cast(pl.UInt32, wrap_numerical=True) & (row_base - 1)
 
 
