@@ -110,7 +110,8 @@ def as_arrow(frame: pl.DataFrame) -> BytesIO:
 
 def compacted(frame: pl.DataFrame) -> pl.DataFrame:
     """Copy the strings. A few rows picked from many keep the text of all of them in memory."""
-    names = [name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype in (pl.String, pl.Binary)]
+    frame = frame.with_columns(texts + "" for texts in frame if texts.dtype == pl.String)
+    names = [name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype == pl.Binary]
     return frame.with_columns(pl.read_ipc_stream(as_arrow(frame[names]).getvalue())) if names else frame
 
 

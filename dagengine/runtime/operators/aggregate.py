@@ -11,8 +11,9 @@ from planner.functions.lowering import lower_all
 from planner.plan.expressions import AggregateCall, Column, Expr
 from planner.plan.functions import AggregateFunction
 from planner.plan.operators import Aggregate
-from planner.plan.physical import Expand
+from planner.plan.physical import EdgeInput, Expand
 
+_LARGE_GROUP_ROWS = 16
 _SUM_OF_SOME = AggregateFunction("sum", lambda call, args: args[0].cast(call.type.dtype).sum())
 
 
@@ -37,11 +38,22 @@ def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges) -> pl.
         groups = groups.select(*packing.unpack(pl.col("_key"), node.keys), *(column.key for column in node.aggregates))
     else:
         groups = frame.group_by(key.key for key in node.keys).agg(results)
+    if any(call.distinct for call in aggregates.values()) and _holds_large_groups(frame, node):
+        # Streaming keeps every group's set of values to the end. This makes one at a time, in the processor's cache.
+        groups = groups.collect(engine="in-memory").lazy()
     if node.grand_total_id is None or (found := groups.collect()).height:
         return groups if node.grand_total_id is None else found.lazy()
     *keys, grouping_id = node.keys
     total = pl.lit(node.grand_total_id, grouping_id.type.dtype).alias(grouping_id.key)
     return frame.clear().select(*map(null_of, keys), total, *results)
+
+
+def _holds_large_groups(frame: pl.LazyFrame, node: Aggregate) -> bool:
+    if not isinstance(node.child, EdgeInput):  # any other input would be computed twice
+        return False
+    groups = pl.struct(key.key for key in node.keys).hash().approx_n_unique()
+    rows = frame.select(key.key for key in node.keys)
+    return bool(rows.select(groups < pl.len() // _LARGE_GROUP_ROWS).collect().item())
 
 
 def _simplified(call: AggregateCall, node: Aggregate, ranges: Ranges) -> AggregateCall:

@@ -1,18 +1,12 @@
 """Joins whose sides do not fit: partition both by key, and take a key that is too large by itself block by block."""
 
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from dagengine.runtime.operators.project import null_of
-from dagengine.runtime.overflow.parts import Batches, Rows, Workbench, numbered
-from formats.types import BIGINT
-from planner.plan.expressions import Column
+from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
 from planner.plan.operators import Join, JoinKind
-from planner.plan.physical import EdgeInput
 
 
 def holds_left_side(join: Join) -> bool:
@@ -42,6 +36,8 @@ def _probe(bench: Workbench, join: Join, left: Rows, block: pl.DataFrame) -> Bat
 
 def _by_blocks(bench: Workbench, join: Join, left: Rows, right: Rows) -> Batches:
     """Pass the left side by one block of the right side after another. No pair is tried twice, for `rand()`'s sake."""
+    from dagengine.runtime.overflow.checklist import Checklist
+
     if join.kind is JoinKind.INNER:
         for block in bench.chunks(right):
             yield from _probe(bench, join, left, block)
@@ -51,36 +47,13 @@ def _by_blocks(bench: Workbench, join: Join, left: Rows, right: Rows) -> Batches
         yield from left
     elif join.kind is JoinKind.SEMI:
         for block in bench.chunks(right):
-            lefts = _Checklist(left)
+            lefts = Checklist(left)
             yield from map(lefts.tick, _probe(bench, replace(join, left=lefts.input), lefts.rows, block))
             left = bench.keep(lefts.unticked(), left.columns)  # so that no row comes twice
     else:
-        lefts, rights = _Checklist(left), _Checklist(right)
+        lefts, rights = Checklist(left), Checklist(right)
         inner = replace(join, kind=JoinKind.INNER, left=lefts.input, right=rights.input)
         yield from map(lefts.tick, map(rights.tick, _by_blocks(bench, inner, lefts.rows, rights.rows)))
         yield from (batch.with_columns(map(null_of, right.columns)) for batch in lefts.unticked())
         if join.kind is JoinKind.FULL:
             yield from (batch.with_columns(map(null_of, left.columns)) for batch in rights.unticked())
-
-
-class _Checklist:
-    """Numbers the rows of one side, and keeps a bit for each that says whether it has had a match."""
-
-    def __init__(self, rows: Rows) -> None:
-        self._number = number = Column("row", BIGINT)
-        self._bits = np.zeros(sum(batch.height for batch in rows) // 8 + 1, np.uint8)
-        self.rows = replace(rows, columns=(*rows.columns, number), read=partial(numbered, rows, number))
-        self.input = EdgeInput(0, self.rows.columns)
-
-    def tick(self, matches: pl.DataFrame) -> pl.DataFrame:
-        np.bitwise_or.at(self._bits, *self._places(matches))
-        return matches
-
-    def unticked(self) -> Batches:
-        for batch in self.rows:
-            bytes_, masks = self._places(batch)
-            yield batch.filter(self._bits[bytes_] & masks == 0)
-
-    def _places(self, batch: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-        numbers = batch[self._number.key].to_numpy()
-        return numbers >> 3, (1 << (numbers & 7)).astype(np.uint8)
