@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from formats import filesystem
-from formats.arrow import plain_array, split_seconds, to_arrow
+from formats.arrow import plain_array, to_arrow
 from formats.errors import StorageError
 from formats.interface import Encoding, WriteOptions
 from formats.parquet.footer import FIXED_BYTES, INT96, footer_bytes
 from formats.parquet.thrift import START, Struct, read_struct
+from formats.values.time import NANOS_PER_SECOND, SECONDS_PER_DAY, to_date, to_nanos
 
 _CODECS = {"uncompressed": "none", "none": "none", "snappy": "snappy", "gzip": "gzip", "zstd": "zstd", "lz4": "lz4"}
 _JULIAN_1970 = 2_440_588
@@ -62,12 +63,14 @@ class _HeldTail:
 
 
 def _int96(values: pl.Series) -> Any:
-    seconds, nanos = split_seconds(values)
+    moment = pl.nth(0)
+    parts = values.to_frame().select(days=to_date(moment), nanos=to_nanos(moment).cast(pl.Int64, wrap_numerical=True))
+    days, nanos = (part.to_numpy() for part in parts.cast(pl.Int64).fill_null(0))
     packed = np.empty(len(values), _INT96)
-    packed["day"] = seconds // 86_400 + _JULIAN_1970
-    packed["nanos"] = seconds % 86_400 * 10**9 + nanos
+    packed["day"] = days + _JULIAN_1970
+    packed["nanos"] = nanos - days * (SECONDS_PER_DAY * NANOS_PER_SECOND)  # both may wrap around, and alike
     validity = plain_array(pl.Series(values.is_not_null().to_numpy())).buffers()[1]
-    return pa.Array.from_buffers(pa.binary(12), len(values), [validity, pa.py_buffer(packed.tobytes())])
+    return pa.Array.from_buffers(pa.binary(12), len(values), [validity, pa.py_buffer(packed.view(np.uint8))])
 
 
 def _is_time(element: Struct) -> bool:

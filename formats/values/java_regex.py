@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import TYPE_CHECKING, NoReturn
 
 import polars as pl
@@ -82,6 +83,19 @@ class JavaRegex:
         except regex.error as error:
             problem = str(error).partition(" at position")[0]  # of the translation, so no help
             raise RegexError(f"Invalid regular expression '{self.source}': {problem}.") from None
+
+    @cached_property
+    def around_group(self) -> tuple[str, int, int] | None:
+        """For plain text around its one group: a Polars pattern without a capture, and the length of each text."""
+        plain = r"(?:[0-9A-Za-z]|\\U[0-9a-f]{8}|\\[Az])*"
+        parts = re.fullmatch(rf"({plain})\((?!\?)(.*)\)({plain})", self.polars or "")
+        if self.groups != 1 or not parts:
+            return None
+        before, body, after = parts.groups()
+        if -1 in accumulate((char == "(") - (char == ")") for char in body):  # the group closes earlier
+            return None
+        lengths = [len(re.sub(r"\\U.{8}", ".", re.sub(r"\\[Az]", "", text))) for text in (before, after)]
+        return f"{before}(?:{body}){after}", lengths[0], lengths[1]
 
     def find_all(self, text: str) -> Iterator[regex.Match[str]]:
         """As repeated `Matcher.find`, which steps over one character after an empty match."""

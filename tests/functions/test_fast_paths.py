@@ -11,9 +11,10 @@ from formats.types import STRING
 from formats.values.java_dates import parsing
 from formats.values.java_dates.pattern import split_pattern
 from formats.values.java_dates.printing import format_millis
+from formats.values.java_regex import translate
 from planner.functions.hashing import kernels
 from planner.functions.hashing.codes import Hasher
-from planner.functions.text import json, urls
+from planner.functions.text import json, regexes, urls
 from planner.functions.text.json_paths import follow, parse_path
 from planner.functions.text.json_shapes import shape_of
 from planner.functions.text.words import soundex
@@ -76,13 +77,20 @@ def test_a_shape_reads_what_the_parser_does():
 
 
 def test_documents_of_several_shapes_keep_their_rows(monkeypatch):
-    monkeypatch.setattr("planner.functions.text.json_shapes._BYTES_AT_ONCE", 20_000)
+    monkeypatch.setattr("planner.functions.text.json_shapes._BLOCK_BYTES", 20_000)
     rng = random.Random(2)
     documents = [*alike(rng, 2500), *['{"a":{"b":7},"b":["x",2]}'] * 2500, *alike(rng, 2500), None, "", "{"]
     rng.shuffle(documents)
     found = pl.select(json._at_paths(pl.lit(pl.Series(documents)), [(path,) for path in PATHS])).to_series()
     for path, values in zip(PATHS, found.struct.unnest(), strict=True):
         assert values.to_list() == [follow(document or "", parse_path(path)) for document in documents]
+
+
+@pytest.mark.parametrize("usual", [0, 1])
+def test_a_batch_may_have_hardly_any_usual_url(usual):
+    texts = pl.Series(["ftp://a/b?k=1"] * 1000 + ["http://a/b?k=1"] * usual)
+    found = pl.select(urls._parts(pl.lit(texts), [("HOST",), ("PATH",), ("QUERY", "k"), ("REF",)])).to_series()
+    assert found.struct.unnest().rows() == [("a", "/b", "1", None)] * len(texts)
 
 
 def test_usual_urls_are_cut_as_the_general_way_does():
@@ -129,6 +137,19 @@ def test_moments_close_together_are_each_formatted(pattern, spelling):
     assert pl.select(format_millis(pl.lit(millis), pattern)).to_series().to_list() == [*expected, None]
 
 
+def test_a_group_between_plain_texts_is_cut_as_a_capture_takes_it():
+    rng, cut = random.Random(5), 0
+    texts = [None, *("".join(rng.choices("abé() \n", k=rng.randint(0, 7))) for _ in range(150))]
+    around = ["", "", "a", "é", "b ", r"\(", r"\)", "^", "$", "a?", "[)]", "(?:b)", "|", "(?i)", r"\b"]
+    bodies = ["", "a", "[ab]+", ".*", ".*?", "a|ab", "(?:é|b)*", r"[(]\w", "a?", "b$", ".*a|.*b"]
+    for _ in range(300):
+        pattern = f"{rng.choice(around)}({rng.choice(bodies)}){rng.choice([*around, '?'])}"
+        cut += translate(pattern).around_group is not None
+        found = pl.select(regexes.regexp_extract(pl.lit(pl.Series(texts)), pattern, 1)).to_series()
+        assert found.to_list() == [None if text is None else regexes._extract(text, pattern, 1) for text in texts]
+    assert cut > 80
+
+
 def test_soundex_of_many_words():
     def plain(word):
         letters = "".join(filter(str.isalpha, word)).upper()
@@ -158,3 +179,12 @@ def test_paths_into_one_document_share_its_reading(hive, monkeypatch):
     """
     assert hive(query) == ["1\t3"]
     assert readings == [2]
+
+
+def test_several_distinct_aggregates_of_large_groups(hive):
+    query = """
+        SELECT nullif(n % 3, 2) AS k, count(DISTINCT n % 30), count(DISTINCT nullif(string(n % 4), '0')),
+            sum(DISTINCT n % 6), count(DISTINCT n % 2, n % 5), count(*)
+        FROM (SELECT posexplode(split(space(299), ' ')) AS (n, blank)) t GROUP BY nullif(n % 3, 2) ORDER BY k
+    """
+    assert hive(query) == ["NULL\t10\t3\t7\t10\t100", "0\t10\t3\t3\t10\t100", "1\t10\t3\t5\t10\t100"]

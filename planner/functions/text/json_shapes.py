@@ -20,7 +20,7 @@ _FRACTION = r"(?:[1-9][0-9]{0,6}\.(?:0|[0-9]{0,7}[1-9])|0\.(?:0|0{0,2}[1-9](?:[0
 PLAIN_BARE = rf"0|-?[1-9][0-9]*|-?{_FRACTION}|true|false"
 
 _LONGEST_SAMPLE = 4000
-_BYTES_AT_ONCE = 64 << 20  # joined into one string, which Polars limits to 4 GiB
+_BLOCK_BYTES = 64 << 20  # joined into one string, which Polars limits to 4 GiB
 _PUNCTUATION = " \t:,[]{}"
 _BARE_WORD = r"[-+.0-9A-Za-z]+"
 PLAIN_STRING = r'"[^"\\\x00-\x1f]*"'
@@ -60,16 +60,15 @@ class Shape:
         if not filled:
             return found
         last = max(part.quotes for parts in filled.values() for part in parts if isinstance(part, _Slot))
-        texts = [_joined(parts).alias(f"result {place}") for place, parts in enumerate(filled.values())]
-        rows = len(documents) * _BYTES_AT_ONCE // int(documents.str.len_bytes().cast(pl.Int64).sum()) + 1
-        slices = (documents.slice(start, rows) for start in range(0, len(documents), rows))
-        results = pl.concat(_split_at_quotes(each, last + 1).select(texts).collect() for each in slices)
-        return found | dict(zip(filled, results, strict=True))
+        texts = (_joined(parts).alias(f"result {place}") for place, parts in enumerate(filled.values()))
+        return found | dict(zip(filled, _split_at_quotes(documents, last + 1).select(texts).collect(), strict=True))
 
 
 def _split_at_quotes(documents: pl.Series, count: int) -> pl.LazyFrame:
+    rows = len(documents) * _BLOCK_BYTES // int(documents.str.len_bytes().cast(pl.Int64).sum()) + 1
+    blocks = (documents.slice(start, rows) for start in range(0, len(documents), rows))
     return pl.scan_csv(
-        documents.str.join("\n").cast(pl.Binary).item(),
+        [block.str.join("\n").cast(pl.Binary).item() for block in blocks],
         has_header=False,
         separator='"',
         quote_char=None,

@@ -92,6 +92,12 @@ def regexp_extract(text: pl.Expr, pattern: str | pl.Expr, group: int | pl.Expr) 
     regex = _for_polars(pattern)
     if not (regex and regex.polars and isinstance(group, int) and 0 <= group <= regex.groups):
         return _in_python(_extract, [text, pattern, group], pl.String())
+    if group == 1 and regex.around_group:  # a capture would cost a third more
+        whole, before, after = regex.around_group
+        found = text.str.extract(whole, 0).str.slice(before)
+        found = found.str.head(-after) if after else found
+        found = pl.when(text.is_not_null()).then(found.fill_null(""))
+        return _checked(found, regex, _extract, [text, pattern, group], pl.String())
     found = text.str.extract(regex.polars, group)
     # A group that takes no part in a match is NULL. Only the rows without a value need that second search.
     unmatched = ~pl.when(found.is_null()).then(text).str.contains(regex.polars)

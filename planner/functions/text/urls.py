@@ -84,8 +84,7 @@ class _UsualUrls:
     def _value(self, key: bytes) -> pl.Series:
         first = self._query.bin.starts_with(key + b"=")
         later = self._query.bin.find(b"&" + key + b"=") + 1
-        start = pl.select(pl.when(first).then(0).otherwise(later)).to_series() + (len(key) + 1)
-        return _before(self._query.bin.slice(pl.lit(start)), b"&")
+        return _before(_from(self._query, pl.when(first).then(0).otherwise(later) + (len(key) + 1)), b"&")
 
     def part(self, part: str, key: str | None = None) -> pl.Series:
         match part, key:
@@ -96,9 +95,9 @@ class _UsualUrls:
             case "HOST", None:
                 return _before(self._authority, b":")
             case "PATH", None:
-                return self._past_protocol.bin.slice(pl.lit(self._authority.bin.size()))
+                return _from(self._past_protocol, pl.lit(self._authority).bin.size())
             case "FILE", None:
-                return _after(self._unmarked, b"://").bin.slice(pl.lit(self._authority.bin.size()))
+                return _from(_after(self._unmarked, b"://"), pl.lit(self._authority).bin.size())
             case "REF", None:
                 return _after(self._urls, b"#")
             case "QUERY", None:
@@ -111,12 +110,18 @@ class _UsualUrls:
 def _before(texts: pl.Series, mark: bytes) -> pl.Series:
     """What comes before the first mark, or all where there is none."""
     places = texts.bin.find(mark)
-    return texts if places.null_count() == len(places) else texts.bin.head(pl.lit(places.fill_null(_LONGEST)))
+    if places.null_count() == len(places):
+        return texts
+    return pl.select(pl.lit(texts).bin.head(pl.lit(places).fill_null(_LONGEST))).to_series()
 
 
 def _after(texts: pl.Series, mark: bytes) -> pl.Series:
     """What comes after the first mark, or NULL where there is none."""
-    return texts.bin.slice(pl.lit(texts.bin.find(mark) + len(mark)))
+    return _from(texts, pl.lit(texts).bin.find(mark) + len(mark))
+
+
+def _from(texts: pl.Series, start: pl.Expr) -> pl.Series:
+    return pl.select(pl.lit(texts).bin.slice(start)).to_series()
 
 
 def _parts(url: pl.Expr, calls: Sequence[tuple[str, ...]]) -> pl.Expr:
