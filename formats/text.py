@@ -47,8 +47,11 @@ def scan(request: Request) -> pl.LazyFrame:
     if not late:
         return stream(request, _pieces)
     texts = tuple(Field(column.name, STRING) if column.name in late else column for column in request.wanted)
-    frame = stream(replace(request, wanted=texts), _pieces)
-    return parse_lazily(frame, list(late.values()), delimiters_of(request.encoding), _size(request) >= _BULK_BYTES)
+    frame, delimiters = stream(replace(request, wanted=texts), _pieces), delimiters_of(request.encoding)
+    stages = [[late.pop(each.column)] for each in request.conditions if each.column in late]
+    for columns in filter(None, [*stages, list(late.values())]):
+        frame = parse_lazily(frame, columns, delimiters, _size(request) >= _BULK_BYTES)
+    return frame
 
 
 def summarize(request: Request) -> Statistics:
@@ -125,14 +128,13 @@ def _is_delimited(encoding: Encoding) -> bool:
 
 
 def _parsed_late(request: Request) -> dict[str, Field]:
-    """Parsing costs as much as splitting, so under a filter the columns that it does not test wait until after it."""
+    """Parsing costs as much as splitting, so all columns but the first condition's wait for the filters before them."""
     if not request.conditions or _size(request) < _PIECE_BYTES or not _is_delimited(request.encoding):
         return {}
     if delimiters_of(request.encoding).escape is not None:
         return {}
-    tested = {condition.column for condition in request.conditions}
     parsed = (each for each in request.wanted if not (is_text(each.type) or is_complex(each.type)))
-    return {each.name: each for each in parsed if each.name not in tested}
+    return {each.name: each for each in parsed if each.name != request.conditions[0].column}
 
 
 def _size(request: Request) -> int:

@@ -64,4 +64,5 @@ def test_shortcuts_agree_with_the_exact_parsers(tmp_path, monkeypatch, seed):
     names = sorted(rng.sample(expected.columns, 3))
     assert_frame_equal(read_in_tasks(table, 1500), expected, check_exact=True)
     assert_frame_equal(scan(table, names).collect(), expected[names], check_exact=True)
-    assert_frame_equal(scan(table, conditions=[Condition("c0", ">", 0)]).collect(), expected, check_exact=True)
+    hints = [Condition("c0", ">", 0), Condition("c3", ">", 0)]  # under which the other columns are parsed later
+    assert_frame_equal(scan(table, conditions=hints).collect(), expected, check_exact=True)
