@@ -22,6 +22,7 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 _WORKING_COPIES = 3  # an operator's input, its hash table or sort order, and its output
 _LEAST_FOR_POLARS = 64 << 20
 _ON_TOP = 500 << 20  # of the limit, for Python, the libraries and the allocator
+_READ_AHEAD_PER_THREAD = 32 << 20  # more only costs page faults
 _WAIT_SECONDS = 0.05
 
 
@@ -73,7 +74,8 @@ def limit_polars(budget: Budget) -> None:
     """Have Polars' groupings spill, and its scans read less far ahead. It counts cache and edges too."""
     os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = str(max(budget.limit * 5 // 8, _LEAST_FOR_POLARS) >> 20)
     os.environ["POLARS_OOC_SPILL_DIR"] = folder = os.path.join(budget.directory, f"polars-{os.uname().nodename}")
-    os.environ["POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET"] = str(max(budget.limit // 32 >> 10, 1024))
+    ahead = min(budget.limit // 32, _READ_AHEAD_PER_THREAD * pl.thread_pool_size())
+    os.environ["POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET"] = str(max(ahead >> 10, 1024))
     pl.Config.reload_env_vars()
     with suppress(OSError):  # Polars makes a private folder for each process, and leaves it if that is killed
         for pid in filter(str.isdigit, os.listdir(folder)):
