@@ -125,6 +125,11 @@ def serde_columns(storage: Storage, properties: Mapping[str, str], declared: Seq
     return tuple(declared)
 
 
+def is_columnar(storage: Storage) -> bool:
+    """Whether a scan passes over the columns that it does not want at no cost."""
+    return _INPUT_FORMATS.get(storage.input_format) in ("orc", "parquet", "hadoop.rcfile")
+
+
 def reader_for(storage: Storage) -> Format:
     return _load(_lookup(_INPUT_FORMATS, storage.input_format, "input format"), storage.input_format, storage)
 

@@ -5,12 +5,14 @@ from planner.dag.cut import cut_into_vertices
 from planner.dag.graph import Dag
 from planner.dag.jobs import cut_into_jobs
 from planner.dag.runtime_filters import add_runtime_filters
+from planner.dag.shared_scans import share_scans
 from planner.plan.operators import Join, Statement, walk
-from planner.rules import RUNTIME_FILTERS, disabled_rules, optimize
+from planner.rules import RUNTIME_FILTERS, SHARED_SCANS, disabled_rules, optimize
 from planner.rules.context import FindResident, RuleContext
 from planner.rules.estimates import Estimator
 from planner.settings import Settings
 from planner.settings.execution import ENGINE
+from planner.settings.optimizer import MAP_JOIN_BYTES
 
 
 def compile_plan(
@@ -21,4 +23,6 @@ def compile_plan(
     dag = cut_into_vertices(optimize(statement, RuleContext(settings, catalog, estimator, resident)), estimator)
     if settings[ENGINE] == "mr":
         return cut_into_jobs(dag)
-    return dag if RUNTIME_FILTERS in disabled_rules(settings) else add_runtime_filters(dag, estimator)
+    disabled = disabled_rules(settings)
+    dag = dag if RUNTIME_FILTERS in disabled else add_runtime_filters(dag, estimator)
+    return dag if SHARED_SCANS in disabled else share_scans(dag, estimator, settings[MAP_JOIN_BYTES])

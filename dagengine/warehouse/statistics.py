@@ -70,7 +70,7 @@ def _merged_column(parts: Sequence[ColumnStatistics], rows: float) -> ColumnStat
             distinct = min(distinct, high - low + 1)
     ends = [end for part in parts for end in part.seen or ()]
     seen = (min(ends), max(ends)) if len(ends) == 2 * len(parts) else None
-    clustered = len(set(lows)) > 1 and len(set(highs)) > 1 or any(part.clustered for part in parts)
+    clustered = (len(set(lows)) > 1 and len(set(highs)) > 1) or any(part.clustered for part in parts)
     return ColumnStatistics(low, high, sum(nulls) if len(nulls) == len(parts) else None, distinct, seen, clustered)
 
 

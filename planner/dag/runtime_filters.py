@@ -1,10 +1,10 @@
 """Let the keys of a join's smaller side filter the scans under its larger side, across vertices where need be."""
 
 from dataclasses import replace
-from graphlib import TopologicalSorter
 
 from formats.statistics import ColumnStatistics
 from formats.types import DATE, INTEGERS, is_text
+from planner.dag.draft import Draft
 from planner.dag.graph import Dag, Edge
 from planner.plan.expressions import Column
 from planner.plan.operators import (
@@ -18,6 +18,7 @@ from planner.plan.operators import (
     Union,
     Window,
     children_first,
+    map_children,
 )
 from planner.plan.physical import EdgeInput, KeyOrder, Movement, RuntimeFilter
 from planner.rules.estimates import Estimator
@@ -44,15 +45,13 @@ class _Placer:
     def __init__(self, dag: Dag, estimator: Estimator) -> None:
         self._dag = dag
         self._estimator = estimator
-        self._vertices = {vertex.name: vertex for vertex in dag.vertices}
-        self._edges = list(dag.edges)
-        self._sources = {vertex.name: {edge.source for edge in dag.inputs[vertex.name]} for vertex in dag.vertices}
+        self._draft = Draft(dag)
         self._filters: dict[Scan, list[tuple[Column, int, Column, ColumnStatistics]]] = {}
 
     def filter_sides(self, vertex: str, join: Join) -> None:
         left, right = self._edge_of(join.left), self._edge_of(join.right)
         keys = [key for key in join.keys if not key.null_safe and _is_filterable(key.left)]
-        if left and right and self._rows(left) < self._rows(right):
+        if left and right and self._draft.rows(left) < self._draft.rows(right):
             for key in keys:
                 self._push(vertex, join.right, key.right, *self._sent(join.left, key.left))
         elif right and join.kind in (JoinKind.INNER, JoinKind.SEMI):
@@ -62,20 +61,17 @@ class _Placer:
     def result(self) -> Dag:
         if not self._filters:
             return self._dag
-        order = TopologicalSorter(self._sources).static_order()
-        vertices = (replace(self._vertices[name], root=self._filtered(self._vertices[name].root)) for name in order)
-        return Dag(self._dag.engine, tuple(vertices), tuple(self._edges))
+        for name, vertex in list(self._draft.vertices.items()):
+            self._draft.set_root(name, self._filtered(vertex.root))
+        return self._draft.finished()
 
     def _edge_of(self, node: Operator) -> Edge | None:
-        return self._edges[node.edge] if isinstance(node, EdgeInput) else None
-
-    def _rows(self, edge: Edge) -> float:
-        return self._vertices[edge.source].estimated_rows
+        return self._draft.edges[node.edge] if isinstance(node, EdgeInput) else None
 
     def _sent(self, arrival: Operator, column: Column) -> tuple[Edge, Column]:
         """Return the edge that brings the column, and the column as the edge's source knows it."""
         assert isinstance(arrival, EdgeInput)
-        edge = self._edges[arrival.edge]
+        edge = self._draft.edges[arrival.edge]
         return edge, edge.columns[arrival.columns.index(column)]
 
     def _push(self, vertex: str, node: Operator, column: Column, keys: Edge, source: Column) -> None:
@@ -87,7 +83,7 @@ class _Placer:
             case EdgeInput():
                 edge, column = self._sent(node, column)
                 if len(self._dag.outputs[edge.source]) == 1:  # another reader needs all the rows
-                    self._push(edge.source, self._vertices[edge.source].root, column, keys, source)
+                    self._push(edge.source, self._draft.vertices[edge.source].root, column, keys, source)
             case Project() if isinstance(origin := node.items[column], Column):
                 below = [(node.child, origin)]
             case Filter() if node.predicate.deterministic:
@@ -108,28 +104,18 @@ class _Placer:
     def _attach(self, vertex: str, scan: Scan, column: Column, keys: Edge, source: Column) -> None:
         estimate = self._estimator(scan)
         prunes_partitions = any(field.name == column.name for field in scan.table.partition_columns)
-        too_small = estimate.rows < max(_FEWEST_ROWS, self._rows(keys))
-        if (too_small and not prunes_partitions) or self._depends_on(keys.source, vertex):
+        too_small = estimate.rows < max(_FEWEST_ROWS, self._draft.rows(keys))
+        if (too_small and not prunes_partitions) or vertex in self._draft.upstream(keys.source):
             return
         if keys.target != vertex or keys.movement is not Movement.BROADCAST:
-            keys = Edge(len(self._edges), keys.source, vertex, Movement.BROADCAST, (source,))
-            self._edges.append(keys)
-            self._sources[vertex].add(keys.source)
+            keys = self._draft.connect(keys.source, vertex, Movement.BROADCAST, (source,))
         known = self._estimator.statistics(scan).columns.get(column.name, ColumnStatistics())
         values = replace(known, distinct=estimate.spread(column).domain)
         self._filters.setdefault(scan, []).append((column, keys.number, source, values))
 
-    def _depends_on(self, vertex: str, other: str) -> bool:
-        pending, seen = [vertex], set()
-        while pending and other not in seen:
-            if (name := pending.pop()) not in seen:
-                seen.add(name)
-                pending.extend(self._sources[name])
-        return other in seen
-
     def _filtered(self, node: Operator) -> Operator:
         if not isinstance(node, Scan):
-            return node.with_children(*map(self._filtered, node.children))
+            return map_children(node, self._filtered)
         result: Operator = node
         for arguments in self._filters.get(node, ()):
             result = RuntimeFilter(result, *arguments)

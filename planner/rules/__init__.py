@@ -54,9 +54,9 @@ RULES: tuple[Rule, ...] = (
 )
 # A plan cannot run without these, or gives its rows in another order.
 REQUIRED: tuple[Rule, ...] = (find_join_keys, expand_grouping_sets, keep_hive_order, add_exchanges)
-# Works on the DAG, and on tez only.
-RUNTIME_FILTERS = "add_runtime_filters"
-OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIRED), RUNTIME_FILTERS)
+# These work on the DAG, and on tez only.
+RUNTIME_FILTERS, SHARED_SCANS = "add_runtime_filters", "share_scans"
+OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIRED), RUNTIME_FILTERS, SHARED_SCANS)
 
 
 def optimize(plan: Operator, context: RuleContext) -> Operator:

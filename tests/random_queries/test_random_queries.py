@@ -33,6 +33,8 @@ MODES = {
 # Tables this small would never be worth these optimisations, so every other query has the thresholds lowered.
 THRESHOLDS = {
     "planner.dag.runtime_filters._FEWEST_ROWS": 0,
+    "planner.dag.shared_scans._FEWEST_ROWS": 0,
+    "planner.dag.shared_scans._KEEPING_COST": -100,
     "planner.rules.aggregate_below_join._SHRINKS_BY": 0,
     "planner.rules.distinct_before_semi_join._SHRINKS_BY": 0,
     "planner.rules.exchanges._ALWAYS_BROADCAST_ROWS": 0,

@@ -1,6 +1,6 @@
 """The keys of a join's one side, as a filter on a scan under the other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,8 +11,7 @@ from formats.read import Condition
 from formats.statistics import ColumnStatistics
 from planner.plan.expressions import Column
 from planner.plan.immutable import cached_property
-from planner.plan.operators import JoinKey, Scan
-from planner.rules.prune_partitions import partition_columns
+from planner.plan.operators import JoinKey
 
 # A key filter costs about as much as a join's probe, so it must drop most rows to pay.
 _MOST_KEPT = 0.6
@@ -59,7 +58,7 @@ class KeyFilter:
         return (self.edge, self.column, self.keys.name) == (edge, key.left, key.right.key)
 
 
-def worthwhile(scan: Scan, filters: Sequence[KeyFilter]) -> list[KeyFilter]:
+def worthwhile(filters: Sequence[KeyFilter], partitioning: Container[Column] = ()) -> list[KeyFilter]:
     """Return the filters that will drop enough rows, the sharpest first."""
-    kept = [each for each in filters if each.share <= _MOST_KEPT or each.column in partition_columns(scan)]
+    kept = [each for each in filters if each.share <= _MOST_KEPT or each.column in partitioning]
     return sorted(kept, key=lambda each: each.share)

@@ -41,6 +41,7 @@ from planner.plan.operators import (
     Write,
 )
 from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter, Streamed
+from planner.rules.prune_partitions import partition_columns
 
 _SMALL_BYTES = 1 << 20
 _FILE_BYTES_PER_ROW = 50
@@ -169,7 +170,12 @@ class Pipeline:
         while isinstance(node, RuntimeFilter):
             filters.append(self._key_filter(node))
             node = node.child
-        assert isinstance(node, Scan)
+        if not isinstance(node, Scan):  # rows that another vertex has scanned
+            frame = self._lower(node)
+            self._key_filters += (filters := worthwhile(filters))
+            for each in filters:
+                frame = frame.filter(each.test(pl.col(each.column.key)))
+            return frame if predicate is None else apply_filter(frame, predicate)
         counters = self._attempt.counters
         if self._task.batch_size:
             # Readers choose their own batches, so the rows are decoded first and then cut to size.
@@ -177,7 +183,7 @@ class Pipeline:
             counters.input_rows += 0 if node.resident else decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
-        filters = worthwhile(node, filters)
+        filters = worthwhile(filters, partition_columns(node))
         self._key_filters += filters
         pushed = predicate if predicate is not None and predicate.deterministic else None
         frame = read_scan(
