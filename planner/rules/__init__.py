@@ -4,6 +4,7 @@ from planner.errors import SemanticError, did_you_mean
 from planner.plan.operators import Operator, walk
 from planner.rules.aggregate_below_join import aggregate_below_joins
 from planner.rules.anti_joins import find_anti_joins
+from planner.rules.compute_before_joins import compute_before_joins
 from planner.rules.context import Rule, RuleContext
 from planner.rules.distinct_aggregates import split_distinct_aggregates
 from planner.rules.distinct_before_semi_join import distinct_before_semi_joins
@@ -45,6 +46,7 @@ RULES: tuple[Rule, ...] = (
     split_distinct_aggregates,
     distinct_before_semi_joins,
     aggregate_below_joins,
+    compute_before_joins,
     limit_ranked_partitions,
     push_limits,
     keep_hive_order,

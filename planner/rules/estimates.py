@@ -122,6 +122,9 @@ class Estimator:
                 return _filtered(child, node.predicate)
             case Project() | Shared():
                 return Estimate(child.rows, {column: child.spread(expr) for column, expr in node.items.items()})
+            case Aggregate(child=Expand() as expand):
+                rows = sum(map(self(expand.child).distinct, expand.grouping_sets))
+                return Estimate(rows, {key: child.spread(key) for key in node.keys})
             case Aggregate():
                 rows = sum(child.distinct(keys) for keys in node.grouping_sets or [frozenset(node.keys)])
                 return Estimate(rows, {key: child.spread(key) for key in node.keys})

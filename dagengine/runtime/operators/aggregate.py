@@ -11,7 +11,7 @@ from planner.functions.lowering import lower_all
 from planner.plan.expressions import AggregateCall, Column, Expr
 from planner.plan.functions import AggregateFunction
 from planner.plan.operators import Aggregate
-from planner.plan.physical import EdgeInput, Expand
+from planner.plan.physical import EdgeInput
 
 _LARGE_GROUP_ROWS = 16
 _SUM_OF_SOME = AggregateFunction("sum", lambda call, args: args[0].cast(call.type.dtype).sum())
@@ -62,13 +62,3 @@ def _simplified(call: AggregateCall, node: Aggregate, ranges: Ranges) -> Aggrega
     if not candidate or call.distinct or len(call.args) != 1 or not ranges.never_null(node.child, call.args[0]):
         return call
     return replace(call, args=()) if call.function is COUNT else replace(call, function=_SUM_OF_SOME)
-
-
-def apply_expand(frame: pl.LazyFrame, node: Expand) -> pl.LazyFrame:
-    rows = frame.collect().lazy()  # read once, however many sets there are
-    copies = []
-    for grouping in node.grouping_sets:
-        number = sum(1 << place for place, key in enumerate(reversed(node.keys)) if key not in grouping)
-        grouping_id = pl.lit(number, node.grouping_id.type.dtype).alias(node.grouping_id.key)
-        copies.append(rows.with_columns(grouping_id, *(null_of(key) for key in node.keys if key not in grouping)))
-    return pl.concat(copies)

@@ -15,11 +15,13 @@ from planner.plan.expressions import Column, Expr, substitute
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project
 from planner.plan.physical import EdgeInput, InMemory
 
+_SAMPLED_ROWS = 1000
+
 
 @dataclass(frozen=True)
 class Numbered:
     number: Column
-    combinations: pl.DataFrame  # of the keys that `number` stands for, in its order
+    combinations: pl.DataFrame  # the keys in each of the table's rows; `number` is the first row with the same
 
     def restored(self) -> list[pl.Expr]:
         return [pl.lit(key).gather(pl.col(self.number.key)).alias(key.name) for key in self.combinations]
@@ -40,16 +42,24 @@ def number_dimensions(
             len(keys) == 1 and isinstance(only, Column) and is_whole(only)
         ):
             continue
-        values = apply_project(frame.lazy(), keys).collect()
+        values = apply_project(frame.lazy(), keys).collect(engine="in-memory").rechunk()
         number = Column("combination", INT)
-        groups = values.with_row_index().group_by(values.columns).agg("index")
-        rows = groups.select(pl.col("index"), pl.int_range(pl.len(), dtype=pl.Int32).alias(number.key)).explode("index")
-        numbers = pl.zeros(frame.height, pl.Int32, eager=True).scatter(rows["index"], rows[number.key])
+        numbers = _first_alike(values)
         extended = InMemory((*table.columns, number), frame.with_columns(numbers.alias(number.key)), table.edge)
         kept = tuple(key for key in node.keys if key not in keys)
         node = replace(node, child=_carry(node.child, table, extended, number), keys=(*kept, number))
-        found.append(Numbered(number, groups.drop("index").rechunk()))
+        found.append(Numbered(number, values))
     return node, found
+
+
+def _first_alike(values: pl.DataFrame) -> pl.Series:
+    numbers = pl.int_range(values.height, dtype=pl.Int32, eager=True)
+    if values.height > _SAMPLED_ROWS:  # a key that no two rows share determines the others
+        unique = next((key for key in values if key.head(_SAMPLED_ROWS).n_unique() == _SAMPLED_ROWS), None)
+        if unique is not None and unique.n_unique() == values.height:
+            return numbers
+    firsts = values.hstack([numbers.alias("_row")]).lazy().select(pl.col("_row").first().over(values.columns))
+    return firsts.collect(engine="in-memory").to_series()
 
 
 def _origin(node: Operator, expr: Expr) -> tuple[EdgeInput, Expr] | None:

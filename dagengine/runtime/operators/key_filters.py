@@ -37,6 +37,7 @@ class KeyFilter:
         if keys and low is not None and high is not None:
             overlap = max(min(keys.high, high) - max(keys.low, low) + 1, 0)
             count = min(count * overlap / keys.span, overlap)
+            return min(count / max(self.values.distinct or 1, 1), float(overlap / (high - low + 1)))
         return count / max(self.values.distinct or 1, 1)
 
     @property

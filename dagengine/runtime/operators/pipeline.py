@@ -1,15 +1,17 @@
 """A task's operator tree as one lazy Polars frame. It is built once the inputs exist, so it knows their sizes."""
 
 from functools import partial
+from math import prod
 from threading import Event
 
 import polars as pl
 
 from dagengine.errors import CancelledError
 from dagengine.runtime.edges import receive, sort_rows
-from dagengine.runtime.operators.aggregate import apply_aggregate, apply_expand
+from dagengine.runtime.operators.aggregate import apply_aggregate
 from dagengine.runtime.operators.dimensions import number_dimensions
 from dagengine.runtime.operators.generate import apply_generate
+from dagengine.runtime.operators.grouping_sets import apply_expand, can_roll_up, roll_up
 from dagengine.runtime.operators.join import apply_join
 from dagengine.runtime.operators.key_filters import KeyFilter, worthwhile
 from dagengine.runtime.operators.lookup import Probe
@@ -39,6 +41,7 @@ from planner.plan.operators import (
     Values,
     Window,
     Write,
+    walk,
 )
 from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter, Streamed
 from planner.rules.prune_partitions import partition_columns
@@ -47,6 +50,9 @@ _SMALL_BYTES = 1 << 20
 _FILE_BYTES_PER_ROW = 50
 _FACTS_PER_DIMENSION_ROW = 12  # from which numbering pays for one key; it pays sooner for several
 _INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
+_WORTH_ROLLING_UP = 20_000
+_FEW_SURVIVORS = 400_000
+_SHARP = 0.1
 _BATCHES_PER_CHECK = 10_000
 _MOST_CHECKS = 500
 # Filters are pushed and joins are ordered already. Only a file's reader still gains from being handed a filter.
@@ -191,7 +197,19 @@ class Pipeline:
         )
         if node.resident and (self._task.count_batches or node.resident_rows >= _INSTANT_ROWS):
             frame = self._watched(frame, force=True)
+        if self._leaves_few(node, filters):  # every later step would otherwise pay for each of many tiny batches
+            frame = frame.select(c.key for c in node.columns).collect(optimizations=self.optimizations).rechunk().lazy()
         return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
+
+    def _leaves_few(self, scan: Scan, filters: list[KeyFilter]) -> bool:
+        share, rows = prod(each.share for each in filters), self._streamed_rows(scan)
+        if (
+            share > _SHARP
+            or not share * rows < _FEW_SURVIVORS < rows
+            or self._task.share.bytes > self._task.budget.room
+        ):
+            return False
+        return not any(isinstance(node, Limit) for node in walk(self._task.root))
 
     def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
         """Check for cancellation between stretches of batches, since a check of each would be most of its cost."""
@@ -247,6 +265,13 @@ class Pipeline:
         if node.phase is Phase.FINAL and isinstance(node.child, EdgeInput) and self._is_grouped(node.child.edge):
             partials = {column: next(iter(call.columns)) for column, call in node.aggregates.items()}
             return apply_project(self._lower(node.child), {**{key: key for key in node.keys}, **partials})
+        if (
+            isinstance(expand := node.child, Expand)
+            and self._streamed_rows(expand) >= _WORTH_ROLLING_UP
+            and can_roll_up(node, expand)
+            and (finest := self._lower(expand.child).collect(optimizations=self.optimizations)).height
+        ):
+            return roll_up(finest, node, expand, _grouped)
         grouping, numbered = number_dimensions(node, self._input, self._streamed_rows(node) // _FACTS_PER_DIMENSION_ROW)
         frame = apply_aggregate(self._lower(grouping.child), grouping, self._ranges)
         if not numbered:
@@ -277,6 +302,10 @@ class Pipeline:
             return frame
         frame, keys = lower_all(frame, node.keys)
         return frame.sort(keys, maintain_order=True)
+
+
+def _grouped(rows: pl.DataFrame, node: Aggregate) -> pl.DataFrame:
+    return apply_aggregate(rows.lazy(), node, Ranges(lambda _: rows)).collect()
 
 
 def _check(rows: pl.DataFrame, stop: Event) -> pl.LazyFrame:
