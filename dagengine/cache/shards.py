@@ -12,6 +12,7 @@ from dagengine.cache.index import INDEXES
 from dagengine.cache.load import UNREADABLE, read_columns
 from dagengine.cache.narrow import Facts, fill, survey
 from dagengine.errors import ExecutionError
+from dagengine.runtime.operators.ranges import Range
 from formats.table import Table
 from formats.types import HiveType
 from planner.plan.resident import ResidentColumn, Shard
@@ -65,7 +66,7 @@ class ShardCache:
             if isinstance(part := entries[name].held, pl.Series):
                 part = replace(_narrowed(table, whole, part), dictionary=None)  # the driver's tasks bring it
                 entries[name] = replace(entries[name], held=part)
-            columns[name] = replace(whole, values=part.values, rows=part.rows, zones=part.zones)
+            columns[name] = replace(part, dictionary=whole.dictionary)
         self._keep(shard, entries, budget)
         return columns
 
@@ -94,9 +95,14 @@ def _narrowed(table: Table, whole: ResidentColumn, values: pl.Series) -> Residen
         part = fill(whole, values)
     except pl.exceptions.InvalidOperationError:
         raise changed from None
-    known = whole.statistics
-    if known.low is not None and not part.values.to_physical().is_between(known.low, known.high).all():
+    known, nulls = whole.statistics, part.values.null_count()
+    if known.nulls == 0 and nulls:
         raise changed
-    if known.nulls == 0 and part.values.has_nulls():
-        raise changed
-    return part
+    if known.low is not None and known.high is not None and nulls < part.rows:
+        own = Range.of(part.values)
+        if own.low < known.low or own.high > known.high:
+            raise changed
+        known = replace(known, low=own.low, high=own.high, distinct=min(known.distinct or own.span, own.span))
+    return replace(
+        part, statistics=replace(known, nulls=nulls, distinct=known.distinct and min(known.distinct, part.rows))
+    )

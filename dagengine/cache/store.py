@@ -148,7 +148,8 @@ class ColumnCache:
                 if excess > 0 and not (each is source and name in used):
                     excess -= each.columns.pop(name).bytes
                     del each.reads[name]  # it must earn its place again, so a working set too large does not thrash
-            INDEXES.fit(-excess)
+            if not source.shards:  # a cluster's columns take no room here
+                INDEXES.fit(-excess)
 
 
 def _wanted(

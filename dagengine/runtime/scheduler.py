@@ -22,17 +22,18 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dagengine.errors import CancelledError, InputChangedError
+from dagengine.runtime.chains import chain
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.execute import stream_task
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.memory import admitted
 from dagengine.runtime.retries import raise_unless_retried
-from dagengine.runtime.shares import Dealer, ListFiles
+from dagengine.runtime.shares import Dealer, ListFiles, Sent
 from dagengine.runtime.spill import NamedFile, let_go
 from dagengine.runtime.task import Attempt, Output, Task
 from formats.errors import HiveError
 from planner.dag.graph import Dag, Vertex
-from planner.dag.record import Counters, RunRecord, TaskRecord
+from planner.dag.record import Counters, RunRecord, TaskRecord, VertexRecord
 from planner.plan.operators import Fetch, Write
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS
@@ -90,7 +91,9 @@ class Run:
             for result in self._results:
                 yield from result.frames(Counters())
             for vertex in self._ready:
-                for task in self._tasks(vertex):
+                tasks = self._tasks(vertex, self._sent)
+                self.record.vertices[vertex.name].task_count = len(tasks)
+                for task in tasks:
                     yield from self._stream(vertex, task)
         finally:
             self._stop.set()  # a reader that leaves early stops the pipeline behind it
@@ -103,6 +106,7 @@ class Run:
         self._missing = {vertex.name: len(dag.inputs[vertex.name]) for vertex in dag.vertices}
         self._unfinished = Counter(vertex.job for vertex in dag.vertices)
         self._ready: list[Vertex] = []
+        self._started: set[str] = set()
         self._outputs: dict[str, dict[int, Output]] = {}
         self._sent: dict[int, list[list[Parcel]]] = {}
         self._running: dict[Future[Output], tuple[Vertex, Task, int]] = {}
@@ -128,7 +132,7 @@ class Run:
         return perf_counter() - self._began
 
     def _note_if_ready(self, vertex: Vertex) -> None:
-        if not self._missing[vertex.name] and not self._reshuffle(vertex):
+        if not self._missing[vertex.name] and vertex.name not in self._started and not self._reshuffle(vertex):
             self.record.vertices[vertex.name].ready = self._now()
             self._ready.append(vertex)
 
@@ -162,14 +166,24 @@ class Run:
         starting = [v for v in self._ready if v.job == current_job and not (streams and isinstance(v.root, Fetch))]
         self._ready = [vertex for vertex in self._ready if vertex not in starting]
         for vertex in starting:
-            self._outputs[vertex.name] = {}
-            for task in self._tasks(vertex):
-                self._submit(vertex, task, 1)
+            if vertex.name not in self._started:
+                self._start(vertex)
 
-    def _tasks(self, vertex: Vertex) -> list[Task]:
+    def _start(self, vertex: Vertex) -> None:
+        self._started.add(vertex.name)
+        self._outputs[vertex.name] = {}
+        tasks = self._tasks(vertex, self._sent)
+        self.record.vertices[vertex.name].task_count = len(tasks)
+        if len(tasks) == 1 and not self._executor.is_local:
+            waiting = [each for each in self._dag.vertices if each.name not in self._started]
+            tasks = [chain(vertex, tasks[0], waiting, self._sent, self._dealer, self._tasks)]
+            self._started.update(tasks[0].followers)
+        for task in tasks:
+            self._submit(vertex, task, 1)
+
+    def _tasks(self, vertex: Vertex, sent: Sent) -> list[Task]:
         dag, settings, dealer = self._dag, self._settings, self._dealer
-        shares = dealer.shares(vertex, self._sent)
-        self.record.vertices[vertex.name].task_count = len(shares)
+        shares = dealer.shares(vertex, sent)
         inputs = {edge.number: edge for edge in dag.inputs[vertex.name]}
         outputs = [
             (edge, dealer.partition_count(dag.vertex(edge.target)) if edge.is_shuffle else 1)
@@ -230,6 +244,9 @@ class Run:
         if len(outputs) == self.record.vertices[vertex.name].task_count:
             del self._outputs[vertex.name]
             self._finish(vertex, [outputs[index] for index in range(len(outputs))])
+            for name, (record, output) in zip(task.followers, outputs[0].followers, strict=True):
+                self.record.vertices[name] = VertexRecord(1, record.start, [replace(record, attempt=attempt)])
+                self._finish(self._dag.vertex(name), [output])
 
     def _finish(self, vertex: Vertex, outputs: list[Output]) -> None:
         self._unfinished[vertex.job] -= 1

@@ -11,7 +11,7 @@ from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
 from formats.splits import Split
 from planner.dag.graph import Edge
-from planner.dag.record import Counters
+from planner.dag.record import Counters, TaskRecord
 from planner.plan.immutable import cached_property
 from planner.plan.operators import Operator, Scan, Values, walk
 from planner.plan.physical import EdgeInput
@@ -68,6 +68,7 @@ class Task:
     staging: Staging | None = None
     batch_size: int | None = None
     count_batches: bool = False
+    followers: Mapping[str, Task] = field(default_factory=dict)  # by vertex: what its worker runs next, in order
 
 
 @dataclass(frozen=True)
@@ -86,3 +87,4 @@ class Output:
     parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge, one for each partition
     files: list[WrittenFile] = field(default_factory=list)
     result: Parcel | None = None  # rows for the client, when they are made in another process
+    followers: list[tuple[TaskRecord, Output]] = field(default_factory=list)

@@ -23,7 +23,7 @@ class Shard:
 class ResidentColumn:
     """A BIGINT may be held as an INT, a DECIMAL as its unscaled integer, and a string as its place in `dictionary`.
 
-    On a cluster the planner gets `shards` and no `values`. A task gets one shard's `values`, `rows` and `zones`.
+    On a cluster the planner gets `shards` and no `values`. A task gets one shard as if it were the whole.
     """
 
     values: pl.Series

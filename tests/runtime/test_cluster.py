@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
 from importlib.util import find_spec
+from itertools import pairwise
 from threading import Timer
 
 import duckdb
@@ -227,6 +228,25 @@ def test_folders_left_by_a_killed_process_go_at_the_next_start(tmp_path):
 def has_files_open(process):
     with suppress(psutil.Error):
         return process.num_fds() or process.num_threads() > 1
+
+
+def test_vertices_of_one_task_travel_together_and_each_has_its_record(session, hive, client, monkeypatch):
+    hive("RESET; SET dagengine.executor=dask")
+    submit, chains = driver.Cluster.submit, []
+
+    def watched(self, task, *rest):
+        chains.append(len(task.followers))
+        return submit(self, task, *rest)
+
+    monkeypatch.setattr(driver.Cluster, "submit", watched)
+    result = session.execute(GROUPED)
+    assert result.rows() == GROUPS and chains == [2]
+    runs = list(result.record.vertices.values())
+    assert [run.counters.output_rows for run in runs] == [50] * 3
+    assert all(first.start < first.end <= second.start for first, second in pairwise(runs))
+    hive("""CREATE TABLE a (k BIGINT); CREATE TABLE b (n BIGINT);
+        FROM (SELECT k, count(*) AS n FROM t GROUP BY k) g INSERT INTO a SELECT k INSERT INTO b SELECT sum(n)""")
+    assert hive("SELECT count(*), max(n) FROM a CROSS JOIN b") == [f"50\t{ROWS}"]
 
 
 def test_a_users_error_gets_one_attempt(session, hive, client, tmp_path):

@@ -60,7 +60,7 @@ def read_cached(
         others = sorted((each for each in tests if each is not done), key=lambda each: each.share)
         return _fetched_late(rows.to_frame(_ROW).lazy(), whole, others, [], in_order=False)
     work.input_rows += zoned.height
-    if zoned.height < whole.height:  # a test of a clustered column has done most of its work
+    if 0 < zoned.height < whole.height:  # a test of a clustered column has done most of its work
         gone = zoned.height / whole.height
         tests = [replace(t, share=min(t.share / gone, 1)) if _is_zoned(t, scan.resident) else t for t in tests]
     tests.sort(key=lambda each: each.cost / max(1 - each.share, 1e-9))

@@ -28,11 +28,13 @@ def _sum_unscaled(call: AggregateCall, args: Sequence[pl.Expr]) -> pl.Expr:
 SUM_UNSCALED = AggregateFunction("sum", _sum_unscaled, lambda call, partial: AggregateCall(SUM, (partial,), call.type))
 
 
-def lookup(values: pl.Series, ordered: bool = False) -> Lookup:
-    def lower(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
-        return pl.lit(values).gather(args[0])
+def _look_up(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+    assert isinstance(call.function, Lookup)
+    return pl.lit(call.function.values).gather(args[0])
 
-    return Lookup("from_dictionary" if ordered else "lookup", lower, values=values, ordered=ordered)
+
+def lookup(values: pl.Series, ordered: bool = False) -> Lookup:
+    return Lookup("from_dictionary" if ordered else "lookup", _look_up, values=values, ordered=ordered)
 
 
 # Two scans of one column get the same function, so that their codes can be compared.

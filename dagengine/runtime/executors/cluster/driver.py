@@ -26,6 +26,7 @@ from dagengine.cache.load import UNREADABLE
 from dagengine.cache.narrow import describe, narrowed_bytes
 from dagengine.cache.store import Wanted
 from dagengine.errors import AttemptError, CancelledError, ExecutionError
+from dagengine.runtime.chains import is_tiny
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.executors import Begin
 from dagengine.runtime.executors.cluster import worker
@@ -94,13 +95,17 @@ class Cluster:
             self._link.publish(reads)
 
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
+        tasks = [task, *task.followers.values()]
         inputs = [
-            (e, each) for e, sent in task.share.parcels.items() for each in sent if isinstance(each, _RemoteParcel)
+            (each.inputs[edge], parcel)
+            for each in tasks
+            for edge, parcels in each.share.parcels.items()
+            for parcel in parcels
+            if isinstance(parcel, _RemoteParcel)
         ]
-        share = replace(task.share, parcels={edge: [] for edge in task.share.parcels})
         accepted = [(edge, parcel.place, parcel.digest) for edge, parcel in inputs]
-        packed, left_out = pack((replace(task, share=share), accepted), with_secrets=self._is_own)
-        key = f"{_STAYS_PUT if share.shards else 'dagengine'}-{uuid.uuid4().hex}"
+        packed, left_out = pack((list(map(_without_rows, tasks)), accepted), with_secrets=self._is_own)
+        key = f"{_STAYS_PUT if any(each.share.shards for each in tasks) else 'dagengine'}-{uuid.uuid4().hex}"
         outcome: Future[Output] = Future()
 
         def settle(output: Callable[[], Output]) -> None:
@@ -112,11 +117,11 @@ class Cluster:
 
         def fetch() -> Output:
             finished: worker.Finished = work.result()
-            result = finished.result.parcel if finished.result else None
-            return replace(self._output(key, finished.report, begin), result=result)
+            finished.report.steps[-1].output.result = finished.result.parcel if finished.result else None
+            return self._output(key, finished.report, begin)
 
         def ended(_: object) -> None:
-            if not (outcome.done() or (task.outputs and work.status == "finished")):
+            if not (outcome.done() or (tasks[-1].outputs and work.status == "finished")):
                 settle(fetch)
 
         def release(_: object) -> None:
@@ -131,7 +136,7 @@ class Cluster:
             *map(self._link.shared, left_out),
             *(parcel.shipment for _, parcel in inputs),
             key=key,
-            **self._preference(task),
+            **self._preference(tasks),
         )
         work.add_done_callback(ended)
         outcome.add_done_callback(release)
@@ -167,10 +172,12 @@ class Cluster:
             columns[name] = replace(column, shards=source.shards, shard_bytes=narrowed_bytes(column, facts))
         return columns if column.rows and sum(each.bytes for each in columns.values()) <= wanted.room else None
 
-    def _preference(self, task: Task) -> dict[str, Any]:
-        for scan, shard in task.share.shards.items():
+    def _preference(self, tasks: Sequence[Task]) -> dict[str, Any]:
+        if shards := [each for task in tasks for each in task.share.shards.items()]:
+            scan, shard = min(shards, key=lambda each: is_tiny(each[0]))
             return self._home(scan.table, scan.shards.index(shard))
-        return self._home(next(iter(task.share.splits)).table, task.index) if task.share.splits else {}
+        first = tasks[0]
+        return self._home(next(iter(first.share.splits)).table, first.index) if first.share.splits else {}
 
     def _home(self, table: Table, part: int) -> dict[str, Any]:
         """The same part of a table prefers the same worker in every query, so that the worker's cache serves it."""
@@ -181,17 +188,22 @@ class Cluster:
 
     def _output(self, key: str, report: worker.Report, begin: Begin) -> Output:
         work: distributed.Future[Any] = distributed.Future(key, self._client)
-        parcels = report.output.parcels
-        total = sum(parcel.bytes for sent in parcels.values() for parcel in sent)
+        parcels = {edge: sent for step in report.steps for edge, sent in step.output.parcels.items()}
+        total = sum(parcels[edge][partition].bytes for edge, partition in report.digests)
         partitions = Counter(edge for edge, _ in report.digests)
         apart = [(e, p) for e, p in report.digests if partitions[e] > 1 or total - parcels[e][p].bytes > _FEW_BYTES]
         picked = dict(zip(apart, self._picked(work, apart, report.address), strict=True)) if apart else {}
         for place, digest in report.digests.items():
             sizes, shipment = vars(parcels[place[0]][place[1]]), picked.get(place, work)
             parcels[place[0]][place[1]] = _RemoteParcel(**sizes, shipment=shipment, place=place, digest=digest)
-        record = begin(report.worker, max(time.time() - report.began, report.seconds))
-        record.counters, record.end = report.counters, record.start + report.seconds
-        return Output(parcels, report.output.files)
+        first, *others = report.steps
+        record = begin(report.worker, max(time.time() - first.began, sum(step.seconds for step in report.steps)))
+        record.counters, record.end = first.counters, record.start + first.seconds
+        for step in others:
+            start = record.start + step.began - first.began
+            timed = replace(record, start=start, end=start + step.seconds, counters=step.counters)
+            first.output.followers.append((timed, step.output))
+        return first.output
 
     def _picked(self, work: distributed.Future[Any], places: Sequence[worker.Place], address: str) -> Any:
         token = uuid.uuid4().hex
@@ -204,6 +216,10 @@ class Cluster:
             allow_other_workers=True,
             priority=_URGENT,
         )
+
+
+def _without_rows(task: Task) -> Task:
+    return replace(task, share=replace(task.share, parcels={edge: [] for edge in task.share.parcels}), followers={})
 
 
 def _results(futures: Sequence[distributed.Future[Any]], stop: Event) -> list[Any]:

@@ -41,8 +41,9 @@ class Link:
         """It is a task's result, so that Dask can make it again when a worker dies."""
         with self._sharing:
             if id(series) not in self._shared:
+                packed = series.to_frame().write_ipc_stream(None, compression="lz4").getvalue()
                 key = f"series-{uuid.uuid4().hex}"
-                self._shared[id(series)] = self.client.submit(pickle.loads, pickle.dumps(series), key=key)
+                self._shared[id(series)] = self.client.submit(_series_in, packed, key=key)
                 weakref.finalize(series, self._shared.pop, id(series)).atexit = False
             return self._shared[id(series)]
 
@@ -50,3 +51,7 @@ class Link:
         _, (key, report) = event
         if accept := self.awaited.pop(key, None):
             accept(pickle.loads(report))
+
+
+def _series_in(packed: bytes) -> pl.Series:
+    return pl.read_ipc_stream(packed).to_series().rechunk()

@@ -15,10 +15,11 @@ import polars as pl
 from formats.stores import Store
 from formats.types import HiveType
 from planner.plan.expressions import Column, Expr
-from planner.plan.functions import AggregateFunction, ScalarFunction, WindowFunction
+from planner.plan.functions import AggregateFunction, Lookup, ScalarFunction, WindowFunction
 from planner.plan.resident import ResidentColumn
 
 _LONG_SERIES_BYTES = 1 << 18
+_LONG_DICTIONARY = 256  # entries; it serves many statements, so it pays sooner to send it apart
 _DRIVER_IDS = 10**9  # keeps the plan's columns apart from those that a worker makes as it runs
 _CONSTANTS = (ScalarFunction, AggregateFunction, WindowFunction, HiveType)
 
@@ -47,9 +48,16 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: BytesIO) -> None:
         super().__init__(file)
         self.left_out: list[pl.Series] = []
+        self._long_dictionaries: set[int] = set()  # by id
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, pl.Series) and value.estimated_size() > _LONG_SERIES_BYTES:
+        match value:
+            case ResidentColumn(dictionary=pl.Series() as entries) | Lookup(ordered=True, values=entries):
+                if len(entries) > _LONG_DICTIONARY:
+                    self._long_dictionaries.add(id(entries))
+        if isinstance(value, pl.Series) and (
+            id(value) in self._long_dictionaries or value.estimated_size() > _LONG_SERIES_BYTES
+        ):
             self.left_out.append(value)
             return _left_out, (len(self.left_out) - 1,)
         if isinstance(value, ResidentColumn):  # a task names its own shard, and needs no list of the others

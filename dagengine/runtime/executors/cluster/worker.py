@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from distributed import get_worker
 from dagengine.cache.narrow import Facts
 from dagengine.cache.shards import ShardCache
 from dagengine.errors import ExecutionError, InputChangedError
+from dagengine.runtime.edges import Parcel
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors.cluster.packing import unpack
 from dagengine.runtime.executors.cluster.shipment import Shipment, digest_of
@@ -35,16 +37,23 @@ Place = tuple[int, int]  # an edge and a partition
 
 
 @dataclass(frozen=True)
+class Step:
+    """What one task did."""
+
+    output: Output  # its parcels have sizes and no pieces
+    counters: Counters
+    began: float  # by the wall clock
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Report:
     """What the driver learns of an attempt. It holds no rows."""
 
-    output: Output  # its parcels have sizes and no pieces
-    digests: Mapping[Place, int]  # of those that have rows
-    counters: Counters
+    steps: Sequence[Step]  # of the task, then of its followers
+    digests: Mapping[Place, int]  # of the parcels that have rows for other tasks
     worker: str
     address: str
-    began: float  # by the wall clock
-    seconds: float
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ class Finished:
     result: Shipment | None  # rows for the client
 
     def __sizeof__(self) -> int:
-        return self.report.counters.output_bytes
+        return sum(each.parcel.bytes for each in (*self.shipments.values(), self.result) if each)
 
 
 class _Unwanted(Event):
@@ -88,34 +97,47 @@ def survey(driver: str, packed: bytes) -> dict[str, Facts] | None:
 
 
 def run(driver: str, packed: bytes, *needed: Any) -> Finished:
-    """Run a task, given the series that were left out of it and then the rows of its inputs."""
+    """Run a task and its followers, given the series that were left out of them and then the rows of their inputs."""
     worker, stop = get_worker(), _Unwanted()
-    task, inputs = _unpack(driver, packed, needed)
+    tasks, inputs = _unpack(driver, packed, needed)
+    sent: defaultdict[int, list[Parcel]] = defaultdict(list)  # by edge
     for (edge, place, accepted), source in zip(inputs, needed[len(needed) - len(inputs) :], strict=True):
         shipment = shipment_of(source, place) if isinstance(source, Finished) else source
         if shipment is None or shipment.digest != accepted:
-            raise InputChangedError(f"Workers kept losing the rows of {task.inputs[edge].source}, which vary by run.")
-        task.share.parcels[edge].append(shipment.parcel)
+            raise InputChangedError(f"Workers kept losing the rows of {edge.source}, which vary by run.")
+        sent[edge.number].append(shipment.parcel)
+    steps, made, budget = [], dict[int, list[Parcel]](), tasks[0].budget
+    for task in tasks:
+        for number, parcels in task.share.parcels.items():
+            parcels += made.pop(number) if number in made else sent.pop(number, ())
+        output, step = _run_one(task, worker.local_directory, stop)
+        task.share.parcels.clear()
+        made |= output.parcels
+        steps.append(step)
+    shipments = {
+        (number, place): Shipment(parcel, budget, digest_of(parcel))
+        for number, parcels in made.items()
+        for place, parcel in enumerate(parcels)
+        if parcel.rows
+    }
+    digests = {place: shipment.digest for place, shipment in shipments.items()}
+    report = Report(steps, digests, f"worker {worker.name}", worker.address)
+    if made:  # the driver must not fetch these rows, and a task to pick the report out would cost a round trip
+        worker.log_event(REPORTS, (worker.get_current_task(), pickle.dumps(report)))
+    return Finished(report, shipments, Shipment(output.result, budget, 0) if output.result else None)
+
+
+def _run_one(task: Task, directory: str, stop: Event) -> tuple[Output, Step]:
     for scan, shard in task.share.shards.items():
         assert isinstance(scan.resident, dict)  # and this task's own copy
         scan.resident.update(_CACHE.columns(scan.table, shard, scan.resident, task.budget.cache, stop))
-    with admitted(task.share.bytes, task.budget, stop), _staged_in(worker.local_directory, task) as task:
+        if not scan.resident_rows:
+            task.share.in_memory.remove(scan)
+    with admitted(task.share.bytes, task.budget, stop), _staged_in(directory, task) as staged:
         began, counters = time.time(), Counters()
-        output = run_task(Attempt(task, counters, stop))
-        shipments = {
-            (edge, place): Shipment(parcel, task.budget, digest_of(parcel))
-            for edge, parcels in output.parcels.items()
-            for place, parcel in enumerate(parcels)
-            if parcel.rows
-        }
+        output = run_task(Attempt(staged, counters, stop))
     sizes = {edge: [replace(parcel, pieces=()) for parcel in parcels] for edge, parcels in output.parcels.items()}
-    digests = {place: shipment.digest for place, shipment in shipments.items()}
-    result = Shipment(output.result, task.budget, 0) if output.result else None
-    name = f"worker {worker.name}"
-    report = Report(Output(sizes, output.files), digests, counters, name, worker.address, began, time.time() - began)
-    if task.outputs:  # the driver must not fetch these rows, and a task to pick the report out would cost a round trip
-        worker.log_event(REPORTS, (worker.get_current_task(), pickle.dumps(report)))
-    return Finished(report, shipments, result)
+    return output, Step(Output(sizes, output.files), counters, began, time.time() - began)
 
 
 @contextmanager
