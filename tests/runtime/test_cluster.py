@@ -285,7 +285,7 @@ def test_lost_rows_are_made_again_and_none_comes_twice(session, hive, client, mo
         if task.inputs and len(submitted) < 2:
             if submitted:
                 submitted[0].result()
-                shipments = [parcel.shipment for parcel in task.share.parcels[0]]
+                shipments = self._sources(task.share.parcels[0])
                 until(lambda: all(shipment.done() for shipment in shipments))
                 (address,) = client.who_has(shipments[:1])[shipments[0].key]
                 os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)

@@ -1,6 +1,6 @@
 """Submitting tasks to Dask.
 
-An attempt is one Dask task, whose report comes as an event. Where its rows go to several places, tiny tasks pick the
+An attempt is one Dask task, whose report comes as an event. Where its rows go to several tasks, tiny ones pick the
 parcels apart on the same worker. A consumer depends on its own parcels alone, so Dask moves only those.
 """
 
@@ -9,8 +9,8 @@ from __future__ import annotations
 import time
 import uuid
 import zlib
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError as FutureCancelled
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -47,13 +47,29 @@ _STAYS_PUT = "split-shuffle"  # Dask never moves a task of this name to an idle 
 _URGENT = 1
 _POLL_SECONDS = 0.05
 _FEW_BYTES = 1 << 20  # for other edges; to send them along costs less than a task that leaves them behind
+_FEW_PARCELS = 4
+_SMALL_OUTPUT_BYTES = 32 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Made:
+    """All the parcels of one attempt."""
+
+    work: distributed.Future[Any]
+    address: str
+    sizes: Mapping[worker.Place, int]
+
+    def is_for(self, places: Sequence[worker.Place]) -> bool:
+        """Whether a consumer of these may fetch it whole: it has no other partition of theirs, and little else."""
+        edges, others = {edge for edge, _ in places}, self.sizes.keys() - places
+        return not any(edge in edges for edge, _ in others) and sum(self.sizes[each] for each in others) <= _FEW_BYTES
 
 
 @dataclass(frozen=True, eq=False)
 class _RemoteParcel(Parcel):
     """Its rows stay on a worker for as long as this exists."""
 
-    shipment: Any = None  # a Dask future, of these rows or of all the task's
+    source: Any = None  # a Dask future of these rows alone, or the `_Made` that has them
     place: worker.Place = (0, 0)
     digest: int = 0
 
@@ -134,7 +150,7 @@ class Cluster:
             worker.versions(),
             packed,
             *map(self._link.shared, left_out),
-            *(parcel.shipment for _, parcel in inputs),
+            *self._sources([parcel for _, parcel in inputs]),
             key=key,
             **self._preference(tasks),
         )
@@ -189,13 +205,16 @@ class Cluster:
     def _output(self, key: str, report: worker.Report, begin: Begin) -> Output:
         work: distributed.Future[Any] = distributed.Future(key, self._client)
         parcels = {edge: sent for step in report.steps for edge, sent in step.output.parcels.items()}
-        total = sum(parcels[edge][partition].bytes for edge, partition in report.digests)
-        partitions = Counter(edge for edge, _ in report.digests)
-        apart = [(e, p) for e, p in report.digests if partitions[e] > 1 or total - parcels[e][p].bytes > _FEW_BYTES]
-        picked = dict(zip(apart, self._picked(work, apart, report.address), strict=True)) if apart else {}
-        for place, digest in report.digests.items():
-            sizes, shipment = vars(parcels[place[0]][place[1]]), picked.get(place, work)
-            parcels[place[0]][place[1]] = _RemoteParcel(**sizes, shipment=shipment, place=place, digest=digest)
+        sizes = {(edge, partition): parcels[edge][partition].bytes for edge, partition in report.digests}
+        made = _Made(work, report.address, sizes)
+        # Picked at once, parcels are freed one by one. A few small ones wait, as one task may well want them all.
+        is_small = len(sizes) <= _FEW_PARCELS and sum(sizes.values()) <= _SMALL_OUTPUT_BYTES
+        picked = {} if is_small or len(sizes) == 1 else self._picked(made, list(sizes))
+        for (edge, partition), digest in report.digests.items():
+            place, parcel = (edge, partition), parcels[edge][partition]
+            parcels[edge][partition] = _RemoteParcel(
+                **vars(parcel), source=picked.get(place, made), place=place, digest=digest
+            )
         first, *others = report.steps
         record = begin(report.worker, max(time.time() - first.began, sum(step.seconds for step in report.steps)))
         record.counters, record.end = first.counters, record.start + first.seconds
@@ -205,17 +224,30 @@ class Cluster:
             first.output.followers.append((timed, step.output))
         return first.output
 
-    def _picked(self, work: distributed.Future[Any], places: Sequence[worker.Place], address: str) -> Any:
-        token = uuid.uuid4().hex
-        return self._client.map(
+    def _sources(self, parcels: Sequence[_RemoteParcel]) -> list[distributed.Future[Any]]:
+        """Return the Dask task that a consumer of these parcels depends on for each."""
+        wanted: defaultdict[_Made, list[worker.Place]] = defaultdict(list)
+        for parcel in parcels:
+            if isinstance(parcel.source, _Made):
+                wanted[parcel.source].append(parcel.place)
+        found = {
+            made: dict.fromkeys(places, made.work) if made.is_for(places) else self._picked(made, places)
+            for made, places in wanted.items()
+        }
+        return [found[each.source][each.place] if isinstance(each.source, _Made) else each.source for each in parcels]
+
+    def _picked(self, made: _Made, places: Sequence[worker.Place]) -> dict[worker.Place, distributed.Future[Any]]:
+        token, places = uuid.uuid4().hex, list(dict.fromkeys(places))
+        shipments = self._client.map(
             worker.shipment_of,
-            [work] * len(places),
+            [made.work] * len(places),
             places,
             key=[(f"{_STAYS_PUT}-{token}", *place) for place in places],
-            workers=[address],
+            workers=[made.address],
             allow_other_workers=True,
             priority=_URGENT,
         )
+        return dict(zip(places, shipments, strict=True))
 
 
 def _without_rows(task: Task) -> Task:
