@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import shutil
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
 from threading import Event
 from time import perf_counter
@@ -47,6 +48,18 @@ OnRun = Callable[[RunRecord], None]
 Build = Callable[[QueryContext], Statement]  # makes a typed plan, and is called again if a write must start over
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 _RECURSION_LIMIT = 20_000  # plans are walked recursively; the parser refuses nesting that would need more
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Planning makes many short-lived objects. Promoting them brings on full collections, of 50 ms and more."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Session:
@@ -198,6 +211,7 @@ class Session:
                 except RestartStatement:
                     continue
 
+    @_collector_paused()
     def _compile(self, build: Build, snapshot: Snapshot, for_display: bool = False) -> Dag:
         self._planning_began = perf_counter()
         self._stops.add(stop := Event())

@@ -41,7 +41,8 @@ def is_among(value: pl.Expr, keys: pl.Series, known: Range | None = None) -> pl.
 
 def is_within(value: pl.Expr, known: Range, dtype: pl.DataType) -> pl.Expr:
     """Only a test of the bare column lets a reader skip row groups."""
-    return value.is_between(pl.lit(known.low, dtype), pl.lit(known.high, dtype))
+    low, high = (pl.lit(end, dtype) if dtype == pl.Date else end for end in (known.low, known.high))
+    return value.is_between(low, high)
 
 
 def lookup_join(left: pl.LazyFrame, right: pl.DataFrame, join: Join, probe: Probe) -> pl.LazyFrame | None:

@@ -1,5 +1,7 @@
 """Working out an expression once per dictionary entry instead of once per row."""
 
+from bisect import bisect_left
+
 import polars as pl
 
 from formats.errors import HiveError
@@ -32,9 +34,7 @@ def on_dictionary(expr: Call, column: Column, decoded: Expr) -> Expr | None:
     if is_call(expr, "=", "in") and expr.args[0] == column:
         wanted = [arg.value for arg in expr.args[1:] if isinstance(arg, Literal) and arg.value is not None]
         if len(wanted) == len(expr.args) - 1:
-            places = entries.search_sorted(pl.Series(wanted), "left").clip(upper_bound=len(entries) - 1)
-            found = zip(places, entries.gather(places), wanted, strict=True)
-            return _one_of(code, sorted({place for place, entry, value in found if entry == value}))
+            return _one_of(code, _places_of(wanted, entries))
     try:
         frame = pl.concat([entries, pl.Series([None], dtype=entries.dtype)]).to_frame(column.key).lazy()
         frame, (lowered,) = lower_all(frame, [expr])
@@ -44,6 +44,15 @@ def on_dictionary(expr: Call, column: Column, decoded: Expr) -> Expr | None:
     if results[-1] is not None:
         return Call(lookup(results), (call("coalesce", cast(code, INT), Literal(len(entries), INT)),), expr.type)
     return _from_results(results.head(-1), code, expr)
+
+
+def _places_of(wanted: list[str], entries: pl.Series) -> list[int]:
+    if len(wanted) > _MOST_LISTED:
+        return entries.is_in(wanted).arg_true().to_list()
+    places = {
+        bisect_left(range(len(entries)), value, key=entries.item): value for value in sorted(wanted)
+    }  # by code point, as UTF-8 sorts
+    return [place for place, value in places.items() if place < len(entries) and entries.item(place) == value]
 
 
 def _from_results(results: pl.Series, code: Expr, expr: Call) -> Expr:
