@@ -21,7 +21,7 @@ DEFAULT_SHARE = 0.8
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _WORKING_COPIES = 3  # an operator's input, its hash table or sort order, and its output
 _LEAST_FOR_POLARS = 64 << 20
-_ON_TOP = 500 << 20  # of the limit, for Python, the libraries and the allocator
+_NEVER_REFUSED = 256 << 20  # however low the limit: it is within what Python and the allocator need on top
 _READ_AHEAD_PER_THREAD = 32 << 20  # more only costs page faults
 _WAIT_SECONDS = 0.05
 
@@ -51,7 +51,7 @@ class Budget:
 
     def check_fits(self, size: int, what: str) -> None:
         """Refuse rows that cannot be worked on in parts, before the system kills the process for them."""
-        if (needed := _WORKING_COPIES * size) > self.limit + _ON_TOP:
+        if (needed := _WORKING_COPIES * size) > max(self.limit, _NEVER_REFUSED):
             raise ExecutionError(
                 f"{what} needs at least {ceil(needed / 2**20):,} MB of memory at once. Raise {MEMORY_LIMIT.name}, or "
                 "leave out the key that has most of the rows."

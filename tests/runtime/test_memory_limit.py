@@ -185,7 +185,7 @@ def test_a_long_partition_gives_what_one_in_memory_does(session, hive, peer, num
 @pytest.fixture
 def no_allowance(hive, peer, monkeypatch):
     """The values of one key's rows take more than the limit."""
-    monkeypatch.setattr(memory, "_ON_TOP", 0)
+    monkeypatch.setattr(memory, "_NEVER_REFUSED", 0)
     hive("SET dagengine.memory.limit=32k")
 
 

@@ -101,11 +101,17 @@ def _folded(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
     held, size, due = [], 0, bench.room
     for result in bench.apply_to_chunks(first, rows):
         held.append(result)
-        bench.check_fits(size := size + size_of(result), what)
+        bench.check_fits(size := size + _size_with_elements(result), what)
         if size > due:
             held = [merged(held).rename(names)]
-            due = max(due, 2 * (size := size_of(held[0])))
+            due = max(due, 2 * (size := _size_with_elements(held[0])))
     return merged(held or list(bench.apply(first, no_rows(rows.columns))))
+
+
+def _size_with_elements(result: pl.DataFrame) -> int:
+    """Of a one-row frame. Strings in a list take more than Polars tells, as those in a column do."""
+    lists = (values.explode(empty_as_null=False) if isinstance(values.dtype, pl.List) else values for values in result)
+    return sum(size_of(values.to_frame()) for values in lists)
 
 
 def _shown(call: AggregateCall) -> str:

@@ -5,6 +5,7 @@ import logging
 import os
 from contextlib import ExitStack
 from ipaddress import ip_address
+from multiprocessing.util import Finalize
 from threading import Lock
 from urllib.parse import urlsplit
 
@@ -47,6 +48,10 @@ def disconnect() -> None:
         if cluster:
             cluster.close()
     _folders.close()
+
+
+# A child of multiprocessing skips atexit and kills its own children, which Dask would then start again.
+Finalize(None, disconnect, exitpriority=1)
 
 
 def _start(workers: int, attempts: int) -> Client:
