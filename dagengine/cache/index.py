@@ -37,7 +37,7 @@ class RowIndex:
         slots = keys.to_frame().lazy().select(key).filter(key.is_between(self.low, self.low + len(self.starts) - 2))
         slot, starts = pl.first().unique().sort() - self.low, pl.lit(self.starts)
         ranges = slots.select(start=starts.gather(slot), end=starts.gather(slot + 1)).collect(engine="in-memory")
-        if ranges["end"].sum() - ranges["start"].sum() > most:
+        if int(ranges["end"].sum()) - int(ranges["start"].sum()) > most:
             return None
         places = pl.int_ranges("start", "end", dtype=pl.UInt32).explode(empty_as_null=False)
         return self.rows.gather(ranges.select(places).to_series())

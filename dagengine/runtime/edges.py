@@ -22,11 +22,12 @@ class Parcel:
     bytes: int
     held: int = 0  # of those bytes, the ones in memory
     grouped: bool = False  # the output of a single aggregation, so no two rows share their keys
+    ordered: bool = False  # in the edge's order already
 
     @classmethod
-    def of(cls, pieces: Sequence[Piece], rows: int, grouped: bool = False) -> "Parcel":
+    def of(cls, pieces: Sequence[Piece], rows: int, grouped: bool = False, ordered: bool = False) -> "Parcel":
         held = sum(piece.bytes for piece in pieces if isinstance(piece, Held))
-        return cls(pieces, rows, sum(piece.bytes for piece in pieces), held, grouped)
+        return cls(pieces, rows, sum(piece.bytes for piece in pieces), held, grouped, ordered)
 
     def frames(self, work: Counters) -> Iterator[pl.DataFrame]:
         return (piece.read(work) for piece in self.pieces)
@@ -59,11 +60,14 @@ class Sender:
             self._waiting.append(part)
             self._waiting_bytes += size
 
-    def finish(self, grouped: bool = False) -> list[Parcel]:
+    def finish(self, grouped: bool = False, order: Sequence[SortKey] = ()) -> list[Parcel]:
         """Return a parcel for each of the edge's partitions."""
         if self._waiting:
             self._flush()
-        return [Parcel.of(pieces, rows, grouped) for pieces, rows in zip(self._pieces, self._rows, strict=True)]
+        ordered = bool(order) and order == self._edge.sort_keys
+        return [
+            Parcel.of(pieces, rows, grouped, ordered) for pieces, rows in zip(self._pieces, self._rows, strict=True)
+        ]
 
     def _flush(self) -> None:
         with timed(self._work, "shuffle_seconds"):
@@ -94,7 +98,7 @@ def receive(parcels: Sequence[Parcel], edge: Edge, work: Counters) -> pl.DataFra
         parts = [frame for parcel in parcels for frame in parcel.frames(work)]
     if not parts:
         return no_rows(edge.columns)
-    if not edge.sort_keys or (edge.on_disk and len(parts) == 1):
+    if not edge.sort_keys or (edge.on_disk and len(parts) == 1) or (len(parcels) == 1 and parcels[0].ordered):
         return concatenate(parts)
     with timed(work, "sort_seconds"):
         return sort_rows(concatenate(parts).lazy(), edge.sort_keys).collect()

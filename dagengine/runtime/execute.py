@@ -15,7 +15,7 @@ from dagengine.runtime.timing import timed
 from formats.errors import HiveError
 from formats.read import explain_failure
 from planner.dag.record import Counters
-from planner.plan.operators import Aggregate, Fetch, Write
+from planner.plan.operators import Aggregate, Fetch, Sort, Write
 
 
 def run_task(attempt: Attempt) -> Output:
@@ -39,7 +39,8 @@ def run_task(attempt: Attempt) -> Output:
             _count(counters, batch)
             for sender in senders.values():
                 sender.add(batch)
-        return Output({edge: sender.finish(isinstance(task.root, Aggregate)) for edge, sender in senders.items()})
+        grouped, order = isinstance(task.root, Aggregate), task.root.keys if isinstance(task.root, Sort) else ()
+        return Output({edge: sender.finish(grouped, order) for edge, sender in senders.items()})
 
 
 def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from polars._plr import _parquet_metadata_pruned_json  # type: ignore[attr-defined]
+from polars._plr import _parquet_metadata_pruned_json
 
 from formats import types
 from formats.blocks import UNKNOWN, combine, keeps_values
@@ -75,12 +75,14 @@ def guess_distinct(groups: RowGroups, name: str, rows: int) -> float:
     with reading(groups.file.path), groups.file.open() as source:
         source.seek(groups.starts[name][0])
         page, _ = read_struct(source.read(1 << 14), 0)
-    if page.get(1) != _DICTIONARY_PAGE or page[2] > _FULL_DICTIONARY_BYTES:
+    if page.get(1) != _DICTIONARY_PAGE:
         return rows
     entries, growth = page[7][1], rows / groups.rows[0]
     whole, first = groups.whole.get(name, UNKNOWN), groups.columns.get(name, [UNKNOWN])[0]
     if entries * 8 >= groups.rows[0]:
         return float(entries * growth)
+    if page[2] > _FULL_DICTIONARY_BYTES:
+        return rows
     if type(whole.low) is not int or first.low is None:
         return float(entries)
     # Other groups bring other numbers if they hold other ranges, or if this one has many.

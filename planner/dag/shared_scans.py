@@ -1,16 +1,28 @@
 """Read a table's files once for several scans, where the rows that any of them wants are few enough to hand on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 
 from formats.registry import is_columnar
 from planner.dag.draft import Draft
-from planner.dag.graph import Dag
+from planner.dag.graph import Dag, Edge
 from planner.functions import call
 from planner.plan.expressions import Column, Expr, substitute
-from planner.plan.operators import Aggregate, Filter, Limit, Operator, Scan, Union, map_children, walk
+from planner.plan.operators import (
+    Aggregate,
+    Filter,
+    Join,
+    JoinKind,
+    Limit,
+    Operator,
+    Project,
+    Scan,
+    Union,
+    map_children,
+    walk,
+)
 from planner.plan.physical import EdgeInput, Movement, RuntimeFilter
 from planner.rules.estimates import Estimator, row_bytes
 from planner.rules.selectivity import apply_filter
@@ -73,10 +85,14 @@ def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_
     kept *= prod(min(share, 1) for share in key_shares.values())
 
     passed_over = 0 if is_columnar(scan.table.storage) else len(scan.table.columns)
-    apart = sum((len(reader.scan.columns) + passed_over) * _part_read(draft, reader.filters) for reader in readers)
+    apart = sum(
+        (len(reader.scan.columns) + passed_over) * _part_read((each, _kept(draft, each)) for each in reader.filters)
+        for reader in readers
+    )
+    together = (len(columns) + passed_over) * _part_read((filters[name][0], key_shares[name]) for name in filters)
     handing_on = len(columns) * _KEEPING_COST + sum(len(reader.scan.columns) for reader in readers) * _READING_BACK_COST
     rows = kept * estimator.rows(readers[0].scan)
-    if len(columns) + passed_over + kept * handing_on >= apart or rows * row_bytes(scan.columns) > most_bytes:
+    if together + kept * handing_on >= apart or rows * row_bytes(scan.columns) > most_bytes:
         return
 
     shared = draft.add_map(scan, rows)
@@ -110,26 +126,55 @@ def _common_filters(draft: Draft, readers: Sequence[_Reader]) -> dict[str, list[
     vertices = {reader.vertex for reader in readers}
     found: dict[str, list[RuntimeFilter]] = {}
     for reader in readers:
-        usable = [each for each in reader.filters if vertices.isdisjoint(draft.upstream(draft.edges[each.edge].source))]
+        usable = [
+            replace(each, edge=edge.number, source=source)
+            for each in reader.filters
+            for edge, source in _supersets(draft, draft.edges[each.edge], each.source)
+            if vertices.isdisjoint(draft.upstream(edge.source))
+        ]
         for name, each in {f.column.name: f for f in sorted(usable, key=partial(_kept, draft), reverse=True)}.items():
             found.setdefault(name, []).append(each)
     return {
-        name: alike
+        name: list({(draft.edges[each.edge].source, each.source): each for each in alike}.values())
         for name, alike in found.items()
         if len(alike) == len(readers) and all(_kept(draft, each) < 1 for each in alike)
     }
+
+
+def _supersets(draft: Draft, edge: Edge, column: Column) -> Iterator[tuple[Edge, Column]]:
+    """Yield the edge, and the earlier ones that inner joins have narrowed its column down from."""
+    yield edge, column
+    pending = [(draft.vertices[edge.source].root, column)]
+    while pending:
+        node, column = pending.pop()
+        match node:
+            case EdgeInput():
+                earlier = draft.edges[node.edge]
+                yield from _supersets(draft, earlier, earlier.columns[node.columns.index(column)])
+            case Project() if isinstance(origin := node.items[column], Column):
+                pending.append((node.child, origin))
+            case Filter() | RuntimeFilter():
+                pending.append((node.child, column))
+            case Aggregate(grand_total_id=None) if column in node.keys:
+                pending.append((node.child, column))
+            case Join(kind=JoinKind.INNER | JoinKind.SEMI):
+                equal = {column}.union(*({k.left, k.right} for k in node.keys if column in (k.left, k.right)))
+                pending += [(side, each) for side in node.children for each in side.output if each in equal]
 
 
 def _kept(draft: Draft, keys: RuntimeFilter) -> float:
     return draft.rows(draft.edges[keys.edge]) / max(keys.values.distinct or 1, 1)
 
 
-def _part_read(draft: Draft, filters: Sequence[RuntimeFilter]) -> float:
-    return min([1.0, *(_kept(draft, each) for each in filters if each.values.clustered)])
+def _part_read(kept: Iterable[tuple[RuntimeFilter, float]]) -> float:
+    """Keys on a clustered column skip blocks, though fewer than they would if they were all neighbours."""
+    return min([1.0, *(0.02 + 5 * share for each, share in kept if each.values.clustered)])
 
 
 def _all_keys(draft: Draft, filters: Sequence[RuntimeFilter]) -> tuple[Column, str]:
-    """Add a vertex that gives the keys of all the filters."""
+    """Give the column and the vertex that have the keys of all the filters. That is a new one if they differ."""
+    if len(filters) == 1:
+        return filters[0].source, draft.edges[filters[0].edge].source
     keys = filters[0].source.fresh()
     edges = [draft.edges[each.edge] for each in filters]
     vertex = draft.add_map(Union((), (keys,)), sum(map(draft.rows, edges)))

@@ -39,6 +39,7 @@ from planner.plan.functions import ScalarFunction
 from planner.settings.conversions import TYPE_SAFETY
 
 _MOST_REPEATED_NODES = 12
+_MOST_COMPARED_STRINGS = 8  # up to so many, comparing with each is twice as fast as hashing
 _EXACT_BELOW = {FLOAT: 2**24, DOUBLE: 2**53}
 
 
@@ -204,8 +205,11 @@ def _lower_in(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
         return _lower_nested_in(call, args)
     values = [arg.value for arg in call.args[1:] if isinstance(arg, Literal)]
     tests = [subject == item for arg, item in zip(call.args[1:], args[1:], strict=True) if not isinstance(arg, Literal)]
-    if values:
-        tests.append(subject.is_in(pl.lit([value for value in values if value is not None], pl.List(hive_type.dtype))))
+    listed = [value for value in values if value is not None]
+    if is_text(hive_type) and 0 < len(listed) <= _MOST_COMPARED_STRINGS:
+        tests += [subject == pl.lit(value) for value in listed]
+    elif values:
+        tests.append(subject.is_in(pl.lit(listed, pl.List(hive_type.dtype))))
     if None in values:
         tests.append(pl.lit(None, pl.Boolean))
     return tests[0] if len(tests) == 1 else pl.any_horizontal(tests)

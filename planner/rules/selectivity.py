@@ -84,7 +84,9 @@ def _share(predicate: Expr, spreads: Mapping[Column, Spread]) -> float:
         case "and":
             return apply_filter(predicate, spreads)[0]
         case "or":
-            return min(1.0, sum(_share(arg, spreads) for arg in args))
+            # Across tables, what the branches imply of each has been applied already, and only their pairing is left.
+            tables = {spreads[column].table_rows for column in predicate.columns if column in spreads}
+            return min(1.0, max(sum(_share(arg, spreads) for arg in args), (len(tables) > 1) / len(args)))
         case "not":
             return max(0.05, 1 - _share(args[0], spreads))
         case "isnull" | "isnotnull":

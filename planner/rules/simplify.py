@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from formats.types import BOOLEAN
+from formats.types import BOOLEAN, DATE, INTEGERS, STRING
 from planner.functions import call, fold
 from planner.plan.expressions import FALSE, TRUE, Call, Column, Expr, Literal, map_args, substitute
 from planner.plan.operators import Filter, Join, Operator, Project, rewrite
@@ -61,4 +61,15 @@ def factor(predicate: Expr) -> Expr:
     branches = [conjuncts(part) for part in parts]
     shared = set(branches[0]).intersection(*branches[1:])
     rests = [_connect(True, [part for part in branch if part not in shared]) for branch in branches]
-    return _connect(True, [*(part for part in branches[0] if part in shared), _connect(False, rests)])
+    return _connect(True, [*(part for part in branches[0] if part in shared), _connect(False, _as_list(rests))])
+
+
+def _as_list(branches: list[Expr]) -> list[Expr]:
+    """Turn `x = 1 OR x = 2` into `x IN (1, 2)`."""
+    column = branches[0].args[0] if is_call(branches[0], "=") else None
+    if len(branches) < 2 or not isinstance(column, Column) or column.type not in (STRING, DATE, *INTEGERS):
+        return branches
+    values = [each.args[1] for each in branches if is_call(each, "=") and each.args[0] is column]
+    if len(values) < len(branches) or not all(isinstance(v, Literal) and v.type == column.type for v in values):
+        return branches
+    return [call("in", column, *values)]

@@ -43,8 +43,8 @@ def _count(call: AggregateCall, args: Args) -> pl.Expr:
 def _sum(call: AggregateCall, args: Args) -> pl.Expr:
     values = operand(call, args)
     widened = values if call.args[0].type.dtype == call.type.dtype else values.cast(call.type.dtype)
-    # Polars sums no values to 0. The count shares the sum's pass and costs under 5% of it.
-    return pl.when(values.count() > 0).then(widened.sum())
+    # Polars sums no values to 0. It fuses this into one aggregate if both parts read the same expression.
+    return pl.when(widened.count() > 0).then(widened.sum())
 
 
 def checked_decimal(wrapped: pl.Expr, estimate: pl.Expr, dtype: pl.DataType) -> pl.Expr:

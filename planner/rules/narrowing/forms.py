@@ -20,8 +20,8 @@ UNSCALED = ScalarFunction("unscaled", lambda call, args: args[0].to_physical().c
 
 
 def _sum_unscaled(call: AggregateCall, args: Sequence[pl.Expr]) -> pl.Expr:
-    values = args[0].unique() if call.distinct else args[0]
-    return pl.when(values.count() > 0).then(values.cast(pl.Int128).sum()).reinterpret(dtype=call.type.dtype)
+    values = (args[0].unique() if call.distinct else args[0]).cast(pl.Int128)
+    return pl.when(values.count() > 0).then(values.sum()).reinterpret(dtype=call.type.dtype)
 
 
 # The DECIMAL sum of unscaled integers. No number of rows makes 64-bit values overflow its 128 bits.
