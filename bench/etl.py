@@ -172,6 +172,7 @@ def measure(engine: str, logs: Logs, step: Step, runs: int, clock: str) -> Timin
     sql = step.duckdb.replace("{output}", str(logs.output(engine))) if engine == "duckdb" else step.hiveql
     timings = []
     for _ in range(runs):
+        logs.warm()
         with Engine(engine, logs) as process:
             timings.append(process.run_as_written(sql))
     best = min(timings, key=lambda timing: getattr(timing, clock))

@@ -46,7 +46,11 @@ def _times(engine: str, workload: Workload, repeats: int) -> Times:
 
 def _tpc_lines(work: str, workload: Workload, peers: tuple[str, ...], repeats: int, details: Path | None) -> list[Line]:
     # Spark is timed once, and that time serves for a first run and a repeated one.
-    results = {name: _times(name, workload, 1 if name == "spark" else repeats) for name in ("tez", *peers)}
+    if repeats or "spark" in peers:
+        results = {name: _times(name, workload, 1 if name == "spark" else repeats) for name in ("tez", *peers)}
+    else:
+        workload.generate()
+        results = tpc.first_runs(("tez", *peers), workload, workload.queries())
     ours = results["tez"]
     expected = results.get("duckdb") or _times("duckdb", Workload(workload.benchmark, workload.scale), repeats or 1)
     wrong = tuple(f"{work}: {each}" for each in tpc.wrong_answers(results, expected))

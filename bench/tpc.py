@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from statistics import geometric_mean, median
 
 from bench.engines import PEERS, SETTINGS, Engine, EngineError, Timing
@@ -11,19 +12,25 @@ from bench.workloads import Workload
 Times = dict[int, Timing]  # by query; one that failed is left out
 
 
-def measure(name: str, workload: Workload, queries: dict[int, str], repeats: int) -> Times:
-    """Give each query's median run in one session, after two runs to warm up; with no repeats, its first run."""
-    times: Times = {}
-    if not repeats:
-        for number, sql in queries.items():
+def first_runs(names: Sequence[str], workload: Workload, queries: dict[int, str]) -> dict[str, Times]:
+    """Give each query's time in a new process. The engines take turns, so that a busy spell slows them alike."""
+    results: dict[str, Times] = {name: {} for name in names}
+    for number, sql in queries.items():
+        workload.warm()
+        for name in names:
             with Engine(name, workload) as engine:
-                times |= _runs(engine, number, sql, 0, 1)
-        return times
-    warm_ups, repeats = (
-        (0, 1)
-        if name == "spark"
-        else (2 if name in SETTINGS and "dagengine.cache.size" not in SETTINGS[name] else 1, repeats)
-    )  # Spark is timed once
+                results[name] |= _runs(engine, number, sql, 0, 1)
+    return results
+
+
+def measure(name: str, workload: Workload, queries: dict[int, str], repeats: int) -> Times:
+    """Give each query's median run in one session, after warming up; with no repeats, its first run."""
+    if not repeats:
+        return first_runs([name], workload, queries)[name]
+    fills_cache = name in SETTINGS and "dagengine.cache.size" not in SETTINGS[name]
+    warm_ups, repeats = (0, 1) if name == "spark" else (1 + fills_cache, repeats)  # Spark is timed once
+    times: Times = {}
+    workload.warm()
     with Engine(name, workload) as engine:
         for number, sql in queries.items():
             times |= _runs(engine, number, sql, warm_ups, repeats)

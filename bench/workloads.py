@@ -47,6 +47,14 @@ class Workload:
             subprocess.run([sys.executable, "-m", "dagengine", "load", self.benchmark, *options], check=True)
             done.touch()
 
+    def warm(self) -> None:
+        """Read the files into the system's cache, or whichever engine goes first would wait for the disk."""
+        block = bytearray(1 << 20)
+        for path in (path for folder in self.tables.values() for path in folder.iterdir() if path.is_file()):
+            with path.open("rb", buffering=0) as file:
+                while file.readinto(block):
+                    pass
+
     def queries(self) -> dict[int, str]:
         """The queries in standard SQL, by number."""
         if not (path := DATA / "queries.json").exists():

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
+from importlib import import_module
 from threading import Event
 from time import perf_counter
 from types import MappingProxyType
@@ -48,6 +49,11 @@ OnRun = Callable[[RunRecord], None]
 Build = Callable[[QueryContext], Statement]  # makes a typed plan, and is called again if a write must start over
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 _RECURSION_LIMIT = 20_000  # plans are walked recursively; the parser refuses nesting that would need more
+
+# Other modules load when a query first needs them. Most need these, and an open session should not stall over them.
+for _family in ("aggregates.basic", "arithmetic", "comparison", "conditional", "logic"):
+    import_module(f"planner.functions.{_family}")
+import_module("formats.parquet")
 
 
 @contextmanager

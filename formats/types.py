@@ -15,7 +15,7 @@ MAX_NESTING = 100
 SECONDS = pl.Decimal(MAX_PRECISION, 9)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class HiveType:
     """`str()` gives Hive's spelling; `dtype` is the type of every column of it."""
 
@@ -36,11 +36,18 @@ class HiveType:
         return 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Primitive(HiveType):
     """A type without parameters. There is one instance of each, below."""
 
     name: str
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+    def __reduce__(self) -> str:
+        """A copy would equal nothing, so it is pickled and copied by name."""
+        return next(name for name, value in globals().items() if value is self)
 
     @cached_property
     def dtype(self) -> pl.DataType:

@@ -42,8 +42,9 @@ def _inspect(file: DataFile) -> tuple[Mapping[str, pl.DataType], bool]:
 def _has_interval(file: DataFile) -> bool:
     """Polars prints a panic on meeting one. Few footers even hold the two bytes that declare it."""
     with file.open() as source:
-        may_have = bytes([0x25, _INTERVAL << 1]) in footer_bytes(source, file.size)
-    return may_have and any(element.get(6) == _INTERVAL for element in read_footer(file).metadata[2])
+        footer = footer_bytes(source, file.size)
+    may_have = bytes([0x25, _INTERVAL << 1]) in footer
+    return may_have and any(element.get(6) == _INTERVAL for element in read_struct(footer, 0, last=2)[0][2])
 
 
 @lru_cache(maxsize=64)

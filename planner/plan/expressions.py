@@ -8,6 +8,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from formats.types import BOOLEAN, HiveType
+from planner.plan.immutable import cached_property
 
 if TYPE_CHECKING:
     from planner.plan.functions import AggregateFunction, ScalarFunction, WindowFunction
@@ -62,7 +63,7 @@ class Column(Expr):
     def columns(self) -> frozenset[Column]:  # type: ignore[override]
         return frozenset((self,))
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Its name in a Polars frame."""
         return f"c{self.id}"
@@ -99,6 +100,9 @@ class Call(Expr):
 
     def __post_init__(self) -> None:
         self._derive(self.function, self.args, self.type, deterministic=self.function.deterministic)
+
+    def with_args(self, args: tuple[Expr, ...]) -> Expr:
+        return Call(self.function, args, self.type, self.written)
 
     @property
     def name(self) -> str:

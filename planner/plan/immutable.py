@@ -24,7 +24,7 @@ else:
 
 
 def changed(node: T, **fields: object) -> T:
-    """Like `dataclasses.replace`, for an operator."""
+    """Like `dataclasses.replace`, for an operator, or for what only shows an expression."""
     copy = object.__new__(type(node))
     values = copy.__dict__
     values.update(node.__dict__, **fields)

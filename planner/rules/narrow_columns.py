@@ -7,6 +7,7 @@ from planner.plan.expressions import Expr
 from planner.plan.expressions import walk as walk_expr
 from planner.plan.operators import Fetch, Filter, Limit, Operator, Project, Scan, Write, walk
 from planner.rules.context import RuleContext
+from planner.rules.narrowing import Narrowing
 from planner.rules.predicates import is_call
 
 
@@ -15,8 +16,6 @@ def narrow_columns(plan: Operator, context: RuleContext) -> Operator:
     bounds = dict(_decimal_bounds(plan, resident, context))
     if not resident and not bounds:
         return plan
-    from planner.rules.narrowing import Narrowing
-
     return Narrowing(resident, bounds).restored(plan)
 
 

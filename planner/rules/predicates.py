@@ -8,11 +8,11 @@ from planner.plan.operators import Filter, Operator
 
 
 def is_call(expr: Expr, *names: str) -> bool:
-    return isinstance(expr, Call) and expr.name in names
+    return isinstance(expr, Call) and expr.function.name in names
 
 
 def conjuncts(predicate: Expr | None) -> list[Expr]:
-    if predicate is None or predicate == TRUE:
+    if predicate is None or (isinstance(predicate, Literal) and predicate == TRUE):
         return []
     return [part for arg in predicate.args for part in conjuncts(arg)] if is_call(predicate, "and") else [predicate]
 

@@ -42,7 +42,6 @@ THRESHOLDS = {
     "planner.rules.hive_order._SMALL_RESULT": 0.5,
     "planner.rules.order_joins._MOST_SEARCHED": 2,
     "dagengine.runtime.operators.key_filters._MOST_KEPT": 1000,
-    "dagengine.runtime.operators.scan._FEW_PASS": 0.9,
     "dagengine.runtime.operators.cached_scan._MANY_ROWS": 0,
     "dagengine.runtime.operators.cached_scan._INDEXED_SHARE": 0.5,
     "dagengine.runtime.operators.cached_scan._GATHERED_SHARE": 0.8,

@@ -1,7 +1,6 @@
 """A task's operator tree as one lazy Polars frame. It is built once the inputs exist, so it knows their sizes."""
 
 from functools import partial
-from math import prod
 from threading import Event
 
 import polars as pl
@@ -41,7 +40,6 @@ from planner.plan.operators import (
     Values,
     Window,
     Write,
-    walk,
 )
 from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter, Streamed
 from planner.rules.prune_partitions import partition_columns
@@ -51,8 +49,6 @@ _FILE_BYTES_PER_ROW = 50
 _FACTS_PER_DIMENSION_ROW = 12  # from which numbering pays for one key; it pays sooner for several
 _INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
 _WORTH_ROLLING_UP = 20_000
-_FEW_SURVIVORS = 400_000
-_SHARP = 0.1
 _BATCHES_PER_CHECK = 10_000
 _MOST_CHECKS = 500
 # Filters are pushed and joins are ordered already. Only a file's reader still gains from being handed a filter.
@@ -185,31 +181,19 @@ class Pipeline:
         counters = self._attempt.counters
         if self._task.batch_size:
             # Readers choose their own batches, so the rows are decoded first and then cut to size.
-            decoded = read_scan(node, self._task, None, (), counters, lambda frame, _: frame).collect()
+            decoded = read_scan(node, self._task, None, (), counters).collect()
             counters.input_rows += 0 if node.resident else decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
         filters = worthwhile(filters, partition_columns(node))
         self._key_filters += filters
         pushed = predicate if predicate is not None and predicate.deterministic else None
-        frame = read_scan(
-            node, self._task, pushed, filters, counters, lambda rows, passes: self._watched(rows, True, False, passes)
-        )
-        if node.resident and (self._task.count_batches or node.resident_rows >= _INSTANT_ROWS):
+        frame = read_scan(node, self._task, pushed, filters, counters)
+        if not node.resident:
+            frame = self._watched(frame, counts=True)
+        elif self._task.count_batches or node.resident_rows >= _INSTANT_ROWS:
             frame = self._watched(frame, force=True)
-        if self._leaves_few(node, filters):  # every later step would otherwise pay for each of many tiny batches
-            frame = frame.select(c.key for c in node.columns).collect(optimizations=self.optimizations).rechunk().lazy()
         return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
-
-    def _leaves_few(self, scan: Scan, filters: list[KeyFilter]) -> bool:
-        share, rows = prod(each.share for each in filters), self._streamed_rows(scan)
-        if (
-            share > _SHARP
-            or not share * rows < _FEW_SURVIVORS < rows
-            or self._task.share.bytes > self._task.budget.room
-        ):
-            return False
-        return not any(isinstance(node, Limit) for node in walk(self._task.root))
 
     def _rebatched(self, decoded: pl.DataFrame, size: int) -> pl.LazyFrame:
         """Check for cancellation between stretches of batches, since a check of each would be most of its cost."""

@@ -1,6 +1,6 @@
 """Reading a table's splits, with the filters that can skip parts of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -17,17 +17,10 @@ from planner.rules.predicates import conjuncts, is_call
 from planner.rules.prune_partitions import partition_columns, partition_frame
 from planner.rules.selectivity import comparison_with_constant
 
-# A reader decodes whole each column that it tests, and the others only for the rows that pass. So once no more than
-# this share passes, a further test is better made after it.
-_FEW_PASS = 0.1
-
-Watch = Callable[[pl.LazyFrame, bool], pl.LazyFrame]  # with whether later filters may pass it
-
 
 def read_scan(
-    scan: Scan, task: Task, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters, watch: Watch
+    scan: Scan, task: Task, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
 ) -> pl.LazyFrame:
-    """`filters` come with the sharpest first. Rows from files go through `watch`."""
     splits = task.share.splits.get(scan, [])
     if (
         splits
@@ -49,14 +42,9 @@ def read_scan(
     if predicate is not None:
         frame, own = lower_all(frame, [predicate], stored)
         frame = frame.filter(own)
-    share, later = 1.0, []
-    for each in filters:
-        if share > _FEW_PASS or each.values.clustered:
-            frame, share = frame.filter(each.test(stored[each.column])), share * each.share
-        else:
-            later.append(each.test(pl.col(each.column.key)))
-    frame = frame.select(stored[column].alias(column.key) for column in scan.columns) if names else frame
-    return watch(frame, False).filter(later) if later else watch(frame, True)
+    if filters:
+        frame = frame.filter(each.test(stored[each.column]) for each in filters)
+    return frame.select(stored[column].alias(column.key) for column in scan.columns) if names else frame
 
 
 def _by_name(name: str) -> pl.Expr:

@@ -11,6 +11,7 @@ from formats.types import BIGINT, INTEGERS
 from planner.functions import call
 from planner.functions.aggregates.primitives import SUM
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args, substitute
+from planner.plan.immutable import changed
 from planner.plan.operators import (
     Aggregate,
     Filter,
@@ -195,7 +196,7 @@ class Narrowing:
 
 
 def _shown_as(narrowed: Expr, written: Expr) -> Expr:
-    return replace(narrowed, written=written) if isinstance(narrowed, Call) else narrowed
+    return changed(narrowed, written=written) if isinstance(narrowed, Call) else narrowed
 
 
 def _tests_null(expr: Call) -> bool:
