@@ -31,6 +31,7 @@ from planner.rules.simplify import inline
 # Inlining can double a condition at each subquery, so it stops at this many nodes.
 _LARGEST_INLINED = 200
 _DEEPEST_INLINED = 16  # in a long chain of subqueries, each would otherwise rewrite the conditions of all above it
+_DROP_UNMATCHED_LEFT = (JoinKind.INNER, JoinKind.SEMI, JoinKind.RIGHT)
 
 
 def push_predicates(plan: Operator, context: RuleContext) -> Operator:
@@ -41,17 +42,20 @@ class _Pushdown:
     def __init__(self) -> None:
         self._shared: dict[Operator, Operator] = {}
 
-    def push(self, node: Operator, predicates: list[Expr]) -> Operator:
-        """Return the node's rows that satisfy the predicates, all of which are deterministic."""
+    def push(self, node: Operator, predicates: list[Expr], needed: Set[Column] = frozenset()) -> Operator:
+        """Return the node's rows that satisfy the predicates, all of which are deterministic.
+
+        A join above drops the rows in which a `needed` column is NULL.
+        """
         match node:
             case Filter():
                 own = conjuncts(node.predicate)
-                below = self.push(node.child, [part for part in own if part.deterministic] + predicates)
+                below = self.push(node.child, [part for part in own if part.deterministic] + predicates, needed)
                 return filtered(below, [part for part in own if not part.deterministic])
-            case Project() if predicates and all(expr.deterministic for expr in node.items.values()):
-                return self._through_project(node, predicates)
+            case Project() if (predicates or needed) and all(expr.deterministic for expr in node.items.values()):
+                return self._through_project(node, predicates, needed)
             case Join():
-                return self._through_join(node, predicates)
+                return self._through_join(node, predicates, needed)
             case Union():
                 return node.with_children(*(self._into_branch(node, branch, predicates) for branch in node.inputs))
             case Aggregate() if keys := frozenset(node.keys).intersection(*node.grouping_sets):
@@ -70,7 +74,7 @@ class _Pushdown:
         child = self.push(node.child, [part for part in predicates if part.columns <= passing])
         return filtered(node.with_children(child), [part for part in predicates if not part.columns <= passing])
 
-    def _through_project(self, node: Project, predicates: list[Expr]) -> Operator:
+    def _through_project(self, node: Project, predicates: list[Expr], needed: Set[Column]) -> Operator:
         below, above = [], []
         for predicate in predicates:
             computed = [item for column in predicate.columns if (item := node.items[column]).args]
@@ -78,15 +82,16 @@ class _Pushdown:
                 above.append(predicate)
             else:
                 below.extend(conjuncts(inline(predicate, node.items)))
-        return filtered(node.with_children(self.push(node.child, below)), above)
+        origins = {expr for column, expr in node.items.items() if column in needed and isinstance(expr, Column)}
+        return filtered(node.with_children(self.push(node.child, below, origins)), above)
 
     def _into_branch(self, union: Union, branch: Operator, predicates: list[Expr]) -> Operator:
         renamed = dict(zip(union.columns, branch.output, strict=True))
         return self.push(branch, [substitute(predicate, renamed) for predicate in predicates])
 
-    def _through_join(self, node: Join, predicates: list[Expr]) -> Operator:
+    def _through_join(self, node: Join, predicates: list[Expr], needed: Set[Column]) -> Operator:
         left, right = node.left.produces, node.right.produces
-        kind = _tightened(node, predicates)
+        kind = _tightened(node, predicates, needed)
         own = conjuncts(node.condition)
         fixed = [part for part in own if not part.deterministic]
         own = [part for part in own if part.deterministic]
@@ -98,17 +103,19 @@ class _Pushdown:
         passed = [part for part in predicates if from_above is not None and part.columns <= from_above]
         to_left = [] if kind is JoinKind.RIGHT else list(passed)
         to_right = list(passed) if kind is JoinKind.RIGHT else []
-        if kind in (JoinKind.INNER, JoinKind.SEMI, JoinKind.RIGHT):
+        if kind in _DROP_UNMATCHED_LEFT:
             to_left += _confined_to(own + passed, left)
             own = [part for part in own if not part.columns <= left]
         if kind not in (JoinKind.RIGHT, JoinKind.FULL):
             to_right += _confined_to(own + to_left, right)
             own = [part for part in own if not part.columns <= right]
 
+        keys = {column for part in own for column in equated_columns(part) or ()}
+        keeps_left, keeps_right = kind not in _DROP_UNMATCHED_LEFT, kind in (JoinKind.RIGHT, JoinKind.FULL)
         joined = replace(
             node,
-            left=self.push(node.left, to_left),
-            right=self.push(node.right, to_right),
+            left=self.push(node.left, to_left, left & (needed if keeps_left else keys | needed)),
+            right=self.push(node.right, to_right, right & (needed if keeps_right else keys | needed)),
             kind=kind,
             condition=conjunction(own + fixed),
         )
@@ -129,12 +136,16 @@ def _exact(keys: Iterable[Column]) -> Set[Column]:
     return {key for key in keys if key.type not in FLOATS}
 
 
-def _tightened(join: Join, predicates: list[Expr]) -> JoinKind:
-    """Return the join's kind, without the NULL padding that the predicates would discard."""
+def _tightened(join: Join, predicates: list[Expr], needed: Set[Column]) -> JoinKind:
+    """Return the join's kind, without the NULL padding that would be discarded above it."""
     if join.kind not in (JoinKind.LEFT, JoinKind.RIGHT, JoinKind.FULL):
         return join.kind
-    pads_right = join.kind is not JoinKind.RIGHT and not any(rejects_nulls(p, join.right.produces) for p in predicates)
-    pads_left = join.kind is not JoinKind.LEFT and not any(rejects_nulls(p, join.left.produces) for p in predicates)
+
+    def survives(padded: Set[Column]) -> bool:
+        return padded.isdisjoint(needed) and not any(rejects_nulls(each, padded) for each in predicates)
+
+    pads_right = join.kind is not JoinKind.RIGHT and survives(join.right.produces)
+    pads_left = join.kind is not JoinKind.LEFT and survives(join.left.produces)
     if pads_left:
         return JoinKind.FULL if pads_right else JoinKind.RIGHT
     return JoinKind.LEFT if pads_right else JoinKind.INNER

@@ -51,6 +51,12 @@ def test_an_outer_join_is_tightened_by_its_filter(plan, condition, kind):
     assert [join.kind for join in operators(dag, Join)] == [kind]
 
 
+def test_an_outer_join_is_tightened_by_a_later_join_on_its_padded_side(plan):
+    padded = "SELECT v FROM fact f LEFT JOIN dim d ON f.a = d.a {} JOIN tiny t ON d.a = t.b"
+    assert {join.kind for join in operators(plan(padded.format("")), Join)} == {JoinKind.INNER}
+    assert {join.kind for join in operators(plan(padded.format("LEFT")), Join)} == {JoinKind.LEFT}
+
+
 def test_a_false_condition_reads_nothing(plan):
     assert not operators(plan("SELECT * FROM (SELECT 1 + 1 AS two, v FROM fact) s WHERE two = 3"), Scan)
 
