@@ -73,6 +73,7 @@ class JavaRegex:
     matches_empty: bool
     literal: str | None  # the one text that it matches, if it is that simple
     doubtful: str | None  # a Polars pattern for the values on which `polars` may differ from Java
+    repeats_empty: bool  # Java keeps a repeat's last, empty round, so `polars` tells only whether there is a match
 
     @cached_property
     def compiled(self) -> regex.Pattern[str]:
@@ -110,7 +111,8 @@ class JavaRegex:
     def match_groups(self, lines: pl.Series) -> pl.DataFrame:
         """Match whole lines: one column for each group, all NULL where a line does not match."""
         names = [str(group) for group in range(1, self.groups + 1)]
-        if self.polars is not None and not (self.doubtful and lines.str.contains(self.doubtful).any()):
+        may_differ = self.repeats_empty or (self.doubtful and lines.str.contains(self.doubtful).any())
+        if self.polars is not None and not may_differ:
             return lines.str.extract_groups(rf"\A(?:{self.polars})\z").struct.unnest()
         matches = (None if line is None else self.compiled.fullmatch(line) for line in lines)
         rows = [match.groups() if match else (None,) * self.groups for match in matches]
@@ -133,6 +135,7 @@ def translate(pattern: str, flags: str = "") -> JavaRegex:
         matches_empty=whole.empty,
         literal=whole.literal or None,
         doubtful="|".join(sorted(parser.doubts)) or None,
+        repeats_empty=parser.repeats_empty,
     )
 
 
@@ -189,6 +192,7 @@ class _Parser:
         self.groups = 0
         self.names: dict[str, int] = {}
         self.backtracks = False
+        self.repeats_empty = False
         self.doubts: set[str] = set()
 
     def fail(self, problem: str) -> NoReturn:
@@ -236,6 +240,7 @@ class _Parser:
             if match[3] and most < least:
                 self.fail(f"the repeat {match[1]} counts down")
             self.backtracks |= match[4] == "+"
+            self.repeats_empty |= piece.empty and match[1] != "?"
             piece = _Piece(f"(?:{piece.polars}){match[0]}", f"(?:{piece.python}){match[0]}", piece.empty or not least)
         return piece
 

@@ -20,12 +20,13 @@ _STRINGS = ArrayType(STRING)
 _STRING_MAP = MapType(STRING, STRING)
 
 
-def _for_polars(pattern: str | pl.Expr | None, repeatedly: bool = False) -> JavaRegex | None:
+def _for_polars(pattern: str | pl.Expr | None, repeatedly: bool = False, only_tests: bool = False) -> JavaRegex | None:
     """The translation, if Polars can run it. Polars skips an empty match that follows another match; Java does not."""
     if not isinstance(pattern, str):
         return None
     regex = translate(pattern)
-    return None if regex.polars is None or (repeatedly and regex.matches_empty) else regex
+    differs = (repeatedly and regex.matches_empty) or (regex.repeats_empty and not only_tests)
+    return None if regex.polars is None or differs else regex
 
 
 def _leaves_polars(call: Call) -> bool:
@@ -33,7 +34,8 @@ def _leaves_polars(call: Call) -> bool:
     if options_vary(call) or not isinstance(pattern, Literal):
         return True
     removes = call.args[2:] == (Literal("", STRING),)
-    return _for_polars(pattern.value, repeatedly=call.name in ("split", "regexp_replace") and not removes) is None
+    repeatedly = call.name in ("split", "regexp_replace") and not removes
+    return _for_polars(pattern.value, repeatedly, only_tests=call.name == "rlike") is None
 
 
 def _in_python(exact: Callable[..., Any], args: Sequence[object], dtype: pl.DataType) -> pl.Expr:
@@ -62,7 +64,7 @@ def rlike(text: pl.Expr, pattern: str | pl.Expr) -> pl.Expr:
     > 'order 66' RLIKE '[0-9]+$'
     true
     """
-    if (regex := _for_polars(pattern)) and regex.polars:
+    if (regex := _for_polars(pattern, only_tests=True)) and regex.polars:
         return _checked(text.str.contains(regex.polars), regex, _search, [text, pattern], pl.Boolean())
     return _in_python(_search, [text, pattern], pl.Boolean())
 
