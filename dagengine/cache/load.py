@@ -8,6 +8,7 @@ import polars as pl
 from dagengine.cache.narrow import describe, fill, survey
 from dagengine.cache.store import Wanted
 from dagengine.errors import CancelledError
+from dagengine.runtime.spill import size_of
 from formats.errors import HiveError
 from formats.read import read_splits
 from formats.splits import Split, make_splits
@@ -39,12 +40,12 @@ def load_columns(wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | Non
 def read_columns(
     table: Table, splits: Sequence[Split], names: Collection[str], room: float, stop: Event
 ) -> pl.DataFrame | None:
-    """Return None if they need more room."""
-    rows, batches, size = read_splits(table, splits, list(names)), [], 0.0
+    """Return None if they need more room, or over twice as much until their strings have become codes."""
+    rows, batches, size, expanded = read_splits(table, splits, list(names)), [], 0.0, 0
     for batch in rows.collect_batches():
         if stop.is_set():
             raise CancelledError
-        if (size := size + batch.estimated_size()) > room:
+        if (size := size + batch.estimated_size()) > room or (expanded := expanded + size_of(batch)) > 2 * room:
             return None
         batches.append(batch)
     return pl.concat(batches) if batches else rows.clear().collect()

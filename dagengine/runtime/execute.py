@@ -10,7 +10,7 @@ from dagengine.runtime.batch_size import batches_of
 from dagengine.runtime.edges import Parcel, Sender
 from dagengine.runtime.operators.pipeline import Pipeline
 from dagengine.runtime.spill import keep
-from dagengine.runtime.task import Attempt, Output
+from dagengine.runtime.task import Attempt, Output, makes_partial_lists
 from dagengine.runtime.timing import timed
 from formats.errors import HiveError
 from formats.read import explain_failure
@@ -39,7 +39,8 @@ def run_task(attempt: Attempt) -> Output:
             _count(counters, batch)
             for sender in senders.values():
                 sender.add(batch)
-        grouped, order = isinstance(task.root, Aggregate), task.root.keys if isinstance(task.root, Sort) else ()
+        grouped = isinstance(task.root, Aggregate) and not (makes_partial_lists(task.root) and task.overflows)
+        order = task.root.keys if isinstance(task.root, Sort) else ()
         return Output({edge: sender.finish(grouped, order) for edge, sender in senders.items()})
 
 
@@ -59,7 +60,7 @@ def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
 def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
     """One batch is fastest, unless it might not fit or its reader could start on the first rows."""
     task = attempt.task
-    if task.share.bytes > task.budget.room:
+    if task.overflows:
         from dagengine.runtime.overflow import Overflow
 
         yield from Overflow(attempt).batches(task.root)

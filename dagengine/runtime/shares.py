@@ -80,13 +80,16 @@ class Dealer:
         leaves = [node for node in walk(vertex.root) if not node.children]
         files = {scan: list(self._files(scan)) for scan in leaves if isinstance(scan, Scan) and not scan.resident}
         forwarded = {edge.number for edge in self.dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
-        total = sum(file.size for listed in files.values() for _, group in listed for file in group)
-        most = self._split_bytes(vertex, sent, total + sum(_bytes(sent[edge]) for edge in forwarded))
+        sizes = {scan: sum(file.size for _, group in listed for file in group) for scan, listed in files.items()}
+        most = self._split_bytes(vertex, sent, sum(sizes.values()) + sum(_bytes(sent[edge]) for edge in forwarded))
         deck = _Deck(most)
         for leaf in leaves:
             if isinstance(leaf, Scan) and leaf in files:
+                rows_per_byte = self.dag.scanned_rows.get(leaf, 0) / max(sizes[leaf], 1)
                 for split in _splits(leaf.table, files[leaf], most):
-                    deck.share_for(split.length).splits.setdefault(leaf, []).append(split)
+                    share = deck.share_for(split.length)
+                    share.splits.setdefault(leaf, []).append(split)
+                    share.rows[leaf] = share.rows.get(leaf, 0) + split.length * rows_per_byte
             elif isinstance(leaf, Scan) and leaf.shards:
                 for place, shard in enumerate(leaf.shards):
                     share = deck.new_share() if place else deck.shares[-1]
@@ -142,7 +145,8 @@ def deal_shards(
 ) -> list[list[Split]]:
     """Cut a table, in order, into the parts that a cluster's workers cache."""
     total = sum(file.size for _, listed in files for file in listed)
-    most = min(settings[SPLIT_BYTES], max(min(budget.limit // 4, int(total * 1.02 / slots) + 1), _WORTH_A_SHARD))
+    even = int(total * 1.02 / max(1, min(slots, total // _WORTH_A_SHARD))) + 1
+    most = min(settings[SPLIT_BYTES], max(min(budget.limit // 4, even), _WORTH_A_SHARD))
     most = max(most, total // (MOST_MAP_TASKS * slots))
     splits = list(_splits(table, files, most))
     # Each split goes to the shard that its middle falls in, so that no small remainder becomes one more.

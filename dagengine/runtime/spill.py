@@ -90,8 +90,24 @@ class NamedFile:
 
 
 def size_of(frame: pl.DataFrame) -> int:
-    strings = sum(isinstance(dtype, pl.String | pl.Binary) for dtype in frame.dtypes)
-    return int(frame.estimated_size()) + _VIEW_BYTES * strings * frame.height
+    """Flat columns are not taken out of the frame, which would expand those that Polars holds as a dictionary."""
+    dtypes = frame.dtypes
+    strings = frame.height * sum(isinstance(dtype, pl.String | pl.Binary) for dtype in dtypes)
+    strings += sum(_count_strings(frame.to_series(place)) for place, dtype in enumerate(dtypes) if dtype.is_nested())
+    return int(frame.estimated_size()) + _VIEW_BYTES * strings
+
+
+def _count_strings(values: pl.Series) -> int:
+    match values.dtype:
+        case pl.String() | pl.Binary():
+            return len(values)
+        case pl.Struct():
+            return sum(map(_count_strings, values.struct.unnest()))
+        case pl.List(inner=pl.String() | pl.Binary()):
+            return int(values.list.len().cast(pl.Int64).sum())
+        case pl.List(inner=pl.List() | pl.Struct()):
+            return _count_strings(values.explode(empty_as_null=False, keep_nulls=False))
+    return 0
 
 
 def slices(frame: pl.DataFrame, size: int, most: int) -> Iterator[tuple[pl.DataFrame, int]]:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
 from formats.splits import Split
+from formats.types import is_complex
 from planner.dag.graph import Edge
 from planner.dag.record import Counters, TaskRecord
 from planner.plan.immutable import cached_property
-from planner.plan.operators import Operator, Scan, Values, walk
+from planner.plan.operators import Aggregate, Operator, Phase, Scan, Values, walk
 from planner.plan.physical import EdgeInput
 from planner.plan.resident import Shard
 from planner.rules.estimates import row_bytes
@@ -21,7 +22,8 @@ from planner.rules.estimates import row_bytes
 if TYPE_CHECKING:
     from dagengine.warehouse.writer import Staging, WrittenFile
 
-_DECODED_PER_FILE_BYTE = 8  # on the safe side, for compressed columns
+_DECODED_PER_FILE_BYTE = 8  # on the safe side, for most compressed columns
+_VALUE_BYTES = 8  # for those that repeat so much that they take next to no room in a file
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Share:
     """One task's part of its vertex's input. A leaf that it does not list gives that task no rows."""
 
     splits: dict[Scan, list[Split]] = field(default_factory=dict)
+    rows: dict[Scan, float] = field(default_factory=dict)  # a guess at how many those hold
     in_memory: set[Values | Scan] = field(default_factory=set)  # constant rows, and scans of the cache
     parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge
     shards: dict[Scan, Shard] = field(default_factory=dict)  # on a cluster, its part of each scan of the cache
@@ -41,7 +44,8 @@ class Share:
         if scan in self.in_memory:
             return scan.resident_rows * row_bytes(scan.columns)
         stored = sum(split.length for split in self.splits.get(scan, ()))
-        return stored * _DECODED_PER_FILE_BYTE * len(scan.columns) // max(len(scan.table.columns), 1)
+        by_size = stored * _DECODED_PER_FILE_BYTE // max(len(scan.table.columns), 1)
+        return max(by_size, int(self.rows.get(scan, 0)) * _VALUE_BYTES) * len(scan.columns)
 
     def bytes_under(self, node: Operator) -> int:
         return sum(
@@ -69,6 +73,20 @@ class Task:
     batch_size: int | None = None
     count_batches: bool = False
     followers: Mapping[str, Task] = field(default_factory=dict)  # by vertex: what its worker runs next, in order
+
+    @property
+    def overflows(self) -> bool:
+        """Whether it runs in parts. Lists cannot be cut once made, so for them any column may be most of its file."""
+        stored = sum(split.length for splits in self.share.splits.values() for split in splits)
+        at_worst = stored * _DECODED_PER_FILE_BYTE if makes_partial_lists(self.root) else 0
+        return max(self.share.bytes, at_worst) > self.budget.room
+
+
+def makes_partial_lists(node: Operator) -> bool:
+    """In parts, such an aggregate leaves all merging to its reducer: a group's merged lists would be one huge row."""
+    if isinstance(node, Aggregate) and node.phase is Phase.PARTIAL:
+        return any(is_complex(call.type) for call in node.aggregates.values())
+    return False
 
 
 @dataclass(frozen=True)

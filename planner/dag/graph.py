@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from planner.plan.expressions import Column, SortKey
-from planner.plan.operators import Operator
+from planner.plan.operators import Operator, Scan
 from planner.plan.physical import Movement
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ class Dag:
     engine: str  # "tez" or "mr"
     vertices: tuple[Vertex, ...]  # each after all that it reads from
     edges: tuple[Edge, ...]
+    scanned_rows: Mapping[Scan, float] = field(default_factory=dict)  # estimates, before any filter
 
     @cached_property
     def inputs(self) -> Mapping[str, list[Edge]]:

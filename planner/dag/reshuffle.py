@@ -70,7 +70,7 @@ def reshuffle(dag: Dag, vertex: Vertex, too_large: Mapping[int, int]) -> Reshuff
     place = dag.vertices.index(vertex)
     vertices = (*dag.vertices[:place], lower, partitioner, joiner, *dag.vertices[place + 1 :])
     copies = [replace(edge, number=copy_of[edge.number]) for edge in dag.edges if edge.number in copy_of]
-    changed = Dag(dag.engine, vertices, (*map(rerouted, dag.edges), *shuffles, *copies))
+    changed = replace(dag, vertices=vertices, edges=(*map(rerouted, dag.edges), *shuffles, *copies))
     return Reshuffled(changed, partitioner, joiner, broadcast, {new: old for old, new in copy_of.items()})
 
 

@@ -106,3 +106,13 @@ def test_zones_skip_rows_of_a_clustered_column(session, hive):
         result = session.execute(f"SELECT count(*) FROM z WHERE {condition}")
         assert result.rows() == [(count,)]
         assert result.record.counters.input_rows < 70000
+
+
+def test_short_strings_are_not_loaded_where_their_views_would_not_fit(session, hive):
+    hive("""
+        CREATE TABLE flags STORED AS PARQUET AS SELECT if(i % 2 = 0, 'a', 'b') AS flag
+        FROM (SELECT posexplode(split(space(9999), ' ')) AS (i, x)) s;
+        SET dagengine.cache.after.reads=0; SET dagengine.cache.size=60000""")
+    assert read(session, "SELECT max(flag) FROM flags") == ([("b",)], True)
+    hive("SET dagengine.cache.size=120000")
+    assert read(session, "SELECT max(flag) FROM flags") == ([("b",)], False)

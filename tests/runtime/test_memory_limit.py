@@ -19,8 +19,9 @@ import pytest
 from dagengine.cache import CACHE
 from dagengine.errors import CancelledError
 from dagengine.runtime import memory
+from dagengine.runtime.edges import Sender
 from dagengine.runtime.memory import Budget, admitted
-from dagengine.runtime.spill import Held
+from dagengine.runtime.spill import Held, size_of
 from formats.errors import HiveError
 from planner.plan.physical import Movement
 
@@ -209,6 +210,35 @@ def test_a_value_too_large_for_memory_is_a_clear_error(hive, no_allowance):
         hive("SELECT size(collect_list(s)) FROM a")
     with pytest.raises(HiveError, match="One window frame of count needs"):
         hive("SELECT count(DISTINCT s) OVER (ORDER BY id) FROM a")
+
+
+@pytest.mark.parametrize("engine", ["tez", "mr"])
+def test_a_map_task_sends_a_long_list_in_pieces_and_the_reducer_joins_them_in_order(session, hive, peer, engine):
+    hive(f"SET hive.execution.engine={engine}; SET dagengine.cache.size=0")
+    result = session.execute("SELECT collect_list(s), collect_set(v) FROM a")
+    rows = table(0)
+    assert result.rows() == [(rows["s"].to_list(), rows["v"].drop_nulls().unique(maintain_order=True).to_list())]
+    assert result.record.edges[0].rows > 1
+    grouped = "SELECT k, size(collect_list(s)) FROM a GROUP BY k"
+    assert set(session.execute(grouped).rows()) == set(peer("SELECT k, count(s) FROM a GROUP BY k"))
+
+
+@pytest.mark.parametrize("value", [["a"] * 100, [["a"] * 10] * 10, [{"key": "a", "value": "b"}] * 50])
+def test_strings_inside_a_value_count_as_those_in_a_column_do(value):
+    assert size_of(pl.DataFrame({"nested": [value]})) >= size_of(pl.DataFrame({"flat": ["a"] * 100}))
+
+
+@pytest.mark.parametrize("engine", ["tez", "mr"])
+def test_a_small_file_of_very_many_rows_is_not_held_whole(session, hive, tmp_path, scratch, engine, monkeypatch):
+    (folder := tmp_path / "runs").mkdir()
+    rows = 1_000_000
+    pl.select(n=pl.int_range(rows) // (rows // 4)).write_parquet(folder / "rows")
+    hive(f"""CREATE EXTERNAL TABLE runs (n BIGINT) STORED AS PARQUET LOCATION '{folder}';
+        SET dagengine.memory.limit=16m; SET hive.exec.local.scratchdir={scratch}; SET hive.execution.engine={engine}""")
+    add, heights = Sender.add, []
+    monkeypatch.setattr(Sender, "add", lambda self, batch: (heights.append(batch.height), add(self, batch)))
+    assert hive("SELECT sum(n) FROM (SELECT n FROM runs DISTRIBUTE BY n) r") == [str(rows // 4 * 6)]
+    assert max(heights) < rows
 
 
 def test_partitions_that_prove_small_share_a_reducer(session, hive, peer):

@@ -17,7 +17,7 @@ from dagengine.runtime.overflow.joins import holds_left_side, join_in_parts
 from dagengine.runtime.overflow.parts import Rows, Workbench, lazy
 from dagengine.runtime.overflow.sorts import sort_in_parts
 from dagengine.runtime.overflow.windows import window_in_parts
-from dagengine.runtime.task import Attempt
+from dagengine.runtime.task import Attempt, makes_partial_lists
 from planner.plan.operators import Aggregate, Join, Operator, Sort, Window, map_children
 from planner.plan.physical import EdgeInput, Expand, RuntimeFilter, Streamed
 
@@ -46,7 +46,9 @@ class Overflow:
                 holds_left_side(node) and self._is_large(node.left)
             ):
                 results = partial(join_in_parts, bench, node, self._rows(node.left), self._rows(node.right))
-            case Aggregate() if not is_left_to_polars(node) and self._is_large(node.child):
+            case Aggregate() if not is_left_to_polars(node) and (
+                self._is_large(node.child) or makes_partial_lists(node)
+            ):
                 results = partial(aggregate_in_parts, bench, node, self._rows(node.child))
             case Window() if self._is_large(node.child):
                 results = partial(window_in_parts, bench, node, self._rows(node.child))

@@ -10,6 +10,7 @@ import polars as pl
 from dagengine.runtime.edges import concatenate, no_rows
 from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
 from dagengine.runtime.spill import size_of
+from dagengine.runtime.task import makes_partial_lists
 from formats.types import is_complex
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal
 from planner.plan.operators import Aggregate, Phase, Project
@@ -29,6 +30,8 @@ def aggregate_in_parts(bench: Workbench, node: Aggregate, rows: Rows) -> Batches
     grouping = replace(node, grand_total_id=None, phase=Phase.COMPLETE)
     if is_left_to_polars(grouping):
         results = bench.apply(grouping, rows.lazy())
+    elif makes_partial_lists(node):
+        results = bench.apply_to_chunks(grouping, rows)
     elif can_split(node.aggregates):  # chunk by chunk first, so that no key is too large
         partials, merges = split(node.aggregates)
         first = replace(grouping, aggregates=partials)
@@ -101,17 +104,11 @@ def _folded(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
     held, size, due = [], 0, bench.room
     for result in bench.apply_to_chunks(first, rows):
         held.append(result)
-        bench.check_fits(size := size + _size_with_elements(result), what)
+        bench.check_fits(size := size + size_of(result), what)
         if size > due:
             held = [merged(held).rename(names)]
-            due = max(due, 2 * (size := _size_with_elements(held[0])))
+            due = max(due, 2 * (size := size_of(held[0])))
     return merged(held or list(bench.apply(first, no_rows(rows.columns))))
-
-
-def _size_with_elements(result: pl.DataFrame) -> int:
-    """Of a one-row frame. Strings in a list take more than Polars tells, as those in a column do."""
-    lists = (values.explode(empty_as_null=False) if isinstance(values.dtype, pl.List) else values for values in result)
-    return sum(size_of(values.to_frame()) for values in lists)
 
 
 def _shown(call: AggregateCall) -> str:
