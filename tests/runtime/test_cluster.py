@@ -19,7 +19,10 @@ import psutil
 import pytest
 
 from dagengine.errors import CancelledError, ExecutionError
+from dagengine.runtime import shares
+from dagengine.runtime.memory import Budget
 from formats.errors import DataError
+from formats.layout import DataFile
 from planner.explain.drawing.timeline import draw_timeline
 from tests.support import MANY_TASKS
 from tests.test_sql import FOLDER, cases, problem
@@ -247,6 +250,24 @@ def test_vertices_of_one_task_travel_together_and_each_has_its_record(session, h
     hive("""CREATE TABLE a (k BIGINT); CREATE TABLE b (n BIGINT);
         FROM (SELECT k, count(*) AS n FROM t GROUP BY k) g INSERT INTO a SELECT k INSERT INTO b SELECT sum(n)""")
     assert hive("SELECT count(*), max(n) FROM a CROSS JOIN b") == [f"50\t{ROWS}"]
+
+
+def test_only_a_long_result_costs_a_round_trip_of_its_own(session, hive, client, monkeypatch):
+    hive("RESET; SET dagengine.executor=dask")
+    result, fetched = distributed.Future.result, []
+    monkeypatch.setattr(distributed.Future, "result", lambda self: (fetched.append(self.key), result(self))[1])
+    assert session.execute(GROUPED).rows() == GROUPS and not fetched
+    assert session.execute("SELECT id, k FROM t ORDER BY id").rows() == [(id, id % 50) for id in range(ROWS)]
+    assert len(fetched) == 1
+
+
+@pytest.mark.parametrize(("files", "count"), [(3, 1), (7, 1), (8, 2), (13, 3), (24, 4)])
+def test_no_shard_is_too_small_to_be_worth_its_task(session, hive, monkeypatch, files, count):
+    monkeypatch.setattr(shares, "_WORTH_A_SHARD", 400)
+    hive("CREATE TABLE s (n BIGINT)")
+    listed = [(None, [DataFile(str(number), 100, (0, 0, 0)) for number in range(files)])]
+    table, budget = session.warehouse.table("default", "s"), Budget.of(session.settings)
+    assert len(shares.deal_shards(table, listed, session.settings, budget, slots=4)) == count
 
 
 def test_a_users_error_gets_one_attempt(session, hive, client, tmp_path):

@@ -3,6 +3,7 @@
 import atexit
 import logging
 import os
+import sys
 from contextlib import ExitStack
 from ipaddress import ip_address
 from multiprocessing.util import Finalize
@@ -19,6 +20,7 @@ from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS, DASK_ADDRESS, DASK_WORKERS
 
 _CONNECT_SECONDS = 10
+_SWITCH_SECONDS = 0.0002  # for so long a worker's task can keep it from serving rows to another; Python's own is 5 ms
 
 _lock = Lock()
 _folders = ExitStack()  # of the clusters that this process started
@@ -102,6 +104,7 @@ class _PromptScheduler(SchedulerPlugin):
 class _PromptWorker(WorkerPlugin):
     def setup(self, worker: Worker) -> None:
         worker.batched_stream.interval = 0
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def _join(address: str) -> Client:

@@ -133,8 +133,7 @@ class Cluster:
 
         def fetch() -> Output:
             finished: worker.Finished = work.result()
-            finished.report.steps[-1].output.result = finished.result.parcel if finished.result else None
-            return self._output(key, finished.report, begin)
+            return self._output(key, replace(finished.report, result=finished.result), begin)
 
         def ended(_: object) -> None:
             if not (outcome.done() or (tasks[-1].outputs and work.status == "finished")):
@@ -215,6 +214,7 @@ class Cluster:
             parcels[edge][partition] = _RemoteParcel(
                 **vars(parcel), source=picked.get(place, made), place=place, digest=digest
             )
+        report.steps[-1].output.result = report.result.parcel if report.result else None
         first, *others = report.steps
         record = begin(report.worker, max(time.time() - first.began, sum(step.seconds for step in report.steps)))
         record.counters, record.end = first.counters, record.start + first.seconds

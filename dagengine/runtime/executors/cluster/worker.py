@@ -30,6 +30,7 @@ from dagengine.runtime.task import Attempt, Output, Task
 from planner.dag.record import Counters
 
 _RECURSION_LIMIT = 20_000  # as in a session
+_SHORT_RESULT_BYTES = 32 << 10  # the scheduler keeps its latest thousand events
 _CACHE = ShardCache()
 REPORTS = "dagengine-reports"  # a topic of Dask's events
 
@@ -48,12 +49,13 @@ class Step:
 
 @dataclass(frozen=True)
 class Report:
-    """What the driver learns of an attempt. It holds no rows."""
+    """What the driver learns of an attempt. It holds no rows but a short result's."""
 
     steps: Sequence[Step]  # of the task, then of its followers
     digests: Mapping[Place, int]  # of the parcels that have rows for other tasks
     worker: str
     address: str
+    result: Shipment | None = None
 
 
 @dataclass(frozen=True)
@@ -122,9 +124,11 @@ def run(driver: str, packed: bytes, *needed: Any) -> Finished:
     }
     digests = {place: shipment.digest for place, shipment in shipments.items()}
     report = Report(steps, digests, f"worker {worker.name}", worker.address)
-    if made:  # the driver must not fetch these rows, and a task to pick the report out would cost a round trip
-        worker.log_event(REPORTS, (worker.get_current_task(), pickle.dumps(report)))
-    return Finished(report, shipments, Shipment(output.result, budget, 0) if output.result else None)
+    result = Shipment(output.result, budget, 0) if output.result else None
+    # The driver must not fetch an edge's rows, and to fetch the report or a short result would cost a round trip.
+    if made or (result and result.parcel.bytes <= _SHORT_RESULT_BYTES):
+        worker.log_event(REPORTS, (worker.get_current_task(), pickle.dumps(replace(report, result=result))))
+    return Finished(report, shipments, result)
 
 
 def _run_one(task: Task, directory: str, stop: Event) -> tuple[Output, Step]:
