@@ -54,11 +54,11 @@ def make_rows(count: int) -> pl.DataFrame:
     noise = (number * 2_654_435_761) % 1_000_003
     return pl.select(
         id=number,
-        quantity=(noise % 50).cast(pl.Int32),
+        quantity=pl.when(noise % 23 > 0).then(noise % 50).cast(pl.Int32),
         ratio=noise / 1024,
         price=noise.cast(pl.Int128).reinterpret(dtype=pl.Decimal(38, 2)),
         day=(noise % 3000 + 15_000).cast(pl.Int32).cast(pl.Date),
-        city=pl.format("city {}", noise % 200),
+        city=pl.when(noise % 19 > 0).then(pl.format("city {}", noise % 200)),
         note=pl.format("order {} was sent to depot {}", noise, number % 977),
     )
 
@@ -94,15 +94,21 @@ def arrow_by_columns(path: str) -> object:
 def time_library(name: str, rows: pl.DataFrame, path: str, scratch: str, runs: int) -> Times:
     """Time Polars, or Arrow for ORC, on the file that we wrote."""
     if name == "text":
-        scan = pl.scan_csv(path, has_header=False, separator="\x01", quote_char=None, schema=rows.schema)
-        return best(scan.collect, runs), best(partial(rows.write_csv, scratch, quote_style="never"), runs)
+        scan = pl.scan_csv(
+            path, has_header=False, separator="\x01", quote_char=None, schema=rows.schema, null_values="\\N"
+        )
+        return best(scan.collect, runs), best(
+            partial(rows.write_csv, scratch, quote_style="never", null_value="\\N"), runs
+        )
     if name == "Parquet":
         write = partial(rows.write_parquet, scratch, compression="snappy")
         return best(lambda: pl.scan_parquet(path).collect(), runs), best(write, runs)
     if name == "ORC":
         table = pyarrow.orc.read_table(path)
         write = partial(pyarrow.orc.write_table, table, scratch, compression="zlib")
-        return min(best(partial(way, path), runs) for way in (arrow_by_stripes, arrow_by_columns)), best(write, runs)
+        by_columns = best(partial(arrow_by_columns, path), runs)
+        print(f"Arrow, with a thread for each column in turn: {by_columns * 1000:,.0f} ms", file=sys.stderr)
+        return best(partial(arrow_by_stripes, path), runs), best(write, runs)
     return None, None
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from formats import types
+from formats.blocks import keeps_values
 from formats.errors import StorageError
 from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
 from formats.values.convert import can_convert, convert
@@ -141,6 +142,8 @@ def conform_batch(
             continue
         series = batch[sources[column.name]]
         expr = conform_column(series.name, series.dtype, column.type, zone, origin)
+        if isinstance(series.dtype, pl.Decimal) and keeps_values(type_of(series.dtype), column.type):
+            series, expr = series.cast(column.type.dtype), None  # without the cost of a query
         columns.append((series if expr is None else batch.select(expr).to_series()).alias(column.name))
     return frame_of(columns, batch.height)
 

@@ -105,8 +105,7 @@ def _in_order(pieces: Iterator[Piece]) -> Piece:
 
     pool = ThreadPoolExecutor(workers, "scan")
     try:
-        ahead = deque(pool.submit(drain, piece) for piece in islice(pieces, workers))
-        yield from first
+        ahead = deque(pool.submit(drain, piece) for piece in chain([first], islice(pieces, workers - 1)))
         while ahead:
             ahead.extend(pool.submit(drain, piece) for piece in islice(pieces, 1))
             yield from ahead.popleft().result()

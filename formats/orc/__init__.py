@@ -21,7 +21,8 @@ from formats.types import Field
 MATCHES_BY_NAME = True
 _TRANSACTIONAL = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
 _SAMPLE_ROWS = 4096
-_BATCH_ROWS = 1 << 16
+_BATCH_ROWS = 1 << 15  # so few stay in the processor's cache
+_SHARED_BATCH_ROWS = 1 << 17  # threads that share a stripe meet after each batch
 
 
 def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
@@ -91,9 +92,9 @@ def _pieces(request: Request, split: Split) -> Iterator[Piece]:
             known = {column.name: _statistics(split.file, request.encoding, column, scope) for column in tested}
             if may_match(known, rows, request.conditions):
                 # Stripes are decoded side by side. Where they are too few to fill the cores, so are their columns.
-                is_large = rows > _BATCH_ROWS and rows * threads * 2 > footer.rows * len(request.splits)
-                shared = threads if is_large and not split.file.store else 1
-                batches = _read(split.file, stripe, request.wanted, sources, _BATCH_ROWS, shared)
+                is_large = rows > _SHARED_BATCH_ROWS and rows * threads > footer.rows * len(request.splits)
+                size, shared = (_SHARED_BATCH_ROWS, threads) if is_large and not split.file.store else (_BATCH_ROWS, 1)
+                batches = _read(split.file, stripe, request.wanted, sources, size, shared)
                 yield _with_offsets(request, batches, offset)
 
 
