@@ -70,7 +70,7 @@ def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field], bulk:
 
 
 def _read_csv(data: bytes, encoding: Encoding, places: dict[int, Field], typed: list[int], bulk: bool) -> pl.DataFrame:
-    """The reader parses the fields at the `typed` places as floats, each with a column that marks any to parse again."""
+    """The reader parses the `typed` places as floats. Each gets a column that marks the fields to parse again."""
     delimiters = delimiters_of(encoding)
     last = max(places)
     may_spell_null = delimiters.null and delimiters.null.encode()[:1] in data  # looking for it slows every field
