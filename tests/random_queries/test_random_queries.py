@@ -45,6 +45,7 @@ THRESHOLDS = {
     "dagengine.runtime.operators.cached_scan._MANY_ROWS": 0,
     "dagengine.runtime.operators.cached_scan._INDEXED_SHARE": 0.5,
     "dagengine.runtime.operators.cached_scan._GATHERED_SHARE": 0.8,
+    "dagengine.runtime.operators.lookup._FEW_KEYS": 3,
     "dagengine.runtime.operators.dimensions._SAMPLED_ROWS": 2,
     "dagengine.runtime.operators.pipeline._WORTH_ROLLING_UP": 0,
     "planner.rules.compute_before_joins._FEWER_BY": 0,

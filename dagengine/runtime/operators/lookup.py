@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from dagengine.runtime.operators.ranges import Range
+from formats.splits import Split
 from planner.plan.operators import Join, JoinKind
 
 # Polars tests membership with a bitmap, four times as fast as its hash set, when a list has a value per this many.
@@ -14,6 +16,10 @@ _MOST_BITMAP_SPAN = 1 << 26
 _MOST_INDEX_SLOTS_PER_ROW = 32
 _SLOTS_PER_HASHED_ROW = 6  # so many slots of fresh memory cost as much as one row does in a hash join
 _FREE_INDEX_SLOTS = 1 << 18
+# A Parquet reader that is handed a list of keys builds its set again for every file and row group.
+_FEW_KEYS = 3_000
+_MOST_NUMBERS_FOR_READER = 2_000_000
+_FILE_BYTES_PER_NUMBER = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Probe:
     ranges: Sequence[Range] | None  # of its keys
     rows: int  # a guess
     filtered: bool  # every row has a match
+    splits: Sequence[Split]  # that its task reads
 
 
 def is_among(value: pl.Expr, keys: pl.Series, known: Range | None = None) -> pl.Expr:
@@ -45,18 +52,35 @@ def is_within(value: pl.Expr, known: Range, dtype: pl.DataType) -> pl.Expr:
     return value.is_between(low, high)
 
 
+def overloads_reader(keys: pl.Series, splits: Sequence[Split]) -> bool:
+    """Whether a test for the keys costs more while the splits are decoded than after."""
+    if len(keys) <= _FEW_KEYS or not splits:
+        return False
+    if not keys.dtype.is_integer() and keys.dtype != pl.Date:
+        return True
+    split_bytes = sum(split.length for split in splits) / len(splits)
+    return len(keys) > min(_MOST_NUMBERS_FOR_READER, split_bytes / _FILE_BYTES_PER_NUMBER)
+
+
+def filter_decoded(frame: pl.LazyFrame, test: pl.Expr) -> pl.LazyFrame:
+    """Polars does not hand a reader the test of a computed column."""
+    return frame.with_columns(_passes=test).filter("_passes").drop("_passes")
+
+
 def lookup_join(left: pl.LazyFrame, right: pl.DataFrame, join: Join, probe: Probe) -> pl.LazyFrame | None:
     """Return the join on its one key, or None if a hash join suits it better. The left side's order is kept."""
     probed, filtered = probe.ranges[0] if probe.ranges else None, probe.filtered
     (key,) = join.keys
     value, keys = pl.col(key.left.key), right[key.right.key]
     known = Range.of(keys)
+    is_late = known.span != len(keys) and overloads_reader(keys, probe.splits)
+    keep = partial(filter_decoded, left) if is_late else left.filter
     if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
         if known.span > max(_MOST_BITMAP_SPAN, _BITMAP_SPARSITY * len(keys)):
             return None
         if join.kind is JoinKind.ANTI:
-            return left.filter(~is_among(value, keys, known).fill_null(False))
-        return left if filtered else left.filter(is_among(value, keys, known))
+            return keep(~is_among(value, keys, known).fill_null(False))
+        return left if filtered else keep(is_among(value, keys, known))
     most_slots = min(_MOST_INDEX_SLOTS_PER_ROW * len(keys), _SLOTS_PER_HASHED_ROW * (len(keys) + probe.rows))
     if known.nullable or not len(keys) or known.span > _FREE_INDEX_SLOTS + most_slots:
         return None
@@ -73,7 +97,7 @@ def lookup_join(left: pl.LazyFrame, right: pl.DataFrame, join: Join, probe: Prob
     if join.kind is JoinKind.INNER:
         always_matches = inside and known.span == len(keys) and probed is not None and not probed.nullable
         if not (filtered or always_matches):
-            left = left.filter(is_among(value, keys, known))
+            left = keep(is_among(value, keys, known))
     elif not inside:
         value = pl.when(value.to_physical().is_between(known.low, known.high)).then(value)
     slot = value.to_physical().cast(pl.Int32, strict=False) - known.low

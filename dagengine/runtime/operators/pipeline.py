@@ -237,9 +237,9 @@ class Pipeline:
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
         watch = partial(self._multiplied, greatly=not join.keys)
-        return apply_join(
-            left, self._input(join.right), join, Probe(probed, self._streamed_rows(join.left), filtered), watch
-        )
+        splits = [split for listed in self._task.share.splits.values() for split in listed]
+        probe = Probe(probed, self._streamed_rows(join.left), filtered, splits)
+        return apply_join(left, self._input(join.right), join, probe, watch)
 
     def _multiplied(self, frame: pl.LazyFrame, greatly: bool = False) -> pl.LazyFrame:
         self._multiplies = True

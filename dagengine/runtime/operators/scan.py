@@ -6,6 +6,7 @@ import polars as pl
 
 from dagengine.runtime.operators.cached_scan import read_cached
 from dagengine.runtime.operators.key_filters import KeyFilter
+from dagengine.runtime.operators.lookup import filter_decoded, is_within, overloads_reader
 from dagengine.runtime.task import Task
 from formats.read import Condition, read_splits
 from formats.splits import Split
@@ -42,9 +43,16 @@ def read_scan(
     if predicate is not None:
         frame, own = lower_all(frame, [predicate], stored)
         frame = frame.filter(own)
-    if filters:
-        frame = frame.filter(each.test(stored[each.column]) for each in filters)
-    return frame.select(stored[column].alias(column.key) for column in scan.columns) if names else frame
+    late = [each for each in filters if not each.is_run and overloads_reader(each.keys, splits)]
+    for each in filters:
+        if each not in late:
+            frame = frame.filter(each.test(stored[each.column]))
+        elif each.range and each.values.clustered:
+            frame = frame.filter(is_within(stored[each.column], each.range, each.keys.dtype))
+    frame = frame.select(stored[column].alias(column.key) for column in scan.columns) if names else frame
+    for each in late:
+        frame = filter_decoded(frame, each.test(pl.col(each.column.key)))
+    return frame
 
 
 def _by_name(name: str) -> pl.Expr:
