@@ -11,6 +11,7 @@ import pytest
 
 from dagengine.cache.index import RowIndex
 from dagengine.runtime.operators import pipeline
+from dagengine.runtime.operators.lookup import filter_decoded
 from dagengine.runtime.operators.ranges import Range
 from planner.plan.expressions import Call
 from planner.plan.expressions import walk as parts_of
@@ -119,3 +120,25 @@ def test_the_small_side_of_a_condition_is_computed_before_the_join(check, sessio
     (join,) = operators(session.plan(sql), Join)
     assert [part.name for part in parts_of(join.condition) if isinstance(part, Call)] == [">"]
     check(sql)
+
+
+@pytest.mark.parametrize("key", ["low", "born", "name"])
+@pytest.mark.parametrize("test", ["EXISTS", "NOT EXISTS"])
+def test_a_long_list_of_keys_is_tested_after_decoding(check, monkeypatch, key, test):
+    monkeypatch.setattr("dagengine.runtime.operators.lookup._FEW_KEYS", 0)
+    monkeypatch.setattr("dagengine.runtime.operators.lookup._MOST_NUMBERS_FOR_READER", 0)
+    check(f"SELECT id FROM fact f WHERE {test} (SELECT 1 FROM dim d WHERE d.{key} = f.{key} AND d.id % 9 = 0)")
+
+
+def test_a_reader_is_not_handed_a_filter_of_decoded_rows(tmp_path):
+    pl.DataFrame({"n": [1, 2]}).write_parquet(path := tmp_path / "rows")
+    assert "SELECTION" in pl.scan_parquet(path).filter(pl.col("n") > 1).explain()
+    assert "SELECTION" not in filter_decoded(pl.scan_parquet(path), pl.col("n") > 1).explain()
+
+
+@pytest.mark.parametrize("order", ["ASC NULLS FIRST", "ASC NULLS LAST", "DESC NULLS FIRST", "DESC NULLS LAST"])
+@pytest.mark.parametrize("limit", [1, 3])
+def test_the_first_ranks_by_a_double_count_nan_as_the_largest(check, order, limit):
+    special = "CASE id % 7 WHEN 0 THEN 'NaN' WHEN 1 THEN 'NaN' WHEN 2 THEN 'Infinity' WHEN 3 THEN NULL ELSE '1.5' END"
+    ranked = f"rank() OVER (PARTITION BY tiny ORDER BY CAST({special} AS DOUBLE) * (id + 1) {order}) AS place"
+    check(f"SELECT id, place FROM (SELECT id, {ranked} FROM fact WHERE id < 900) r WHERE place <= {limit}")

@@ -12,7 +12,7 @@ def keep_contenders(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
     """Keep at least each partition's first `window.limit` rows and their ties, judging by the first sort key."""
     key = window.order_by[0]
     kind = key.column.type
-    if window.limit is None or window.limit > _MOST_LIMIT or kind in FLOATS:
+    if window.limit is None or window.limit > _MOST_LIMIT:
         return frame
     if not (is_numeric(kind) or kind in (DATE, TIMESTAMP)):
         return frame
@@ -21,7 +21,7 @@ def keep_contenders(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
         last = value.max() if key.descending else value.min()
     else:
         best = value.drop_nulls().top_k(window.limit) if key.descending else value.drop_nulls().bottom_k(window.limit)
-        last = best.min() if key.descending else best.max()
+        last = best.min() if key.descending else best.nan_max() if kind in FLOATS else best.max()  # NaN sorts last
     last = last.over([column.key for column in window.partition_by]) if window.partition_by else last
     contends = (value >= last) if key.descending else (value <= last)
     return frame.collect().lazy().filter(contends.fill_null(True))  # a NULL may sort first or last
