@@ -1,10 +1,11 @@
 """What a Parquet file's row groups say of their columns."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from polars._plr import _parquet_metadata_pruned_json
@@ -22,6 +23,7 @@ from formats.types import DecimalType, HiveType
 _DICTIONARY_PAGE = 2
 _FULL_DICTIONARY_BYTES = 200_000  # a writer may have given up on a dictionary of this size
 _FEW_VALUES = 1000
+_FEW_GROUPS = 4
 
 
 class _Chunk(NamedTuple):
@@ -40,6 +42,7 @@ class RowGroups:
     rows: Sequence[int]
     starts: Mapping[str, Sequence[int]]  # by column: where its chunk starts in each group
     columns: Mapping[str, Sequence[ColumnStatistics]]
+    repeating: Set[str]  # columns whose groups have mostly the same bounds, and so mostly the same values
 
     @cached_property
     def whole(self) -> Mapping[str, ColumnStatistics]:
@@ -57,7 +60,8 @@ def read_groups(file: DataFile, names: frozenset[str]) -> RowGroups:
         rows, chunks = (not needs_copy(file) and _from_polars(file, list(flat))) or _from_footer(file, list(flat))
         stored = {name: type_of(dtype) for name, dtype in flat.items() if not dtype.is_unsigned_integer()}
         starts = {name: [chunk.start for chunk in chunks[name]] for name in flat}
-        return RowGroups(file, rows, starts, {name: _statistics(chunks[name], stored[name]) for name in stored})
+        columns = {name: _statistics(chunks[name], stored[name]) for name in stored}
+        return RowGroups(file, rows, starts, columns, {name for name in flat if _repeat_bounds(chunks[name])})
 
 
 def group_offsets(file: DataFile) -> list[int]:
@@ -79,6 +83,8 @@ def guess_distinct(groups: RowGroups, name: str, rows: int) -> float:
         return rows
     entries, growth = page[7][1], rows / groups.rows[0]
     whole, first = groups.whole.get(name, UNKNOWN), groups.columns.get(name, [UNKNOWN])[0]
+    if name in groups.repeating:  # a group that lacks many of the values has few of them twice
+        return float(entries * min(1 + entries / groups.rows[0], growth))
     if entries * 8 >= groups.rows[0]:
         return float(entries * growth)
     if page[2] > _FULL_DICTIONARY_BYTES:
@@ -88,6 +94,13 @@ def guess_distinct(groups: RowGroups, name: str, rows: int) -> float:
     # Other groups bring other numbers if they hold other ranges, or if this one has many.
     ranges = (whole.high - whole.low + 1) / (first.high - first.low + 1)
     return float(entries * (growth if entries > _FEW_VALUES else min(ranges, growth)))
+
+
+def _repeat_bounds(chunks: Sequence[_Chunk]) -> bool:
+    if len(chunks) < _FEW_GROUPS or chunks[0].low is None:
+        return False
+    pairs = list(pairwise(chunks))
+    return 3 * min(sum(a.low == b.low for a, b in pairs), sum(a.high == b.high for a, b in pairs)) >= len(pairs)
 
 
 def _from_polars(file: DataFile, names: list[str]) -> tuple[list[int], dict[str, list[_Chunk]]] | None:

@@ -237,6 +237,7 @@ class Sort(Unary):
 
     keys: tuple[SortKey, ...]
     limit: int | None = None
+    threshold_column: Column | None = None  # the first key in the scan below, if a first pass should read only that
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

@@ -24,6 +24,7 @@ from planner.rules.push_semi_joins import push_semi_joins
 from planner.rules.share_subplans import share_subplans
 from planner.rules.simplify import simplify_conditions
 from planner.rules.top_n import push_limits
+from planner.rules.top_n_thresholds import find_top_n_thresholds
 from planner.rules.window_top_n import limit_ranked_partitions
 from planner.settings import Settings
 from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
@@ -53,6 +54,7 @@ RULES: tuple[Rule, ...] = (
     add_exchanges,
     prune_columns,
     merge_projects,
+    find_top_n_thresholds,
 )
 # A plan cannot run without these, or gives its rows in another order.
 REQUIRED: tuple[Rule, ...] = (find_join_keys, expand_grouping_sets, keep_hive_order, add_exchanges)

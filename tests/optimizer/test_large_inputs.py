@@ -15,11 +15,12 @@ from dagengine.runtime.operators.lookup import filter_decoded
 from dagengine.runtime.operators.ranges import Range
 from planner.plan.expressions import Call
 from planner.plan.expressions import walk as parts_of
-from planner.plan.operators import Join, Scan, walk
+from planner.plan.operators import Join, Scan, Sort, walk
 
 ROWS = 6000
 THRESHOLDS = [
     "planner.dag.runtime_filters._FEWEST_ROWS",
+    "planner.rules.top_n_thresholds._FEWEST_ROWS",
     "planner.dag.shared_scans._FEWEST_ROWS",
     "dagengine.runtime.operators.cached_scan._MANY_ROWS",
     "dagengine.runtime.operators.pipeline._WORTH_ROLLING_UP",
@@ -142,3 +143,15 @@ def test_the_first_ranks_by_a_double_count_nan_as_the_largest(check, order, limi
     special = "CASE id % 7 WHEN 0 THEN 'NaN' WHEN 1 THEN 'NaN' WHEN 2 THEN 'Infinity' WHEN 3 THEN NULL ELSE '1.5' END"
     ranked = f"rank() OVER (PARTITION BY tiny ORDER BY CAST({special} AS DOUBLE) * (id + 1) {order}) AS place"
     check(f"SELECT id, place FROM (SELECT id, {ranked} FROM fact WHERE id < 900) r WHERE place <= {limit}")
+
+
+@pytest.mark.parametrize("cached", [False, True])
+@pytest.mark.parametrize("key", COLUMNS)
+def test_a_wide_top_n_reads_its_key_first(check, session, hive, key, cached):
+    if cached:
+        hive("SET dagengine.cache.size=-1; SET dagengine.cache.after.reads=0")
+    for order in ("ASC NULLS FIRST", "ASC NULLS LAST", "DESC NULLS FIRST", "DESC NULLS LAST"):
+        for rest in ("ORDER BY {} LIMIT 40", "WHERE id < 30 ORDER BY {} LIMIT 40", "WHERE id > 9 ORDER BY {} LIMIT 3"):
+            check(sql := "SELECT * FROM fact " + rest.format(f"{key} {order}, id"))
+    sorts = [node for vertex in session.plan(sql).vertices for node in walk(vertex.root) if isinstance(node, Sort)]
+    assert [sort.threshold_column.name for sort in sorts] == [key]

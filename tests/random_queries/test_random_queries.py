@@ -40,6 +40,8 @@ THRESHOLDS = {
     "planner.rules.exchanges._ALWAYS_BROADCAST_ROWS": 0,
     "planner.rules.exchanges._MUCH_SMALLER": 1,
     "planner.rules.hive_order._SMALL_RESULT": 0.5,
+    "planner.rules.top_n_thresholds._FEWEST_ROWS": 0,
+    "planner.rules.top_n_thresholds._OTHERS_PER_COLUMN": 0,
     "planner.rules.order_joins._MOST_SEARCHED": 2,
     "dagengine.runtime.operators.key_filters._MOST_KEPT": 1000,
     "dagengine.runtime.operators.cached_scan._MANY_ROWS": 0,

@@ -18,9 +18,10 @@ from dagengine.runtime.operators.project import apply_filter, apply_project
 from dagengine.runtime.operators.ranges import Ranges
 from dagengine.runtime.operators.ranking import keep_contenders
 from dagengine.runtime.operators.scan import read_scan
+from dagengine.runtime.operators.top_n import first_keys, up_to_threshold
 from dagengine.runtime.task import Attempt
 from planner.functions.lowering import lower_all
-from planner.plan.expressions import Expr
+from planner.plan.expressions import Column, Expr
 from planner.plan.operators import (
     Aggregate,
     Fetch,
@@ -110,6 +111,9 @@ class Pipeline:
                 return self._join(node)
             case Aggregate():
                 return self._aggregate(node)
+            case Sort(threshold_column=Column()) if not self._task.batch_size:
+                firsts = first_keys(self._lower(node.child), node).collect(optimizations=self.optimizations)
+                return self._unary(node, self._lower(up_to_threshold(node, firsts.to_series())))
         assert isinstance(node, Unary), node
         return self._unary(node, self._lower(node.child))
 
