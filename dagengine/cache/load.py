@@ -13,6 +13,7 @@ from formats.errors import HiveError
 from formats.read import read_splits
 from formats.splits import Split, make_splits
 from formats.table import Table
+from formats.types import DecimalType
 from planner.plan.resident import ResidentColumn
 
 UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException)  # a scan of the files will say why
@@ -42,6 +43,12 @@ def read_columns(
 ) -> pl.DataFrame | None:
     """Return None if they need more room, or over twice as much until their strings have become codes."""
     rows, batches, size, expanded = read_splits(table, splits, list(names)), [], 0.0, 0
+    # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
+    rows = rows.with_columns(
+        pl.selectors.by_name(each.name).as_expr().to_physical().cast(pl.Int32 if kind.precision <= 9 else pl.Int64)
+        for each in table.columns
+        if each.name in names and isinstance(kind := each.type, DecimalType) and kind.precision <= 18
+    )
     for batch in rows.collect_batches():
         if stop.is_set():
             raise CancelledError

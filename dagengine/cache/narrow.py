@@ -88,7 +88,7 @@ def narrowed_bytes(column: ResidentColumn, parts: Sequence[Facts]) -> int:
 
 
 def fill(column: ResidentColumn, values: pl.Series) -> ResidentColumn:
-    """Return the described column with these values, which are all of it or one shard, in their declared type."""
+    """Return the described column with these values, which are all of it or one shard, as they were read."""
     if column.dictionary is not None:
         codes = pl.first().cast(pl.Enum(column.dictionary)).to_physical().cast(column.type.dtype)
         values = values.to_frame().lazy().select(codes).collect().to_series()
