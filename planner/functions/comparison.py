@@ -40,7 +40,7 @@ from planner.settings.conversions import TYPE_SAFETY
 
 _MOST_REPEATED_NODES = 12
 _MOST_COMPARED_STRINGS = 8  # up to so many, comparing with each is twice as fast as hashing
-_EXACT_BELOW = {FLOAT: 2**24, DOUBLE: 2**53}
+_EXACT_BELOW: dict[HiveType, int] = {FLOAT: 2**24, DOUBLE: 2**53}
 
 
 def _lower_aligned(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:

@@ -17,7 +17,7 @@ def find_top_n_thresholds(plan: Operator, context: RuleContext) -> Operator:
         if not (isinstance(node, Sort) and node.keys and node.limit and node.limit <= _MOST_WANTED):
             return node
         key: Expr = node.keys[0].column
-        below, read_twice = node.child, set()
+        below, read_twice = node.child, frozenset[Column]()
         while isinstance(below, Project | Filter) and all(each.deterministic for each in below.expressions):
             if isinstance(below, Project):
                 key = substitute(key, below.items)
