@@ -10,10 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from math import inf
 from pathlib import Path
 
 import polars as pl
@@ -46,7 +47,8 @@ FORMATS = {
     "SequenceFile": registry.SEQUENCEFILE,
     "RCFile": registry.RCFILE,
 }
-Times = tuple[float | None, float | None]  # to read and to write, in seconds
+Times = tuple[list[float], list[float]]  # to read and to write, in seconds
+Work = Callable[[], object]
 
 
 def make_rows(count: int) -> pl.DataFrame:
@@ -63,13 +65,15 @@ def make_rows(count: int) -> pl.DataFrame:
     )
 
 
-def best(work: Callable[[], object], runs: int) -> float:
-    times = []
+def best(works: Sequence[Work], runs: int) -> list[float]:
+    """Give each one's least time. They take turns, so that a busy spell slows them alike."""
+    times = [inf] * len(works)
     for _ in range(runs):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        for place, work in enumerate(works):
+            start = time.perf_counter()
+            work()
+            times[place] = min(times[place], time.perf_counter() - start)
+    return times
 
 
 def read(table: Table) -> pl.DataFrame:
@@ -91,25 +95,18 @@ def arrow_by_columns(path: str) -> object:
         return list(pool.map(lambda column: pyarrow.orc.ORCFile(path).read([column.name]), dearest_first))
 
 
-def time_library(name: str, rows: pl.DataFrame, path: str, scratch: str, runs: int) -> Times:
-    """Time Polars, or Arrow for ORC, on the file that we wrote."""
+def library(name: str, rows: pl.DataFrame, path: str, scratch: str) -> tuple[list[Work], list[Work]]:
+    """Give the ways in which Polars, or Arrow for ORC, reads the file that we wrote and writes one like it."""
     if name == "text":
-        scan = pl.scan_csv(
-            path, has_header=False, separator="\x01", quote_char=None, schema=rows.schema, null_values="\\N"
-        )
-        return best(scan.collect, runs), best(
-            partial(rows.write_csv, scratch, quote_style="never", null_value="\\N"), runs
-        )
+        options = {"separator": "\x01", "quote_char": None, "null_values": "\\N"}
+        scan = pl.scan_csv(path, has_header=False, schema=rows.schema, **options)
+        return [scan.collect], [partial(rows.write_csv, scratch, quote_style="never", null_value="\\N")]
     if name == "Parquet":
-        write = partial(rows.write_parquet, scratch, compression="snappy")
-        return best(lambda: pl.scan_parquet(path).collect(), runs), best(write, runs)
+        return [lambda: pl.scan_parquet(path).collect()], [partial(rows.write_parquet, scratch, compression="snappy")]
     if name == "ORC":
-        table = pyarrow.orc.read_table(path)
-        write = partial(pyarrow.orc.write_table, table, scratch, compression="zlib")
-        by_columns = best(partial(arrow_by_columns, path), runs)
-        print(f"Arrow, with a thread for each column in turn: {by_columns * 1000:,.0f} ms", file=sys.stderr)
-        return best(partial(arrow_by_stripes, path), runs), best(write, runs)
-    return None, None
+        write = partial(pyarrow.orc.write_table, pyarrow.orc.read_table(path), scratch, compression="zlib")
+        return [partial(way, path) for way in (arrow_by_stripes, arrow_by_columns)], [write]
+    return [], []
 
 
 def time_hive(command: str, table: Table) -> Times:
@@ -130,14 +127,14 @@ def time_hive(command: str, table: Table) -> Times:
     taken = [float(each) for each in re.findall(r"Time taken: ([0-9.]+) seconds", done.stderr)]
     if done.returncode or len(taken) < 5:
         print(f"Hive could not run {storage.serde}: {done.stderr.strip()[-200:]}", file=sys.stderr)
-        return None, None
-    return min(taken[-3:-1]), taken[-1]
+        return [], []
+    return [min(taken[-3:-1])], [taken[-1]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=300_000, help="the smaller size")
-    parser.add_argument("--runs", type=int, default=3, help="each time is the best of so many")
+    parser.add_argument("--runs", type=int, default=3, help="a write is the best of so many, a read of thrice that")
     parser.add_argument("--hive", metavar="COMMAND", help="a Hive CLI to time as well")
     parser.add_argument("--only", nargs="+", choices=FORMATS, default=list(FORMATS), metavar="FORMAT")
     options = parser.parse_args()
@@ -151,16 +148,18 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as directory:
                 table = Table("bench", "rows", COLUMNS, location=directory, storage=FORMATS[name])
                 rows, path = make_rows(count), f"{directory}/000000_0"
-                writing = best(
-                    partial(write_file, [rows], path, COLUMNS, table.storage, {}, WriteOptions()), options.runs
-                )
+                if name == "OpenCSVSerde":  # which has no spelling for NULL
+                    rows = rows.fill_null(strategy="zero")
+                write = partial(write_file, [rows], path, COLUMNS, table.storage, {}, WriteOptions())
+                write()
                 if not read(table).equals(rows):
                     raise SystemExit(f"{name} did not read back what it wrote.")
-                reading = best(partial(read, table), options.runs)
-                library = time_library(name, rows, path, f"{directory}/.scratch", options.runs)
-                hive = time_hive(options.hive, table) if options.hive else (None, None)
-                times = (reading, library[0], hive[0], writing, library[1], hive[1])
-                cells = " | ".join("" if each is None else f"{each * 1000:,.0f}" for each in times)
+                readers, writers = library(name, rows, path, f"{directory}/.scratch")
+                reading, *peer_reading = best([partial(read, table), *readers], options.runs * 3)
+                writing, *peer_writing = best([write, *writers], options.runs)
+                hive = time_hive(options.hive, table) if options.hive else ([], [])
+                times = ([reading], peer_reading, hive[0], [writing], peer_writing, hive[1])
+                cells = " | ".join(" or ".join(f"{each * 1000:,.0f}" for each in cell) for cell in times)
                 print(f"| {name} | {count:,} | {Path(path).stat().st_size / 1e6:.1f} | {cells} |", flush=True)
 
 
