@@ -14,6 +14,7 @@ ROW = "row"  # the column of row numbers, counted from 1 as a spreadsheet shows 
 _CELLS = pl.exclude(ROW)
 _LOOKED_AT = 50
 _OF_DATA = r"[\d@]|://"  # codes and addresses have these, and headings seldom
+_NOT_OF_NAME = r'[\s_"\x{feff}]'  # a joined file brings its byte order mark, behind which quotes stay
 _TOTALS = r"(?i)^((grand|sub) ?)?(totals?|totale|summe?|gesamt(summe)?|totaal|итого|合计|合計):?$"
 
 Row = Sequence[str | None]
@@ -88,7 +89,7 @@ def _without_repeated_header(cells: pl.DataFrame, notices: list[str]) -> pl.Data
         return cells
     repeats = cells
     for name in cells.select(_CELLS).columns:
-        letters = pl.col(name).fill_null("").str.to_lowercase().str.replace_all(r"[\s_]", "")
+        letters = pl.col(name).fill_null("").str.to_lowercase().str.replace_all(_NOT_OF_NAME, "")
         repeats = repeats.filter(letters == letters.first())
     if len(numbers := repeats[ROW][1:]):
         notices.append(

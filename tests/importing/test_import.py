@@ -281,7 +281,9 @@ def test_two_rows_of_headings_over_text_are_not_taken_for_data(read, groups):
     assert len(read(text, header=True)[1]) == 3
 
 
-@pytest.mark.parametrize("again", ["first_name,city", "First Name,CITY"])
+@pytest.mark.parametrize(
+    "again", ["first_name,city", "First Name,CITY", "\ufefffirst_name,city", '\ufeff"first_name",city']
+)
 def test_a_repeated_header_is_skipped(read, again):
     text = f"first_name,city\n{again}\nAda,London\n{again}\nBo,Oslo\n"
     _, rows, notices = read(text)
