@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from io import BytesIO
+from math import isfinite
 
 import polars as pl
 
@@ -15,13 +15,11 @@ from formats.registry import MULTI_DELIMIT_SERDES
 from formats.serdes.charset import charset_of
 from formats.serdes.delimiters import delimiters_of, levels
 from formats.serdes.fields import as_null, format_field, hide_escaped, parse_fields, parse_nullable
-from formats.serdes.primitives import is_read_as_float, shortcut
 from formats.types import Field, HiveType
 from formats.values import utf8
 from formats.values.time import FIRST_DAY, LAST_DAY
 
 RECORD = pl.String()
-_UNUSUAL = "\0unusual "
 
 
 def check(encoding: Encoding, writing: bool) -> None:
@@ -60,21 +58,22 @@ def decode_plain(data: bytes, encoding: Encoding, wanted: Sequence[Field], bulk:
         return None
     places = _places(encoding, wanted)
     # Of the reader's own parsers, only that of floats agrees with Hive, as long as it gives finite numbers. The others
-    # skip blanks, round ties to even and guess the order of a date's parts.
-    if bulk and (typed := [place for place, column in places.items() if is_read_as_float(column.type)]):
+    # skip blanks, round ties to even and guess the order of a date's parts. It skips blanks before a float too, as
+    # Hive does, so it cannot serve for a decimal, which they make NULL.
+    if bulk and (typed := [place for place, column in places.items() if column.type in types.FLOATS]):
         with suppress(pl.exceptions.ComputeError):
             rows = _read_csv(data, encoding, places, typed, bulk)
-            again = {place: places[place] for place in typed if rows.drop_in_place(_UNUSUAL + str(place)).any()}
+            again = {place: places[place] for place in typed if not isfinite(rows[places[place].name].sum())}
             return rows.with_columns(_read_csv(data, encoding, again, [], bulk)) if again else rows
     return _read_csv(data, encoding, places, [], bulk)
 
 
 def _read_csv(data: bytes, encoding: Encoding, places: dict[int, Field], typed: list[int], bulk: bool) -> pl.DataFrame:
-    """The reader parses the `typed` places as floats. Each gets a column that marks the fields to parse again."""
+    """The reader parses the floats at the `typed` places itself, and gives the other fields as text."""
     delimiters = delimiters_of(encoding)
     last = max(places)
     may_spell_null = delimiters.null and delimiters.null.encode()[:1] in data  # looking for it slows every field
-    floats = {str(place): pl.Float32 if places[place].type == types.FLOAT else pl.Float64 for place in typed}
+    floats = {str(place): places[place].type.dtype for place in typed}
     texts = pl.scan_csv(
         data,
         has_header=False,
@@ -96,8 +95,6 @@ def _read_csv(data: bytes, encoding: Encoding, places: dict[int, Field], typed: 
     columns = {str(place): column for place, column in places.items() if place not in typed}
     if may_spell_null or not delimiters.null:
         texts = texts.with_columns(as_null(tuple(columns), delimiters.null))
-    for step in _from_floats(tuple((name, places[int(name)].type) for name in floats)) if floats else ():
-        texts = texts.with_columns(step)
     rows = parse_nullable(texts, columns, delimiters, bulk)
     if ambiguous and rows["short"].any():
         doubtful = rows["short"].arg_true()
@@ -105,20 +102,7 @@ def _read_csv(data: bytes, encoding: Encoding, places: dict[int, Field], typed: 
         if (counts < max(ambiguous)).any():
             found = pl.repeat(last, rows.height, dtype=counts.dtype, eager=True).scatter(doubtful, counts)
             rows = rows.with_columns(pl.when(found >= place).then(str(place)) for place in ambiguous)
-    marks = [rows[_UNUSUAL + name] for name in floats]
-    return pl.DataFrame([rows[str(place)].alias(column.name) for place, column in places.items()] + marks)
-
-
-@lru_cache(maxsize=256)
-def _from_floats(columns: tuple[tuple[str, HiveType], ...]) -> tuple[list[pl.Expr], list[pl.Expr]]:
-    attempts, values = [], []
-    for name, hive_type in columns:
-        quick = shortcut(pl.col(name), pl.col(name), hive_type)
-        assert quick
-        assert quick.unusual is not None
-        attempts.append(quick.attempt.alias(name))
-        values += [quick.value.alias(name), quick.unusual.alias(_UNUSUAL + name)]
-    return attempts, values
+    return pl.DataFrame([rows[str(place)].alias(column.name) for place, column in places.items()])
 
 
 def encode(rows: pl.DataFrame, encoding: Encoding) -> pl.Series:

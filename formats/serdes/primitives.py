@@ -44,18 +44,13 @@ class Shortcut(NamedTuple):
         return pl.when(attempt.is_null() if self.unusual is None else attempt.is_null() | self.unusual).then(text)
 
 
-def is_read_as_float(hive_type: HiveType) -> bool:
-    """Whether its shortcut starts by parsing a float."""
-    return hive_type in types.FLOATS or (isinstance(hive_type, DecimalType) and hive_type.scale <= _MOST_SCALE)
-
-
 def shortcut(text: pl.Expr, attempt: pl.Expr, hive_type: HiveType, bulk: bool = False) -> Shortcut | None:
     """`bulk` says that there are enough rows to pay for a calendar, in which dates are looked up instead of parsed."""
     if hive_type in types.INTEGERS:
         return Shortcut(text.cast(hive_type.dtype, strict=False), attempt)
     if hive_type in types.FLOATS:  # Polars accepts more spellings of infinity and NaN than Java
         return Shortcut(text.cast(hive_type.dtype, strict=False), attempt, ~attempt.is_finite())
-    if isinstance(hive_type, DecimalType) and is_read_as_float(hive_type):
+    if isinstance(hive_type, DecimalType) and hive_type.scale <= _MOST_SCALE:
         # Doubles parse twice as fast. One of this size is within 0.03 units of the text, so both round alike.
         most = min(10.0**hive_type.precision - 1, MOST_UNITS)
         units = (attempt + _ROUNDER).reinterpret(dtype=pl.Int64) - _ROUNDER_BITS

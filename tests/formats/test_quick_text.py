@@ -1,6 +1,7 @@
 """Every shortcut of the text reader must give what Hive's parsers give for each field, however dirty the file."""
 
 import random
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -66,3 +67,12 @@ def test_shortcuts_agree_with_the_exact_parsers(tmp_path, monkeypatch, seed):
     assert_frame_equal(scan(table, names).collect(), expected[names], check_exact=True)
     hints = [Condition("c0", ">", 0), Condition("c3", ">", 0)]  # under which the other columns are parsed later
     assert_frame_equal(scan(table, conditions=hints).collect(), expected, check_exact=True)
+
+
+@pytest.mark.parametrize("blank", [" ", "\t"])
+def test_a_leading_blank_makes_a_decimal_null_but_not_a_double_in_a_large_file(tmp_path, monkeypatch, blank):
+    monkeypatch.setattr(text, "_PIECE_BYTES", 1)
+    monkeypatch.setattr(text, "_BULK_BYTES", 1)
+    table = make_table(tmp_path, "d decimal(5,2), x double", properties={"field.delim": "|"})
+    (tmp_path / "rows").write_text(f"2.5|2.5\n{blank}1.5|{blank}1.5\n")
+    assert scan(table).collect().rows() == [(Decimal("2.50"), 2.5), (None, 1.5)]
