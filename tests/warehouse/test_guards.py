@@ -224,14 +224,15 @@ def test_a_tables_own_directory_goes_to_the_trash_if_an_external_table_reads_it(
     assert hive("CREATE TABLE t (n INT); INSERT INTO t VALUES (8); SELECT * FROM e") == ["8"]
 
 
-@pytest.mark.parametrize(("below", "renamed"), [("", 1), ("", 2), ("/inner", 1), ("/inner", 2)])
-def test_renaming_a_partition_leaves_a_directory_that_a_sibling_reads(hive, tmp_path, below, renamed):
+@pytest.mark.parametrize("below", ["", "/inner"])
+def test_a_partition_does_not_take_away_a_directory_that_a_sibling_reads(hive, tmp_path, below):
     hive("CREATE TABLE t (n INT) PARTITIONED BY (p INT); CREATE TABLE u LIKE t")
     hive(f"ALTER TABLE t ADD PARTITION (p=1) PARTITION (p=2) LOCATION '{tmp_path}/warehouse/t/p=1{below}'")
-    hive(f"INSERT INTO t PARTITION (p=2) VALUES (7); ALTER TABLE t PARTITION (p={renamed}) RENAME TO PARTITION (p=3)")
-    with pytest.raises(HiveError, match="another of its partitions needs it"):
-        hive("ALTER TABLE u EXCHANGE PARTITION (p=3) WITH TABLE t")
-    assert hive("SELECT * FROM t ORDER BY p") == [f"7\t{3 - renamed}", "7\t3"]
+    hive("INSERT INTO t PARTITION (p=2) VALUES (7); ALTER TABLE t PARTITION (p=2) RENAME TO PARTITION (p=3)")
+    for statement in ("t PARTITION (p=1) RENAME TO PARTITION (p=4)", "u EXCHANGE PARTITION (p=3) WITH TABLE t"):
+        with pytest.raises(HiveError, match="another of its partitions needs it"):
+            hive(f"ALTER TABLE {statement}")
+    assert hive("SELECT * FROM t ORDER BY p") == ["7\t1", "7\t3"]
 
 
 def test_a_new_table_does_not_replace_the_files_of_a_renamed_external_one(hive):
