@@ -158,7 +158,7 @@ class Change(Lookup):
         is_rename = table.full_name == target.full_name
         is_shared = self._shares_directory(table, partition)
         # Left in the directory that its old values name, its rows would pass to the next partition with those values.
-        is_at_home = partition.location == self.new_partition(table, partition.values).location
+        is_at_home = partition.location == default_partition_location(table, partition.values)
         if is_shared and (not is_rename or (is_at_home and table.kind is TableKind.MANAGED)):
             raise WarehouseError(
                 f"Cannot move {partition.location}: table {table.full_name} or another of its partitions needs it too. "
