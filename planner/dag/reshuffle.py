@@ -19,6 +19,7 @@ from planner.plan.operators import (
     Values,
     Write,
     rewrite,
+    swapped,
     walk,
 )
 from planner.plan.physical import EdgeInput, Expand, Movement, RuntimeFilter
@@ -46,7 +47,7 @@ def reshuffle(dag: Dag, vertex: Vertex, too_large: Mapping[int, int]) -> Reshuff
         (vertex.name, names[0]), join.children, zip(*((k.left, k.right) for k in join.keys), strict=True), strict=True
     )
     shuffles = [Edge(next(numbers), name, names[1], Movement.SHUFFLE, side.output, keys) for name, side, keys in sides]
-    root = _replaced(vertex.root, join, join.with_children(*(EdgeInput(e.number, e.columns) for e in shuffles)))
+    root = swapped(vertex.root, join, join.with_children(*(EdgeInput(e.number, e.columns) for e in shuffles)))
     above = {node.edge for node in walk(root) if isinstance(node, EdgeInput)}
     # An edge that filters the scan below and feeds a join above now goes to two vertices.
     filters = {node.edge for node in walk(join.left) if isinstance(node, RuntimeFilter)}
@@ -97,7 +98,3 @@ def _movable_joins(dag: Dag, vertex: Vertex) -> Iterator[Join]:
             case _:
                 return
         node = node.children[0]
-
-
-def _replaced(node: Operator, old: Operator, new: Operator) -> Operator:
-    return new if node is old else node.with_children(_replaced(node.children[0], old, new), *node.children[1:])

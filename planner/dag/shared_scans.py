@@ -20,7 +20,7 @@ from planner.plan.operators import (
     Project,
     Scan,
     Union,
-    map_children,
+    swapped,
     walk,
 )
 from planner.plan.physical import EdgeInput, Movement, RuntimeFilter
@@ -105,7 +105,7 @@ def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_
     for reader in readers:
         sent = tuple(columns[column.name] for column in reader.scan.columns)
         arrival = EdgeInput(draft.connect(shared, reader.vertex, Movement.FORWARD, sent).number, reader.scan.columns)
-        draft.set_root(reader.vertex, _with(reader.scan, arrival, draft.vertices[reader.vertex].root))
+        draft.set_root(reader.vertex, swapped(draft.vertices[reader.vertex].root, reader.scan, arrival))
 
 
 def _either_predicate(
@@ -184,7 +184,3 @@ def _all_keys(draft: Draft, filters: Sequence[RuntimeFilter]) -> tuple[Column, s
     ]
     draft.set_root(vertex, Aggregate(Union(tuple(inputs), (keys,)), (keys,), {}))
     return keys, vertex
-
-
-def _with(old: Operator, new: Operator, node: Operator) -> Operator:
-    return new if node is old else map_children(node, partial(_with, old, new))

@@ -456,3 +456,8 @@ def rewrite(root: Operator, change: Callable[[Operator], Operator]) -> Operator:
         return done[node]
 
     return visit(root)
+
+
+def swapped(root: Operator, old: Operator, new: Operator) -> Operator:
+    """Put `new` where `old` stands in the tree."""
+    return rewrite(root, lambda node: new if node is old else node)
