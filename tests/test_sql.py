@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from dagengine.errors import describe_error
 from formats.errors import HiveError
 from tests.support import MODES
 
@@ -31,12 +32,23 @@ def nearly_equal(expected, actual):
     )
 
 
+def wrong_failure(error, expected):
+    """Each expected line must be part of the `FAILED:` line."""
+    message = describe_error(error)
+    if "Internal error" in message:
+        return f"failed with a bug: {message}"
+    if not expected or not all(expected):
+        return f"needs part of its message below ----: {message}"
+    return None if all(part in message for part in expected) else f"expected {expected}\n     got {message}"
+
+
 def problem(hive, header, sql, expected):
+    must_fail = header == ["statement", "error"]
     try:
         rows = hive(sql)
     except HiveError as error:
-        return None if header == ["statement", "error"] else f"failed: {error}"
-    if header == ["statement", "error"]:
+        return wrong_failure(error, expected) if must_fail else f"failed: {error}"
+    if must_fail:
         return "should have failed"
     if "rowsort" in header:
         rows, expected = sorted(rows), sorted(expected)
@@ -54,3 +66,19 @@ def test_file(path, mode, session, hive, tmp_path):
         session.settings.set(name, value)
     problems = [f"{case[1]}\n{found}" for case in cases(path) if (found := problem(hive, *case))]
     assert not problems, "\n\n".join(problems)
+
+
+@pytest.mark.parametrize(
+    ("message", "expected", "passes"),
+    [
+        ("No table t.", ["No table"], True),
+        ("No table t.", ["No column"], False),
+        ("No table t.", [], False),
+        ("Map 1 failed: Internal error: KeyError", ["Map 1 failed"], False),
+    ],
+)
+def test_an_error_case_checks_the_message(message, expected, passes):
+    def fail(_):
+        raise HiveError(message)
+
+    assert (problem(fail, ["statement", "error"], "", expected) is None) == passes
