@@ -1,7 +1,7 @@
 """What the metastore knows of a table, which is all that a reader or writer needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from formats.types import Field
@@ -58,7 +58,15 @@ class Grant:
     privilege: str
     grant_option: bool
     grantor: str
-    time: int
+    time: float
+    renewed: float = 0  # the time of the latest GRANT, and of the latest WITH GRANT OPTION. 0 in format version 1
+    option_renewed: float = 0
+
+    def since(self, start: float) -> "Grant | None":
+        """Return as much of it as was granted from `start` on. The rest was meant for an earlier user of the name."""
+        if self.renewed < start:
+            return None
+        return self if self.option_renewed >= start else replace(self, grant_option=False)
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,7 @@ class Table:
     owner: str = ""
     created: int = 0
     grants: tuple[Grant, ...] = ()
+    owned_since: float = field(default=0, compare=False)  # an account that was added later does not own it
 
     @property
     def full_name(self) -> str:

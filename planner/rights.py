@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from formats.errors import HiveError
-from formats.table import Table
+from formats.table import Grant, Table
 
 
 class AccessError(HiveError):
@@ -32,6 +33,14 @@ class Rights:
 
     def sees_variable(self, name: str) -> bool:
         """May the user read this setting or variable? The name is as in `${...}`."""
+        return True
+
+    def in_force(self, grants: Iterable[Grant]) -> list[Grant]:
+        """Leave out what was granted to a name before its present account was added."""
+        return list(grants)
+
+    def may_exist(self, user: str) -> bool:
+        """Return False if there are accounts, and none has this name."""
         return True
 
     def inside(self, view: Table) -> Rights:

@@ -7,9 +7,10 @@ import json
 import os
 import re
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dagengine.warehouse.change import process_user
@@ -29,6 +30,14 @@ class User:
     name: str
     administrator: bool = False
     password_hash: str = field(default="", repr=False)
+    # When the account was added. What was granted to its name, owned or run before then is someone else's.
+    # It is 0 for the owner and for accounts of format version 1.
+    since: float = 0
+
+    @property
+    def key(self) -> str:
+        """Tells this account from every other that has had its name."""
+        return f"{self.name} {self.since!r}" if self.since else self.name
 
 
 class Accounts:
@@ -36,6 +45,7 @@ class Accounts:
 
     def __init__(self, directory: Path) -> None:
         self._path = directory / "accounts.json"
+        self._removed_path = directory / "removed-accounts.json"  # by name, the `since` of its last account
         self.password_file = directory / "password"  # the owner's, while it is the one that was generated
         self.owner = process_user()
 
@@ -45,7 +55,13 @@ class Accounts:
         except FileNotFoundError:
             return {}
         except (ValueError, TypeError, KeyError):
-            raise AccountError(f"{self._path} is damaged. Restore it, or remove it and add the users again.") from None
+            advice = "Restore it, or remove it and add the users again with --inherit."
+            raise AccountError(f"{self._path} is damaged. {advice}") from None
+
+    def since(self, name: str) -> float:
+        """Return when the name's present account was added or, if it has none, its last."""
+        user = self.users().get(name)
+        return user.since if user else self._removed().get(name, 0)
 
     def ensure_owner(self) -> None:
         """On the first start, make the operating system's user an administrator with a random password."""
@@ -58,17 +74,20 @@ class Accounts:
         """Return the generated password, or None once the owner has chosen another."""
         return self.password_file.read_text() if self.password_file.exists() else None
 
-    def add(self, name: str, password: str, administrator: bool = False) -> None:
+    def add(self, name: str, password: str, administrator: bool = False, inherit: bool = False) -> None:
+        """With `inherit`, the account continues the last one of this name."""
         if not re.fullmatch(r"\w[\w.@-]{0,127}", name, re.ASCII) or name.lower() == PUBLIC:
             raise AccountError(f"Invalid user name '{name}': use up to 128 letters, digits and _.@-, and not {PUBLIC}.")
         with self._changing() as users:
             if name in users:
                 raise AccountError(f"The user {name} already exists.")
-            users[name] = User(name, administrator or name == self.owner, _hash_new(password))
+            password_hash = _hash_new(password)
+            since = 0 if name == self.owner else self.since(name) if inherit else time.time()
+            users[name] = User(name, administrator or name == self.owner, password_hash, since)
 
     def set_password(self, name: str, password: str) -> None:
         with self._changing() as users:
-            users[name] = User(name, _existing(name, users).administrator, _hash_new(password))
+            users[name] = replace(_existing(name, users), password_hash=_hash_new(password))
             if name == self.owner:
                 self.password_file.unlink(missing_ok=True)
 
@@ -76,7 +95,16 @@ class Accounts:
         if name == self.owner:
             raise AccountError(f"{name} owns the accounts, and cannot be removed.")
         with self._changing() as users:
-            del users[_existing(name, users).name]
+            _write_private(self._removed_path, json.dumps(self._removed() | {name: _existing(name, users).since}))
+            del users[name]
+
+    def _removed(self) -> dict[str, float]:
+        try:
+            return dict(json.loads(self._removed_path.read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (ValueError, TypeError):
+            raise AccountError(f"{self._removed_path} is damaged. Restore it, or remove it.") from None
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, User]]:

@@ -102,7 +102,7 @@ class CommandCheck:
                 old = session.warehouse.table(*qualify(command.table, session))
                 if not (old and command.replace):
                     user.require("CREATE", find_database(command.table.database, session))
-                elif old.owner != user.user:  # not even the database's owner: it would run with the old owner's rights
+                elif not user.is_owner(old):  # not even the database's owner: it would run with the old owner's rights
                     raise AccessError(f"{user.user} does not own {describe(old)}.")
             case drop.DropTable(name):
                 if table := session.warehouse.table(*qualify(name, session)):
@@ -119,7 +119,7 @@ class CommandCheck:
                 for privilege in privileges:
                     user.require(privilege, found, to_grant=True)
                 taken = [g for g in found.grants if revoke and g.principal in principals and g.privilege in privileges]
-                if any(grant.grantor != user.user for grant in taken):
+                if not all(map(user.is_grantor, taken)):
                     user.require_owner(found)
             case _:
                 return False

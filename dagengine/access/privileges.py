@@ -1,10 +1,11 @@
-"""What a user who is no administrator holds, by ownership or by GRANT."""
+"""What a user who logged in holds: everything as an administrator, and otherwise by ownership or by GRANT."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from dagengine.access.accounts import Accounts
 from dagengine.access.safe import is_safe_property, is_safe_setting
 from dagengine.warehouse import Database
 from formats.table import PUBLIC, Grant, Table
@@ -15,20 +16,43 @@ Subject = Table | Database
 
 
 @dataclass(frozen=True, kw_only=True)
-class Privileges(Rights):
+class AccountRights(Rights):
+    """An administrator's."""
+
+    accounts: Accounts | None
+
+    def in_force(self, grants: Iterable[Grant]) -> list[Grant]:
+        return list(filter(None, (grant.since(self._since(grant.principal)) for grant in grants)))
+
+    def may_exist(self, user: str) -> bool:
+        return self.accounts is None or user in self.accounts.users()
+
+    def _since(self, user: str) -> float:
+        return self.accounts.since(user) if self.accounts else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Privileges(AccountRights):
     user: str
+    since: float  # as in `User`
     find_database: Callable[[str], Database | None]
-    is_administrator: Callable[[str], bool]
     private_settings: frozenset[str]  # those that the server was started with
     view: Table | None = None  # the view being expanded, if it is another user's
     explaining: bool = False  # a plan shows what is behind a view, so it borrows no rights
 
+    def is_owner(self, subject: Subject) -> bool:
+        """Whether it names this account as its owner, and not an earlier one of the same name."""
+        return subject.owner == self.user and subject.owned_since >= self.since
+
+    def is_grantor(self, grant: Grant) -> bool:
+        return grant.grantor == self.user and grant.time >= self.since
+
     def owns(self, subject: Subject) -> bool:
         """A database's owner owns all that is in it."""
         if isinstance(subject, Database):
-            return subject.owner_type == "USER" and subject.owner == self.user
+            return subject.owner_type == "USER" and self.is_owner(subject)
         database = self.find_database(subject.database)
-        return subject.temporary or subject.owner == self.user or bool(database and self.owns(database))
+        return subject.temporary or self.is_owner(subject) or bool(database and self.owns(database))
 
     def holds(self, privilege: str, subject: Subject, to_grant: bool = False) -> bool:
         grants = self._grants(subject)
@@ -74,17 +98,22 @@ class Privileges(Rights):
         return is_safe_setting(name) and (bare in KNOWN or bare not in self.private_settings)
 
     def inside(self, view: Table) -> Rights:
-        return self if view.owner == self.user and self.view is None else replace(self, view=view)
+        return self if self.is_owner(view) and self.view is None else replace(self, view=view)
 
     def _lends(self, view: Table, table: Table) -> bool:
         """A view passes on only what its owner could grant, and for as long as the owner could."""
-        owner = replace(self, user=view.owner)
-        return not self.explaining and (self.is_administrator(view.owner) or owner.holds("SELECT", table, True))
+        owner = replace(self, user=view.owner, since=self._since(view.owner))
+        if self.explaining or not owner.is_owner(view):
+            return False
+        account = self.accounts and self.accounts.users().get(view.owner)
+        return bool(account and account.administrator) or owner.holds("SELECT", table, True)
 
     def _grants(self, subject: Subject) -> list[Grant]:
         database = self.find_database(subject.database) if isinstance(subject, Table) else None
         inherited = [grant for grant in database.grants if grant.privilege != "CREATE"] if database else []
-        return [grant for grant in (*subject.grants, *inherited) if grant.principal in (self.user, PUBLIC)]
+        starts = {self.user: self.since, PUBLIC: 0}
+        own = (grant for grant in (*subject.grants, *inherited) if grant.principal in starts)
+        return list(filter(None, (grant.since(starts[grant.principal]) for grant in own)))
 
 
 def describe(subject: Subject) -> str:

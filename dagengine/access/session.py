@@ -8,14 +8,13 @@ from typing import Any
 from dagengine.access.accounts import User
 from dagengine.access.commands import CommandCheck
 from dagengine.access.logins import Logins
-from dagengine.access.privileges import Privileges
+from dagengine.access.privileges import AccountRights, Privileges
 from dagengine.commands import run_command
 from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse import Warehouse
 from planner.hiveql.commands import Command
 from planner.hiveql.commands.session import Set
-from planner.rights import Rights
 from planner.settings import Settings
 
 
@@ -28,12 +27,13 @@ class UserSession(Session):
         self._logins = logins
         self._privileges = Privileges(
             user=user.name,
+            since=user.since,
+            accounts=logins.accounts,
             find_database=lambda name: self.warehouse.database(name),
-            is_administrator=self._is_administrator,
             private_settings=frozenset(settings),
         )
         super().__init__(settings, variables)
-        self.rights = Rights(user.name) if user.administrator else self._privileges
+        self.rights = AccountRights(user.name, accounts=logins.accounts) if user.administrator else self._privileges
         self.history.interface = "server"
 
     def authorize(self, command: Command | None, shows_plan: bool = False) -> None:
@@ -58,10 +58,6 @@ class UserSession(Session):
         if self.user.administrator:
             return super()._new_warehouse()
         return _VisibleWarehouse(self.settings, self.cancelled, self._privileges)
-
-    def _is_administrator(self, name: str) -> bool:
-        user = self._logins.accounts and self._logins.accounts.users().get(name)
-        return bool(user and user.administrator)
 
 
 class _VisibleWarehouse(Warehouse):

@@ -14,6 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--admin", action="store_true", help="with add: the user may do all that you can on this machine"
     )
+    parser.add_argument(
+        "--inherit",
+        action="store_true",
+        help="with add: give the user the grants, tables, worksheets and history left under the name",
+    )
 
 
 def run(options: Namespace) -> int:
@@ -24,7 +29,7 @@ def run(options: Namespace) -> int:
     elif not options.name:
         raise AccountError(f"Name the user: dagengine users {options.action} NAME")
     elif options.action == "add":
-        accounts.add(options.name, _new_password(), options.admin)
+        accounts.add(options.name, _new_password(), options.admin, options.inherit)
     elif options.action == "password":
         accounts.set_password(options.name, _new_password())
     else:

@@ -25,11 +25,10 @@ def alter_database(command: AlterDatabase, session: Session) -> Result:
     with session.warehouse.change() as change:
         database = find_database(command.name, session)
         location = session.warehouse.resolve(command.location) if command.location else database.location
-        owner_type, owner = command.owner or (database.owner_type, database.owner)
+        if command.owner:
+            database = replace(database, owner_type=command.owner[0], owner=command.owner[1], owned_since=time.time())
         properties = {**database.properties, **command.properties}
-        change.alter_database(
-            replace(database, location=location, owner=owner, owner_type=owner_type, properties=properties)
-        )
+        change.alter_database(replace(database, location=location, properties=properties))
     return Result()
 
 
@@ -114,7 +113,7 @@ def _edited(table: Table, edit: Change, cascade: bool, session: Session) -> Tabl
                 raise SemanticError(f"{table.full_name} is not a skewed table.")
             return replace(table, skew=replace(table.skew, as_directories=False))
         case alter.SetOwner(owner):
-            return replace(table, owner=owner)
+            return replace(table, owner=owner, owned_since=time.time())
         case alter.AddConstraint(constraint):
             return add_constraints(table, [constraint], session)
         case alter.DropConstraint(name):

@@ -1,5 +1,6 @@
 """CREATE DATABASE, TABLE, VIEW and MACRO."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -34,9 +35,8 @@ def create_database(command: CreateDatabase, session: Session) -> Result:
     location = session.warehouse.resolve(command.location) if command.location else ""
     with session.warehouse.change() as change:
         if not change.database(command.name):
-            change.create_database(
-                Database(command.name, location, command.comment, command.properties, session.rights.user or "")
-            )
+            database = Database(command.name, location, command.comment, command.properties, session.rights.user or "")
+            change.create_database(replace(database, owned_since=time.time()))
         elif not command.if_not_exists:
             raise SemanticError(f"Database {command.name} already exists.")
     return Result()
@@ -96,6 +96,7 @@ def new_table(command: CreateTable, session: Session) -> Table:
         skew=command.skew,
         temporary=command.temporary,
         owner=session.rights.user or "",
+        owned_since=time.time(),
     )
     if command.like:
         table = _like(table, find_table(command.like, session), command, settings)
@@ -171,9 +172,8 @@ def create_view(command: CreateView, session: Session) -> Result:
             raise SemanticError(f"The partition columns of {old.full_name} cannot change while it has partitions.")
         else:
             properties = {**old.properties, **view.properties}
-            change.alter_table(
-                replace(view, properties=properties, owner=old.owner, created=old.created, grants=old.grants)
-            )
+            view = replace(view, owner=old.owner, owned_since=old.owned_since, grants=old.grants)
+            change.alter_table(replace(view, properties=properties, created=old.created))
     return Result()
 
 

@@ -26,26 +26,33 @@ _COLUMNS = (
 
 @handler.register
 def change_grants(command: ChangeGrants, session: Session) -> Result:
+    unknown = [name for name in command.principals if name != PUBLIC and not session.rights.may_exist(name)]
+    notices = [f"There is no user {name}. Add the user, and then GRANT again." for name in unknown]
+    result = Result(notices=[] if command.revoke else notices)
     if isinstance(command.subject, str):
         with session.warehouse.change() as change:
             database = find_database(command.subject, session)
             change.alter_database(replace(database, grants=_changed(database.grants, command, session)))
-        return Result()
+        return result
     with changing(command.subject, session) as (change, table):
         if table.temporary:
             raise SemanticError(f"{table.full_name} is a temporary table, which no other session can use.")
         change.alter_table(replace(table, grants=_changed(table.grants, command, session)))
-    return Result()
+    return result
 
 
 def _changed(grants: tuple[Grant, ...], command: ChangeGrants, session: Session) -> tuple[Grant, ...]:
-    """Granting twice, or revoking what was never granted, changes nothing."""
+    """Granting twice only renews the grant. Revoking what was never granted changes nothing."""
     held = {(grant.principal, grant.privilege): grant for grant in grants}
-    grantor = session.rights.user or process_user()
+    grantor, now = session.rights.user or process_user(), time.time()
     for key in ((principal, privilege) for principal in command.principals for privilege in command.privileges):
         if not command.revoke:
-            if key not in held or command.grant_option > held[key].grant_option:
-                held[key] = Grant(*key, command.grant_option, grantor, int(time.time()))
+            grant = next(iter(session.rights.in_force([held[key]] if key in held else [])), None)
+            if grant is None or command.grant_option > grant.grant_option:
+                grant = Grant(*key, command.grant_option, grantor, now)
+            held[key] = replace(
+                grant, renewed=now, option_renewed=now if command.grant_option else grant.option_renewed
+            )
         elif key in held and command.grant_option:
             held[key] = replace(held[key], grant_option=False)
         else:
@@ -59,10 +66,10 @@ def show_grants(command: ShowGrants, session: Session) -> Result:
         (
             *((holder.database, holder.name) if isinstance(holder, Table) else (holder.name, "")),
             *("", "", grant.principal, "ROLE" if grant.principal == PUBLIC else "USER", grant.privilege),
-            *(grant.grant_option, grant.time * 1000, grant.grantor),
+            *(grant.grant_option, int(grant.time) * 1000, grant.grantor),
         )
         for holder in _holders(command.subject, session)
-        for grant in holder.grants
+        for grant in session.rights.in_force(holder.grants)
         if command.principal in (None, grant.principal)
     ]
     schema = {column.name: column.type.dtype for column in _COLUMNS}

@@ -1,5 +1,6 @@
 """Turns a view's query into its definition."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -65,6 +66,7 @@ def define_view(command: CreateView, session: Session) -> Table:
         view_text=command.query.strip(),
         expanded_view_text=expanded,
         owner=session.rights.user or "",
+        owned_since=time.time(),
     )
 
 

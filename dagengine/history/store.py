@@ -85,11 +85,12 @@ class History:
         rows = self._select(_COLUMNS, where, [user, status, since, *map(_storable, words)], limit)
         return [Statement(*row) for row in rows]
 
-    def find(self, statement_id: str, user: str | None = None) -> tuple[Statement, dict[str, Any] | None] | None:
+    def find(
+        self, statement_id: str, user: str | None = None, since: float = 0
+    ) -> tuple[Statement, dict[str, Any] | None] | None:
         """Return the statement, and its run as `packing` left it."""
-        for *row, run in self._select(
-            f"{_COLUMNS}, run_json", "(?1 IS NULL OR user = ?1) AND id = ?", [user, statement_id], 1
-        ):
+        where = "(?1 IS NULL OR user = ?1) AND id = ? AND started >= ?"
+        for *row, run in self._select(f"{_COLUMNS}, run_json", where, [user, statement_id, since], 1):
             return Statement(*row), json.loads(run)
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -44,7 +45,7 @@ def create_table(session: Session, contents: Contents, name: str, storage: str =
 
     def fill(entry: Entry) -> Result:
         nonlocal rows
-        rows = _write(session, contents, replace(table, owner=session.rights.user or ""))
+        rows = _write(session, contents, replace(table, owner=session.rights.user or "", owned_since=time.time()))
         entry.written.append(table)
         return Result()
 

@@ -102,14 +102,14 @@ class Service:
     def connected(self, user: User) -> Iterator[None]:
         """Count a connection as the user's. One without a session would otherwise stay, uncounted, until it is idle."""
         with self._lock:
-            if (own := self._connections[user.name]) >= self.limits.user_connections and not user.administrator:
+            if (own := self._connections[user.key]) >= self.limits.user_connections and not user.administrator:
                 raise LoginError(f"{user.name} has {own} connections, which is the limit for one user. Close some.")
-            self._connections += Counter([user.name])
+            self._connections += Counter([user.key])
         try:
             yield
         finally:
             with self._lock:
-                self._connections -= Counter([user.name])
+                self._connections -= Counter([user.key])
 
     def open(self, user: User, configuration: Mapping[str, str]) -> ClientSession:
         """`configuration` is a JDBC URL's: `use:database`, `set:hiveconf:x`, `set:hivevar:x`, or a setting's name."""
@@ -118,7 +118,7 @@ class Service:
                 raise Failure(
                     f"The server has {self.limits.sessions} sessions, which is its limit. Try later.", "08004"
                 )
-            own = sum(each.session.user.name == user.name for each in self.sessions.values())
+            own = sum(each.session.user.key == user.key for each in self.sessions.values())
             if own >= self.limits.user_sessions and not user.administrator:
                 raise Failure(f"{user.name} has {own} sessions, which is the limit for one user. Close some.", "08004")
             opened = ClientSession(UserSession(user, self.logins, self.settings, self.variables), self.limits)

@@ -45,11 +45,11 @@ class Desk:
     def __init__(self, studio: Studio, user: User) -> None:
         self.studio, self.user = studio, user
         self.scratch = Path(mkdtemp(dir=studio.scratch))
-        self.preferences = Documents(studio.saved.directory, "preference", user.name)
-        self.saved_queries = Documents(studio.saved.directory, "query", user.name)
+        self.preferences = Documents(studio.saved.directory, "preference", user.key)
+        self.saved_queries = Documents(studio.saved.directory, "query", user.key)
         self.results: WeakValueDictionary[str, Rows] = WeakValueDictionary()
         self.upload: Path | None = None
-        self._drafts = Documents(studio.saved.directory, "worksheet", user.name)
+        self._drafts = Documents(studio.saved.directory, "worksheet", user.key)
         self.worksheets = {name: Worksheet(self, name, **draft) for name, draft in self._drafts.all().items()}
         self.current = next(iter(self.worksheets.values()), None) or self.add_worksheet()
 
@@ -57,6 +57,11 @@ class Desk:
     def history_user(self) -> str | None:
         """Whose statements this user sees. An administrator sees everyone's."""
         return None if self.user.administrator else self.user.name
+
+    @property
+    def history_since(self) -> float:
+        """Earlier statements under this user's name were someone else's."""
+        return 0 if self.user.administrator else self.user.since
 
     def open_session(self) -> UserSession:
         studio = self.studio

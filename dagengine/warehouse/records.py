@@ -27,6 +27,7 @@ class Database:
     owner_type: str = "USER"
     functions: Mapping[str, StoredFunction] = field(default_factory=dict, hash=False)
     grants: tuple[Grant, ...] = ()
+    owned_since: float = field(default=0, compare=False)  # an account that was added later does not own it
 
 
 def encode(value: object) -> str:

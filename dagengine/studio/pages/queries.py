@@ -21,7 +21,7 @@ async def page() -> None:
         def look() -> list[Statement]:
             with desk.browsing() as session:
                 return session.history.store.search(
-                    desk.history_user, words.value.split()[:20], status.value, limit=_LISTED
+                    desk.history_user, words.value.split()[:20], status.value, desk.history_since, _LISTED
                 )
 
         with reporting():

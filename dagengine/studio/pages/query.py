@@ -56,7 +56,7 @@ async def side_by_side(first_id: str, second_id: str) -> None:
 
 def find(desk: Desk, statement_id: str, name: str = "") -> Past:
     with desk.browsing() as session:
-        if not (found := session.history.store.find(statement_id, desk.history_user)):
+        if not (found := session.history.store.find(statement_id, desk.history_user, desk.history_since)):
             raise HiveError("The history has no such statement. It may have expired.")
         statement, packed = found
         settings = {key: value for key, value in statement.settings.items() if session.rights.sees_variable(key)}

@@ -31,7 +31,7 @@ class Usage:
 def usage(desk: Desk, days: int) -> Usage:
     with desk.browsing() as session:
         statements = session.history.store.search(
-            desk.history_user, status=SUCCEEDED, since=time.time() - days * 86_400
+            desk.history_user, status=SUCCEEDED, since=max(desk.history_since, time.time() - days * 86_400)
         )
     found = Usage()
     for lineage in (statement.lineage for statement in statements if shows_plan(desk, statement)):
