@@ -33,6 +33,9 @@ class Connection(Protocol):
     def version(self) -> int:
         """Return the format's version, or 0 if there is no metastore yet."""
 
+    def raise_version(self, version: int) -> None:
+        """Record a newer format, as part of the open transaction."""
+
     def creating(self, version: int) -> AbstractContextManager[bool]:
         """Keep other creators out, say whether there is still no metastore, and then record its version."""
 
@@ -71,6 +74,9 @@ class Sqlite:
 
     def version(self) -> int:
         return int(self.run("PRAGMA user_version")[0][0])
+
+    def raise_version(self, version: int) -> None:
+        self.run(f"PRAGMA user_version = {max(version, self.version())}")
 
     @contextmanager
     def creating(self, version: int) -> Iterator[bool]:

@@ -14,7 +14,7 @@ from formats import filesystem
 from formats.layout import partition_name, unescape
 from formats.table import Partition, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks the times of ownership and of renewed grants, which then read as 0
 
 # MySQL allows an index 3072 bytes, which a {name} of 250 and a {path} of 2500 keep within.
 _SCHEMA = {
@@ -62,7 +62,10 @@ class Metastore:
             self.last_commit()
 
     def commit(self) -> None:
+        if self._version < FORMAT_VERSION:  # so that an older dagengine refuses records that it cannot read
+            self._connection.raise_version(FORMAT_VERSION)
         self._connection.commit()
+        self._version = FORMAT_VERSION
 
     def roll_back(self) -> None:
         self._connection.roll_back()
@@ -204,6 +207,7 @@ class Metastore:
         if not (version := self._connection.version()):
             self._create()
             version = self._connection.version()  # another process may have got here first
+        self._version = version
         if version > FORMAT_VERSION:
             raise WarehouseError(
                 f"The metastore {self._connection.name} has format version {version}, and this dagengine knows only "

@@ -51,10 +51,17 @@ def test_an_avro_schema_moves_with_the_warehouse(hive, tmp_path, clause):
     assert f"file:{tmp_path}/warehouse/s.avsc" in "".join(hive("SHOW CREATE TABLE t"))
 
 
+def test_version_1_becomes_version_2_at_its_first_change(version_1, hive):
+    with closing(sqlite3.connect(version_1 / ".dagengine" / "metastore.db")) as connection:
+        for statement, version in (("SELECT * FROM cheap", 1), ("CREATE TABLE t (a int)", 2)):
+            hive(statement)
+            assert connection.execute("PRAGMA user_version").fetchall() == [(version,)]
+
+
 def test_a_newer_version_is_refused(version_1, hive):
     with closing(sqlite3.connect(version_1 / ".dagengine" / "metastore.db")) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(HiveError, match=r"format version 2.*Upgrade dagengine"):
+        connection.execute("PRAGMA user_version = 3")
+    with pytest.raises(HiveError, match=r"format version 3.*Upgrade dagengine"):
         hive("SHOW TABLES")
 
 

@@ -104,6 +104,9 @@ class Server(ABC):
             return int(version)
         return 0
 
+    def raise_version(self, version: int) -> None:
+        self.run("UPDATE warehouse SET version = ? WHERE version < ?", version, version)
+
     @contextmanager
     def creating(self, version: int) -> Iterator[bool]:
         """MySQL commits each CREATE at once. So `warehouse` is made first and filled last, and a crash is resumed."""
