@@ -5,6 +5,7 @@ from typing import Any
 from sqlglot import TokenType, exp
 
 from planner.hiveql.parser import SET_OPERATORS
+from planner.hiveql.partition_values import check_partition_value
 from planner.hiveql.select_parser import SELECT_WORDS, SelectParser
 from planner.hiveql.syntax import QUERY_DEPTH, AllColumns, at
 
@@ -114,4 +115,10 @@ class QueryParser(SelectParser):
         return at(exp.Insert(this=table, **clauses), token)
 
     def _partition_value(self) -> tuple[exp.Identifier, exp.Expr | None]:
-        return self._identifier(), self.scalar() if self._match(TokenType.EQ) else None
+        column = self._identifier()
+        if not self._match(TokenType.EQ):
+            return column, None
+        first, start = self._curr, self._index
+        value = self.scalar()
+        check_partition_value(self._text(first, self._prev), self._words[start : self._index], first.line, first.col)
+        return column, value

@@ -27,7 +27,7 @@ def partition_spec(cursor: Cursor) -> PartitionSpec:
     """Read `PARTITION (...)` if it is there."""
 
     def item() -> tuple[str, str | None]:
-        return cursor.name("a partition column"), cursor.expression() if cursor.accept("=") else None
+        return cursor.name("a partition column"), cursor.partition_value() if cursor.accept("=") else None
 
     return cursor.bracketed(item) if cursor.accept("PARTITION") else ()
 

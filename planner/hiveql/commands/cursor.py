@@ -8,6 +8,7 @@ from sqlglot import TokenType
 
 from planner.errors import ParseError, StatementError, did_you_mean
 from planner.hiveql.lexer import RESERVED, tokenize
+from planner.hiveql.partition_values import check_partition_value
 
 T = TypeVar("T")
 E = TypeVar("E", bound=StatementError)
@@ -167,6 +168,15 @@ class Cursor:
         if self._index == first:
             raise self.unexpected("a value")
         return self.sql[self._tokens[first].start : self._tokens[self._index - 1].end]
+
+    def partition_value(self) -> str:
+        start = self._index
+        text = self.expression()
+        tokens = self._tokens[start : self._index]
+        words = [token.text if token.kind is Kind.NUMBER else token.keyword for token in tokens]
+        if len(words) > 1:  # finding the position takes a pass over the statement
+            check_partition_value(text, words, *self.position(tokens[0]))
+        return text
 
     def rest(self, what: str = "a query") -> str:
         """Return what is left, after blanks that keep its lines and columns."""

@@ -112,7 +112,7 @@ def _drop(cursor: Cursor, target: Target) -> DropPartitions:
     def comparison() -> Comparison:
         column = cursor.name("a partition column")
         operator = cursor.expect("=", "==", "<>", "!=", "<", "<=", ">", ">=")
-        return Comparison(column, {"==": "=", "!=": "<>"}.get(operator, operator), cursor.expression())
+        return Comparison(column, {"==": "=", "!=": "<>"}.get(operator, operator), cursor.partition_value())
 
     def partition() -> tuple[Comparison, ...]:
         cursor.expect("PARTITION")
