@@ -47,13 +47,14 @@ def _prose(text: str) -> str:
 
 def _row(entry: Entry) -> str:
     usage, _, meaning = entry.help.rpartition(" - ") if entry.name == "-" else entry.help.partition(" - ")
-    details = entry.details[: entry.details.index("Example:")] if "Example:" in entry.details else entry.details
     also = [f"Also {', '.join(map(_code, entry.aliases))}."] if entry.aliases else []
     examples = [
         _code(example.sql) + (" → " + ", ".join(map(_code, example.lines)) if example.lines else "")
         for example in entry.examples
     ]
-    return f"| {_code(usage)} | {' '.join([*map(_prose, [meaning, *details]), *also])} | {'<br>'.join(examples)} |"
+    return (
+        f"| {_code(usage)} | {' '.join([*map(_prose, [meaning, *entry.details]), *also])} | {'<br>'.join(examples)} |"
+    )
 
 
 def page() -> str:

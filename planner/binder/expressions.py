@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Self
 
 from sqlglot import exp
 
-from formats.types import BOOLEAN, PRIMITIVES, STRING, TIMESTAMP, VOID
+from formats.types import BOOLEAN, PRIMITIVES, STRING, TIMESTAMP, VOID, is_numeric, is_text
 from planner.binder.context import Environment, Macro
 from planner.binder.errors import error, placed
 from planner.binder.literals import bind_literal
@@ -16,10 +17,12 @@ from planner.binder.scopes import Scope, Source, candidates
 from planner.binder.subqueries import bind_subquery
 from planner.errors import StatementError, did_you_mean
 from planner.functions import call, cast
+from planner.functions.comparison import join_keys
 from planner.hiveql.names import quote_name
 from planner.hiveql.syntax import AllColumns, Invocation, TypedLiteral
 from planner.patterns import NamePattern
 from planner.plan.expressions import FALSE, TRUE, Column, Expr, Literal
+from planner.plan.operators import Operator
 from planner.settings import language
 
 NULL = Literal(None, VOID)
@@ -32,6 +35,8 @@ class ExpressionBinder:
     def __init__(self, scope: Scope, env: Environment) -> None:
         self.scope = scope
         self.env = env
+        self._join_keys: set[int] = set()  # the ids of the equalities that may pair a join's keys
+        self._one_side: frozenset[Column] = frozenset()
 
     def bind(self, node: exp.Expr) -> Expr:
         if type(node) is exp.Literal:
@@ -46,9 +51,16 @@ class ExpressionBinder:
         finally:
             state.depth -= 1
 
-    def condition(self, node: exp.Expr) -> Expr:
+    def joining(self, condition: exp.Expr, side: Operator) -> Self:
+        """Say that the condition joins these rows to others: it is an ON clause, or a subquery's WHERE."""
+        self._join_keys, self._one_side = set(map(id, _equalities(condition))), side.produces
+        return self
+
+    def condition(self, node: exp.Expr, converts: bool = False) -> Expr:
+        """With `converts`, as in WHERE and HAVING, a string, number or timestamp is cast to BOOLEAN."""
         value = self.bind(node)
-        if value.type not in (BOOLEAN, VOID):
+        is_converted = converts and (is_text(value.type) or is_numeric(value.type) or value.type == TIMESTAMP)
+        if value.type not in (BOOLEAN, VOID) and not is_converted:
             raise error(node, f"A condition must be BOOLEAN, but this one is {value.type}. Compare it with a value.")
         return cast(value, BOOLEAN)
 
@@ -192,7 +204,14 @@ class ExpressionBinder:
             raise error(node, f"Invalid function '{name}'.{did_you_mean(name, [*names(), *context.macros])}", 10011)
         if node.args.get("distinct"):
             raise error(node, f"DISTINCT is for aggregate functions, and {name} is not one.")
-        return call(entry, *self.arguments(node.expressions), context=self.env.state.functions)
+        args: Sequence[Expr] = self.arguments(node.expressions)
+        if id(node) in self._join_keys and self._are_on_both_sides(args):
+            args = join_keys(*args)
+        return call(entry, *args, context=self.env.state.functions)
+
+    def _are_on_both_sides(self, args: Sequence[Expr]) -> bool:
+        sides = {frozenset(column in self._one_side for column in arg.columns) for arg in args}
+        return len(args) == 2 and sides == {frozenset([True]), frozenset([False])}
 
     def _macro(self, node: Invocation, macro: Macro, args: Sequence[Expr]) -> Expr:
         if len(args) != len(macro.parameters):
@@ -226,6 +245,13 @@ class ExpressionBinder:
 
     def _grouping(self, node: Invocation) -> Expr:
         return call("grouping", *self.arguments(node.expressions))  # which says that it needs a GROUP BY
+
+
+def _equalities(condition: exp.Expr) -> list[exp.Expr]:
+    name = condition.this if isinstance(condition, Invocation) else None
+    if name == "and":
+        return [equality for part in condition.expressions for equality in _equalities(part)]
+    return [condition] if name in ("=", "<=>") else []
 
 
 def binder_over(columns: Iterable[Column], env: Environment) -> ExpressionBinder:

@@ -12,6 +12,7 @@ from planner.binder.scopes import Rows, Scope, Source, candidates
 from planner.binder.subqueries import columns_read, filter_rows, has_subquery, join_subqueries
 from planner.errors import UnsupportedError, did_you_mean
 from planner.functions import call
+from planner.functions.comparison import join_keys
 from planner.hiveql.syntax import UniqueJoin
 from planner.plan.expressions import FALSE, TRUE, Column, Expr
 from planner.plan.operators import Join, JoinKind, Operator
@@ -24,8 +25,8 @@ def bind_join(node: exp.Join, left: Rows, right: Rows, env: Environment) -> Rows
     condition = None
     if node.args["using"]:
         condition, scope = _using(node, kind, left.scope, right.scope, env)
-    elif node.args["on"]:
-        condition = ExpressionBinder(scope, env).condition(node.args["on"])
+    elif on := node.args["on"]:
+        condition = ExpressionBinder(scope, env).joining(on, right.plan).condition(on)
     late = condition if condition is not None and has_subquery(condition, env) else None
     sides = left.plan, right.plan
     if late and kind is not JoinKind.INNER:
@@ -75,7 +76,7 @@ def _using(node: exp.Join, kind: JoinKind, left: Scope, right: Scope, env: Envir
     equalities, merged = [], []
     for name in names:
         (left_source, left_value), (right_source, right_value) = (_only(node, side, name) for side in (left, right))
-        equalities.append(call("=", left_value, right_value, context=env.state.functions))
+        equalities.append(call("=", *join_keys(left_value, right_value), context=env.state.functions))
         source, value = (right_source, right_value) if kind is JoinKind.RIGHT else (left_source, left_value)
         # After a full join Hive's `*` shows the left side's value; the bare name, which Hive refuses, shows either's.
         bare = call("coalesce", left_value, right_value) if kind is JoinKind.FULL else value
@@ -117,9 +118,9 @@ def bind_unique_join(node: UniqueJoin, sides: list[Rows], env: Environment) -> R
         scope = _combined(table, scope, side.scope)
         if plan is not None:
             pairs = list(zip(joined_keys, keys, strict=True))
-            equal = conjunction([call("=", *pair, context=env.state.functions) for pair in pairs])
+            equal = conjunction([call("=", *join_keys(*pair), context=env.state.functions) for pair in pairs])
             marked = Join(plan, marked, JoinKind.FULL, equal)
-            keys = [call("coalesce", *pair) for pair in pairs]
+            keys = [call("coalesce", *join_keys(*pair)) for pair in pairs]
         plan, joined_keys = marked, keys
     assert plan is not None
     preserved = [test for test, preserve in zip(present, node.args["preserved"], strict=True) if preserve]

@@ -36,7 +36,7 @@ class _SelectBinder(WindowBinder):
         items = select.args.get("expressions", ())
         self._aliases = {item.args["names"][0]: item.this for item in items if isinstance(item, exp.Aliases)}
         self.takes_windows = False
-        condition = self.condition(select.args["having"].this)
+        condition = self.condition(select.args["having"].this, converts=True)
         self._aliases, self.takes_windows = {}, True
         return condition
 
@@ -62,7 +62,10 @@ def bind_select(select: exp.Select, env: Environment, rows: Rows | None = None) 
         rows = bind_source(laterals, env, rows)
     plan = rows.plan
     if where := clauses.get("where"):
-        plan = filter_rows(plan, ExpressionBinder(rows.scope, env).condition(where.this), env)
+        tester = ExpressionBinder(rows.scope, env)
+        if env.outer:
+            tester.joining(where.this, plan)
+        plan = filter_rows(plan, tester.condition(where.this, converts=True), env)
 
     binder = _SelectBinder(rows.scope, env, clauses.get("windows", {}))
     if group := clauses.get("group"):

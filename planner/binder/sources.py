@@ -1,6 +1,6 @@
 """The FROM clause: finds what each name stands for, and hands joins and samples to their modules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -11,7 +11,7 @@ from planner.binder.expressions import ExpressionBinder
 from planner.binder.generators import generate
 from planner.binder.joins import bind_join, bind_unique_join
 from planner.binder.ordering import Ordering
-from planner.binder.scopes import Relation, Rows, Source
+from planner.binder.scopes import Relation, Rows, Scope, Source
 from planner.binder.subqueries import join_subqueries
 from planner.binder.tables import find_table, scan
 from planner.binder.values import bind_values, rows_as_array
@@ -19,6 +19,7 @@ from planner.binder.views import expand_view
 from planner.hiveql.names import quote_name
 from planner.hiveql.syntax import PartitionedFunction, UniqueJoin
 from planner.hiveql.window_parser import ascending
+from planner.plan.expressions import Expr
 
 
 def bind_source(node: exp.Expr, env: Environment, base: Rows | None = None) -> Rows:
@@ -84,9 +85,28 @@ def _lateral_view(node: exp.Lateral, rows: Rows, env: Environment) -> Rows:
         args = binder.arguments(function.expressions)
     plan = join_subqueries(rows.plan, args, env)
     plan = generate(function, plan, args, node.args["columns"], env, node.args["outer"])
-    source = Source.of(node.args["alias"], [(column.name, column) for column in plan.columns])
-    # Unlike a joined table, a lateral view may repeat an alias.
-    return Rows(plan, (*rows.scope, source))
+    return Rows(plan, _with_columns(rows.scope, node.args["alias"], {column.name: column for column in plan.columns}))
+
+
+def _with_columns(scope: Scope, alias: str | None, columns: Mapping[str, Expr]) -> Scope:
+    """A lateral view may repeat an alias. Its columns then join that alias's, and replace those of the same names."""
+    places = [place for place, source in enumerate(scope) if alias is not None and source.alias == alias]
+    if not places:
+        return (*scope, Source.of(alias, columns.items()))
+    sources, new = list(scope), dict(columns)
+    for place in places:  # several after a join with USING
+        source = scope[place]
+        own = {name: new.pop(name) for name, _ in source.starred if name in new}
+        if place == places[-1]:
+            own |= new
+        starred = [(name, own.get(name, value)) for name, value in source.starred]
+        sources[place] = replace(
+            source,
+            starred=[*starred, *(new.items() if place == places[-1] else ())],
+            qualified={name: value for name, value in source.qualified.items() if name not in columns} | own,
+            bare={**source.bare, **own},
+        )
+    return tuple(sources)
 
 
 def _partitioned(node: PartitionedFunction, rows: Rows, env: Environment) -> Rows:

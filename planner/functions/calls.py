@@ -61,13 +61,20 @@ def window_call(
     if entry.name == "avg" and is_text(args[0].type):  # with GROUP BY, text that is no number counts as 0
         args = (cast(args[0], DOUBLE),)
 
+    resolved = entry.resolve(args, distinct, context)
+    if entry is lookup("min") and not frame.by_range and frame.end is not None:
+        # Hive has a separate min for such frames, in which a NULL member of a struct or array is the smallest value.
+        from planner.functions.aggregates.primitives import MIN
+
+        resolved = AggregateCall(MIN, args, args[0].type)
+
     def over_frame(expr: Expr) -> Expr:
         # An aggregate in the arguments, as in sum(sum(x)) OVER (), belongs to the GROUP BY.
         if isinstance(expr, AggregateCall):
             return WindowCall(expr.function, expr.args, expr.type, frame, expr.distinct)
         return map_args(expr, over_frame)
 
-    return over_frame(entry.resolve(args, distinct, context))
+    return over_frame(resolved)
 
 
 def table_call(name: str | Entry, *args: Expr, context: FunctionContext = DEFAULT) -> TableRows:

@@ -147,6 +147,11 @@ def _check_type_safety(context: FunctionContext) -> None:
         )
 
 
+def join_keys(left: Expr, right: Expr) -> Args:
+    """Hive's type safety check passes over a join's keys, so a BIGINT and a STRING meet there as DOUBLEs."""
+    return comparable("=", left, [right]) if {left.type, right.type} == {BIGINT, STRING} else (left, right)
+
+
 def _comparison(
     name: str, compare: Callable[[pl.Expr, pl.Expr], pl.Expr], doc: str, aliases: Sequence[str] = ()
 ) -> None:

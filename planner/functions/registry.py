@@ -95,7 +95,7 @@ class Entry:
         if self.aliases:
             lines.append("Synonyms: " + ", ".join(sorted((self.name, *self.aliases))))
         lines += self.details
-        if self.examples and "Example:" not in lines:
+        if self.examples:
             lines.append("Example:")
             for example in self.examples:
                 lines += [f"  > {example.query};", *[f"  {line}" for line in example.lines]]

@@ -24,7 +24,7 @@ def tables(hive):
         ("SELECT id FROM (SELECT * FROM pet, visit) x", "Ambiguous column reference 'id'.*10007"),
         ("SELECT 1, name, max(id) FROM pet", "Line 1:10 Expression not in GROUP BY key 'name'.*10025"),
         ("SELECT 1,\n  1 + array(id) FROM pet", "Line 2:4 "),
-        ("SELECT 1 FROM pet WHERE id", "must be BOOLEAN"),
+        ("SELECT 1 FROM pet WHERE array(id)", "must be BOOLEAN"),
         ("SELECT 128Y", "too large for tinyint"),
         ("SELECT DATE 'soon'", "Unable to convert 'soon'"),
         ("SELECT DISTINCT name FROM pet ORDER BY id", "only by what the list selects"),

@@ -13,12 +13,14 @@ from formats.types import (
     ArrayType,
     DecimalType,
     UnionType,
+    is_complex,
     is_text,
 )
 from formats.values import decimals, floats
 from planner.errors import SemanticError
 from planner.functions.aggregates import primitives
 from planner.functions.aggregates.arguments import check_number
+from planner.functions.aggregates.nested import nested_min
 from planner.functions.calls import call, cast
 from planner.functions.collections.ordering import check_comparable
 from planner.functions.registry import Args, FunctionContext, aggregate, generic
@@ -120,12 +122,13 @@ def _extreme(function: AggregateFunction, value: Expr) -> Expr:
 
 @aggregate("min", 1)
 def min_(args: Args, distinct: bool, context: FunctionContext) -> Expr:
-    """min(x) - The smallest non-NULL value. Arrays and structs compare member by member.
+    """min(x) - The smallest non-NULL value. Arrays and structs compare member by member, with NULL last.
 
     > SELECT min(x) FROM (SELECT explode(array(2, 1, NULL)) AS x) t
     1
     """
-    return _extreme(primitives.MIN, args[0])
+    smallest = _extreme(primitives.MIN, args[0])
+    return nested_min(args[0]) if is_complex(args[0].type) else smallest
 
 
 @aggregate("max", 1)

@@ -156,17 +156,14 @@ def _parts(url: pl.Expr, calls: Sequence[tuple[str, ...]]) -> pl.Expr:
     java_class="org.apache.hadoop.hive.ql.udf.UDFParseUrl",
 )
 def parse_url(url: pl.Expr, *options: str | pl.Expr) -> pl.Expr:
-    """parse_url(url, partToExtract[, key]) - extracts a part from a URL
+    """parse_url(url, part[, key]) - One part of a URL, or NULL if the URL is malformed or lacks that part.
 
-    Parts: HOST, PATH, QUERY, REF, PROTOCOL, AUTHORITY, FILE, USERINFO
-    key specifies which query to extract
-    Example:
-      > SELECT parse_url('http://facebook.com/path/p1.php?query=1', 'HOST') FROM src LIMIT 1;
-      'facebook.com'
-      > SELECT parse_url('http://facebook.com/path/p1.php?query=1', 'QUERY') FROM src LIMIT 1;
-      'query=1'
-      > SELECT parse_url('http://facebook.com/path/p1.php?query=1', 'QUERY', 'query') FROM src LIMIT 1;
-      '1'
+    The part is PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, QUERY, FILE (the path and query) or REF (what follows #).
+    With QUERY and a key, the result is that parameter's value, not decoded.
+    > parse_url('https://example.org/shop/list?page=2', 'PATH')
+    /shop/list
+    > parse_url('https://example.org/shop/list?page=2', 'QUERY', 'page')
+    2
     """
     return for_each_option(_part, [url], options, pl.String())
 
