@@ -6,6 +6,7 @@ A path is local, or a URL such as `s3a://bucket/key`. Functions that open a file
 from __future__ import annotations
 
 import errno
+import fcntl
 import io
 import os
 import shutil
@@ -26,6 +27,7 @@ R = TypeVar("R")
 S3_SCHEMES = ("s3", "s3a", "s3n")  # three names for the same objects
 STAGING_PREFIX = ".dagengine-staging-"  # of a remote directory that listings and moves pass over
 STORES: ContextVar[Callable[[str], Store]] = ContextVar("stores")
+GUARD: ContextVar[Callable[[], None] | None] = ContextVar("guard", default=None)
 
 
 class Entry(NamedTuple):
@@ -63,6 +65,21 @@ class reaching:  # a class, since a generator would cost every statement several
 
     def __exit__(self, *_: object) -> None:
         STORES.reset(self._token)
+
+
+@contextmanager
+def guarded(check: Callable[[], None]) -> Iterator[None]:
+    """Within the block, `check` is called before each part of a move and each change to a store, and may raise."""
+    token = GUARD.set(check)
+    try:
+        yield
+    finally:
+        GUARD.reset(token)
+
+
+def check_guard() -> None:
+    if check := GUARD.get():
+        check()
 
 
 def is_remote(path: str) -> bool:
@@ -250,9 +267,21 @@ def sync(path: str) -> None:
     with reporting("write", path):
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_descriptor(descriptor)
         finally:
             os.close(descriptor)
+
+
+def sync_descriptor(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's own cache, and only F_FULLFSYNC survives a power cut."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # as on a network share
+                raise
+    os.fsync(descriptor)
 
 
 def sync_all(paths: Collection[str]) -> None:
@@ -305,6 +334,7 @@ def move(source: str, target: str) -> None:
 
         trees.move(source, target)
         return
+    check_guard()
     with reporting(f"move {source} to", target):
         try:
             os.rename(source, target)
@@ -385,6 +415,8 @@ def _move_by_copying(source: str, target: str) -> None:
     shutil.copy2(source, partial, follow_symlinks=False)
     if not os.path.islink(partial):
         sync(partial)
+    check_guard()
     os.rename(partial, target)
     sync(os.path.dirname(target))
+    check_guard()
     os.unlink(source)

@@ -60,6 +60,7 @@ class Sqlite:
     def begin(self) -> None:
         # Files are deleted on the strength of a commit, so it must last.
         self.run(f"PRAGMA synchronous = {'OFF' if is_disposable(self.name) else 'EXTRA'}")
+        self.run("PRAGMA fullfsync = ON")  # which only macOS needs and has
         self.run("BEGIN IMMEDIATE")
 
     def commit(self) -> None:

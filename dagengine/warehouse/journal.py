@@ -21,11 +21,12 @@ Move = tuple[str, str]
 
 
 class Journal:
-    def __init__(self, places: Places, state: State) -> None:
+    def __init__(self, places: Places, state: State, before_first_step: Callable[[], None]) -> None:
         self.id = os.urandom(8).hex()
         self.steps = 0
         self.state = state
         self._places = places
+        self._before_first_step = before_first_step
 
     def step(
         self,
@@ -61,6 +62,8 @@ class Journal:
         }
         if not any(step.values()):
             return
+        if not self.steps:
+            self._before_first_step()
         self.steps += 1
         # Losing a step that moves nothing to a power cut leaves at worst an empty directory.
         note = json.dumps({"id": self.id, **step}).encode()

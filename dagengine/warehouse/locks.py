@@ -38,13 +38,13 @@ class Locks:
         with ExitStack() as held:
             # Even one that holds other tables waits its turn: a change that waits for it runs out of patience.
             turn = held.enter_context(closing(self._turn([table], changes=False, gives_way=True)))
-            self._wait(lambda: turn.wait(_TURN_SECONDS) or None, what)
+            self.wait(lambda: turn.wait(_TURN_SECONDS) or None, what)
             has_queue = give_way and self._state.may_be_locked(f"{name}.queue")
             if has_queue and (
                 queue := self._poll(lambda: self._state.try_lock(f"{name}.queue", shared=True), _COURTESY_SECONDS)
             ):
                 queue.close()
-            held.callback(self._wait(lambda: self._state.try_lock(f"{name}.use", shared=True), what).close)
+            held.callback(self.wait(lambda: self._state.try_lock(f"{name}.use", shared=True), what).close)
             turn.succeeded()
             return held.pop_all()
 
@@ -72,7 +72,7 @@ class Locks:
                             queues.remove(name)
                 return locks
 
-            held.push(self._wait(attempt, f"{_listed(tables)}, which a running statement or an unread result is using"))
+            held.push(self.wait(attempt, f"{_listed(tables)}, which a running statement or an unread result is using"))
             turn.succeeded()
             return held.pop_all()
 
@@ -81,18 +81,27 @@ class Locks:
         return self._try_all(self._reservations(tables))
 
     def await_unreserved(self, tables: Collection[str]) -> None:
-        self._wait(lambda: self.try_reserve(tables), f"{_listed(tables)}, which another statement is writing").close()
+        self.wait(lambda: self.try_reserve(tables), f"{_listed(tables)}, which another statement is writing").close()
 
     def try_commit(self) -> Lock | None:
         """Take the one lock under which the warehouse changes. Its holder waits for no other."""
         return self._state.try_lock("locks/commit")
 
     def commit(self) -> Lock:
-        return self._wait(self.try_commit, "another statement to commit")
+        return self.wait(self.try_commit, "another statement to commit")
 
     def own(self, name: str) -> Lock:
         """Take a lock that others only ever hold for a moment, to see whether its owner lives."""
-        return self._wait(lambda: self._state.try_lock(name), f"the lock {name}")
+        return self.wait(lambda: self._state.try_lock(name), f"the lock {name}")
+
+    def wait(self, attempt: Callable[[], T | None], what: str, extra_seconds: float = 0) -> T:
+        """Repeat an attempt until it gives something, the lock timeout passes or the statement is cancelled."""
+        seconds = self._settings[LOCK_TIMEOUT] + extra_seconds
+        if (held := self._poll(attempt, seconds)) is None:
+            raise LockTimeoutError(
+                f"Waited {seconds:g} seconds for {what}. Nothing was changed. Try again, or raise {LOCK_TIMEOUT.name}."
+            )
+        return held
 
     def _turn(self, tables: Iterable[str], changes: bool, gives_way: bool) -> Turn:
         return Turn((f"{self._warehouse}/{table}" for table in tables), changes, gives_way)
@@ -110,14 +119,6 @@ class Locks:
 
     def _name(self, table: str) -> str:
         return "locks/" + hashlib.md5(ascii(table).encode(), usedforsecurity=False).hexdigest()
-
-    def _wait(self, attempt: Callable[[], T | None], what: str) -> T:
-        seconds = self._settings[LOCK_TIMEOUT]
-        if (held := self._poll(attempt, seconds)) is None:
-            raise LockTimeoutError(
-                f"Waited {seconds:g} seconds for {what}. Nothing was changed. Try again, or raise {LOCK_TIMEOUT.name}."
-            )
-        return held
 
     def _poll(self, attempt: Callable[[], T | None], seconds: float) -> T | None:
         deadline, pause = time.monotonic() + seconds, 0.001

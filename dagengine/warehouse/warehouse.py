@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -55,6 +55,7 @@ class Warehouse(Lookup):
         self._metastore: Metastore | None = None
         self._temporary_tables: Metastore | None = None
         self._changing = False
+        self._is_fenced = False
 
     @property
     def metastore(self) -> Metastore:
@@ -124,9 +125,9 @@ class Warehouse(Lookup):
             raise WarehouseError(f"{OVERLAY.name} counts only from a session's start. Give it with --hiveconf.")
         metastore = self.metastore
         names = sharing.to_change(self, self.places, tables, paths, written)
-        with self.locks.change(names, reserved), closing(self.locks.commit()), self.reaching():
+        with self.locks.change(names, reserved), closing(self.locks.commit()), self.reaching(), ExitStack() as held:
             self._settle()
-            steps = journal.Journal(self.places, self._state)
+            steps = journal.Journal(self.places, self._state, lambda: held.enter_context(self._fenced()))
             try:
                 self._changing = True
                 for store in self._stores():
@@ -173,13 +174,26 @@ class Warehouse(Lookup):
 
     def _settle(self) -> None:
         if journal.is_pending(self._state):
-            with self.reaching():
-                try:
+            try:
+                with self.reaching(), self._fenced():
                     journal.settle(self.places, self._state, self.metastore.last_commit())
-                except FileError as error:
-                    raise FileError(
-                        f"{error} An interrupted change is to be undone before any other can run."
-                    ) from error
+            except FileError as error:
+                raise FileError(f"{error} An interrupted change is to be undone before any other can run.") from error
+
+    @contextmanager
+    def _fenced(self) -> Iterator[None]:
+        """Only a lock on a server can be lost while its holder lives."""
+        if self._is_fenced or self.is_overlay or not self._server:
+            yield
+            return
+        from dagengine.warehouse.fence import fenced
+
+        with fenced(self.places, self._state, self.locks):
+            self._is_fenced = True
+            try:
+                yield
+            finally:
+                self._is_fenced = False
 
     def _store(self, bucket: str) -> Store:
         from planner.settings.stores import store_for

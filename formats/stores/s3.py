@@ -1,16 +1,25 @@
 """S3 and the stores that speak its protocol. As in Hadoop, an empty directory is an object whose key ends in `/`."""
 
+import io
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from typing import Any
 
+from formats import filesystem
 from formats.errors import FileError, is_outage
 from formats.filesystem import Entry
-from formats.stores.store import REQUESTS_AT_ONCE, Options, Store, version_of
+from formats.stores.store import REQUESTS_AT_ONCE, Options, Store, side_by_side, version_of
 
-_READ_ATTEMPTS = 3
+_READ_ATTEMPTS = 3  # in a row that bring no byte
+# These bound the memory of all of a process's transfers to about 200 MB. s3fs would take 500 MB for each file.
+_PART_BYTES = 8 << 20
+_PARTS_OF_AN_UPLOAD = 4
+_LARGE_UPLOADS = threading.Semaphore(2)
+_DOWNLOADED_PARTS = threading.Semaphore(8)
+_SMALL_BYTES = 1 << 20
 _KEYS = "set fs.s3a.access.key and fs.s3a.secret.key, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 _OWN_KEYS = "The workers at dagengine.dask.address need their own"
 _EXPLANATIONS = {
@@ -50,11 +59,26 @@ class S3Store(Store):
             driver = self._driver
             from fsspec.asyn import sync
 
-            request = self._address(file.path) | {"Range": f"bytes={start}-{end - 1}"}
-            tag, data = sync(driver.loop, _get, driver, request)
-        if _version(tag) != file.version:
-            raise FileError(f"Cannot read {file.path}: another program replaced it while the statement ran.")
-        return bytes(data)
+            data: bytes = sync(driver.loop, _get, driver, self._address(file.path), file, start, end)
+        return data
+
+    def upload(self, local: str, path: str) -> None:
+        with self.reporting("write", path), _LARGE_UPLOADS if os.path.getsize(local) > _SMALL_BYTES else nullcontext():
+            self._driver.put_file(local, self._name(path), chunksize=_PART_BYTES, max_concurrency=_PARTS_OF_AN_UPLOAD)
+
+    def download(self, path: str, local: str) -> None:
+        """Fetch ranges with `read`, which resumes one that is cut and never mixes two versions."""
+        if not (file := self._object(path)):
+            raise FileError(f"Cannot read {path}: No such file or directory.")
+
+        def fetch(start: int) -> None:
+            with _DOWNLOADED_PARTS, open(local, "r+b") as target:
+                target.seek(start)
+                target.write(self.read(file, start, min(start + _PART_BYTES, file.size)))
+
+        filesystem.write_bytes(local, b"")
+        with filesystem.reporting("write", local):
+            side_by_side(fetch, range(0, file.size, _PART_BYTES))
 
     def make_directory(self, path: str) -> None:
         with self.reporting("create the directory", path):
@@ -157,21 +181,40 @@ def _connect(settings: Options, variables: Options, process: int) -> Any:
         use_listings_cache=False,
         skip_instance_cache=True,
     )
-    driver.retries = 1  # botocore retries already
-    driver.connect()
+    driver.retries = 1  # botocore repeats a request, and `_get` resumes a download
+    driver.connect().meta.events.register("before-send.s3", _check_guard)
     return driver
 
 
-async def _get(driver: Any, request: dict[str, str], attempts: int = _READ_ATTEMPTS) -> tuple[str, bytes]:
-    response = await driver._call_s3("get_object", **request)
-    try:
-        return response["ETag"], await response["Body"].read()
-    except Exception:  # botocore's retries end once the body has begun to arrive
-        if attempts == 1:
+async def _check_guard(request: Any, **_: object) -> None:
+    """Run before each attempt, since botocore may repeat a request minutes after it was first made."""
+    if filesystem.GUARD.get() and request.method not in ("GET", "HEAD"):
+        import asyncio
+
+        await asyncio.to_thread(filesystem.check_guard)
+
+
+async def _get(driver: Any, address: dict[str, str], file: Entry, start: int, end: int) -> bytes:
+    """botocore's retries end once the body has begun to arrive. From there, ask again for what is missing."""
+    data, failures = io.BytesIO(), 0
+    while True:
+        had = data.tell()
+        response = await driver._call_s3("get_object", **address, Range=f"bytes={start + had}-{end - 1}")
+        try:
+            if _version(response["ETag"]) != file.version:
+                raise FileError(f"Cannot read {file.path}: another program replaced it while the statement ran.")
+            while piece := await response["Body"].read(_SMALL_BYTES):
+                data.write(piece)
+            return data.getvalue()
+        except FileError:
             raise
-    finally:
-        response["Body"].close()
-    return await _get(driver, request, attempts - 1)
+        except Exception:
+            if data.tell() == end - start:
+                return data.getvalue()
+            if (failures := failures + 1 if data.tell() == had else 0) == _READ_ATTEMPTS:
+                raise
+        finally:
+            response["Body"].close()
 
 
 def _version(tag: str) -> tuple[int, ...]:

@@ -4,7 +4,8 @@ import hashlib
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, BinaryIO, TypeVar, cast
@@ -62,8 +63,13 @@ class Store:
 
     def upload(self, local: str, path: str) -> None:
         self.make_parents(path)
-        with self.reporting("write", path):
+        with self._changing("write", path):
             self._driver.put_file(local, self._name(path))
+
+    def write(self, path: str, data: bytes) -> None:
+        self.make_parents(path)
+        with self._changing("write", path):
+            self._driver.pipe_file(self._name(path), data)
 
     def download(self, path: str, local: str) -> None:
         with self.reporting("read", path):
@@ -72,11 +78,11 @@ class Store:
     def copy(self, source: str, target: str) -> None:
         """Copy a file within the store, without fetching it if the store can."""
         self.make_parents(target)
-        with self.reporting(f"copy {source} to", target):
+        with self._changing(f"copy {source} to", target):
             self._driver.cp_file(self._name(source), self._name(target))
 
     def make_directory(self, path: str) -> None:
-        with self.reporting("create the directory", path):
+        with self._changing("create the directory", path):
             self._driver.makedirs(self._name(path), exist_ok=True)
 
     def make_parents(self, path: str) -> None:
@@ -84,7 +90,7 @@ class Store:
 
     def delete(self, found: Entry) -> None:
         """Delete a file, or a directory that is empty."""
-        with self.reporting("delete", found.path), suppress(FileNotFoundError):
+        with self._changing("delete", found.path), suppress(FileNotFoundError):
             (self._driver.rmdir if found.is_directory else self._driver.rm_file)(self._name(found.path))
 
     @contextmanager
@@ -100,6 +106,10 @@ class Store:
                 cause = cause.replace(secret, "***")
             kind = OutageError if self._is_outage(error) else FileError
             raise kind(f"Cannot {action} {path}: {cause}.") from None
+
+    def _changing(self, action: str, path: str) -> AbstractContextManager[None]:
+        filesystem.check_guard()
+        return self.reporting(action, path)
 
     def _is_outage(self, error: Exception) -> bool:
         return is_outage(error)
@@ -138,9 +148,10 @@ def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(map(request, items))
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(REQUESTS_AT_ONCE, "store", filesystem.STORES.set, (filesystem.STORES.get(),))
+    context = copy_context()  # which has the session's stores and the guard
+    pool = ThreadPoolExecutor(REQUESTS_AT_ONCE, "store")
     try:
-        return list(pool.map(request, items))
+        return list(pool.map(lambda item: context.copy().run(request, item), items))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from dagengine.warehouse import Warehouse
+from dagengine.warehouse import Warehouse, fence
 from dagengine.warehouse.files import NewFile
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.publish import publish
@@ -49,7 +49,8 @@ def state(warehouse, bucket, incoming):
         tables = {
             name: change.table("default", name).properties.get("totalSize") for name in change.table_names("default")
         }
-    objects = {key: bucket.get(key) for key in bucket.listing()}
+    # A dead writer's lease stays until files next move.
+    objects = {key: bucket.get(key) for key in bucket.listing() if "/.dagengine/leases/" not in key}
     trashed = sorted(objects.pop(key) for key in list(objects) if "/.Trash/" in key)
     return tables, objects, trashed, incoming.exists()
 
@@ -105,7 +106,9 @@ def outcomes_of_kills(settings, bucket, tmp_path, writer_machine, settle=lambda:
     assert found.count(old) > 8 and found.count(new) > 1
 
 
-def test_another_machine_recovers_from_a_kill_at_every_step(shared_settings, metastore, bucket, tmp_path):
+def test_another_machine_recovers_from_a_kill_at_every_step(shared_settings, metastore, bucket, tmp_path, monkeypatch):
+    monkeypatch.setattr(fence, "LEASE_SECONDS", 0.05)
+
     def await_the_dead_connections():
         while len(metastore.connections()) > 2:
             pass

@@ -19,7 +19,8 @@ def server_for(settings: Settings, root: str) -> Server:
     """Return a new connection, which opens at its first use. No message quotes the URL, for its password's sake."""
     try:
         url = urlsplit(settings[METASTORE_URL].removeprefix("jdbc:"))
-        kind, port, options = _SERVERS[url.scheme.partition("+")[0]], url.port, dict(parse_qsl(url.query))
+        kind, port = _SERVERS[url.scheme.partition("+")[0]], url.port
+        options = dict(parse_qsl(url.query, keep_blank_values=True))
         if not url.path.strip("/") or "@" in url.path + url.fragment:
             raise ValueError
     except (KeyError, ValueError):
@@ -27,7 +28,7 @@ def server_for(settings: Settings, root: str) -> Server:
             f"{METASTORE_URL.name} must be postgresql://user@host:port/database or mysql://user@host:port/database. "
             "Percent-encode any of / ? # @ in a password."
         ) from None
-    user = options.pop("user", unquote(url.username or ""))
-    password = options.pop("password", unquote(url.password or ""))
+    user = options.pop("user", "") or unquote(url.username or "")
+    password = options.pop("password", "") or unquote(url.password or "")
     password = settings[METASTORE_PASSWORD] or password
     return kind(Address(unquote(url.hostname or ""), port, unquote(url.path[1:]), user, password, options), root)

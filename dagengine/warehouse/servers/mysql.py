@@ -4,10 +4,21 @@ import random
 from typing import Any
 
 from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.servers.mysql_options import connect_arguments
 from dagengine.warehouse.servers.server import CONNECT_SECONDS, Server
 
 _SEATS = 128  # readers of one table at one time
-_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+# Limits that a server may set for all its clients. MySQL and MariaDB each know only some of them.
+_UNLIMITED = {
+    # The connection that holds a statement's locks is idle while the statement runs, and so is a commit's transaction.
+    "wait_timeout": 2_147_483,  # the most that every platform allows: 24 days
+    "idle_transaction_timeout": 0,
+    "idle_readonly_transaction_timeout": 0,
+    "idle_write_transaction_timeout": 0,
+    "max_statement_time": 0,
+    "max_execution_time": 0,
+    "sql_safe_updates": 0,
+}
 
 
 class MySql(Server):
@@ -24,11 +35,12 @@ class MySql(Server):
         address = self._address
         named = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
         options: dict[str, Any] = {name: value for name, value in named.items() if value}
-        options |= {name: value == "true" if name in _SWITCHES else value for name, value in address.options.items()}
-        connection = pymysql.connect(
-            database=address.database, autocommit=True, connect_timeout=CONNECT_SECONDS, charset="utf8mb4", **options
-        )
+        options |= {"connect_timeout": CONNECT_SECONDS, **connect_arguments(address.options)}
+        connection = pymysql.connect(database=address.database, autocommit=True, **options)
         with connection.cursor() as cursor:
+            cursor.execute(f"SET sql_select_limit = {2**64 - 1}")  # a lower one would hide tables and partitions
+            cursor.execute("SHOW VARIABLES WHERE Variable_name IN %s", [tuple(_UNLIMITED)])
+            cursor.execute("SET " + ", ".join(f"{name} = {_UNLIMITED[name]}" for name, _ in cursor.fetchall()))
             cursor.execute("SET sql_mode = 'STRICT_ALL_TABLES', default_storage_engine = 'InnoDB'")
             cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         return connection

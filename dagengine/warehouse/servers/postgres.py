@@ -7,9 +7,13 @@ from dagengine.warehouse.servers.server import CONNECT_SECONDS, Server
 
 # Without keepalives the server would hold the locks of a machine that lost power for two hours.
 _SESSION = (
-    "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; "
-    "SET default_transaction_isolation = 'read committed'; SET synchronous_commit = on"
+    "SET statement_timeout = 0; SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; "
+    "SET tcp_keepalives_count = 3; SET default_transaction_isolation = 'read committed'; SET synchronous_commit = on"
 )
+# The connection that holds a statement's locks is idle while the statement runs, and so is a commit's transaction.
+# Older servers lack some of these settings.
+_NO_TIMEOUTS = """SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('idle_session_timeout',
+    'idle_in_transaction_session_timeout', 'transaction_timeout', 'lock_timeout')"""
 
 
 class Postgres(Server):
@@ -25,8 +29,11 @@ class Postgres(Server):
         named = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
         options: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": 30, **address.options}
         options |= {name: value for name, value in named.items() if value}
-        connection = psycopg.connect(dbname=address.database, autocommit=True, client_encoding="utf8", **options)
+        options |= {"dbname": address.database, "client_encoding": "utf8"}
+        # As one string, so that libpq checks every option and psycopg takes none for an argument of its own.
+        connection = psycopg.connect(psycopg.conninfo.make_conninfo(**options), autocommit=True)
         connection.execute(_SESSION)
+        connection.execute(_NO_TIMEOUTS)
         return connection
 
     def _is_lost(self) -> bool:
