@@ -25,7 +25,7 @@ def from_series(values: pl.Series) -> Cells:
     """Take strings or binaries. NULL becomes empty."""
     if values.dtype == pl.String:
         values = values.to_frame().select(utf8.encode_column(pl.nth(0))).to_series()
-    return plain_array(values.fill_null(b""))
+    return plain_array(values.alias("").fill_null(b""))
 
 
 def fixed(values: NDArray[Any], dtype: str) -> Cells:

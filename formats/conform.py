@@ -1,6 +1,6 @@
 """Brings what a file holds to the types that its table declares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -51,11 +51,26 @@ class Origin(Enum):
     ORC = "an ORC file"
 
 
+def named(name: str) -> pl.Expr:
+    """Use this for a name that a user chose: `pl.col` takes `*` and `^...$` as patterns."""
+    return pl.selectors.by_name(name).as_expr() if _is_pattern(name) else pl.col(name)
+
+
+def _is_pattern(name: str) -> bool:
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
+def check_member_names(members: Sequence[Field]) -> None:
+    """Polars cannot reach a struct's field whose name is a pattern. Hive's types do not allow such names either."""
+    for name in filter(_is_pattern, (member.name for member in members)):
+        raise StorageError(f"A struct's field cannot be named '{name}'. Use letters, digits and _.")
+
+
 def project(frame: Frame, computed: Mapping[str, pl.Expr], names: Sequence[str]) -> Frame:
     """Compute some columns and keep those named. Unlike `select`, this keeps the height whatever they are."""
     if computed:
         frame = frame.with_columns(expr.alias(name) for name, expr in computed.items())
-    return frame.select(names) if names else frame.drop(pl.selectors.all())
+    return frame.select(map(named, names)) if names else frame.drop(pl.selectors.all())
 
 
 def frame_of(columns: Sequence[pl.Series], height: int) -> pl.DataFrame:
@@ -153,7 +168,7 @@ def conform_column(
     name: str, dtype: pl.DataType, target: HiveType, zone: str | None = None, origin: Origin = Origin.FILE
 ) -> pl.Expr | None:
     """Convert a file's column, or give None if it is right already. With a `zone`, its timestamps are in UTC."""
-    column = pl.nth(0) if not name else pl.selectors.by_name(name).as_expr()
+    column = pl.nth(0) if not name else named(name)
     if isinstance(dtype, pl.Datetime) and target in types.INTEGERS:
         return evolve(column.to_physical(), types.BIGINT, target, origin)
     source = type_of(dtype)
@@ -223,10 +238,17 @@ def _evolve_struct(expr: pl.Expr, old: Sequence[Field], new: Sequence[Field], or
         if (name := sources.get(member.name)) is None:
             members[member.name] = pl.lit(None, member.type.dtype)
             continue
-        value = expr.struct.field(name)
+        value = _member(expr, old_types, name)
         members[member.name] = evolve(value, old_types[name], member.type, origin)
         unchanged &= members[member.name] is value
     return expr if unchanged else struct_where(expr.is_not_null(), members)
+
+
+def _member(struct: pl.Expr, names: Collection[str], name: str) -> pl.Expr:
+    if _is_pattern(name):
+        places = {each: str(place) for place, each in enumerate(names)}
+        struct, name = struct.struct.rename_fields(list(places.values())), places[name]
+    return struct.struct.field(name)
 
 
 def _normalize(expr: pl.Expr, dtype: Any, zone: str | None) -> pl.Expr:
@@ -244,6 +266,7 @@ def _normalize(expr: pl.Expr, dtype: Any, zone: str | None) -> pl.Expr:
             entries = pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
             return _normalize(expr.cast(entries), entries, zone)
         case pl.Struct():
-            members = {each.name: _normalize(expr.struct.field(each.name), each.dtype, zone) for each in dtype.fields}
+            kinds = dtype.to_schema()
+            members = {name: _normalize(_member(expr, kinds, name), kinds[name], zone) for name in kinds}
             return struct_where(expr.is_not_null(), members)
     return expr.cast(pl.List(dtype.inner)).list.eval(_normalize(pl.element(), dtype.inner, zone))

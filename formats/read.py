@@ -7,17 +7,18 @@ from itertools import groupby
 import polars as pl
 
 from formats import filesystem
-from formats.conform import evolve, project
+from formats.conform import evolve, named, project
 from formats.errors import FileError, reading
 from formats.interface import FILE_NAME, OFFSET, Condition, Demand, Encoding, Request, Split
 from formats.layout import DataFile
-from formats.registry import encoding_of, reader_for
+from formats.registry import AVRO, encoding_of, reader_for
 from formats.statistics import Statistics
 from formats.table import DEFAULT_PARTITION, Partition, Table
 from formats.types import STRING, Field
 from formats.values.convert import convert
+from formats.zones import machine_zone
 
-__all__ = ["Condition", "explain_failure", "partition_values", "read_splits", "read_statistics"]
+__all__ = ["Condition", "explain_failure", "outside_inputs", "partition_values", "read_splits", "read_statistics"]
 
 
 def read_splits(
@@ -56,6 +57,16 @@ def read_statistics(
     return reader_for(partition.storage).summarize(request)
 
 
+def outside_inputs(table: Table, partitions: Sequence[Partition]) -> list[str | None]:
+    """Give all that decides the decoded values, other than the data files and the table's definition."""
+    found: list[str | None] = [machine_zone()]
+    for partition in {each.storage: each for each in partitions if each.storage.serde == AVRO.serde}.values():
+        from formats.avro.schema import declared_schema
+
+        found.append(declared_schema(encoding_of(table, partition).properties))
+    return found
+
+
 def partition_values(columns: Sequence[Field], partitions: Sequence[Partition]) -> pl.DataFrame:
     """Give a row for each partition, typed as a scan gives its values."""
     return pl.DataFrame(
@@ -91,9 +102,7 @@ def _read_alike(
     request = Request(splits, encoding, wanted, conditions, constants, OFFSET in columns, demand)
     frame = reader.scan(request)
     changed = {
-        column.name: evolve(pl.col(stored.name), stored.type, column.type)
-        if stored
-        else pl.lit(None, column.type.dtype)
+        column.name: evolve(named(stored.name), stored.type, column.type) if stored else pl.lit(None, column.type.dtype)
         for column, stored in sources
         if not (stored and _same(stored, column))
     }

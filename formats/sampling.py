@@ -53,7 +53,7 @@ def _sample_ranges(
     rows = pl.concat(filled)
     ranges = {}
     for column in wanted:
-        values = rows[column.name].cast(pl.Float64).drop_nulls()
+        values = rows[column.name].alias("").cast(pl.Float64).drop_nulls()
         if len(values) and values.is_finite().all():
             ranges[column] = cast(tuple[float, float], (values.min(), values.max()))
     return ranges
@@ -70,7 +70,8 @@ def sample_counts(
     counts = {}
     for series in sample:
         # Equal neighbours count once: a sorted key repeats in the sample, yet keeps growing after it.
-        runs = series.filter(series.ne_missing(series.shift())).drop_nulls()
+        values = series.alias("")
+        runs = values.filter(values.ne_missing(values.shift())).drop_nulls()
         counts[series.name] = runs.n_unique(), int(runs.is_unique().sum())
     return sample.height, taken, counts
 

@@ -9,6 +9,7 @@ from dagengine.cache.narrow import describe, fill, survey
 from dagengine.cache.store import Wanted
 from dagengine.errors import CancelledError
 from dagengine.runtime.spill import size_of
+from formats.conform import named
 from formats.errors import HiveError
 from formats.read import read_splits
 from formats.splits import Split, make_splits
@@ -24,28 +25,28 @@ def load_columns(wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | Non
     table = wanted.table
     try:
         splits = [split for part, listed in wanted.files for split in make_splits(table, part, listed, 1 << 62)]
-        frame = read_columns(table, splits, wanted.types, wanted.room, stop)
+        read = read_columns(table, splits, wanted.types, wanted.room, stop)
     except CancelledError:
         raise
     except UNREADABLE:
         return None
-    if frame is None or not frame.height:
+    if not read or not len(next(iter(read.values()))):
         return None
     columns = {}
     for name, declared in wanted.types.items():
-        values = frame.drop_in_place(name)
+        values = read.pop(name)
         columns[name] = fill(describe([survey(values, declared)], declared, wanted.file_bytes), values)
     return columns
 
 
 def read_columns(
     table: Table, splits: Sequence[Split], names: Collection[str], room: float, stop: Event
-) -> pl.DataFrame | None:
+) -> dict[str, pl.Series] | None:
     """Return None if they need more room, or over twice as much until their strings have become codes."""
     rows, batches, size, expanded = read_splits(table, splits, list(names)), [], 0.0, 0
     # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
     rows = rows.with_columns(
-        pl.selectors.by_name(each.name).as_expr().to_physical().cast(pl.Int32 if kind.precision <= 9 else pl.Int64)
+        named(each.name).to_physical().cast(pl.Int32 if kind.precision <= 9 else pl.Int64)
         for each in table.columns
         if each.name in names and isinstance(kind := each.type, DecimalType) and kind.precision <= 18
     )
@@ -55,4 +56,5 @@ def read_columns(
         if (size := size + batch.estimated_size()) > room or (expanded := expanded + size_of(batch)) > 2 * room:
             return None
         batches.append(batch)
-    return pl.concat(batches) if batches else rows.clear().collect()
+    frame = pl.concat(batches) if batches else rows.clear().collect()
+    return {values.name: values.alias("") for values in frame}  # Polars may take a column's name for a pattern

@@ -42,12 +42,12 @@ class ShardCache:
         entries = {name: entry for name in types if (entry := self._entries.get((shard.key, name))) and entry.facts}
         if missing := types.keys() - entries.keys():
             try:
-                frame = read_columns(table, shard.splits, missing, budget, stop)
+                read = read_columns(table, shard.splits, missing, budget, stop)
             except UNREADABLE:
                 return None
-            if frame is None:
+            if read is None:
                 return None
-            entries |= {name: _Entry(survey(frame[name], types[name], shards), frame[name]) for name in missing}
+            entries |= {name: _Entry(survey(read[name], types[name], shards), read[name]) for name in missing}
         self._keep(shard, entries, budget)
         return {name: entry.facts for name, entry in entries.items() if entry.facts}
 
@@ -58,9 +58,9 @@ class ShardCache:
         found = {name: self._entries.get((shard.key, name)) for name in described}
         entries = {name: entry for name, entry in found.items() if entry and _suits(entry, described[name])}
         if missing := described.keys() - entries.keys():
-            frame = read_columns(table, shard.splits, missing, inf, stop)
-            assert frame is not None
-            entries |= {name: _Entry(None, frame.drop_in_place(name)) for name in missing}
+            read = read_columns(table, shard.splits, missing, inf, stop)
+            assert read is not None
+            entries |= {name: _Entry(None, read.pop(name)) for name in missing}
         columns = {}
         for name, whole in described.items():
             if isinstance(part := entries[name].held, pl.Series):

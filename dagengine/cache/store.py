@@ -11,6 +11,7 @@ from dagengine.cache.index import INDEXES
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.shares import ListFiles
 from formats.layout import DataFile
+from formats.read import outside_inputs
 from formats.table import Partition, Table
 from formats.types import HiveType
 from planner.dag.graph import Dag
@@ -124,7 +125,8 @@ class ColumnCache:
     def _source(self, scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]]) -> Source:
         table = scan.table
         layouts = [(part.values, part.columns, part.storage, tuple(listed)) for part, listed in files]
-        version = table.columns, table.partition_columns, table.storage, table.properties, layouts
+        version: tuple[object, ...] = table.columns, table.partition_columns, table.storage, table.properties, layouts
+        version += (outside_inputs(table, scan.partitions),)
         with self._lock:
             source = self._sources.pop(identity := _identity(scan), None)
             if source is None or source.version != version:

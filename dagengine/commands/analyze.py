@@ -10,6 +10,7 @@ from dagengine.commands import handler
 from dagengine.commands.lookup import changing, find_column, find_partitions, find_table, refuse_view
 from dagengine.result import Result
 from dagengine.session import Session
+from formats.conform import named
 from formats.layout import DataFile, list_files
 from formats.table import Partition, Table
 from formats.types import BINARY, BOOLEAN, DOUBLE, STRING, Field, is_complex, is_numeric, is_text
@@ -69,7 +70,7 @@ def _measure(table: Table, partition: Partition, files: list[DataFile], columns:
 
 
 def _column_measures(column: Field) -> dict[str, pl.Expr]:
-    values = pl.col(column.name)
+    values = named(column.name)
     measures = {"num_nulls": values.null_count()}
     if column.type == BOOLEAN:
         return measures | {"num_trues": values.sum(), "num_falses": values.not_().sum()}

@@ -100,7 +100,7 @@ def resolve_names(schema: Any) -> Node:
 
 def table_schema(properties: Mapping[str, str], columns: Sequence[Field]) -> tuple[str, Node]:
     """Give the schema that the table names, or else the one that Hive derives from its columns."""
-    text = _declared_schema(properties) or _derive(columns, properties.get("avro.schema.name", "baseRecord"))
+    text = declared_schema(properties) or _derive(columns, properties.get("avro.schema.name", "baseRecord"))
     try:
         return text, parse_schema(text)
     except ValueError as error:
@@ -111,7 +111,7 @@ def table_schema(properties: Mapping[str, str], columns: Sequence[Field]) -> tup
 
 def table_columns(properties: Mapping[str, str], declared: Sequence[Field]) -> tuple[Field, ...]:
     members = table_schema(properties, declared)[1].members
-    if _declared_schema(properties):
+    if declared_schema(properties):
         return tuple(Field(each["name"].lower(), child.type, each.get("doc")) for each, child in members)
     return tuple(replace(column, type=_as_stored(column.type)) for column in declared)
 
@@ -131,7 +131,7 @@ def _as_stored(hive_type: HiveType) -> HiveType:
     return types.INT if hive_type in (types.TINYINT, types.SMALLINT) else hive_type
 
 
-def _declared_schema(properties: Mapping[str, str]) -> str | None:
+def declared_schema(properties: Mapping[str, str]) -> str | None:
     if (literal := properties.get("avro.schema.literal", "none")) != "none":
         return literal
     if (url := properties.get("avro.schema.url", "none")) == "none":

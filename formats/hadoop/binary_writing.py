@@ -16,6 +16,7 @@ from formats.values.text import to_text
 
 def encode_values(values: pl.Series, hive_type: HiveType, with_length: bool = True) -> Cells:
     """NULL gives an empty cell."""
+    values = values.alias("")  # Polars may take the column's name for a pattern
     body = _encode(values.drop_nulls(), hive_type)
     if with_length and types.is_complex(hive_type):
         body = cells.join(cells.fixed(cells.sizes(body), ">i4"), body)

@@ -13,7 +13,7 @@ from pyarrow import orc
 
 from formats import types
 from formats.arrow import for_polars, frame_of_arrays
-from formats.conform import Origin, conform_batch, contains, evolve, project
+from formats.conform import Origin, conform_batch, contains, evolve, named, project
 from formats.layout import DataFile
 from formats.objects import from_python
 from formats.orc.batching import Batching
@@ -45,7 +45,7 @@ def read_stripe(
         try:
             for frame in frames:
                 if padded:
-                    frame = frame.with_columns(pl.col(padded).str.strip_chars_end(" "))
+                    frame = frame.with_columns(pl.selectors.by_name(padded).as_expr().str.strip_chars_end(" "))
                 yield conform_batch(frame, wanted, sources, origin=Origin.ORC)
                 done += frame.height
         except pa.ArrowCapacityError:  # a run of values far longer than the file's average
@@ -136,7 +136,7 @@ def _read_rows(
     quick = [column for column in wanted if column not in slow]
     quick_sources = {column.name: sources[column.name] for column in quick if column.name in sources}
     converted = {
-        column.name: evolve(pl.col(sources[column.name]), stored[sources[column.name]], column.type, Origin.ORC)
+        column.name: evolve(named(sources[column.name]), stored[sources[column.name]], column.type, Origin.ORC)
         for column in slow
     }
     with open_rows(file, timed) as reader:
@@ -145,4 +145,4 @@ def _read_rows(
             values = zip(timed, zip(*islice(rows, batch.height), strict=True), strict=True)
             frame = pl.DataFrame([from_python(each, stored[name]).alias(name) for name, each in values])
             frame = project(frame, converted, list(converted))
-            yield pl.DataFrame([*batch, *frame]).select(column.name for column in wanted)
+            yield pl.DataFrame([*batch, *frame])[[column.name for column in wanted]]

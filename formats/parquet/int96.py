@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from formats.conform import Origin, conform_batch, evolve, layout, type_of
+from formats.conform import Origin, conform_batch, evolve, layout, named, type_of
 from formats.errors import reading
 from formats.layout import DataFile
 from formats.parquet.footer import read_footer
@@ -26,7 +26,7 @@ def read_int96(files: Sequence[DataFile], name: str, row: str, target: HiveType,
         exact = pl.concat(_read_again(files, name, rows, type_of(values.dtype), zone))
         return exact.to_frame().select(evolve(pl.nth(0), type_of(values.dtype), target, Origin.FILE)).to_series()
 
-    return over_batches(convert, [pl.col(name), pl.col(row)], target.dtype)
+    return over_batches(convert, [named(name).alias("values"), pl.col(row)], target.dtype)
 
 
 def _is_clamped(values: pl.Series) -> bool:

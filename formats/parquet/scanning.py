@@ -9,7 +9,7 @@ from itertools import groupby
 import polars as pl
 
 from formats import types
-from formats.conform import conform_column, contains, match_names, match_places, project
+from formats.conform import conform_column, contains, match_names, match_places, named, project
 from formats.errors import reading
 from formats.interface import OFFSET, Condition, Encoding, Request, Split
 from formats.layout import DataFile
@@ -102,7 +102,7 @@ def _scan_alike(
         else:
             expr = conform_column(source, dtype, target)
         if expr is not None or name != source:
-            computed[name] = pl.selectors.by_name(source).as_expr() if expr is None else expr
+            computed[name] = named(source) if expr is None else expr
     found = {name for name, _, _ in shape.sources}
     computed |= {name: pl.lit(None, target.dtype) for name, target in wanted.items() if name not in found}
     if request.offsets:
@@ -156,7 +156,7 @@ def _filter_time(frame: pl.LazyFrame, name: str, dtype: pl.Datetime, condition: 
     ticks = [value * _TICKS[dtype.time_unit] for value in values if value is not None]
     if not ticks or max(map(abs, ticks)) >= 2**63 - 1:
         return frame
-    column = pl.col(name)
+    column = named(name)
     if condition.operator not in ("<", "<="):
         frame = frame.filter(column >= pl.lit(math.floor(min(ticks)), pl.Int64).cast(dtype))
     if condition.operator not in (">", ">="):

@@ -69,7 +69,7 @@ def _int96(values: pl.Series) -> Any:
     packed = np.empty(len(values), _INT96)
     packed["day"] = days + _JULIAN_1970
     packed["nanos"] = nanos - days * (SECONDS_PER_DAY * NANOS_PER_SECOND)  # both may wrap around, and alike
-    validity = plain_array(pl.Series(values.is_not_null().to_numpy())).buffers()[1]
+    validity = plain_array(pl.Series(parts["days"].is_not_null().to_numpy())).buffers()[1]
     return pa.Array.from_buffers(pa.binary(12), len(values), [validity, pa.py_buffer(packed.view(np.uint8))])
 
 

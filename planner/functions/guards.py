@@ -1,4 +1,4 @@
-"""Keeps from a user's function the rows that a condition rules out, as in `IF(n <> 0, f(n), NULL)`.
+"""Keeps from a risky function the rows that a condition rules out, as in `IF(n <> 0, f(n), NULL)`.
 
 Hive evaluates conditions from left to right and stops early. Polars computes every branch for all rows, so the
 function is given NULL in those where its result cannot matter.
@@ -6,7 +6,7 @@ function is given NULL in those where its result cannot matter.
 
 from planner.functions.calls import call
 from planner.plan.expressions import Call, Expr, Literal, walk
-from planner.plan.functions import UserFunction
+from planner.plan.functions import needs_guard
 
 
 def guarded(expr: Expr, conditions: tuple[Expr, ...] = ()) -> Expr:
@@ -16,14 +16,14 @@ def guarded(expr: Expr, conditions: tuple[Expr, ...] = ()) -> Expr:
     args: list[Expr] = []
     for place, arg in enumerate(expr.args):
         args.append(guarded(arg, (*conditions, *_needed_if(expr, args, place))) if _may_fail(arg) else arg)
-    if isinstance(expr.function, UserFunction) and conditions:
+    if needs_guard(expr) and conditions:
         needed = conditions[0] if len(conditions) == 1 else call("and", *conditions)
         args = [arg if isinstance(arg, Literal) else call("when", needed, arg) for arg in args]
     return expr.with_args(tuple(args))
 
 
 def _may_fail(expr: Expr) -> bool:
-    return any(isinstance(node, Call) and isinstance(node.function, UserFunction) for node in walk(expr))
+    return any(isinstance(node, Call) and needs_guard(node) for node in walk(expr))
 
 
 def _needed_if(parent: Call, earlier: list[Expr], place: int) -> list[Expr]:

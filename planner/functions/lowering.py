@@ -11,7 +11,7 @@ import polars as pl
 from formats.types import FLOATS, VOID, DecimalType, is_numeric, is_text
 from formats.values.convert import convert
 from planner.plan.expressions import Call, Column, Expr, Literal, value_key
-from planner.plan.functions import ScalarFunction, UserFunction
+from planner.plan.functions import ScalarFunction, needs_guard
 
 CAST = ScalarFunction("cast", lambda call, args: convert(args[0], call.args[0].type, call.type))
 
@@ -41,13 +41,13 @@ def lower_all(
     """Lower expressions that may be deep or costly. The frame gains temporary columns, for the caller to leave out."""
     lowering = _Lowering(known or {}, binds=True)
     lowered = [lowering.lower(expr) for expr in exprs]
-    lowering.bind_siblings()
-    if lowering.calls_user_function:
+    if lowering.needs_guards:
         from planner.functions.guards import guarded
 
         lowering = _Lowering(known or {}, binds=True)
         kept = [guarded(expr) for expr in exprs]  # alive to the end, since some are known by their id
         lowered = [lowering.lower(expr) for expr in kept]
+    lowering.bind_siblings()
     for stage in lowering.stages:
         frame = frame.with_columns(stage)
     return frame, lowered
@@ -73,7 +73,7 @@ class _Siblings:
 class _Lowering:
     def __init__(self, known: Mapping[Expr, pl.Expr], binds: bool) -> None:
         self.stages: list[list[pl.Expr]] = []
-        self.calls_user_function = False
+        self.needs_guards = False
         self._binds = binds
         self._done: dict[object, _Lowered] = {value_key(expr): _Lowered(lowered) for expr, lowered in known.items()}
         self._known = known
@@ -119,7 +119,7 @@ class _Lowering:
             if len(constants) == len(call.args) - 1:
                 return self._lower_sibling(call, constants)
         linear = _is_linear(call)
-        self.calls_user_function |= isinstance(call.function, UserFunction)
+        self.needs_guards |= needs_guard(call)
         args = [self._argument(arg, linear) for arg in call.args]
         # Polars takes quadratic time over a long chain of branches, so the last ones become the ELSE of the others.
         while self._binds and call.name == "when" and len(args) > _MOST_DEPTH + 1:

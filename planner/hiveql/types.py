@@ -1,5 +1,6 @@
 """Hive's type names, parsed."""
 
+from formats.conform import check_member_names
 from formats.types import (
     DOUBLE,
     INT,
@@ -121,4 +122,5 @@ def _nested(cursor: Cursor, token: Token, depth: int) -> HiveType:
     fields = cursor.separated(member)
     if len({field.name for field in fields}) < len(fields):
         raise cursor.located(SemanticError, "A struct's fields need different names.", token)
+    check_member_names(fields)
     return StructType(fields)

@@ -6,7 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from planner.plan.expressions import AggregateCall, Call, Column, WindowCall
+from planner.plan.expressions import AggregateCall, Call, Column, Literal, WindowCall
+
+_SIZE_ARGUMENT = {"space": 0, "repeat": 1, "lpad": 1, "rpad": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,13 @@ class Lookup(ScalarFunction):
 @dataclass(frozen=True, eq=False)
 class UserFunction(ScalarFunction):
     """May raise on any row, so it must not see those that a condition rules out."""
+
+
+def needs_guard(call: Call) -> bool:
+    """Whether the call may fail, or take any amount of memory, on a value that it was not meant for."""
+    if isinstance(call.function, UserFunction) or call.name.startswith("xpath"):
+        return True
+    return call.name in _SIZE_ARGUMENT and not isinstance(call.args[_SIZE_ARGUMENT[call.name]], Literal)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ def narrow_columns(plan: Operator, context: RuleContext) -> Operator:
     bounds = dict(_decimal_bounds(plan, resident, context))
     if not resident and not bounds:
         return plan
-    return Narrowing(resident, bounds).restored(plan)
+    return Narrowing(resident, bounds, context.estimator).restored(plan)
 
 
 def _decimal_bounds(plan: Operator, cached: Container[Scan], context: RuleContext) -> Iterator[tuple[Expr, int]]:

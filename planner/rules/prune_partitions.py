@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from formats.conform import named
 from formats.read import partition_values
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column
@@ -25,7 +26,7 @@ def partition_columns(scan: Scan) -> list[Column]:
 def partition_frame(scan: Scan, columns: Sequence[Column]) -> pl.LazyFrame:
     """Return a row for each of the scan's partitions: these of its columns, and its position as `index`."""
     values = partition_values(scan.table.partition_columns, scan.partitions)
-    return values.lazy().select(pl.col(column.name).alias(column.key) for column in columns).with_row_index()
+    return values.lazy().select(named(column.name).alias(column.key) for column in columns).with_row_index()
 
 
 def _prune(node: Operator) -> Operator:

@@ -1,6 +1,8 @@
+import json
 import os
 import random
 import time
+from datetime import datetime
 from decimal import Decimal
 
 import duckdb
@@ -8,6 +10,7 @@ import polars as pl
 import pytest
 
 from dagengine.cache import CACHE
+from dagengine.runtime.operators.ranges import Packing, Range
 
 
 def read(session, sql):
@@ -116,3 +119,33 @@ def test_short_strings_are_not_loaded_where_their_views_would_not_fit(session, h
     assert read(session, "SELECT max(flag) FROM flags") == ([("b",)], True)
     hive("SET dagengine.cache.size=120000")
     assert read(session, "SELECT max(flag) FROM flags") == ([("b",)], False)
+
+
+def test_a_changed_avro_schema_file_is_seen(hive, tmp_path):
+    def write_schema(*more):
+        fields = [{"name": "a", "type": "int"}, *more]
+        (tmp_path / "schema").write_text(json.dumps({"type": "record", "name": "r", "fields": fields}))
+
+    write_schema()
+    hive(f"""CREATE TABLE t STORED AS AVRO TBLPROPERTIES ('avro.schema.url'='{tmp_path}/schema');
+        INSERT INTO t VALUES (1); SET dagengine.cache.after.reads=0""")
+    for default in (5, 6):
+        write_schema({"name": "b", "type": "int", "default": default})
+        hive(f"""CREATE EXTERNAL TABLE IF NOT EXISTS wider STORED AS AVRO LOCATION '{tmp_path}/warehouse/t'
+            TBLPROPERTIES ('avro.schema.url'='{tmp_path}/schema')""")
+        assert hive("SELECT max(b) FROM wider") == [str(default)]
+
+
+def test_a_changed_machine_zone_is_seen(hive, tmp_path, monkeypatch):
+    (folder := tmp_path / "t").mkdir()
+    rows = pl.DataFrame({"t": [datetime(2020, 1, 1, 12)]})
+    rows.write_parquet(folder / "rows", use_pyarrow=True, pyarrow_options={"use_deprecated_int96_timestamps": True})
+    hive(f"""CREATE EXTERNAL TABLE t (t TIMESTAMP) STORED AS PARQUET LOCATION '{folder}';
+        SET hive.parquet.timestamp.skip.conversion=false; SET dagengine.cache.after.reads=0""")
+    for zone, hour in [("UTC", "12"), ("Asia/Tokyo", "21")]:
+        monkeypatch.setenv("TZ", zone)
+        assert hive("SELECT hour(max(t)) FROM t") == [hour]
+
+
+def test_a_thousand_keys_are_not_packed_into_one_expression():
+    assert Packing.of([Range(1, 1, nullable=False)] * 4) and not Packing.of([Range(1, 1, nullable=False)] * 1000)

@@ -34,7 +34,7 @@ def test_dictionaries_merge_in_order():
 @pytest.mark.parametrize(("declared", "old", "new"), [(BIGINT, 1, 2), (BIGINT, 1, None), (STRING, "a", "b")])
 def test_a_shard_that_no_longer_fits_the_form_is_refused(session, hive, monkeypatch, declared, old, new):
     hive("CREATE TABLE t (c INT)")
-    monkeypatch.setattr(shards, "read_columns", lambda *_: pl.DataFrame({"c": [new]}, {"c": declared.dtype}))
+    monkeypatch.setattr(shards, "read_columns", lambda *_: {"c": pl.Series([new], dtype=declared.dtype)})
     table, columns = session.warehouse.table("default", "t"), {"c": described([[old]], declared)}
     with pytest.raises(ExecutionError, match=r"default\.t changed"):
         shards.ShardCache().columns(table, Shard("key", ()), columns, 1000, Event())

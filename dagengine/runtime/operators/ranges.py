@@ -15,6 +15,7 @@ from planner.plan.physical import EdgeInput, Expand, InMemory, RuntimeFilter
 from planner.rules.predicates import is_call
 
 _MOST_PACKED = 1 << 63
+_MOST_DIGITS = 32  # Polars takes quadratic time to plan a longer chain of arithmetic
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,9 @@ class Packing:
 
     @classmethod
     def of(cls, ranges: Sequence[Range] | None) -> "Packing | None":
-        packing = cls(ranges) if ranges and all(abs(r.low) + r.span < _MOST_PACKED for r in ranges) else None
-        return packing if packing and packing.size < _MOST_PACKED else None
+        if not ranges or len(ranges) > _MOST_DIGITS or any(abs(r.low) + r.span >= _MOST_PACKED for r in ranges):
+            return None
+        return packing if (packing := cls(ranges)).size < _MOST_PACKED else None
 
     @property
     def size(self) -> int:

@@ -8,6 +8,7 @@ from dagengine.runtime.operators.cached_scan import read_cached
 from dagengine.runtime.operators.key_filters import KeyFilter
 from dagengine.runtime.operators.lookup import filter_decoded, is_within, overloads_reader
 from dagengine.runtime.task import Task
+from formats.conform import named
 from formats.read import Condition, read_splits
 from formats.splits import Split
 from planner.dag.record import Counters
@@ -39,7 +40,7 @@ def read_scan(
     names = list(dict.fromkeys(column.name for column in scan.columns))
     frame = read_splits(scan.table, splits, names, conditions, task.demand_on(scan))
     # Only under a column's own name does a reader apply a filter as it decodes.
-    stored: dict[Expr, pl.Expr] = {column: _by_name(column.name) for column in scan.columns}
+    stored: dict[Expr, pl.Expr] = {column: named(column.name) for column in scan.columns}
     if predicate is not None:
         frame, own = lower_all(frame, [predicate], stored)
         frame = frame.filter(own)
@@ -53,11 +54,6 @@ def read_scan(
     for each in late:
         frame = filter_decoded(frame, each.test(pl.col(each.column.key)))
     return frame
-
-
-def _by_name(name: str) -> pl.Expr:
-    """`pl.col` would take `*` and `^...$` as patterns."""
-    return pl.selectors.by_name(name).as_expr() if name.startswith(("*", "^")) else pl.col(name)
 
 
 def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[KeyFilter]) -> list[Split]:

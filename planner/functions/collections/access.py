@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from formats.conform import check_member_names
 from formats.types import INT, STRING, VOID, ArrayType, Field, HiveType, MapType, StructType
 from planner.errors import SemanticError, did_you_mean
 from planner.functions.calls import cast
@@ -84,6 +85,7 @@ def field_of(args: Args, context: FunctionContext) -> Expr:
             f"Only a struct or an array of structs has fields such as '{name.value}', not {owner.type}."
         )
     field = find_field(struct, name.value)
+    check_member_names([field])
     return Call(
         _FIELD, (owner, Literal(field.name, STRING)), field.type if struct is owner.type else ArrayType(field.type)
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from formats.conform import check_member_names
 from formats.types import STRING, VOID, ArrayType, Field, HiveType, MapType, StructType, is_complex
 from formats.values.maps import distinct_entries
 from planner.errors import SemanticError, UnsupportedError
@@ -78,6 +79,7 @@ _STRUCT = ScalarFunction("struct", _lower_struct, strict=False)
 
 def make_struct(names: Sequence[str], values: Sequence[Expr]) -> Expr:
     fields = tuple(Field(name, value.type) for name, value in zip(names, values, strict=True))
+    check_member_names(fields)
     return Call(_STRUCT, tuple(values), StructType(fields))
 
 

@@ -28,6 +28,7 @@ from planner.plan.operators import (
     map_children,
 )
 from planner.plan.resident import ResidentColumn
+from planner.rules.estimates import Estimator
 from planner.rules.narrowing.arithmetic import COMPARISONS, Arithmetic
 from planner.rules.narrowing.dictionaries import compare_codes, on_dictionary
 from planner.rules.narrowing.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
@@ -39,8 +40,11 @@ Narrowed = tuple[Operator, Restorers]
 
 
 class Narrowing:
-    def __init__(self, resident: Mapping[Scan, Mapping[str, ResidentColumn]], bounds: dict[Expr, int]) -> None:
-        self._resident = resident
+    def __init__(
+        self, resident: Mapping[Scan, Mapping[str, ResidentColumn]], bounds: dict[Expr, int], estimator: Estimator
+    ) -> None:
+        self._resident, self._estimator = resident, estimator
+        self._inputs: tuple[Operator, ...] = ()  # of the operator whose expressions are being rewritten
         self._arithmetic = Arithmetic(bounds)
         self._plain_sums: set[Column] = set()  # NULL for no values, so they need no count beside them
         self._shared: dict[Operator, Narrowed] = {}
@@ -64,6 +68,7 @@ class Narrowing:
                 return Shared(child, {c: e for c, e in items.items() if isinstance(e, Column)}), restorers
             case Join():
                 (left, restorers), (right, more) = self._visit(node.left), self._visit(node.right)
+                self._inputs = left, right
                 condition = node.condition and self._expression(node.condition, restorers | more)
                 return replace(node, left=left, right=right, condition=condition), restorers | more
             case Filter() | Project() | Aggregate() | Sort() | Limit() | Generate() | Window():
@@ -71,6 +76,7 @@ class Narrowing:
         return map_children(node, self.restored), {}
 
     def _unary(self, node: Operator, child: Operator, below: Restorers) -> Narrowed:
+        self._inputs = (child,)
         match node:
             case Filter():
                 return Filter(child, self._expression(node.predicate, below)), below
@@ -176,6 +182,9 @@ class Narrowing:
             narrowed = map_args(narrowed, lambda part: _shown_as(part, expr))
         return _shown_as(narrowed, expr)
 
+    def _rows(self) -> float:
+        return max(map(self._estimator.rows, self._inputs))
+
     def _narrowed(self, expr: Expr, restorers: Restorers) -> Expr:
         if isinstance(expr, Column):
             return restorers.get(expr, expr)
@@ -184,7 +193,7 @@ class Narrowing:
         if len(expr.columns) == 1 and expr.deterministic:
             (column,) = expr.columns
             decoded = restorers.get(column)
-            if decoded and not _tests_null(expr) and (simpler := on_dictionary(expr, column, decoded)):
+            if decoded and not _tests_null(expr) and (simpler := on_dictionary(expr, column, decoded, self._rows)):
                 return simpler
         expr = map_args(expr, lambda arg: self._expression(arg, restorers))
         assert isinstance(expr, Call)

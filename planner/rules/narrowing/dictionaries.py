@@ -1,20 +1,31 @@
 """Working out an expression once per dictionary entry instead of once per row."""
 
 from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import polars as pl
 
 from formats.errors import HiveError
 from formats.types import BOOLEAN, INT, is_complex, is_text
+from formats.values.batches import over_batches, over_distinct_rows
 from planner.functions import call, cast
 from planner.functions.lowering import lower_all
-from planner.plan.expressions import Call, Column, Expr, Literal
-from planner.plan.functions import Lookup
+from planner.plan.expressions import Call, Column, Expr, Literal, walk
+from planner.plan.functions import Lookup, ScalarFunction, needs_guard
 from planner.rules.narrowing.forms import lookup
 from planner.rules.predicates import is_call
 
 _MOST_LISTED = 16  # codes in an IN list; more are looked up in a mask
 _MOST_RECODED = 100_000
+_SMALL_BYTES = 1 << 16  # a dictionary this small costs next to nothing, however few rows use it
+_ROWS_PER_ENTRY = 8  # from which it pays to look for the distinct codes in a batch
+# These take time and memory in proportion to their input, so they may run on entries that no selected row has.
+_CHEAP = {
+    *("and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "<=>", "in", "between", "+", "-", "*", "/", "cast"),
+    *("isnull", "isnotnull", "istrue", "isnottrue", "isfalse", "isnotfalse", "when", "case", "coalesce", "nullif"),
+    *("like", "rlike", "instr", "locate", "substr", "concat", "upper", "lower", "trim", "ltrim", "rtrim", "length"),
+}
 
 
 def compare_codes(expr: Call) -> Expr | None:
@@ -26,8 +37,11 @@ def compare_codes(expr: Call) -> Expr | None:
     return None
 
 
-def on_dictionary(expr: Call, column: Column, decoded: Expr) -> Expr | None:
-    """Rewrite an expression of one column as one of its codes, if `decoded` takes the column from a dictionary."""
+def on_dictionary(expr: Call, column: Column, decoded: Expr, rows: Callable[[], float]) -> Expr | None:
+    """Rewrite an expression of one column as one of its codes, if `decoded` takes the column from a dictionary.
+
+    `rows` estimates how many rows reach the expression.
+    """
     if not (isinstance(decoded, Call) and isinstance(decoded.function, Lookup)) or is_complex(expr.type):
         return None
     entries, code = decoded.function.values, decoded.args[0]
@@ -35,15 +49,36 @@ def on_dictionary(expr: Call, column: Column, decoded: Expr) -> Expr | None:
         wanted = [arg.value for arg in expr.args[1:] if isinstance(arg, Literal) and arg.value is not None]
         if len(wanted) == len(expr.args) - 1:
             return _one_of(code, _places_of(wanted, entries))
+    calls = [part for part in walk(expr) if isinstance(part, Call)]
+    if any(map(needs_guard, calls)):
+        return None
+    if not all(part.name in _CHEAP and not part.function.in_python(part) for part in calls):
+        by_code = ScalarFunction("by_code", partial(_once_per_code, expr, entries), strict=False)
+        return Call(by_code, (code,), expr.type) if len(entries) * _ROWS_PER_ENTRY <= rows() else None
+    if entries.estimated_size() > _SMALL_BYTES and len(entries) > rows():
+        return None
     try:
-        frame = pl.concat([entries, pl.Series([None], dtype=entries.dtype)]).to_frame(column.key).lazy()
-        frame, (lowered,) = lower_all(frame, [expr])
-        results = frame.with_columns(result=lowered).select("result").collect().to_series()
+        results = _evaluate(expr, pl.concat([entries, pl.Series([None], dtype=entries.dtype)]))
     except HiveError:
         return None  # the entry at fault may be in no row that gets this far
     if results[-1] is not None:
         return Call(lookup(results), (call("coalesce", cast(code, INT), Literal(len(entries), INT)),), expr.type)
     return _from_results(results.head(-1), code, expr)
+
+
+def _evaluate(expr: Call, values: pl.Series) -> pl.Series:
+    (column,) = expr.columns
+    frame, (lowered,) = lower_all(values.to_frame(column.key).lazy(), [expr])
+    return frame.with_columns(result=lowered).select("result").collect().to_series()
+
+
+def _once_per_code(expr: Call, entries: pl.Series, _: Call, codes: Sequence[pl.Expr]) -> pl.Expr:
+    """Evaluate the expression as the query runs, on only those entries that a batch has."""
+
+    def evaluate(batch: pl.Series) -> pl.Series:
+        return over_distinct_rows(lambda distinct: _evaluate(expr, entries.gather(distinct)), [batch])
+
+    return over_batches(evaluate, codes, expr.type.dtype)
 
 
 def _places_of(wanted: list[str], entries: pl.Series) -> list[int]:
