@@ -84,6 +84,8 @@ def struct_where(present: pl.Expr, members: Mapping[str, pl.Expr]) -> pl.Expr:
 def type_of(dtype: Any) -> HiveType:
     """Give the Hive type that holds every value of a file's column."""
     match dtype:
+        case pl.BaseExtension():
+            return type_of(dtype.ext_storage())
         case pl.Decimal():
             return DecimalType(dtype.precision, dtype.scale)
         case pl.Map():
@@ -256,9 +258,11 @@ def _normalize(expr: pl.Expr, dtype: Any, zone: str | None) -> pl.Expr:
     hive_type = type_of(dtype)
     if dtype == hive_type.dtype:
         return expr
-    if not contains(hive_type, types.TIMESTAMP):
+    if not (contains(hive_type, types.TIMESTAMP) or _has_extension(dtype)):
         return expr.cast(hive_type.dtype)
     match dtype:
+        case pl.BaseExtension():
+            return _normalize(expr.ext.storage(), dtype.ext_storage(), zone)
         case pl.Datetime():
             seconds = from_datetime(expr, dtype.time_unit)
             return to_zone(seconds, zone) if zone else seconds
@@ -270,3 +274,15 @@ def _normalize(expr: pl.Expr, dtype: Any, zone: str | None) -> pl.Expr:
             members = {name: _normalize(_member(expr, kinds, name), kinds[name], zone) for name in kinds}
             return struct_where(expr.is_not_null(), members)
     return expr.cast(pl.List(dtype.inner)).list.eval(_normalize(pl.element(), dtype.inner, zone))
+
+
+def _has_extension(dtype: Any) -> bool:
+    """Polars casts no Arrow extension type."""
+    match dtype:
+        case pl.Map():
+            return _has_extension(dtype.key) or _has_extension(dtype.value)
+        case pl.List() | pl.Array():
+            return _has_extension(dtype.inner)
+        case pl.Struct():
+            return any(_has_extension(member.dtype) for member in dtype.fields)
+    return isinstance(dtype, pl.BaseExtension)

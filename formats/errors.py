@@ -27,6 +27,10 @@ class OutageError(FileError):
     """A disk, a server or the network failed, so another attempt may succeed."""
 
 
+class RereadError(OutageError):
+    """One reader failed on a file that another can read, and the next attempt will use that one."""
+
+
 class DataError(HiveError):
     """A value makes a function fail while rows flow, as in `assert_true`."""
 

@@ -14,6 +14,7 @@ from formats.types import Field
 
 FILE_NAME = "input__file__name"
 OFFSET = "block__offset__inside__file"
+DEFAULT_ROOM = 1 << 27
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Request:
     constants: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per split, to repeat beside its rows
     offsets: bool = False  # whether to add the column OFFSET
     demand: Demand = Demand.STREAM
+    room: float = DEFAULT_ROOM  # bytes that may be decoded in one piece
 
     @property
     def schema(self) -> dict[str, pl.DataType]:

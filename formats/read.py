@@ -8,8 +8,8 @@ import polars as pl
 
 from formats import filesystem
 from formats.conform import evolve, named, project
-from formats.errors import FileError, reading
-from formats.interface import FILE_NAME, OFFSET, Condition, Demand, Encoding, Request, Split
+from formats.errors import FileError, OutageError, RereadError, reading
+from formats.interface import DEFAULT_ROOM, FILE_NAME, OFFSET, Condition, Demand, Encoding, Request, Split
 from formats.layout import DataFile
 from formats.registry import AVRO, encoding_of, reader_for
 from formats.statistics import Statistics
@@ -18,7 +18,16 @@ from formats.types import STRING, Field
 from formats.values.convert import convert
 from formats.zones import machine_zone
 
-__all__ = ["Condition", "explain_failure", "outside_inputs", "partition_values", "read_splits", "read_statistics"]
+__all__ = [
+    "Condition",
+    "choose_readers",
+    "decoded_bytes",
+    "explain_failure",
+    "outside_inputs",
+    "partition_values",
+    "read_splits",
+    "read_statistics",
+]
 
 
 def read_splits(
@@ -27,16 +36,18 @@ def read_splits(
     columns: Sequence[str],
     conditions: Sequence[Condition] = (),
     demand: Demand = Demand.ALONE,
+    room: float = DEFAULT_ROOM,
 ) -> pl.LazyFrame:
     """Give the rows in split order and in the table's types.
 
     `columns` may name partition columns, FILE_NAME and OFFSET. With none, the frame still has its height.
+    A block of rows that decodes to more than `room` bytes is read in parts.
     """
     alike = groupby(_merge_neighbours(splits), lambda split: (split.partition.storage, split.partition.columns))
     runs = [list(run) for _, run in alike]
     if demand is Demand.ALONE and len(runs) > 1:
         demand = Demand.STREAM
-    frames = [_read_alike(table, run, columns, conditions, demand) for run in runs]
+    frames = [_read_alike(table, run, columns, conditions, demand, room) for run in runs]
     if not frames:
         dtypes = {column.name: column.type.dtype for column in table.columns + table.partition_columns}
         dtypes |= {FILE_NAME: pl.String(), OFFSET: pl.Int64()}
@@ -67,6 +78,20 @@ def outside_inputs(table: Table, partitions: Sequence[Partition]) -> list[str | 
     return found
 
 
+def decoded_bytes(table: Table, splits: Sequence[Split], columns: Sequence[str]) -> int:
+    """Estimate the memory that these columns take, where the files tell. Other splits count as their own length."""
+    from formats.parquet.sizes import wanted_size
+
+    def size(split: Split) -> int:
+        if not _is_parquet(split):
+            return split.length
+        encoding = encoding_of(table, split.partition)
+        wanted = tuple(stored for _, stored in _stored_columns(table, encoding, columns) if stored)
+        return wanted_size(Request([split], encoding, wanted), split.file).whole * split.length // split.file.size
+
+    return sum(size(split) for split in splits if split.length)
+
+
 def partition_values(columns: Sequence[Field], partitions: Sequence[Partition]) -> pl.DataFrame:
     """Give a row for each partition, typed as a scan gives its values."""
     return pl.DataFrame(
@@ -78,20 +103,62 @@ def explain_failure(table: Table, splits: Sequence[Split], error: BaseException)
     """After Polars failed in a pipeline that scans these splits, find the file at fault, if any."""
     if isinstance(error, FileError):
         return error
-    names = [column.name for column in table.columns]
     try:
-        # The other formats are decoded by Python callbacks, which name the file themselves.
-        for split in splits:
-            if "parquet" in split.partition.storage.input_format:
-                with reading(split.file.path):
-                    read_splits(table, [split], names).sink_batches(lambda batch: None)
+        changed = choose_readers(table, splits, suspect="parquet:" in str(error))
     except FileError as found:
         return found
-    return None
+    if not changed:
+        return None
+    return RereadError(
+        f"Cannot read {changed[0].path} with the usual Parquet reader. Run the statement again in this session, "
+        "or save its rows with CREATE TABLE AS: both use the other reader."
+    )
+
+
+def choose_readers(table: Table, splits: Sequence[Split], suspect: bool = False) -> list[DataFile]:
+    """Read Parquet splits through, and leave to Arrow the files that Polars fails on. Give those files.
+
+    With `suspect`, Polars' reader has just failed, so a file that it is not tried on here counts as failing.
+    The other formats are decoded by Python callbacks, which name a bad file themselves.
+    """
+    from formats.parquet import scans_in_place
+    from formats.parquet.footer import leave_to_arrow
+
+    def read_through(split: Split) -> None:
+        with reading(split.file.path):
+            read_splits(table, [split], [column.name for column in table.columns]).sink_batches(lambda batch: None)
+
+    changed = []
+    for split in filter(_is_parquet, splits):
+        encoding = encoding_of(table, split.partition)
+        if scans_in_place(Request([split], encoding, encoding.columns), split.file):
+            try:
+                read_through(split)
+                continue
+            except OutageError:
+                raise
+            except FileError:
+                leave_to_arrow(split.file)
+            read_through(split)
+        elif suspect:
+            leave_to_arrow(split.file)
+        else:
+            continue
+        changed.append(split.file)
+    return changed
+
+
+def _is_parquet(split: Split) -> bool:
+    return "parquet" in split.partition.storage.input_format
 
 
 def _read_alike(
-    table: Table, splits: Sequence[Split], columns: Sequence[str], conditions: Sequence[Condition], demand: Demand
+    table: Table,
+    splits: Sequence[Split],
+    columns: Sequence[str],
+    conditions: Sequence[Condition],
+    demand: Demand,
+    room: float,
 ) -> pl.LazyFrame:
     encoding = encoding_of(table, splits[0].partition)
     sources = _stored_columns(table, encoding, columns)
@@ -99,7 +166,7 @@ def _read_alike(
     constants = _constants(table, splits, columns)
     reader = reader_for(encoding.storage)
     reader.check(encoding, False)
-    request = Request(splits, encoding, wanted, conditions, constants, OFFSET in columns, demand)
+    request = Request(splits, encoding, wanted, conditions, constants, OFFSET in columns, demand, room)
     frame = reader.scan(request)
     changed = {
         column.name: evolve(named(stored.name), stored.type, column.type) if stored else pl.lit(None, column.type.dtype)

@@ -20,10 +20,13 @@ _SMALL_BYTES = 1 << 15  # less than this is quicker to decode than to plan
 _FIRST_SLICES, _LEAST_SLICE_ROWS = 5, 20
 
 
-def stream(request: Request, reader: Reader, at_once: bool = False) -> pl.LazyFrame:
-    """With `at_once` the batches are decoded now, which spares a source's planning and its thread."""
+def stream(request: Request, reader: Reader, at_once: bool = False, expands: bool = False) -> pl.LazyFrame:
+    """With `at_once` the batches are decoded now, which spares a source's planning and its thread.
+
+    So are those of small files, unless they may be large once decoded, which `expands` says.
+    """
     schema = request.schema
-    if at_once or sum(split.length for split in request.splits) <= _SMALL_BYTES:
+    if at_once or (not expands and sum(split.length for split in request.splits) <= _SMALL_BYTES):
         pieces = list(reader(request))  # so that those which start when they are made all work together
         batches = list(chain.from_iterable(pieces)) or [pl.DataFrame(schema=schema)]
         return (batches[0] if len(batches) == 1 else pl.concat(batches)).lazy()
@@ -47,7 +50,7 @@ def stream(request: Request, reader: Reader, at_once: bool = False) -> pl.LazyFr
 
 
 def stream_splits(
-    request: Request, pieces: Callable[[Request, Split], Iterator[Piece]], at_once: bool = False
+    request: Request, pieces: Callable[[Request, Split], Iterator[Piece]], at_once: bool = False, expands: bool = False
 ) -> pl.LazyFrame:
     """Stream a format that reads one split at a time, adding the split's constants and naming its file in errors."""
 
@@ -62,7 +65,7 @@ def stream_splits(
                 for piece in pieces(request, split):
                     yield labelled(request, piece, place)
 
-    return stream(request, reader, at_once)
+    return stream(request, reader, at_once, expands)
 
 
 def first_rows(batches: Iterator[pl.DataFrame], limit: int | None) -> Iterator[pl.DataFrame]:

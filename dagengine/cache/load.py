@@ -43,7 +43,7 @@ def read_columns(
     table: Table, splits: Sequence[Split], names: Collection[str], room: float, stop: Event
 ) -> dict[str, pl.Series] | None:
     """Return None if they need more room, or over twice as much until their strings have become codes."""
-    rows, batches, size, expanded = read_splits(table, splits, list(names)), [], 0.0, 0
+    rows, batches, size, expanded = read_splits(table, splits, list(names), room=room), [], 0.0, 0
     # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
     rows = rows.with_columns(
         named(each.name).to_physical().cast(pl.Int32 if kind.precision <= 9 else pl.Int64)

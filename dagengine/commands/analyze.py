@@ -11,6 +11,7 @@ from dagengine.commands.lookup import changing, find_column, find_partitions, fi
 from dagengine.result import Result
 from dagengine.session import Session
 from formats.conform import named
+from formats.errors import RereadError
 from formats.layout import DataFile, list_files
 from formats.table import Partition, Table
 from formats.types import BINARY, BOOLEAN, DOUBLE, STRING, Field, is_complex, is_numeric, is_text
@@ -66,7 +67,10 @@ def _measure(table: Table, partition: Partition, files: list[DataFile], columns:
     try:
         return rows.select(pl.len().alias(""), *measures).collect().row(0, named=True)
     except pl.exceptions.PolarsError as error:
-        raise explain_failure(table, splits, error) or error from None
+        failure = explain_failure(table, splits, error)
+        if not isinstance(failure, RereadError):
+            raise failure or error from None
+    return _measure(table, partition, files, columns)
 
 
 def _column_measures(column: Field) -> dict[str, pl.Expr]:

@@ -11,7 +11,7 @@ from dagengine.importing.inference import Inference
 from dagengine.importing.options import ImportFailure, ImportOptions, quoted
 from formats.conform import conform_batch, evolve, type_of
 from formats.layout import DataFile, data_file
-from formats.read import read_splits
+from formats.read import choose_readers, read_splits
 from formats.registry import stored_as
 from formats.serdes.json import without_half_pairs
 from formats.splits import Split
@@ -53,6 +53,7 @@ def read_columnar(path: str, format_name: str, options: ImportOptions) -> Conten
     declared = declared_types(names, options)
     table = Table("", "", stored, storage=stored_as(format_name))
     split = Split(Partition((), path, stored, table.storage), file, 0, file.size)
+    choose_readers(table, [split])
     rows = read_splits(table, [split], [column.name for column in stored])
     columns = tuple(Field(name, storable(column.type)) for name, column in zip(names, stored, strict=True))
     rows = rows.select(

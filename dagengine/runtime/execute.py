@@ -13,10 +13,10 @@ from dagengine.runtime.operators.pipeline import Pipeline
 from dagengine.runtime.spill import keep
 from dagengine.runtime.task import Attempt, Output, makes_partial_lists
 from dagengine.runtime.timing import timed
-from formats.errors import HiveError
+from formats.errors import HiveError, RereadError
 from formats.read import explain_failure
 from planner.dag.record import Counters
-from planner.plan.operators import Aggregate, Fetch, Sort, Write
+from planner.plan.operators import Aggregate, Fetch, Filter, Limit, Operator, Project, Scan, Sort, Write, walk
 
 
 def run_task(attempt: Attempt) -> Output:
@@ -47,12 +47,33 @@ def run_task(attempt: Attempt) -> Output:
 
 def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
     """Yield a task's rows as they are made. Nothing is held while the caller has a batch."""
+    given = 0
+    try:
+        for batch in _stream_after(attempt, 0):
+            given += batch.height
+            yield batch
+    except RereadError:
+        # A client cannot give rows back, so go on after them, where a second run has them in the same order.
+        if not all(map(_repeats, walk(attempt.task.root))):
+            raise
+        yield from _stream_after(attempt, given)
+
+
+def _repeats(node: Operator) -> bool:
+    if isinstance(node, Filter):
+        return node.predicate.deterministic and isinstance(node.child, Scan)
+    return isinstance(node, Scan | Project | Limit | Fetch)
+
+
+def _stream_after(attempt: Attempt, skipped: int) -> Iterator[pl.DataFrame]:
     batches = _batches(attempt, read_early=True)
     while True:
         with _working(attempt):
             batch = next(batches, None)
         if batch is None:
             return
+        if skipped:
+            batch, skipped = batch.slice(skipped), max(skipped - batch.height, 0)
         if batch.height:
             _count(attempt.counters, batch)
             yield batch
@@ -99,8 +120,8 @@ def _working(attempt: Attempt) -> Iterator[None]:
         if attempt.stop.is_set():
             raise CancelledError from None
         message = str(error).strip().partition("\n")[0] or type(error).__name__
-        for scan, splits in attempt.task.share.splits.items():
-            if failure := explain_failure(scan.table, splits, error):
-                raise failure from error
+        found = [explain_failure(scan.table, splits, error) for scan, splits in attempt.task.share.splits.items()]
+        if failure := next(filter(None, found), None):
+            raise failure from error
         # Polars raises its own errors over values, which a second attempt would meet again.
         raise (ExecutionError if isinstance(error, pl.exceptions.PolarsError) else AttemptError)(message) from error

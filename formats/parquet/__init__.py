@@ -1,6 +1,8 @@
-"""Parquet. Polars reads it, so that its own pushdown applies; pyarrow writes it, in the layout that Hive reads."""
+"""Parquet. Polars reads it where it can, so that its pushdown applies. Arrow reads the rest, and writes it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
 
 import polars as pl
 
@@ -8,12 +10,14 @@ from formats.blocks import UNKNOWN, combine, split_between, with_distinct
 from formats.conform import refuse_types
 from formats.interface import Encoding, Request, WriteOptions
 from formats.layout import DataFile
-from formats.parquet.scanning import find_columns, scan
+from formats.parquet.footer import needs_arrow, needs_copy
+from formats.parquet.scanning import find_columns, scan_in_place
+from formats.parquet.sizes import is_too_large
 from formats.parquet.statistics import RowGroups, group_offsets, guess_distinct, read_groups
 from formats.statistics import ColumnStatistics, Statistics
 from formats.types import VOID, Field, UnionType, is_complex
 
-__all__ = ["MATCHES_BY_NAME", "check", "scan", "split_points", "summarize", "write"]
+__all__ = ["MATCHES_BY_NAME", "check", "scan", "scans_in_place", "split_points", "summarize", "write"]
 
 MATCHES_BY_NAME = True
 
@@ -21,6 +25,26 @@ MATCHES_BY_NAME = True
 def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
     offsets = group_offsets(file)
     return split_between(offsets, file.size, max_bytes) if offsets == sorted(offsets) else [0]
+
+
+def scan(request: Request) -> pl.LazyFrame:
+    frames = []
+    first = 0
+    for in_place, run in groupby(request.splits, lambda split: scans_in_place(request, split.file)):
+        splits = list(run)
+        part = replace(request, splits=splits, constants=request.constants.slice(first, len(splits)))
+        first += len(splits)
+        if in_place:
+            frames.append(scan_in_place(part))
+        else:
+            from formats.parquet import fetching
+
+            frames.append(fetching.scan(part))
+    return frames[0] if len(frames) == 1 else pl.concat(frames)
+
+
+def scans_in_place(request: Request, file: DataFile) -> bool:
+    return not (needs_copy(file) or needs_arrow(file) or is_too_large(request, file))
 
 
 def summarize(request: Request) -> Statistics:

@@ -1,6 +1,6 @@
-"""Reads remote Parquet files: only the row groups and columns that a scan needs, each with a ranged request.
+"""Reads Parquet a row group at a time, where Polars cannot scan the files in place.
 
-A local file whose footer must be corrected is read in the same way.
+Of a remote file, only the row groups and columns that a scan needs are fetched, each with a ranged request.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,8 +11,9 @@ import polars as pl
 from formats import filesystem
 from formats.blocks import may_match
 from formats.interface import Request, Split
-from formats.parquet.footer import read_footer, read_frame
+from formats.parquet.footer import POLARS_FAILURES, leave_to_arrow, needs_arrow, read_footer, read_frame
 from formats.parquet.scanning import find_columns, scan_copy
+from formats.parquet.sizes import is_too_large
 from formats.parquet.statistics import group_offsets, read_groups
 from formats.streaming import Piece, stream_splits
 from formats.temporary import temporary_folder
@@ -21,7 +22,7 @@ _GAP_BYTES = 1 << 20  # less than this arrives sooner than the answer to another
 
 
 def scan(request: Request) -> pl.LazyFrame:
-    return stream_splits(request, _pieces)
+    return stream_splits(request, _pieces, expands=True)
 
 
 def _pieces(request: Request, split: Split) -> Iterator[Piece]:
@@ -37,7 +38,17 @@ def _pieces(request: Request, split: Split) -> Iterator[Piece]:
     for group, (offset, rows) in enumerate(zip(group_offsets(split.file), groups.rows, strict=True)):
         known = {name: parts[group] for name, parts in described.items()}
         if rows and split.start <= offset < split.end and may_match(known, rows, request.conditions):
-            yield _read_group(request, split, group)
+            if needs_arrow(split.file) or is_too_large(request, split.file):
+                # A piece is held whole, so each batch is one.
+                yield from (iter([batch]) for batch in _decode_with_arrow(request, split, group))
+            else:
+                yield _read_group(request, split, group)
+
+
+def _decode_with_arrow(request: Request, split: Split, group: int) -> Iterator[pl.DataFrame]:
+    from formats.parquet.decoding import decode_group
+
+    return decode_group(request, split, group)
 
 
 def _read_group(request: Request, split: Split, group: int) -> Piece:
@@ -61,8 +72,12 @@ def _read_group(request: Request, split: Split, group: int) -> Piece:
             source.seek(copy.seek(start))
             copy.write(source.read(end - start))
         copy.flush()
-        rows = scan_copy(replace(request, constants=pl.DataFrame()), split, group, copy.name).collect()
-    yield rows
+        try:
+            rows = iter([scan_copy(replace(request, constants=pl.DataFrame()), split, group, copy.name).collect()])
+        except POLARS_FAILURES:
+            leave_to_arrow(file)
+            rows = _decode_with_arrow(request, split, group)
+    yield from rows
 
 
 def _joined(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import BinaryIO
+from io import BytesIO
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
@@ -12,39 +13,112 @@ from formats.compression import read_exactly
 from formats.errors import reading
 from formats.layout import DataFile
 from formats.parquet.thrift import START, Struct, read_struct
+from formats.parquet.writers import Writer
 
+POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 INT32, INT64, INT96, FIXED_BYTES = 1, 2, 3, 7
 _MAP, _LIST, _INTERVAL = 1, 3, 21  # converted types
 _OPTIONAL = 1
+_DICTIONARY_PAGE = 2
+_BUFFER_BYTES = 1 << 16
+
+_refused_by_polars: set[DataFile] = set()
+
+
+class _Outline(NamedTuple):
+    schema: Mapping[str, pl.DataType]
+    writer: Writer
+    needs_copy: bool = False
+    needs_arrow: bool = False
 
 
 def read_schema(file: DataFile) -> Mapping[str, pl.DataType]:
-    return _inspect(file)[0]
+    return _inspect(file).schema
+
+
+def read_writer(file: DataFile) -> Writer:
+    return _inspect(file).writer
 
 
 def needs_copy(file: DataFile) -> bool:
-    """Say whether Polars must read the file's rows behind `read_frame`'s footer, and not where they lie."""
-    return bool(file.store) or _inspect(file)[1]
+    """Say whether Polars cannot read the file's rows where they lie, behind the footer that it has."""
+    return _inspect(file).needs_copy
+
+
+def needs_arrow(file: DataFile) -> bool:
+    """Say whether Polars is known not to read the file's rows at all."""
+    return _inspect(file).needs_arrow or file in _refused_by_polars
+
+
+def leave_to_arrow(file: DataFile) -> None:
+    """Note that Polars failed on a file's pages, which its footer does not foretell."""
+    _refused_by_polars.add(file)
 
 
 @lru_cache(maxsize=1 << 16)
-def _inspect(file: DataFile) -> tuple[Mapping[str, pl.DataType], bool]:
+def _inspect(file: DataFile) -> _Outline:
     def schema(source: str | bytes) -> Mapping[str, pl.DataType]:
         return dict(pl.scan_parquet(source, glob=False, hive_partitioning=False).collect_schema())
 
     with reading(file.path):
-        if not (file.store or _has_interval(file)):
-            with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                return schema(file.path), False
-        return schema(read_frame(file)), True
+        footer = read_footer_bytes(file)
+        writer = Writer.of(footer)
+        if not _hides_rows(file, footer):
+            if not (file.store or _has_interval(footer)):
+                with suppress(*POLARS_FAILURES):
+                    return _Outline(schema(file.path), writer)
+            with suppress(*POLARS_FAILURES):
+                return _Outline(schema(read_frame(file)), writer, needs_copy=True)
+        empty = arrow_reader(file, BytesIO()).schema_arrow.empty_table()
+        return _Outline(dict(pl.DataFrame(empty).schema), writer, needs_copy=True, needs_arrow=True)
 
 
-def _has_interval(file: DataFile) -> bool:
-    """Polars prints a panic on meeting one. Few footers even hold the two bytes that declare it."""
+def read_footer_bytes(file: DataFile) -> bytes:
+    if file.store:  # the frame is kept, which saves requests
+        return read_frame(file)[4:-8]
     with file.open() as source:
-        footer = footer_bytes(source, file.size)
+        return footer_bytes(source, file.size)
+
+
+def _has_interval(footer: bytes) -> bool:
+    """Polars prints a panic on meeting one. Few footers even hold the two bytes that declare it."""
     may_have = bytes([0x25, _INTERVAL << 1]) in footer
     return may_have and any(element.get(6) == _INTERVAL for element in read_struct(footer, 0, last=2)[0][2])
+
+
+def _hides_rows(file: DataFile, footer: bytes) -> bool:
+    """Early parquet-rs left the file's row count at 0, which Polars believes. The schema's end comes just before it."""
+    may_hide = b"\x00\x16\x00\x19" in footer
+    return may_hide and not read_struct(footer, 0, last=3)[0][3] and any(read_footer(file).group_rows)
+
+
+def arrow_reader(file: DataFile, source: BinaryIO, int96_unit: str = "ns") -> Any:
+    """Open a file with Arrow. It is kept from restoring the Arrow types of the writer, so that it gives plain ones."""
+    import pyarrow.parquet as pq
+
+    return pq.ParquetFile(
+        source,
+        metadata=_arrow_metadata(file),
+        buffer_size=0 if file.store else _BUFFER_BYTES,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit=int96_unit,
+        arrow_extensions_enabled=False,
+    ).reader
+
+
+@lru_cache(maxsize=16)
+def _arrow_metadata(file: DataFile) -> Any:
+    import pyarrow.parquet as pq
+
+    return pq.read_metadata(BytesIO(read_frame(file).replace(b"\x0cARROW:schema", b"\x0cARROW:unused")))
+
+
+def dictionary_header(file: DataFile, start: int) -> Struct | None:
+    """Give the header of a chunk's first page, if that is a dictionary."""
+    with file.open() as source:
+        source.seek(start)
+        data = source.read(64)
+    return read_struct(data, 0, last=7)[0] if read_struct(data, 0, last=1)[0].get(1) == _DICTIONARY_PAGE else None
 
 
 @lru_cache(maxsize=64)
@@ -122,6 +196,12 @@ class Footer:
         zones = (entry.get(2, b"") for entry in self.metadata.get(5, ()) if entry[1] == b"writer.time.zone")
         return next(zones, b"").decode() or None
 
+    @cached_property
+    def orders(self) -> Mapping[str, Struct]:
+        """Give the declared sort order of each column's bounds."""
+        first = self.metadata[4][0][1] if self.group_rows else ()
+        return {chunk[3][3][0].decode(): order for chunk, order in zip(first, self.metadata.get(7, ()), strict=False)}
+
     def chunk_ranges(self, group: int, names: Iterable[str]) -> list[tuple[int, int]]:
         """Give the start and end of each stretch of bytes that holds these columns of a row group."""
         wanted = {name.encode() for name in names}
@@ -138,4 +218,5 @@ class Footer:
 
 
 def first_page(chunk: Struct) -> int:
-    return int(min(chunk[9], chunk.get(11) or chunk[9]))
+    """A chunk without one kind of page may give 0 as its offset."""
+    return int(min(chunk[9] or chunk.get(11, 0), chunk.get(11) or chunk[9]))

@@ -23,10 +23,18 @@ def read_int96(files: Sequence[DataFile], name: str, row: str, target: HiveType,
     def convert(values: pl.Series, rows: pl.Series) -> pl.Series:
         if not _is_clamped(values):
             return conform_batch(values.to_frame(name), [Field(name, target)], {name: name}, zone).to_series()
-        exact = pl.concat(_read_again(files, name, rows, type_of(values.dtype), zone))
-        return exact.to_frame().select(evolve(pl.nth(0), type_of(values.dtype), target, Origin.FILE)).to_series()
+        stored = type_of(values.dtype)
+        return pl.concat(exact_timestamps(*both, stored, target, zone) for both in _read_again(files, name, rows))
 
     return over_batches(convert, [named(name).alias("values"), pl.col(row)], target.dtype)
+
+
+def exact_timestamps(
+    micros: pl.Series, nanos: pl.Series, stored: HiveType, target: HiveType, zone: str | None
+) -> pl.Series:
+    """Convert a column that Arrow has read in both units."""
+    exact = _combine(micros, nanos, stored, zone)
+    return exact.to_frame().select(evolve(pl.nth(0), stored, target, Origin.FILE)).to_series()
 
 
 def _is_clamped(values: pl.Series) -> bool:
@@ -42,9 +50,7 @@ def _is_clamped(values: pl.Series) -> bool:
     return False
 
 
-def _read_again(
-    files: Sequence[DataFile], name: str, rows: pl.Series, stored: HiveType, zone: str | None
-) -> Iterator[pl.Series]:
+def _read_again(files: Sequence[DataFile], name: str, rows: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:
     groups = [(file, place, size) for file in files for place, size in enumerate(read_footer(file).group_rows)]
     starts = list(accumulate((size for _, _, size in groups), initial=0))
     owners = pl.Series(starts, dtype=pl.Int64).search_sorted(rows.cast(pl.Int64), "right").rle()
@@ -55,7 +61,7 @@ def _read_again(
         taken += count
         with reading(file.path):
             both = pl.DataFrame({unit: _read_group(file, group, name, unit)[places] for unit in ("us", "ns")})
-        yield _combine(both["us"], both["ns"], stored, zone)
+        yield both["us"], both["ns"]
 
 
 def _read_group(file: DataFile, group: int, name: str, unit: str) -> pl.Series:

@@ -13,7 +13,7 @@ from formats.conform import conform_column, contains, match_names, match_places,
 from formats.errors import reading
 from formats.interface import OFFSET, Condition, Encoding, Request, Split
 from formats.layout import DataFile
-from formats.parquet.footer import needs_copy, read_footer, read_schema
+from formats.parquet.footer import read_footer, read_schema, read_writer
 from formats.parquet.statistics import group_offsets, read_groups
 from formats.types import DecimalType, Field
 from formats.zones import writer_zone
@@ -30,13 +30,10 @@ class _Shape:
     int96: frozenset[str]
     zone: str | None
     part: Split | None  # set if only some row groups are read
+    trusted: bool  # Polars may skip row groups by their statistics
 
 
-def scan(request: Request) -> pl.LazyFrame:
-    if any(needs_copy(split.file) for split in request.splits):
-        from formats.parquet import fetching
-
-        return fetching.scan(request)
+def scan_in_place(request: Request) -> pl.LazyFrame:
     timed = _is_timed(request)
     frames = []
     first = 0
@@ -61,6 +58,13 @@ def find_columns(file: DataFile, encoding: Encoding, wanted: Sequence[Field]) ->
     return match_names(wanted, names)
 
 
+def int96_zone(file: DataFile, encoding: Encoding) -> str | None:
+    """Hive and Spark store INT96 in UTC; other writers store the wall-clock time."""
+    footer = read_footer(file)
+    in_utc = footer.written_by_hive or not encoding.is_set("hive.parquet.timestamp.skip.conversion", True)
+    return writer_zone(footer.writer_zone) if in_utc else None
+
+
 def _is_timed(request: Request) -> bool:
     return any(contains(column.type, types.TIMESTAMP) for column in request.wanted)
 
@@ -70,14 +74,13 @@ def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
     found = find_columns(split.file, request.encoding, request.wanted)
     sources = tuple((name, source, schema[source]) for name, source in found.items())
     part = split if split.length < split.file.size else None
+    writer = read_writer(split.file)
+    trusted = all(writer.is_trusted(dtype) for _, _, dtype in sources)
     if not timed and not any(isinstance(dtype, pl.Datetime) for _, _, dtype in sources):
-        return _Shape(sources, frozenset(), None, part)
-    footer = read_footer(split.file)
-    # Hive and Spark store INT96 in UTC; other writers store the wall-clock time.
-    in_utc = footer.written_by_hive or not request.encoding.is_set("hive.parquet.timestamp.skip.conversion", True)
-    zone = writer_zone(footer.writer_zone) if in_utc else None
+        return _Shape(sources, frozenset(), None, part, trusted)
+    zone = int96_zone(split.file, request.encoding)
     with reading(split.file.path):
-        return _Shape(sources, footer.int96_columns, zone, part)
+        return _Shape(sources, read_footer(split.file).int96_columns, zone, part, trusted)
 
 
 def _scan_alike(
@@ -115,6 +118,7 @@ def _scan_alike(
         extra_columns="ignore",
         cast_options=_upcast(),
         row_index_name=_ROW if shape.int96 & schema.keys() else None,
+        use_statistics=shape.trusted,
         glob=False,
         hive_partitioning=False,
         _expand_paths=False,

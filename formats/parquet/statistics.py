@@ -8,32 +8,42 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from polars._plr import _parquet_metadata_pruned_json
+import polars as pl
 
 from formats import types
 from formats.blocks import UNKNOWN, combine, keeps_values
 from formats.conform import type_of
 from formats.errors import reading
 from formats.layout import DataFile
-from formats.parquet.footer import INT32, INT64, first_page, needs_copy, read_footer, read_schema
-from formats.parquet.thrift import Struct, read_struct
+from formats.parquet.footer import (
+    INT32,
+    INT64,
+    dictionary_header,
+    first_page,
+    needs_copy,
+    read_footer,
+    read_schema,
+    read_writer,
+)
+from formats.parquet.thrift import Struct
 from formats.statistics import ColumnStatistics
 from formats.types import DecimalType, HiveType
 
-_DICTIONARY_PAGE = 2
 _FULL_DICTIONARY_BYTES = 200_000  # a writer may have given up on a dictionary of this size
 _FEW_VALUES = 1000
 _FEW_GROUPS = 4
+_TYPE_ORDER = 1
 
 
 class _Chunk(NamedTuple):
     """One column of one row group."""
 
     start: int
-    byte_order: Literal["little", "big"]
+    is_number: bool  # and not bytes
     low: Sequence[int] | None
     high: Sequence[int] | None
     nulls: int | None
+    exact: bool  # its bounds are whole values, in the order of their type
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +66,17 @@ class RowGroups:
 def read_groups(file: DataFile, names: frozenset[str]) -> RowGroups:
     """Describe those of the named columns that are not nested."""
     with reading(file.path):
-        flat = {name: dtype for name, dtype in read_schema(file).items() if name in names and not dtype.is_nested()}
+        flat = {name: dtype for name, dtype in read_schema(file).items() if name in names and _is_flat(dtype)}
         rows, chunks = (not needs_copy(file) and _from_polars(file, list(flat))) or _from_footer(file, list(flat))
-        stored = {name: type_of(dtype) for name, dtype in flat.items() if not dtype.is_unsigned_integer()}
+        writer = read_writer(file)
+        stored = {
+            name: type_of(dtype)
+            for name, dtype in flat.items()
+            if not dtype.is_unsigned_integer()
+            and (writer.is_trusted(dtype) or all(chunk.is_number for chunk in chunks[name]))
+        }
         starts = {name: [chunk.start for chunk in chunks[name]] for name in flat}
-        columns = {name: _statistics(chunks[name], stored[name]) for name in stored}
+        columns = {name: _statistics(chunks[name], rows, stored[name]) for name in stored}
         return RowGroups(file, rows, starts, columns, {name for name in flat if _repeat_bounds(chunks[name])})
 
 
@@ -76,10 +92,9 @@ def guess_distinct(groups: RowGroups, name: str, rows: int) -> float:
     """Scale the first row group's dictionary up to a table of so many rows."""
     if not (groups.starts.get(name) and groups.rows[0]):
         return rows
-    with reading(groups.file.path), groups.file.open() as source:
-        source.seek(groups.starts[name][0])
-        page, _ = read_struct(source.read(1 << 14), 0)
-    if page.get(1) != _DICTIONARY_PAGE:
+    with reading(groups.file.path):
+        page = dictionary_header(groups.file, groups.starts[name][0])
+    if not page:
         return rows
     entries, growth = page[7][1], rows / groups.rows[0]
     whole, first = groups.whole.get(name, UNKNOWN), groups.columns.get(name, [UNKNOWN])[0]
@@ -103,47 +118,72 @@ def _repeat_bounds(chunks: Sequence[_Chunk]) -> bool:
     return 3 * min(sum(a.low == b.low for a, b in pairs), sum(a.high == b.high for a, b in pairs)) >= len(pairs)
 
 
+def _is_flat(dtype: pl.DataType) -> bool:
+    """A time of day is left out too, since it is read in another unit than it is stored in."""
+    return not (dtype.is_nested() or isinstance(dtype, pl.BaseExtension | pl.Time | pl.Duration))
+
+
 def _from_polars(file: DataFile, names: list[str]) -> tuple[list[int], dict[str, list[_Chunk]]] | None:
     """Polars parses a footer fifty times as fast as Python does, but leaves out the bounds that old writers give."""
-    metadata = json.loads(_parquet_metadata_pruned_json(file.path, names, names))
-    chunks: dict[str, list[_Chunk]] = {}
-    for place, field in enumerate(metadata["schema_descr"]["fields"]):
-        leaf = field["PrimitiveType"]
-        order: Literal["little", "big"] = "little" if leaf["physical_type"] in ("Int32", "Int64") else "big"
-        found = chunks[leaf["field_info"]["name"]] = []
-        for group in metadata["row_groups"]:
-            chunk = group["columns"][place]
-            known = chunk["statistics"] or {}
-            low, nulls = known.get("min_value"), known.get("null_count")
-            if order == "little" and known and low is None and nulls != group["num_rows"]:
-                return None
-            found.append(_Chunk(chunk["chunk_offset"], order, low, known.get("max_value"), nulls))
-    return [group["num_rows"] for group in metadata["row_groups"]], chunks
+    try:
+        from polars._plr import _parquet_metadata_pruned_json
+
+        metadata = json.loads(_parquet_metadata_pruned_json(file.path, names, names))
+        groups, orders = metadata["row_groups"], metadata["column_orders"]
+        chunks: dict[str, list[_Chunk]] = {}
+        for place, field in enumerate(metadata["schema_descr"]["fields"]):
+            leaf = field["PrimitiveType"]
+            is_number = leaf["physical_type"] in ("Int32", "Int64")
+            is_ordered = bool(orders) and "TypeDefinedOrder" in orders[place]
+            found = chunks[leaf["field_info"]["name"]] = []
+            for group in groups:
+                chunk = group["columns"][place]
+                known = chunk["statistics"] or dict.fromkeys(("min_value", "max_value", "null_count"))
+                low, high, nulls = known["min_value"], known["max_value"], known["null_count"]
+                if is_number and chunk["statistics"] and (low is None or not is_ordered) and nulls != group["num_rows"]:
+                    return None
+                is_cut = False in (known.get("is_min_value_exact"), known.get("is_max_value_exact"))
+                found.append(_Chunk(chunk["chunk_offset"], is_number, low, high, nulls, is_ordered and not is_cut))
+        return [group["num_rows"] for group in groups], {name: chunks[name] for name in names}
+    except (Exception, pl.exceptions.PanicException):  # the function is private, so any release may change it
+        return None
 
 
 def _from_footer(file: DataFile, names: list[str]) -> tuple[list[int], dict[str, list[_Chunk]]]:
     footer = read_footer(file)
-    return footer.group_rows, {name: [_chunk(each) for each in footer.chunks.get(name, ())] for name in names}
+    return footer.group_rows, {
+        name: [_chunk(each, footer.orders.get(name)) for each in footer.chunks.get(name, ())] for name in names
+    }
 
 
-def _chunk(chunk: Struct) -> _Chunk:
+def _chunk(chunk: Struct, order: Struct | None) -> _Chunk:
     known, is_number = chunk.get(12, {}), chunk[1] in (INT32, INT64)
-    # The old fields compare bytes as signed, so serve only numbers.
+    # Where no order is declared, values were compared as signed. That is right for numbers, and wrong for bytes.
+    is_ordered = is_number if order is None else _TYPE_ORDER in order
     low, high = (2, 1) if is_number and 6 not in known else (6, 5)
-    return _Chunk(first_page(chunk), "little" if is_number else "big", known.get(low), known.get(high), known.get(3))
+    is_cut = False in (known.get(7), known.get(8))
+    return _Chunk(
+        first_page(chunk), is_number, known.get(low), known.get(high), known.get(3), is_ordered and not is_cut
+    )
 
 
-def _statistics(chunks: Sequence[_Chunk], stored: HiveType) -> list[ColumnStatistics]:
+def _statistics(chunks: Sequence[_Chunk], counts: Sequence[int], stored: HiveType) -> list[ColumnStatistics]:
     """Floats leave NaN out of their bounds, and strings may be cut short, so neither has certain ones."""
     scale = stored.scale if isinstance(stored, DecimalType) else None
     is_bounded = scale is not None or stored in types.INTEGERS or stored == types.DATE
 
-    def bound(data: Sequence[int] | None, chunk: _Chunk) -> int | Decimal | None:
-        if data is None or not is_bounded:
-            return None
-        number = int.from_bytes(data, chunk.byte_order, signed=True)
-        return number if scale is None else Decimal(f"{number}e-{scale}")
+    def describe(chunk: _Chunk, rows: int) -> ColumnStatistics:
+        nulls = chunk.nulls if chunk.nulls is not None and 0 <= chunk.nulls <= rows else None
+        if not (is_bounded and chunk.exact and chunk.low and chunk.high):
+            return ColumnStatistics(nulls=nulls)
+        order: Literal["little", "big"] = "little" if chunk.is_number else "big"
+        low, high = int.from_bytes(chunk.low, order, signed=True), int.from_bytes(chunk.high, order, signed=True)
+        if low > high:
+            return ColumnStatistics(nulls=nulls)
+        if scale is None:
+            return ColumnStatistics(low, high, nulls)
+        return ColumnStatistics(Decimal(f"{low}e-{scale}"), Decimal(f"{high}e-{scale}"), nulls)
 
-    if stored == types.TIMESTAMP:  # as INT96, it has no statistics to trust
-        return [UNKNOWN] * len(chunks)
-    return [ColumnStatistics(bound(chunk.low, chunk), bound(chunk.high, chunk), chunk.nulls) for chunk in chunks]
+    if stored == types.TIMESTAMP or len(chunks) != len(counts):  # INT96 has no statistics to trust
+        return [UNKNOWN] * len(counts)
+    return list(map(describe, chunks, counts))

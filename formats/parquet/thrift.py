@@ -10,10 +10,9 @@ START = 0  # the key under which a struct has its own position
 _TRUE, _FALSE, _BYTE, _DOUBLE, _BINARY, _LIST, _SET, _STRUCT = 1, 2, 3, 7, 8, 9, 10, 12
 
 
-def read_struct(data: bytes, position: int, last: int = -1) -> tuple[Struct, int]:
-    """With `last`, stop after the field of that id."""
+def read_struct(data: bytes, position: int, last: int = -1, field_id: int = 0) -> tuple[Struct, int]:
+    """With `last`, stop after the field of that id. With `field_id`, start inside a struct, after that field."""
     fields: Struct = {START: position}
-    field_id = 0
     while field_id != last and (head := data[position]):
         position += 1
         if head > 15:

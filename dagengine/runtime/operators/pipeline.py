@@ -20,6 +20,7 @@ from dagengine.runtime.operators.ranking import keep_contenders
 from dagengine.runtime.operators.scan import read_scan
 from dagengine.runtime.operators.top_n import first_keys, up_to_threshold
 from dagengine.runtime.task import Attempt
+from formats.read import decoded_bytes
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import (
@@ -46,6 +47,7 @@ from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, Runtime
 from planner.rules.prune_partitions import partition_columns
 
 _SMALL_BYTES = 1 << 20
+_SMALL_DECODED_BYTES = 1 << 25
 _FILE_BYTES_PER_ROW = 50
 _FACTS_PER_DIMENSION_ROW = 12  # from which numbering pays for one key; it pays sooner for several
 _INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
@@ -71,8 +73,12 @@ class Pipeline:
     def is_small(self) -> bool:
         """Whether the built frame can be collected whole at no cost in memory or in time to the first row."""
         scanned = sum(split.length for splits in self._task.share.splits.values() for split in splits)
+        decoded = (
+            decoded_bytes(scan.table, splits, [column.name for column in scan.columns])
+            for scan, splits in self._task.share.splits.items()
+        )
         cached = any(isinstance(leaf, Scan) for leaf in self._task.share.in_memory)
-        return not (self._multiplies or cached) and scanned < _SMALL_BYTES
+        return not (self._multiplies or cached) and scanned < _SMALL_BYTES and sum(decoded) < _SMALL_DECODED_BYTES
 
     @property
     def multiplies(self) -> bool:

@@ -38,7 +38,7 @@ def read_scan(
         return read_cached(scan, predicate, conditions, filters, work, task.budget.room)
     work.table_bytes_read += sum(split.length for split in splits)
     names = list(dict.fromkeys(column.name for column in scan.columns))
-    frame = read_splits(scan.table, splits, names, conditions, task.demand_on(scan))
+    frame = read_splits(scan.table, splits, names, conditions, task.demand_on(scan), task.budget.room)
     # Only under a column's own name does a reader apply a filter as it decodes.
     stored: dict[Expr, pl.Expr] = {column: named(column.name) for column in scan.columns}
     if predicate is not None:
