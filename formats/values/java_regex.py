@@ -7,7 +7,7 @@ So every construct is spelt out in terms that mean one thing to both engines.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 import polars as pl
 
+from formats.cancellation import current_check
 from formats.errors import HiveError
+from formats.values.regex_matching import QUICK_SECONDS, ChildMatch, find, find_in_child
 
 if TYPE_CHECKING:
     import regex
@@ -98,15 +100,21 @@ class JavaRegex:
         lengths = [len(re.sub(r"\\U.{8}", ".", re.sub(r"\\[Az]", "", text))) for text in (before, after)]
         return f"{before}(?:{body}){after}", lengths[0], lengths[1]
 
-    def find_all(self, text: str) -> Iterator[regex.Match[str]]:
-        """As repeated `Matcher.find`, which steps over one character after an empty match."""
-        if not self.matches_empty:
-            yield from self.compiled.finditer(text)
-            return
-        position = 0
-        while position <= len(text) and (match := self.compiled.search(text, position)):
-            yield match
-            position = match.end() + (match.start() == match.end())
+    def search(self, text: str) -> regex.Match[str] | ChildMatch | None:
+        try:
+            return self.compiled.search(text, timeout=QUICK_SECONDS)
+        except TimeoutError:
+            return next(iter(find_in_child(self.compiled, "search", text)), None)
+
+    def fullmatch(self, text: str) -> regex.Match[str] | ChildMatch | None:
+        try:
+            return self.compiled.fullmatch(text, timeout=QUICK_SECONDS)
+        except TimeoutError:
+            return next(iter(find_in_child(self.compiled, "fullmatch", text)), None)
+
+    def find_all(self, text: str) -> Sequence[regex.Match[str] | ChildMatch]:
+        """As repeated `Matcher.find`."""
+        return find(self.compiled, "all_with_empty" if self.matches_empty else "all", text)
 
     def match_groups(self, lines: pl.Series) -> pl.DataFrame:
         """Match whole lines: one column for each group, all NULL where a line does not match."""
@@ -114,8 +122,11 @@ class JavaRegex:
         may_differ = self.repeats_empty or (self.doubtful and lines.str.contains(self.doubtful).any())
         if self.polars is not None and not may_differ:
             return lines.str.extract_groups(rf"\A(?:{self.polars})\z").struct.unnest()
-        matches = (None if line is None else self.compiled.fullmatch(line) for line in lines)
-        rows = [match.groups() if match else (None,) * self.groups for match in matches]
+        check, rows = current_check(), []
+        for line in lines:
+            check()
+            match = None if line is None else self.fullmatch(line)
+            rows.append(match.groups() if match else (None,) * self.groups)
         return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
 
 

@@ -54,7 +54,7 @@ def _checked(
 
 
 def _search(text: str, pattern: str) -> bool:
-    return bool(pattern and translate(pattern).compiled.search(text))
+    return bool(pattern and translate(pattern).search(text))
 
 
 @scalar("rlike", TEXT, maybe_constant(TEXT), returns=BOOLEAN, aliases=["regexp"], in_python=_leaves_polars)
@@ -71,7 +71,7 @@ def rlike(text: pl.Expr, pattern: str | pl.Expr) -> pl.Expr:
 
 def _extract(text: str, pattern: str, group: int) -> str | None:
     regex = translate(pattern)
-    match = regex.compiled.search(text)
+    match = regex.search(text)
     if match and not 0 <= group <= regex.groups:
         raise DataError(f"regexp_extract asks for group {group}, but '{pattern}' has groups 0 to {regex.groups}.")
     return match[group] if match else ""
