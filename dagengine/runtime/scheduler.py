@@ -118,6 +118,7 @@ class Run:
         while self._running:
             if self._stop.is_set():
                 raise CancelledError
+            self._executor.check_health()
             with suppress(Empty):
                 self._accept(self._finished.get(timeout=_POLL_SECONDS))
                 self._start_ready()

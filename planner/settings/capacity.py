@@ -17,6 +17,12 @@ EXECUTOR = Setting(
 DASK_ADDRESS = Setting(
     "dagengine.dask.address", "", "A Dask scheduler, such as tls://host:8786. Empty starts a cluster on this machine."
 )
+DASK_WORKER_TIMEOUT = Setting(
+    "dagengine.dask.worker.timeout",
+    60,
+    "Seconds that a statement waits while the scheduler at dagengine.dask.address has no workers. 0 means no limit.",
+    minimum=0,
+)
 DASK_WORKERS = Setting("dagengine.dask.workers", 2, "Worker processes in a cluster started on this machine.", minimum=1)
 ATTEMPTS = Setting(
     "tez.am.task.max.failed.attempts", 4, "Attempts at a task that fails for no fault of the query's.", minimum=1

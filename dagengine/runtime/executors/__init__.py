@@ -38,5 +38,8 @@ class Executor(Protocol):
     def note_reads(self, dag: Dag) -> None:
         """Tell the cache that the DAG is about to run."""
 
+    def check_health(self) -> None:
+        """Raise if the tasks that were submitted can never end. It is called often while they run."""
+
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
         """Start one attempt. Setting `stop` and cancelling the future end it."""

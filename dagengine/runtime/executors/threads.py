@@ -35,6 +35,9 @@ class Threads:
     def note_reads(self, dag: Dag) -> None:
         CACHE.note_reads(dag)
 
+    def check_health(self) -> None:
+        pass
+
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
         return self._pool.submit(_attempt, task, stop, begin)
 

@@ -31,9 +31,16 @@ def link_for(settings: Settings) -> Link:
     address, workers = settings[DASK_ADDRESS], settings[DASK_WORKERS]
     with _lock:
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})  # a dictionary goes in one
-        if (link := _links.get(address or workers)) is None or link.client.status != "running":
-            link = _links[address or workers] = Link(_join(address) if address else _start(workers, settings[ATTEMPTS]))
-        return link
+        if (key := address or workers) in _links and _links[key].is_lost:
+            _links.pop(key).close()
+        if key not in _links:
+            client = _join(address) if address else _start(workers, settings[ATTEMPTS])
+            try:
+                _links[key] = Link(client)
+            except OSError as error:
+                client.close()
+                raise ExecutionError(f"Cannot reach the Dask scheduler: {error}") from None
+        return _links[key]
 
 
 def client_for(settings: Settings) -> Client:
@@ -44,11 +51,7 @@ def client_for(settings: Settings) -> Client:
 def disconnect() -> None:
     """Close every connection, and stop the clusters that this process started."""
     while _links:
-        client = _links.popitem()[1].client
-        cluster = client.cluster
-        client.close()
-        if cluster:
-            cluster.close()
+        _links.popitem()[1].close()
     _folders.close()
 
 

@@ -10,10 +10,10 @@ import time
 import uuid
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError as FutureCancelled
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
@@ -41,11 +41,13 @@ from planner.dag.graph import Dag
 from planner.plan.operators import Scan
 from planner.plan.resident import ResidentColumn, Shard
 from planner.settings import Settings
-from planner.settings.capacity import DASK_ADDRESS, DASK_WORKERS, MEMORY_LIMIT
+from planner.settings.capacity import DASK_ADDRESS, DASK_WORKER_TIMEOUT, DASK_WORKERS, MEMORY_LIMIT
 
 _STAYS_PUT = "split-shuffle"  # Dask never moves a task of this name to an idle worker, which would move its input
 _URGENT = 1
 _POLL_SECONDS = 0.05
+_COUNT_WORKERS_SECONDS = 1.0
+_LOST = "The connection to the Dask scheduler was lost. Run the statement again once the scheduler is back."
 _FEW_BYTES = 1 << 20  # for other edges; to send them along costs less than a task that leaves them behind
 _FEW_PARCELS = 4
 _SMALL_OUTPUT_BYTES = 32 << 20
@@ -91,6 +93,35 @@ class Cluster:
         self._workers = list(workers.values())
         self._addresses = sorted(workers, key=lambda address: str(workers[address]["name"]))
         self.slots = max(1, sum(each["nthreads"] for each in self._workers))
+        self._worker_timeout = settings[DASK_WORKER_TIMEOUT]
+        self._counted_workers = self._saw_workers = time.monotonic()
+
+    def check_health(self) -> None:
+        if self._link.is_lost:
+            raise ExecutionError(_LOST)
+        now = time.monotonic()
+        if self._is_own or not self._worker_timeout or now - self._counted_workers < _COUNT_WORKERS_SECONDS:
+            return
+        self._counted_workers = now
+        with self._connected():
+            has_workers = bool(self._client.nthreads())
+        if has_workers:
+            self._saw_workers = now
+        elif now - self._saw_workers >= self._worker_timeout:  # workers exit when their scheduler does
+            raise ExecutionError(
+                f"The Dask scheduler has had no workers for {self._worker_timeout} seconds. "
+                f"Start some, or raise {DASK_WORKER_TIMEOUT.name}."
+            )
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """A client that has lost its scheduler fails in many ways, which all get one message."""
+        try:
+            yield
+        except Exception as error:
+            if self._link.is_lost or isinstance(error, FutureCancelled | distributed.comm.CommClosedError):
+                raise ExecutionError(_LOST) from None
+            raise
 
     def budget(self, settings: Settings) -> Budget:
         if self._is_own:  # the workers share this machine
@@ -103,14 +134,20 @@ class Cluster:
     ) -> dict[str, ResidentColumn] | None:
         each = self.budget(settings)
         in_all = replace(each, cache=each.cache * len(self._workers))
-        return self._link.cache.find(scan, list_files, settings, stop, in_all, partial(self._load, settings))
+        with self._connected():
+            return self._link.cache.find(scan, list_files, settings, stop, in_all, partial(self._load, settings))
 
     def note_reads(self, dag: Dag) -> None:
         reads = self._link.cache.note_reads(dag)
         if not self._is_own:
-            self._link.publish(reads)
+            with self._connected():
+                self._link.publish(reads)
 
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
+        with self._connected():
+            return self._submit(task, begin)
+
+    def _submit(self, task: Task, begin: Begin) -> Future[Output]:
         tasks = [task, *task.followers.values()]
         inputs = [
             (each.inputs[edge], parcel)
@@ -129,7 +166,7 @@ class Cluster:
                 try:
                     outcome.set_result(output())
                 except Exception as error:
-                    outcome.set_exception(_explained(error))
+                    outcome.set_exception(ExecutionError(_LOST) if self._link.is_lost else _explained(error))
 
         def fetch() -> Output:
             finished: worker.Finished = work.result()
@@ -178,7 +215,7 @@ class Cluster:
             )
             for place, shard in enumerate(source.shards)
         ]
-        if not all(found := _results(surveys, stop)):
+        if not all(found := _results(surveys, stop, self.check_health)):
             return None
         columns = {}
         for name, declared in wanted.types.items():
@@ -254,13 +291,14 @@ def _without_rows(task: Task) -> Task:
     return replace(task, share=replace(task.share, parcels={edge: [] for edge in task.share.parcels}), followers={})
 
 
-def _results(futures: Sequence[distributed.Future[Any]], stop: Event) -> list[Any]:
+def _results(futures: Sequence[distributed.Future[Any]], stop: Event, check_health: Callable[[], None]) -> list[Any]:
     """A failure gives None: the scan of the files that follows will meet it again, and say why."""
     results: list[Any] = []
     try:
         while len(results) < len(futures):
             if stop.is_set():
                 raise CancelledError
+            check_health()
             with suppress(TimeoutError):
                 failed = futures[len(results)].exception(_POLL_SECONDS)
                 results.append(None if failed else futures[len(results)].result())
@@ -284,5 +322,5 @@ def _explained(error: BaseException) -> HiveError:
                 f"lower {MEMORY_LIMIT.name}."
             )
         case FutureCancelled() | OSError():
-            return ExecutionError("The connection to the Dask scheduler was lost.")
+            return ExecutionError(_LOST)
     return AttemptError(f"{type(error).__name__}: {error}")
