@@ -197,7 +197,7 @@ class Calls:
 
     def _describe(self, request: Any, kind: Kind, make: Callable[..., Result], *arguments: object) -> Any:
         opened = self._session(request)
-        operation = opened.submit(lambda _: make(opened.session, *arguments))
+        operation = opened.submit(lambda *_: make(opened.session, *arguments))
         self._transport.wait_until(operation.settled.wait)
         self._raise_failure(opened, operation)
         return idl.OperationReply(_OK, idl.OperationHandle(operation.id, kind, True))

@@ -22,15 +22,17 @@ _BATCH_BYTES = 8 << 20
 _PROGRESS_HEADER = ["VERTICES", "MODE", "STATUS", "TOTAL", "COMPLETED", "RUNNING", "PENDING", "FAILED", "KILLED"]
 _STOPPED = {State.CANCELED: ("Query was cancelled", "01000"), State.TIMED_OUT: ("Query timed out", "HYT00")}
 
+Work = Callable[[OnRun, Callable[[float], None]], Result]  # its second argument is `Operation.limit_time`
+
 
 def new_identifier() -> Any:
     return idl.Identifier(secrets.token_bytes(16), secrets.token_bytes(16))
 
 
 class Operation:
-    """It is FINISHED once its first rows are there. An error after that reaches the client when it fetches."""
+    """It is FINISHED once its first rows are there. An error or a timeout after that shows at the next fetch."""
 
-    def __init__(self, session: Session, work: Callable[[OnRun], Result], timeout: float = 0) -> None:
+    def __init__(self, session: Session, work: Work, timeout: float = 0) -> None:
         self.id = new_identifier()
         self.query_id = f"dagengine_{time.strftime('%Y%m%d%H%M%S')}_{self.id.guid.hex()}"
         self.state = State.PENDING
@@ -47,10 +49,17 @@ class Operation:
         self._lock = threading.Lock()
         self._working = False
         self._stopped_as: State | None = None
-        self._timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), self.stop, [State.TIMED_OUT])
-        if timeout > 0:
-            self._timer.daemon = True
-            self._timer.start()
+        self._timers: list[threading.Timer] = []
+        self._is_complete = False  # all its rows are in the spool
+        self.limit_time(timeout)
+
+    def limit_time(self, seconds: float) -> None:
+        """Stop it unless it has made its last row by then. The earliest of several limits counts."""
+        if seconds > 0:
+            timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self.stop, [State.TIMED_OUT])
+            timer.daemon = True
+            self._timers.append(timer)
+            timer.start()
 
     def run(self) -> None:
         with self._lock:
@@ -59,7 +68,7 @@ class Operation:
             self.state, self._working = State.RUNNING, True
         self.log.append(f"INFO  : Compiling command(queryId={self.query_id})")
         try:
-            with closing(self._work(self._on_run)) as result:
+            with closing(self._work(self._on_run, self.limit_time)) as result:
                 self._spool(result)
         except BaseException as error:  # a panic in Polars is no Exception
             if self._stopped_as:
@@ -69,16 +78,20 @@ class Operation:
         finally:
             with self._lock:
                 self._working = False
+            self._cancel_timers()
             self._record = None  # its plan may hold cached columns
 
     def stop(self, state: State = State.CANCELED) -> None:
         """A write that has begun to commit still finishes, and then says so."""
         with self._lock:
+            if state is State.TIMED_OUT and (self._is_complete or self._stopped_as):
+                return
             self._stopped_as = state
             if self._working:
                 self._session.cancel()
             elif not self.settled.is_set():
                 self._settle(state, Failure(*_STOPPED[state]))
+        self._cancel_timers()
         self.rows.end(Failure(*_STOPPED[state]))
 
     def progress(self) -> Any:
@@ -109,8 +122,14 @@ class Operation:
                     raise CancelledError
                 self.rows.add(encode_batch(part, result.columns))
                 self._settle(State.FINISHED)
+        with self._lock:
+            self._is_complete = True
         self.rows.end()
         self._settle(State.FINISHED)
+
+    def _cancel_timers(self) -> None:
+        for timer in self._timers:
+            timer.cancel()
 
     def _fail(self, state: State, failure: Failure) -> None:
         self.log.append(f"ERROR : {failure}")
@@ -120,7 +139,6 @@ class Operation:
     def _settle(self, state: State, failure: Failure | None = None) -> None:
         if self.settled.is_set():
             return
-        self._timer.cancel()
         self.state, self.failure, self.ended = state, failure, _milliseconds()
         if not failure:
             took = f"Time taken: {(self.ended - self.started) / 1000} seconds"

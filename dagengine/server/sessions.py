@@ -14,9 +14,10 @@ from dagengine.result import Result
 from dagengine.scripts import use_database
 from dagengine.server.failures import Failure
 from dagengine.server.limits import Limits
-from dagengine.server.operations import Operation, new_identifier
+from dagengine.server.operations import Operation, Work, new_identifier
 from dagengine.server.shapes import for_client
 from dagengine.session import OnRun
+from planner.settings.server import QUERY_TIMEOUT
 
 
 class ClientSession:
@@ -35,18 +36,19 @@ class ClientSession:
         """`settings` hold for this statement alone."""
         session = self.session
 
-        def work(on_run: OnRun) -> Result:
+        def work(on_run: OnRun, limit_time: Callable[[float], None]) -> Result:
             with ExitStack() as restore:
                 for name, value in settings.items():
                     before = dict(session.settings)
                     session.set(name, value)
                     for changed, _ in set(session.settings) - before.items():  # `name` may be an alias
                         restore.callback(self._restore, changed, before.get(changed))
+                limit_time(session.settings[QUERY_TIMEOUT])
                 return for_client(session.execute(sql, on_run=on_run))
 
         return self.submit(work, timeout)
 
-    def submit(self, work: Callable[[OnRun], Result], timeout: float = 0) -> Operation:
+    def submit(self, work: Work, timeout: float = 0) -> Operation:
         with self._lock:
             if self._closed:
                 raise Failure("Invalid SessionHandle: the session was closed.")

@@ -1,6 +1,7 @@
 """A result's rows between the thread that makes them and the client that fetches them.
 
-The query runs ahead of the client, so that a client that stops reading holds no table's lock.
+The query runs ahead of the client, so that a client that stops reading holds no table's lock. Rows that were
+fetched are kept for FETCH_FIRST: the first in memory, and the rest on disk.
 """
 
 import pickle
@@ -14,16 +15,18 @@ from threading import Condition
 from dagengine.server.columns import Batch, Slice
 from dagengine.server.failures import Failure
 
-MEMORY_BYTES = 16 << 20  # beyond this, batches wait on disk, and those that were fetched are not kept
+MEMORY_BYTES = 16 << 20  # of the first batches, which stay in memory, and of later ones until they are fetched
+REWIND_BYTES = 4 << 30  # a larger result is not kept once fetched, so that a long export cannot fill the disk
 UNREAD_BYTES = 1 << 30  # the query pauses this far ahead of its client
 PAGE_BYTES = 32 << 20
 
 
 @dataclass
 class _Entry:
-    content: Batch | Path
+    batch: Batch | None
     height: int
     size: int
+    path: Path | None = None
 
 
 class Spool:
@@ -33,7 +36,7 @@ class Spool:
         self._directory = ""
         self._changed = Condition()
         self._unread: deque[_Entry] = deque()
-        self._fetched: list[_Entry] | None = []  # while the whole result is small, for `rewind`
+        self._fetched: list[_Entry] | None = []  # for `rewind`; None once the result is too large for that
         self._offset = 0  # in the first unread batch
         self._rows = self._bytes = self._unread_bytes = 0
         self._ended = self._hurried = False
@@ -49,16 +52,20 @@ class Spool:
             if self._ended:
                 return
             entry = _Entry(batch, batch.height, batch.size)
-            if self._unread_bytes >= MEMORY_BYTES:
+            if self._bytes + entry.size > REWIND_BYTES:
+                for fetched in self._fetched or ():
+                    _delete(fetched)
+                self._fetched = None
+            must_wait = self._unread_bytes >= MEMORY_BYTES
+            if must_wait or (self._bytes >= MEMORY_BYTES and self._fetched is not None):
                 self._directory = self._directory or self._make_directory()
-                entry.content = Path(self._directory, str(self._rows))
-                entry.content.write_bytes(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
+                entry.path = Path(self._directory, str(self._rows))
+                entry.path.write_bytes(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
+                entry.batch = None if must_wait else batch
             self._unread.append(entry)
             self._rows += entry.height
             self._bytes += entry.size
             self._unread_bytes += entry.size
-            if self._bytes > MEMORY_BYTES:
-                self._fetched = None
             self._changed.notify_all()
 
     def hurry(self) -> None:
@@ -93,19 +100,21 @@ class Spool:
                 raise Failure(str(self._failure), self._failure.sql_state, self._failure.code)
             while self._unread and rows > 0 and room > 0:
                 entry, start = self._unread[0], self._offset
-                if isinstance(path := entry.content, Path):
-                    entry.content = pickle.loads(path.read_bytes())
-                    path.unlink()
-                assert isinstance(entry.content, Batch)
+                if entry.batch is None:
+                    assert entry.path
+                    entry.batch = pickle.loads(entry.path.read_bytes())
                 count = min(rows, entry.height - start)
-                slices.append((entry.content, start, start + count))
+                slices.append((entry.batch, start, start + count))
                 rows, room = rows - count, room - entry.size * count // entry.height
                 self.position += count
                 self._offset = (start + count) % entry.height
                 if not self._offset:
                     self._unread_bytes -= self._unread.popleft().size
-                    if self._fetched is not None:
+                    if self._fetched is None:
+                        _delete(entry)
+                    else:
                         self._fetched.append(entry)
+                        entry.batch = None if entry.path else entry.batch
             self._changed.notify_all()
         return slices
 
@@ -115,7 +124,12 @@ class Spool:
                 return
             if self._fetched is None:
                 raise Failure(
-                    f"A result of over {MEMORY_BYTES >> 20} MB cannot be fetched twice. Run the query again.", "HY106"
+                    f"A result of over {REWIND_BYTES >> 30} GB cannot be fetched twice. Run the query again.", "HY106"
                 )
             self._unread.extendleft(reversed(self._fetched))
             self._fetched, self._unread_bytes, self._offset, self.position = [], self._bytes, 0, 0
+
+
+def _delete(entry: _Entry) -> None:
+    if entry.path:
+        entry.path.unlink()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,7 @@ from planner.errors import StatementError
 from planner.explain import explain
 from planner.hiveql.commands import Explain
 from planner.hiveql.script import split_statements
+from planner.settings.server import QUERY_TIMEOUT
 
 if TYPE_CHECKING:
     from dagengine.studio.state import Desk
@@ -56,6 +58,7 @@ class Job:
     began: float = field(default_factory=time.monotonic)
     running: bool = True
     cancelled: bool = False
+    timed_out: str = ""  # the message, if that is why it was cancelled
     activity: str = "Running"
     error: str = ""
     position: tuple[int, int] | None = None  # the error's line and column
@@ -78,6 +81,24 @@ class Job:
         for outcome in self.outcomes:
             if outcome.rows:
                 outcome.rows.close()
+
+
+@contextmanager
+def _time_limit(job: Job, session: Session) -> Iterator[None]:
+    seconds = session.settings[QUERY_TIMEOUT]
+
+    def stop() -> None:
+        job.timed_out, job.cancelled = f"Query timed out after {seconds} seconds ({QUERY_TIMEOUT.name}).", True
+        session.cancel()
+
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), stop)
+    timer.daemon = True
+    if seconds > 0:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 class Worksheet:
@@ -140,7 +161,7 @@ class Worksheet:
                 self.database = session.database
                 session.history.flush()
         except BaseException as error:  # a panic in Polars is no Exception
-            job.error = str(CancelledError()) if job.cancelled else describe_error(error)
+            job.error = job.timed_out or (str(CancelledError()) if job.cancelled else describe_error(error))
             if isinstance(error, StatementError) and error.line:
                 job.position = error.line, error.column or 0
         finally:
@@ -165,7 +186,7 @@ class Worksheet:
             if session.entry and not session.entry.borrows_rights:
                 outcome.dag, outcome.record = record.dag, record
 
-        with closing(session.execute(sql, outcome.line, watch)) as result:
+        with _time_limit(job, session), closing(session.execute(sql, outcome.line, watch)) as result:
             outcome.notices = result.notices
             if result.columns:
                 rows = outcome.rows = Rows(result.columns, self._desk.scratch)

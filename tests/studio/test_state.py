@@ -18,6 +18,7 @@ from dagengine.studio.state import Desk
 from formats.errors import HiveError
 from formats.types import BIGINT, Field
 from planner.settings import KNOWN
+from tests.server.running import ENDLESS
 
 
 def finished(sheet):
@@ -162,3 +163,9 @@ def test_every_setting_is_listed_once_and_every_slider_stop_is_valid():
     assert sorted(setting.name for setting in listed) == sorted({setting.name for setting in KNOWN.values()})
     for setting in (setting for setting in listed if type(setting.default) is int):
         assert all(setting.parse(text) == number for number, text in settings.stops(setting, setting.default).items())
+
+
+def test_a_statement_stops_at_the_query_timeout(admin):
+    admin.current.run(f"SET hive.query.timeout.seconds=1; {ENDLESS}")
+    assert "timed out after 1 seconds" in finished(admin.current).error
+    assert run(admin, "RESET; SELECT 1").rows.count == 1
