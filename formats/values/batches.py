@@ -6,15 +6,19 @@ from typing import Any
 
 import polars as pl
 
+from formats.cancellation import checking, current_check
+
 
 def over_batches(function: Callable[..., pl.Series], args: Sequence[pl.Expr], dtype: pl.DataType) -> pl.Expr:
     """Apply an elementwise function of Series, which all have the same length even where an argument is a literal."""
+    check = current_check()
 
     def apply(batch: Sequence[pl.Series]) -> pl.Series:
         height = next((len(series) for series in batch if len(series) != 1), 1)
         if not height:
             return pl.Series(dtype=dtype)
-        return function(*[series if len(series) == height else series.new_from_index(0, height) for series in batch])
+        with checking(check):
+            return function(*[each if len(each) == height else each.new_from_index(0, height) for each in batch])
 
     return pl.map_batches(list(args), apply, return_dtype=dtype, is_elementwise=True)
 
@@ -97,7 +101,10 @@ def map_distinct(
 
     def compute(*columns: pl.Series) -> pl.Series:
         frame = pl.DataFrame([series.to_physical() if series.dtype == pl.Date else series for series in columns])
-        values = [None if strict and None in row else function(*row) for row in frame.iter_rows()]
+        check, values = current_check(), []
+        for row in frame.iter_rows():
+            check()
+            values.append(None if strict and None in row else function(*row))
         return pl.Series(values, dtype=pl.Int32).cast(dtype) if dtype == pl.Date else pl.Series(values, dtype=dtype)
 
     return over_distinct_rows(compute, batch)

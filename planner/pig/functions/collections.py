@@ -188,7 +188,7 @@ def bag_to_string(bag: Value, delimiter: Value | None = None) -> Value:
 def pluck_tuple(*fields: Value, options: Sequence[str] = ()) -> Value:
     if not options:
         raise SemanticError("PluckTuple needs a prefix, as in DEFINE pluck PluckTuple('a::').")
-    pattern, wanted = translate(options[0]).compiled, [option.lower() for option in options[1:]] != ["false"]
+    pattern, wanted = translate(options[0]), [option.lower() for option in options[1:]] != ["false"]
     names = [field.name or "" for field in fields]
     chosen = [
         f
