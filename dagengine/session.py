@@ -118,6 +118,8 @@ class Session:
             raise
         finally:
             self.entry = None
+        result.notices += self.settings.notices
+        self.settings.notices.clear()
         if isinstance(result.batches, Cursor) and not result.batches.on_end:
             result.batches.on_end = entry.end
         else:

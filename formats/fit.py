@@ -9,6 +9,7 @@ from formats.errors import HiveError, reading
 from formats.interface import Encoding, Split
 from formats.layout import DataFile
 from formats.lines import read_blocks
+from formats.records import delimiter_of
 from formats.serdes.delimiters import delimiters_of
 from formats.serdes.opencsv import split_line
 from formats.table import Partition, Storage, Table
@@ -72,7 +73,7 @@ def _problems(data: bytes, encoding: Encoding) -> Iterator[str]:
         yield "is an ORC file. Declare the table STORED AS ORC"
     elif data[:200].count(b"\0") > len(data[:200]) * 0.4:
         yield "is " + _SIGNATURES[BOM_UTF16_LE]
-    elif lines := [utf8.decode(line) for line in data.splitlines()[:_LINES] if line]:
+    elif not delimiter_of(encoding) and (lines := [utf8.decode(line) for line in data.splitlines()[:_LINES] if line]):
         if encoding.storage.serde == registry.TEXT.serde:
             yield from _field_problems(lines, encoding, delimiters_of(encoding).separators[0], "FIELDS TERMINATED BY")
         elif encoding.storage.serde == registry.OPEN_CSV_SERDE:

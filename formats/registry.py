@@ -86,7 +86,8 @@ _OWN_SERDES = {
 _RECORD_FORMATS = ("text", "hadoop.sequencefile")
 # The SerDe properties that say how a row is spelt as text.
 _SPELLING = (
-    r".*\.delim|.*Char|(hive\.)?serialization\..*|hive\.lazysimple\..*|timestamp\.formats|input\.regex.*|skip\..*"
+    r".*\.delim(iter)?|.*Char|(hive\.)?serialization\..*|hive\.lazysimple\..*"
+    r"|timestamp\.formats|input\.regex.*|skip\..*"
 )
 
 
@@ -108,7 +109,11 @@ def check_definition(storage: Storage, columns: Sequence[Field], properties: Map
     """Refuse a new table whose SerDe cannot work with its columns or properties."""
     check_classes(storage)
     if storage.serde in _ROW_SERDES:
-        row_serde(storage).check(Encoding(tuple(columns), storage, {**storage.properties, **properties}), False)
+        from formats.serdes.charset import charset_of
+
+        encoding = Encoding(tuple(columns), storage, {**storage.properties, **properties})
+        charset_of(encoding)
+        row_serde(storage).check(encoding, False)
 
 
 def check_readable(storage: Storage) -> None:

@@ -1,4 +1,4 @@
-"""Text files: one record per line, decoded by any row SerDe."""
+"""Text files: one record per line, or per delimiter that a setting gives, decoded by any row SerDe."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -22,16 +22,18 @@ from formats.lines import (
     split_lines,
     unify_line_ends,
 )
+from formats.records import delimiter_of, read_records
 from formats.registry import TEXT, row_serde
 from formats.sampling import SAMPLE_BYTES, summarize_sample, with_ranges
 from formats.serdes import charset, delimited
-from formats.serdes.delimiters import delimiters_of
+from formats.serdes.delimiters import delimiter_byte, delimiters_of
 from formats.serdes.fields import parse_lazily
 from formats.serdes.plain import Bulk, decode_plain
 from formats.statistics import Statistics
-from formats.streaming import Piece, add_columns, stream
+from formats.streaming import Piece, add_columns, stream, stream_splits
 from formats.table import Storage
 from formats.types import STRING, Field, is_complex, is_text
+from formats.values import utf8
 
 MATCHES_BY_NAME = False
 _PIECE_BYTES = 1 << 20  # small files are decoded together, up to this size
@@ -48,12 +50,14 @@ class _Block:
 
 
 def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable[int]:
-    if codec_of_file(file.path) or line_count(encoding, "footer"):
+    if codec_of_file(file.path) or line_count(encoding, "footer") or delimiter_of(encoding):
         return [0]
     return range(0, file.size, max_bytes)
 
 
 def scan(request: Request) -> pl.LazyFrame:
+    if delimiter_of(request.encoding):
+        return stream_splits(request, _record_pieces)
     late, at_once = _parsed_late(request), request.demand is Demand.ALONE and _is_one_piece(request)
     if not late:
         return stream(request, _pieces, at_once)
@@ -66,6 +70,8 @@ def scan(request: Request) -> pl.LazyFrame:
 
 
 def summarize(request: Request) -> Statistics:
+    if delimiter_of(request.encoding):
+        return summarize_sample(request, _record_sample)
     statistics = summarize_sample(request, _sample)
     first, last = request.splits[0], request.splits[-1]
     if statistics.file_bytes < _PIECE_BYTES or codec_of_file(first.file.path) or codec_of_file(last.file.path):
@@ -77,14 +83,16 @@ def summarize(request: Request) -> Statistics:
 
 
 def check(encoding: Encoding, writing: bool) -> None:
+    charset.charset_of(encoding)
     row_serde(encoding.storage).check(encoding, writing)
 
 
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
     codec = codec_named(options.codec) if options.codec else None
+    ending = utf8.encode(delimiter_byte(encoding.properties.get("line.delim"), ord("\n")))
     with filesystem.open_output(path) as sink:
         for batch in batches:
-            data = _encode(batch, encoding)
+            data = _encode(batch, encoding) if ending == b"\n" else _encode_records(batch, encoding, ending)
             sink.write(codec.compress(data) if codec else data)
 
 
@@ -109,6 +117,11 @@ def _encode(rows: pl.DataFrame, encoding: Encoding) -> bytes:
     if (records.bin.contains(b"\n") | records.bin.contains(b"\r")).any():
         raise DataError("A binary row holds a line end, so a text file would lose it. Use STORED AS SEQUENCEFILE.")
     return b"\n".join([*records, b""])
+
+
+def _encode_records(rows: pl.DataFrame, encoding: Encoding, ending: bytes) -> bytes:
+    records = charset.encode_records(row_serde(encoding.storage).encode(rows, encoding), encoding)
+    return ending.join([*records, b""])
 
 
 def _decode(data: bytes, encoding: Encoding, wanted: Sequence[Field], bulk: Bulk | None = None) -> pl.DataFrame:
@@ -204,6 +217,34 @@ def _piece(request: Request, blocks: Sequence[_Block], bulk: Bulk | None) -> Pie
         counts = pl.DataFrame({"place": [each.place for each in blocks], "rows": [text.count(b"\n") for text in texts]})
         extra.extend(request.constants[counts.select(pl.col("place").repeat_by("rows").explode()).to_series()])
     yield add_columns(rows, extra)
+
+
+def _record_pieces(request: Request, split: Split) -> Iterator[Piece]:
+    def piece(batch: pl.DataFrame) -> Piece:
+        rows = _decode_records(batch["record"], request.encoding, request.wanted)
+        yield add_columns(rows, [batch[OFFSET]] if request.offsets else [])
+
+    return map(piece, read_records(split.file, request.encoding))
+
+
+def _decode_records(records: pl.Series, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
+    if not wanted:
+        if _checks_lines(encoding):
+            _decode_records(records, encoding, encoding.columns[:1])
+        return pl.DataFrame(height=len(records))
+    serde = row_serde(encoding.storage)
+    records = charset.decode_records(records, encoding) if pl.String == serde.RECORD else records
+    return serde.decode(records, encoding, wanted)
+
+
+def _record_sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:
+    if (batch := next(read_records(split.file, request.encoding), None)) is None:
+        return pl.DataFrame(), split.length
+    size = batch[OFFSET][-1] + len(batch["record"][-1])
+    taken = (
+        split.length if size < SAMPLE_BYTES else size / (_TYPICAL_COMPRESSION if codec_of_file(split.file.path) else 1)
+    )
+    return _decode_records(batch["record"], request.encoding, request.wanted), taken
 
 
 def _sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:

@@ -1,4 +1,4 @@
-"""`dagengine import`: a table from a CSV, TSV, JSON Lines, Excel, Parquet or ORC file."""
+"""`dagengine import`: a table from a CSV, TSV, JSON Lines, Excel, Parquet, ORC or Avro file."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
@@ -14,7 +14,7 @@ _PREVIEW_ROWS = 10
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, JSON Lines, Excel, Parquet or ORC; text may be gzip or bzip2")
+    add("file", metavar="FILE", help="CSV, TSV, JSON Lines, Excel, Parquet, ORC or Avro; text may be gzip or bzip2")
     add("--table", metavar="NAME", help="the table to create, as NAME or DATABASE.NAME")
     add("--stored-as", default="orc", metavar="FORMAT", help="the table's format, as in STORED AS (default: orc)")
     add("--preview", action="store_true", help="print the columns and the first rows, and create nothing")

@@ -15,7 +15,10 @@ SUBCOMMANDS = {
     "compare": ("dagengine.cli.compare", "time a query under several settings, and say why one wins"),
     "hcat": ("dagengine.cli.hcat", "run only statements about metadata, as HCatalog's hcat does"),
     "studio": ("dagengine.cli.studio", "write, run, see and compare queries in a browser"),
-    "import": ("dagengine.cli.import_file", "make a table from a CSV, TSV, JSON Lines, Excel, Parquet or ORC file"),
+    "import": (
+        "dagengine.cli.import_file",
+        "make a table from a CSV, TSV, JSON Lines, Excel, Parquet, ORC or Avro file",
+    ),
     "load": ("dagengine.cli.load", "generate a TPC-H or TPC-DS database"),
     "pig": ("dagengine.cli.pig", "run Pig Latin; with no script, start the grunt shell"),
     "server": ("dagengine.cli.server", "be a HiveServer2 for Beeline, JDBC, dbt and BI tools"),

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from dagengine.result import Result
 from formats.table import Table
 from planner.hiveql.commands import Command
+from planner.settings.unsupported import Use, check_settings
 
 if TYPE_CHECKING:
     from dagengine.session import Session
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 
 
 def run_command(command: Command, session: Session) -> Result:
-    import_module(f"{__name__}.{type(command).__module__.rpartition('.')[2]}")
+    family = type(command).__module__.rpartition(".")[2]
+    if family in ("show", "describe"):
+        check_settings(session.settings, Use.DESCRIBE)
+    import_module(f"{__name__}.{family}")
     return handler(command, session)
 
 

@@ -18,6 +18,7 @@ from formats.types import BINARY, BOOLEAN, DOUBLE, STRING, Field, is_complex, is
 from formats.values.convert import convert
 from planner.errors import SemanticError
 from planner.hiveql.commands.analyze import Analyze
+from planner.settings.storage import as_read
 
 COLUMN_MEASURES = ("min", "max", "num_nulls", "distinct_count", "avg_col_len", "max_col_len", "num_trues", "num_falses")
 
@@ -32,7 +33,9 @@ def analyze(command: Analyze, session: Session) -> Result:
         partitions = find_partitions(command.partition, table, session, required=True)
         files = [snapshot.files(partition) for partition in partitions]
         pairs = list(zip(partitions, files, strict=True))
-        measures = [_measure(table, *pair, columns) if command.scan else {"": None} for pair in pairs]
+        measures = [
+            _measure(as_read(table, session.settings), *pair, columns) if command.scan else {"": None} for pair in pairs
+        ]
     with changing(command.table, session) as (change, table):
         for (old, measured_files), measured in zip(pairs, measures, strict=True):
             partition = change.partition(table, old.values)

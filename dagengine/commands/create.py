@@ -19,6 +19,7 @@ from planner.binder import define_macro
 from planner.errors import SemanticError
 from planner.hiveql.commands.create import CreateDatabase, CreateMacro, CreateTable, CreateView
 from planner.settings import Settings, tables
+from planner.settings.unsupported import Use, check_settings
 
 # The table properties that are part of a format, and so go wherever the format goes.
 _SCHEMA_PROPERTIES = (
@@ -80,6 +81,8 @@ def _is_there(command: CreateTable, session: Session) -> bool:
 def new_table(command: CreateTable, session: Session) -> Table:
     database = find_database(command.table.database, session).name
     settings = session.settings
+    if command.external and command.location is None:
+        check_settings(settings, Use.UNPLACED_EXTERNAL)
     managed_format = "none" if command.external else settings[tables.MANAGED_FORMAT].lower()
     default_format = settings[tables.DEFAULT_FORMAT] if managed_format == "none" else managed_format
     storage = command.storage.resolve(settings, default_format)

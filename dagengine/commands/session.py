@@ -12,11 +12,9 @@ from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands.session import Quit, Reload, Reset, Resources, Set, ShowSettings, Source, Use
 from planner.hiveql.script import split_statements
 from planner.hiveql.variables import system_properties, variable_value
-from planner.settings import KNOWN, warehouse
+from planner.settings import KNOWN, unsupported, warehouse
 from planner.settings.secrets import is_secret, redact
 
-# Hive's settings that would change an answer, with the only value that is supported.
-_FIXED = {"hive.ddl.output.format": "text"}
 _BUILT_IN_LIBRARIES = r"(?i)hcatalog|hive[-_](contrib|serdes?|exec)|(json|csv)[-_]?serde|opencsv|avro|parquet"
 
 
@@ -33,8 +31,6 @@ def set_value(command: Set, session: Session) -> Result:
     name, value = command.name.removeprefix("hiveconf:").removeprefix("metaconf:"), command.value
     if name.startswith("env:"):
         raise SemanticError(f"Cannot set {name}: env variables are read only. Use SET hivevar:{name[4:]}=...")
-    if _FIXED.get(name, value) != value:
-        raise UnsupportedError(f"Changing {name} is not supported. It is always {_FIXED[name]}.")
     if name in warehouse.FIXED_AT_START and value != session.settings.text(name):
         raise SemanticError(f"A session cannot change its warehouse. Start with --hiveconf {name}=...")
     if name.startswith("hivevar:"):
@@ -66,7 +62,7 @@ def _setting_line(name: str, session: Session) -> str:
         if (value := variable_value(name, session.settings, session.variables)) is None:
             raise SemanticError(f"{name} is undefined.")
     elif (value := session.settings.text(name.removeprefix("metaconf:"))) is None:
-        value = session.variables.get(name, _FIXED.get(name))
+        value = session.variables.get(name, unsupported.default_of(name))
     return f"{name} is undefined" if value is None else f"{name}={redact(value)}"
 
 

@@ -16,7 +16,7 @@ from planner.dag.record import RunRecord
 from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.names import quote_name
 from planner.plan.operators import Write
-from planner.settings import KNOWN, Settings
+from planner.settings import KNOWN
 from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, ENGINE, VECTORIZED
 from planner.settings.warehouse import FIXED_AT_START, OVERLAY
 
@@ -34,7 +34,7 @@ def variants(vary: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
         if key in (*FIXED_AT_START, OVERLAY.name):
             raise SemanticError(f"Cannot vary {key}: every side reads the same warehouse.")
         for value in values:
-            Settings({key: value})
+            KNOWN[key].parse(value)
         choices[KNOWN[key].name] = list(dict.fromkeys(values))
     combined = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
     if not 2 <= len(combined) <= MAX_SIDES:

@@ -18,11 +18,12 @@ from dagengine.importing.inference import Inference
 from dagengine.importing.options import ImportFailure, ImportOptions
 from dagengine.importing.typed import read_columnar, read_json
 from formats import filesystem
+from formats.values.charsets import codec_of
 
-FORMATS = ("csv", "tsv", "json", "excel", "parquet", "orc")
+FORMATS = ("csv", "tsv", "json", "excel", "parquet", "orc", "avro")
 MAX_TEXT_BYTES = 1 << 30  # text is parsed in memory
 
-_SIGNATURES = {rb"PAR1[\0-\x1f]": "parquet", rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel"}
+_SIGNATURES = {rb"PAR1[\0-\x1f]": "parquet", rb"Obj\x01": "avro", rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel"}
 _EXTENSIONS = {
     **{name: name for name in FORMATS},
     "tab": "tsv",
@@ -48,8 +49,10 @@ def _read(path: str, options: ImportOptions) -> Contents:
         raise ImportFailure("It is not a regular file. Save the data to one first.")
     head = filesystem.read_bytes(path, 0, 16)
     format_name = options.format or _format_of(path, head)
-    if format_name in ("parquet", "orc"):
+    if format_name in ("parquet", "orc", "avro"):
         return read_columnar(path, format_name, options)
+    if re.match(rb"SEQ[\x01-\x06]|RCF\x01", head):
+        raise ImportFailure("It is a SequenceFile or RCFile, which names no columns. Use CREATE EXTERNAL TABLE.")
     data = _decompressed(path, head)
     notices: list[str] = []
     if format_name == "excel":
@@ -87,10 +90,10 @@ def _decompressed(path: str, head: bytes) -> bytes:
 def _decoded(data: bytes, options: ImportOptions) -> str:
     """Return the text with LF after every line, and without a code fence around it."""
     encoding = options.encoding or json.detect_encoding(data)
+    if (codec := codec_of(encoding)) is None:
+        raise ImportFailure(f"There is no encoding called '{encoding}'. Name one such as UTF-8, cp1252 or GBK.")
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise ImportFailure(f"There is no encoding called '{encoding}'.") from None
+        text = data.decode(codec).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         raise ImportFailure(
             f"Line {len(data[: error.start + 1].splitlines())} is not {encoding}. Name the file's encoding, as in "

@@ -1,4 +1,4 @@
-"""Files that carry their own types: JSON, Parquet and ORC."""
+"""Files that carry their own types: JSON, Parquet, ORC and Avro."""
 
 import json
 from collections.abc import Sequence
@@ -10,13 +10,14 @@ from dagengine.importing.contents import Contents, check_nothing_lost, column_na
 from dagengine.importing.inference import Inference
 from dagengine.importing.options import ImportFailure, ImportOptions, quoted
 from formats.conform import conform_batch, evolve, type_of
+from formats.errors import reading
 from formats.layout import DataFile, data_file
 from formats.read import choose_readers, read_splits
-from formats.registry import stored_as
+from formats.registry import AVRO, serde_columns, stored_as
 from formats.serdes.json import without_half_pairs
 from formats.splits import Split
 from formats.table import Partition, Table
-from formats.types import Field, HiveType
+from formats.types import INTEGERS, Field, HiveType
 from formats.values.convert import can_convert, convert
 
 
@@ -45,13 +46,14 @@ def read_json(text: str, options: ImportOptions) -> Contents:
 
 
 def read_columnar(path: str, format_name: str, options: ImportOptions) -> Contents:
-    """Read Parquet or ORC as a table of it would be read, so that any size streams."""
+    """Read Parquet, ORC or Avro as a table of it would be read, so that any size streams."""
     notices: list[str] = []
     file = data_file(path)
-    stored = _stored_columns(file, format_name, notices)
+    properties = _avro_properties(file, notices) if format_name == "avro" else {}
+    stored = serde_columns(AVRO, properties, ()) if properties else _stored_columns(file, format_name, notices)
     names = column_names([column.name for column in stored], options)
     declared = declared_types(names, options)
-    table = Table("", "", stored, storage=stored_as(format_name))
+    table = Table("", "", stored, storage=stored_as(format_name), properties=properties)
     split = Split(Partition((), path, stored, table.storage), file, 0, file.size)
     choose_readers(table, [split])
     rows = read_splits(table, [split], [column.name for column in stored])
@@ -65,6 +67,21 @@ def read_columnar(path: str, format_name: str, options: ImportOptions) -> Conten
         retyped = [_retyped(frame[column.name], column.type, declared.get(column.name)) for column in columns]
         columns, rows = tuple(column for column, _ in retyped), pl.LazyFrame([values for _, values in retyped])
     return Contents(columns, rows, notices)
+
+
+def _avro_properties(file: DataFile, notices: list[str]) -> dict[str, str]:
+    """Give a table the file's own schema, and have it read times in UTC whatever the machine's zone."""
+    from formats.avro.container import read_header
+
+    with reading(file.path), file.open() as source:
+        schema = read_header(source).schema
+    names = [member["name"].lower() for member, _ in schema.members]
+    if len(set(names)) < len(names):
+        raise ImportFailure("Two of its fields have names that differ only in case. Rename one of them.")
+    for member, child in schema.members:
+        if child.type in INTEGERS and (logical := child.not_null.logical):
+            notices.append(f"Column {member['name']} is Avro's {logical}, which Hive lacks: it keeps the number.")
+    return {"avro.schema.literal": json.dumps(schema.attributes), "hive.avro.timestamp.skip.conversion": "true"}
 
 
 def _stored_columns(file: DataFile, format_name: str, notices: list[str]) -> tuple[Field, ...]:

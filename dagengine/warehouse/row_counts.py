@@ -1,6 +1,7 @@
 """Row counts taken on write. One holds only for the very files, read in the very way, that it was taken for."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 
 from dagengine.warehouse.metastore import Metastore
@@ -8,6 +9,7 @@ from formats.layout import DataFile
 from formats.table import Partition, Table
 
 _KIND = "rows"
+_CHANGES_ROWS = r"^skip\.|\.record\.delimiter$"  # properties
 ACCURATE = "COLUMN_STATS_ACCURATE"
 
 
@@ -35,5 +37,5 @@ def with_statistics(properties: Mapping[str, str], files: Sequence[DataFile], ro
 
 def _fingerprint(table: Table, partition: Partition, files: Sequence[DataFile]) -> str:
     identities = [(file.size, file.version) for file in files]
-    skipped = sorted(item for item in table.properties.items() if item[0].startswith("skip."))
-    return hashlib.sha256(ascii((identities, partition.storage, skipped)).encode()).hexdigest()
+    reading = sorted(item for item in table.properties.items() if re.search(_CHANGES_ROWS, item[0]))
+    return hashlib.sha256(ascii((identities, partition.storage, reading)).encode()).hexdigest()

@@ -100,7 +100,7 @@ def resolve_names(schema: Any) -> Node:
 
 def table_schema(properties: Mapping[str, str], columns: Sequence[Field]) -> tuple[str, Node]:
     """Give the schema that the table names, or else the one that Hive derives from its columns."""
-    text = declared_schema(properties) or _derive(columns, properties.get("avro.schema.name", "baseRecord"))
+    text = declared_schema(properties) or _derive(columns, properties)
     try:
         return text, parse_schema(text)
     except ValueError as error:
@@ -168,7 +168,7 @@ def _resolve(schema: Any, named: dict[str, Node | None], namespace: str) -> Node
     return node
 
 
-def _derive(columns: Sequence[Field], name: str) -> str:
+def _derive(columns: Sequence[Field], properties: Mapping[str, str]) -> str:
     numbers = count()
 
     def record(members: Sequence[Field], name: str | None) -> dict[str, Any]:
@@ -204,4 +204,5 @@ def _derive(columns: Sequence[Field], name: str) -> str:
             raise StorageError(f"Avro cannot store the type {hive_type}. {advice}")
         return _KINDS[hive_type]
 
-    return json.dumps(record(columns, name), separators=(",", ":"))
+    named = {key: text for key in ("namespace", "doc") if (text := properties.get(f"avro.schema.{key}"))}
+    return json.dumps(record(columns, properties.get("avro.schema.name", "baseRecord")) | named, separators=(",", ":"))

@@ -17,9 +17,9 @@ from formats.hadoop import writables
 from formats.hadoop.writables import Buffer, FileHeader, sized
 from formats.interface import OFFSET, Encoding, Request, WriteOptions
 from formats.registry import row_serde
+from formats.serdes import charset
 from formats.streaming import Piece
 from formats.synced import MARKER_BYTES, SyncedReader
-from formats.values import utf8
 
 MATCHES_BY_NAME = False
 ESCAPE = b"\xff\xff\xff\xff"  # in place of a record's length, it announces the marker
@@ -32,6 +32,7 @@ Values = tuple[Buffer, Numbers, Numbers, Numbers]  # their starts and ends, and 
 
 
 def check(encoding: Encoding, writing: bool) -> None:
+    charset.charset_of(encoding)
     row_serde(encoding.storage).check(encoding, writing)
 
 
@@ -44,7 +45,7 @@ def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, option
         sink.write(b"SEQ\x06" + sized(_BYTES.encode()) + sized((_TEXT if is_text else _BYTES).encode()))
         sink.write((b"\1\1" + sized(codec.class_name.encode()) if codec else b"\0\0") + bytes(4) + marker)
         for batch in batches:
-            values = cells.from_series(serde.encode(batch, encoding))
+            values = cells.from_series(charset.encode_records(serde.encode(batch, encoding), encoding))
             sizes = cells.sizes(values)
             values = cells.join(writables.vint_cells(sizes) if is_text else cells.fixed(sizes, ">i4"), values)
             for block in cells.in_blocks(values, _BLOCK_BYTES):
@@ -78,7 +79,7 @@ def _decode(request: Request, header: FileHeader, data: bytes, offset: int) -> P
         if request.wanted:
             serde = row_serde(request.encoding.storage)
             records = buffer.slices(starts + (buffer.vint_sizes(starts) if header.value_class == _TEXT else 4), ends)
-            records = utf8.decode_series(records) if pl.String == serde.RECORD else records
+            records = charset.decode_records(records, request.encoding) if pl.String == serde.RECORD else records
             rows = serde.decode(records, request.encoding, request.wanted)
         yield rows.with_columns(pl.Series(OFFSET, places + offset)) if request.offsets else rows
 

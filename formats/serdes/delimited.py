@@ -9,7 +9,6 @@ from formats import types
 from formats.errors import StorageError
 from formats.interface import Encoding
 from formats.registry import MULTI_DELIMIT_SERDES
-from formats.serdes.charset import charset_of
 from formats.serdes.delimiters import delimiters_of, levels, places_of
 from formats.serdes.fields import format_field, hide_escaped, parse_fields
 from formats.types import Field, HiveType
@@ -20,7 +19,6 @@ RECORD = pl.String()
 
 
 def check(encoding: Encoding, writing: bool) -> None:
-    charset_of(encoding)
     available = len(delimiters_of(encoding).separators)
     for column in encoding.columns:
         if levels(column.type) >= available:

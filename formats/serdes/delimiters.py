@@ -36,15 +36,15 @@ def delimiters_of(encoding: Encoding) -> Delimiters:
     field = get("field.delim", get("serialization.format"))
     depth = 24 if is_set("hive.serialization.extend.nesting.levels") else 8
     separators = (
-        field if field and encoding.storage.serde in MULTI_DELIMIT_SERDES else _byte(field, 1),
-        _byte(get("collection.delim", get("colelction.delim")), 2),  # Hive 2 misspells it
-        _byte(get("mapkey.delim"), 3),
+        field if field and encoding.storage.serde in MULTI_DELIMIT_SERDES else delimiter_byte(field, 1),
+        delimiter_byte(get("collection.delim", get("colelction.delim")), 2),  # Hive 2 misspells it
+        delimiter_byte(get("mapkey.delim"), 3),
         *(utf8.decode(bytes([byte])) for byte in _DEEPER),
     )
     return Delimiters(
         separators=separators if is_set("hive.serialization.extend.additional.nesting.levels") else separators[:depth],
         null=get("serialization.null.format", "\\N"),
-        escape=None if get("escape.delim") is None else _byte(get("escape.delim"), ord("\\")),
+        escape=None if get("escape.delim") is None else delimiter_byte(get("escape.delim"), ord("\\")),
         escapes_line_ends=is_set("serialization.escape.crlf"),
         last_takes_rest=is_set("serialization.last.column.takes.rest"),
         short_booleans=is_set("hive.lazysimple.extended_boolean_literal"),
@@ -77,7 +77,7 @@ def levels(hive_type: HiveType) -> int:
     return 0
 
 
-def _byte(text: str | None, default: int) -> str:
+def delimiter_byte(text: str | None, default: int) -> str:
     """Hive reads a delimiter as a number from -128 to 127, or else takes the low byte of its first character."""
     if text and re.fullmatch(r"[+-]?[0-9]{1,3}", text) and -128 <= int(text) <= 127:
         default = int(text)

@@ -1,4 +1,4 @@
-"""OpenCSVSerde: quoted fields, all of them strings. A record is one line, so no value spans lines."""
+"""OpenCSVSerde: quoted fields, all of them strings. A value spans lines only where a record does."""
 
 import re
 from collections.abc import Sequence
@@ -96,14 +96,17 @@ def _read_plain(records: pl.Series, dialect: _Dialect, width: int) -> pl.DataFra
 
 def _parse_line(line: str, dialect: _Dialect) -> list[str]:
     separator, quote, escape, _ = dialect
-    if not (line := re.split("[\r\n]", line, maxsplit=1)[0]):
+    if not line:
         return []
+    line = re.sub(r"\r\n?", "\n", line).removesuffix("\n")
     fields, text = [], ""
     quoted = in_field = skip = False
     for place, character in enumerate(line):
         following = line[place + 1 : place + 2]
         if skip:
             skip = False
+        elif character == "\n" and not quoted:  # opencsv reads a further line only to close a quote
+            break
         elif character == escape:
             skip = (quoted or in_field) and following in (quote, escape)
             text += following if skip else ""

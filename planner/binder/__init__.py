@@ -23,6 +23,7 @@ from planner.hiveql.syntax import Invocation, features_of
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Fetch, Operator, Statement, Write
 from planner.settings import language
+from planner.settings.unsupported import Use, check_settings
 
 __all__ = [
     "Macro",
@@ -38,6 +39,7 @@ __all__ = [
 
 def bind(tree: exp.Expr, context: QueryContext, create: Table | None = None) -> Statement:
     """`create` is the table, still without columns, of a CREATE TABLE AS SELECT."""
+    check_settings(context.settings, Use.QUERY)
     env = _environment(tree, context)
     if isinstance(tree, exp.With):
         tree, env = tree.this, with_ctes(tree, env)

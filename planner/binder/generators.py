@@ -16,6 +16,7 @@ from planner.hiveql.syntax import Invocation
 from planner.plan.expressions import Call, Column, Expr
 from planner.plan.functions import ScalarFunction
 from planner.plan.operators import Generate, Operator, Transform
+from planner.settings.unsupported import Use, check_settings
 
 _TAB_SEPARATED = {"field.delim": "\t", "serialization.format": "\t"}
 # By default a script reads nested values as JSON, and binary ones as they are.
@@ -50,6 +51,7 @@ def generate(
 
 def bind_script(script: exp.QueryTransform, plan: Operator, inputs: Sequence[Expr], env: Environment) -> Transform:
     env.context.rights.check_outside("run a script with TRANSFORM, MAP or REDUCE")
+    check_settings(env.settings, Use.SCRIPT)
     schema = script.args["schema"]
     _check_distinct(script, [name for name, _ in schema])
     columns = tuple(Column(name, kind or STRING) for name, kind in schema or [("key", None), ("value", None)])

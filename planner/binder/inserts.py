@@ -23,6 +23,7 @@ from planner.errors import SemanticError, did_you_mean
 from planner.functions import cast
 from planner.plan.expressions import Column, Expr, SortKey
 from planner.plan.operators import Distribute, Operator, Project, Write, WriteTarget
+from planner.settings.tables import INSERT_INTO_EXTERNAL
 from planner.settings.warehouse import resolve_path
 
 
@@ -95,6 +96,11 @@ def into_table(insert: exp.Insert, rows: Rows | None, env: Environment) -> Write
     env.context.rights.check_write(table, insert.args["overwrite"])
     if table.kind is TableKind.VIEW:
         raise error(insert, f"A view cannot be used as target table for LOAD or INSERT: {table.name}.", 10090)
+    if table.kind is TableKind.EXTERNAL and not env.settings[INSERT_INTO_EXTERNAL]:
+        message = (
+            f"Inserting into the external table {table.name} is not allowed: {INSERT_INTO_EXTERNAL.name} is false."
+        )
+        raise error(insert, message, 10071)
     static = static_partition(insert, table, env)
     fields = (*table.columns, *table.partition_columns[len(static) :])
     given = _listed_columns(insert.args["columns"], table, fields) or fields

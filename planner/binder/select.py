@@ -22,6 +22,7 @@ from planner.plan.expressions import Column, Expr, map_args
 from planner.plan.operators import Operator, Project
 from planner.rules.prune_columns import select as keep_columns
 from planner.settings import language
+from planner.settings.unsupported import Use, check_settings
 
 
 class _SelectBinder(WindowBinder):
@@ -136,6 +137,8 @@ def _select_list(nodes: list[exp.Expr], binder: ExpressionBinder, suggestions: l
             is_column = isinstance(base, exp.Identifier) and candidates(binder.scope, base.this, name)
             items.append((base.this if is_column else None, name, binder.bind(node)))
         else:
+            if not isinstance(node, exp.Literal):
+                check_settings(binder.env.settings, Use.UNNAMED_COLUMN)
             if suggestion:
                 suggested.setdefault(suggestion, len(items))
             items.append((None, f"{binder.env.settings[language.UNNAMED_PREFIX]}{len(items)}", binder.bind(node)))

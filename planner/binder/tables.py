@@ -15,7 +15,8 @@ from planner.errors import did_you_mean
 from planner.functions import call
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Filter, Limit, Operator, Scan
-from planner.settings.storage import read_properties
+from planner.settings.storage import as_read
+from planner.settings.unsupported import Use, check_settings
 
 _VIRTUAL_TYPES = {"input__file__name": STRING, "block__offset__inside__file": BIGINT}
 
@@ -37,8 +38,6 @@ def scan(node: exp.Table, table: Table, alias: str, env: Environment) -> Rows:
     columns = [Column(f.name, env.in_session_zone(f.type)) for f in (*table.columns, *table.partition_columns)]
     virtual = [Column(name, kind) for name, kind in _VIRTUAL_TYPES.items() if name in env.features.virtual_columns]
     partitions = tuple(context.catalog.partitions(table))
-    if from_settings := read_properties(env.settings):
-        table = replace(table, properties={**from_settings, **table.properties})
     if properties := node.args.get("properties"):
         context.rights.check_outside("give a table properties in a FROM clause")
         table = replace(table, properties={**table.properties, **properties})
@@ -46,7 +45,7 @@ def scan(node: exp.Table, table: Table, alias: str, env: Environment) -> Rows:
             replace(part, storage=replace(part.storage, properties={**part.storage.properties, **properties}))
             for part in partitions
         )
-    plan = Scan(table, alias, (*columns, *virtual), partitions)
+    plan = Scan(as_read(table, env.settings), alias, (*columns, *virtual), partitions)
     scope = (Source.of(alias, [(c.name, c) for c in columns], [(c.name, c) for c in virtual]),)
     sample = node.args.get("sample")
     return Rows(_sampled(sample, plan, scope, env) if sample else plan, scope)
@@ -64,6 +63,7 @@ def _sampled(sample: exp.TableSample, plan: Scan, scope: Scope, env: Environment
         return Limit(plan, sample.args["rows"])
     if sample.args.get("percent", 0) > 100:
         raise error(sample, "Sampling percentage should be between 0 and 100.")
+    check_settings(env.settings, Use.SAMPLE)
     statistics = env.context.catalog.statistics(plan.table, plan.partitions, ())
     size = sample.args.get("size")
     share = sample.args["percent"] / 100 if size is None else size / max(statistics.file_bytes, 1)

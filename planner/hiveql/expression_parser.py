@@ -3,6 +3,7 @@
 from sqlglot import Token, TokenType, exp
 
 from formats.types import DATE, TIMESTAMP, LocalTimestampType
+from formats.values import charsets
 from planner.hiveql.parser import NAME_TOKENS, BaseParser
 from planner.hiveql.syntax import AllColumns, Invocation, TypedLiteral, at
 
@@ -199,7 +200,8 @@ class ExpressionParser(BaseParser):
         self._advance(2)
         try:
             data = value.text.encode() if value.token_type is TokenType.STRING else bytes.fromhex(value.text[2:])
-            return at(exp.Literal(this=data.decode(charset.text[1:], "replace"), is_string=True), charset)
+            text = charsets.decode(data, charsets.codec_of(charset.text[1:]) or "unknown", "replace")
+            return at(exp.Literal(this=text, is_string=True), charset)
         except (LookupError, ValueError):
             self.raise_error(f"cannot read {value.text} in the character set {charset.text[1:]}.", charset)
 

@@ -13,6 +13,7 @@ from planner.pig.actions import Action, Dump, Explain, Print, Store, Stores, Tas
 from planner.pig.scope import Host
 from planner.pig.storage.files import Files, matching_paths
 from planner.plan.operators import Fetch, Operator, Project, Scan, Shared, Statement, map_children, walk
+from planner.settings.storage import as_read
 
 
 def in_batches(actions: Sequence[Action], host: Host) -> list[Task]:
@@ -76,8 +77,9 @@ def _located(scan: Scan, host: Host, context: QueryContext) -> Scan:
     if isinstance(table, Files):
         if not (paths := matching_paths(table.name, host)):
             raise FileError(f"Input path does not exist: {table.name} (loaded as {scan.alias}).")
-        return replace(scan, partitions=tuple(Partition((), path, table.columns, table.storage) for path in paths))
+        partitions = tuple(Partition((), path, table.columns, table.storage) for path in paths)
+        return replace(scan, table=as_read(table, context.settings), partitions=partitions)
     now = context.catalog.table(table.database, table.name)
     if now is None or (now.columns, now.partition_columns) != (table.columns, table.partition_columns):
         raise SemanticError(f"The table {table.full_name} has changed since it was loaded. LOAD it again.")
-    return replace(scan, table=now, partitions=tuple(context.catalog.partitions(now)))
+    return replace(scan, table=as_read(now, context.settings), partitions=tuple(context.catalog.partitions(now)))

@@ -2,7 +2,13 @@
 
 from planner.settings.registry import Setting
 
-ENGINE = Setting("hive.execution.engine", "tez", "One in-memory DAG, or a chain of jobs.", choices=("tez", "mr"))
+ENGINE = Setting(
+    "hive.execution.engine",
+    "tez",
+    "One in-memory DAG, or a chain of jobs. spark runs tez, with a notice.",
+    choices=("tez", "mr"),
+    replaced=("spark",),
+)
 REDUCERS = Setting(
     "mapreduce.job.reduces",
     -1,

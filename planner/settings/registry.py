@@ -10,7 +10,7 @@ from planner.errors import SemanticError
 T = TypeVar("T", bool, int, float, str)
 
 KNOWN: dict[str, "Setting[Any]"] = {}
-_SIZE = re.compile(r"(-?\d+)\s*([kmgt]?)b?", re.IGNORECASE)
+_SIZE = re.compile(r"([+-]?\d+)\s*([kmgt]?)b?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Setting(Generic[T]):
     choices: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     minimum: int | None = None
+    replaced: tuple[str, ...] = ()  # Hive's other choices, for which the default stands in
 
     def __post_init__(self) -> None:
         KNOWN.update(dict.fromkeys((self.name, *self.aliases), self))
@@ -30,6 +31,16 @@ class Setting(Generic[T]):
     @property
     def default_text(self) -> str:
         return str(self.default).lower() if isinstance(self.default, bool) else str(self.default)
+
+    def is_checked(self, name: str, text: str) -> bool:
+        """Say whether a value that does not parse is an error. Where Hive's SET takes it, so must ours."""
+        if name.startswith("dagengine."):
+            return True
+        if self.choices:
+            return text.lower() not in self.replaced
+        # Hive checks only that its own numeric settings are numbers.
+        is_hives = name.startswith(("hive.", "mapreduce."))
+        return is_hives and not isinstance(self.default, bool) and not re.fullmatch(r"[+-]?\d+", text)
 
     def parse(self, text: str) -> T:
         try:
@@ -64,6 +75,7 @@ class Settings:
     def __init__(self, values: Mapping[str, str] | None = None) -> None:
         self._texts: dict[str, str] = {}
         self._parsed: dict[str, object] = {}
+        self.notices: list[str] = []  # about values that gave way to the default, until they are shown
         for name, text in (values or {}).items():
             self.set(name, text)
 
@@ -76,8 +88,15 @@ class Settings:
 
     def set(self, name: str, text: str) -> None:
         if setting := KNOWN.get(name):
+            try:
+                value = setting.parse(text)
+            except SemanticError as problem:
+                if setting.is_checked(name, text.strip()):
+                    raise
+                self.notices.append(f"{problem.args[0]} Using {setting.default_text} instead.")
+                value, text = setting.default, setting.default_text
             name = setting.name
-            self._parsed[name] = setting.parse(text)
+            self._parsed[name] = value
         self._texts[name] = text
 
     def unset(self, name: str) -> None:

@@ -1,7 +1,11 @@
 """Settings for reading and writing files."""
 
+from dataclasses import replace
+
 from formats.interface import WriteOptions
+from formats.table import RECORD_DELIMITER, SESSION_RECORD_DELIMITER, Table
 from planner.settings.registry import Setting, Settings
+from planner.settings.unsupported import Use, check_properties, check_settings
 
 COMPRESS_OUTPUT = Setting(
     "hive.exec.compress.output", False, "Compress the text, SequenceFile, RCFile and Avro files that queries write."
@@ -23,6 +27,7 @@ PARQUET_CODEC = Setting("parquet.compression", "SNAPPY", "The codec of Parquet t
 EXTENSION = Setting(
     "hive.output.file.extension", "", "What ends the names of the files that queries write, as in .csv."
 )
+_DELIMITER = Setting(RECORD_DELIMITER, "", "What ends a record when text files are read. Empty means a line end.")
 
 # These act as properties of every table that a query reads.
 _READING = (
@@ -34,9 +39,18 @@ _READING = (
 )
 
 
-def read_properties(settings: Settings) -> dict[str, str]:
-    """Give the settings that change what a scan reads, to be added to a table's properties."""
-    return {each.name: str(settings[each]) for each in _READING if settings[each] != each.default}
+def as_read(table: Table, settings: Settings) -> Table:
+    """Add to a table's properties the settings that change what a scan reads, and refuse those that are not followed.
+
+    The column cache is keyed by the properties, so it sees the settings too.
+    """
+    uses = Use.READ, Use.READ_TEXT if table.storage.input_format.endswith("TextInputFormat") else Use.READ_BINARY
+    check_settings(settings, *uses)
+    check_properties(table, *uses)
+    added = {each.name: str(settings[each]) for each in _READING if settings[each] != each.default}
+    if delimiter := settings[_DELIMITER]:
+        added[SESSION_RECORD_DELIMITER] = delimiter
+    return replace(table, properties={**added, **table.properties}) if added else table
 
 
 def write_options(settings: Settings) -> WriteOptions:

@@ -20,10 +20,12 @@ CHECK_TYPE_CHANGES = Setting(
     "hive.metastore.disallow.incompatible.col.type.changes",
     True,
     "Refuse an ALTER that gives a column a type to which its values do not convert implicitly.",
+    aliases=("metastore.disallow.incompatible.col.type.changes",),
 )
 SCHEMA_EVOLUTION = Setting(
     "hive.exec.schema.evolution", True, "Refuse to reorder or drop an ORC table's columns, or to change its format."
 )
+INSERT_INTO_EXTERNAL = Setting("hive.insert.into.external.tables", True, "An INSERT may write to an external table.")
 DROP_IGNORES_MISSING = Setting("hive.exec.drop.ignorenonexistent", True, "DROP of a missing object succeeds.")
 CHECK_FILE_FORMAT = Setting("hive.fileformat.check", True, "LOAD DATA refuses files of another format.")
 STRICT_BUCKETING = Setting(

@@ -89,7 +89,7 @@ def test_settings_given_at_the_start_may_name_others(cli, monkeypatch):
         (["-f", "missing.hql"], "missing.hql"),
         (["-e", "SELECT 1", "-f", "x"], "not allowed with"),
         (["--hiveconf", "novalue", "-e", "SELECT 1"], "KEY=VALUE"),
-        (["--hiveconf", "hive.execution.engine=spark", "-e", "SELECT 1"], "tez, mr"),
+        (["--hiveconf", "hive.execution.engine=flink", "-e", "SELECT 1"], "tez, mr"),
         (["--database", "absent", "-e", "SELECT 1"], "absent"),
         (["--config", "absent", "-e", "SELECT 1"], "not a folder"),
         (["SELECT 1"], "with -e"),

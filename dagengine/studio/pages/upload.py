@@ -64,7 +64,7 @@ class Upload:
             self._show_options()
         self._errors = box("stack hidden-if-empty")
         with box("stack fill") as self._body:
-            empty("upload_file", "Choose a CSV, TSV, JSON Lines, Excel, Parquet or ORC file to see its rows.")
+            empty("upload_file", "Choose a CSV, TSV, JSON Lines, Excel, Parquet, ORC or Avro file to see its rows.")
 
     def _show_sources(self) -> None:
         with box("line"):

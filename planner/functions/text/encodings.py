@@ -1,13 +1,12 @@
 """Between bytes and text: hexadecimal, base 64 and character sets."""
 
-import codecs
 import re
 
 import polars as pl
 
 from formats.errors import DataError
 from formats.types import BIGINT, BINARY, STRING
-from formats.values import utf8
+from formats.values import charsets, utf8
 from formats.values.batches import except_where, over_batches, over_distinct
 from planner.functions.signatures import maybe_constant, scalar
 from planner.functions.text.parameters import BYTES, TEXT, as_expr
@@ -85,11 +84,9 @@ def unbase64(text: pl.Expr) -> pl.Expr:
 
 
 def _codec(charset: str) -> str:
-    try:
-        "a".encode(charset)  # refuses the codecs that are not character sets, too
-    except (LookupError, ValueError):
-        raise DataError(f"Unknown character set '{charset}'. Try UTF-8, UTF-16, ISO-8859-1 or US-ASCII.") from None
-    return codecs.lookup(charset).name
+    if (codec := charsets.codec_of(charset)) is None:
+        raise DataError(f"Unknown character set '{charset}'. Try UTF-8, UTF-16, ISO-8859-1 or US-ASCII.")
+    return codec
 
 
 def _on_error(charset: str | pl.Expr) -> str:
@@ -108,11 +105,8 @@ def encode(text: pl.Expr, charset: str | pl.Expr) -> pl.Expr:
         return text.str.replace_all(utf8.MARK_PATTERN, "\ufffd").cast(pl.Binary)
 
     def encode_one(text: str, name: str) -> bytes:
-        codec = _codec(name)
-        if codec in ("utf-16", "utf-32"):  # Java writes big-endian, and marks that in UTF-16 only
-            codec, text = f"{codec}-be", "\ufeff" * (codec == "utf-16" and text != "") + text
         try:
-            return text.encode(codec, _on_error(charset))
+            return charsets.encode(text, _codec(name), _on_error(charset))
         except UnicodeError:
             raise DataError(f"encode cannot write '{text[:80]}' in {name}.") from None
 
@@ -128,11 +122,8 @@ def decode(data: pl.Expr, charset: str | pl.Expr) -> pl.Expr:
     """
 
     def decode_one(data: bytes, name: str) -> str:
-        codec = _codec(name)
-        if codec in ("utf-16", "utf-32") and not data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")):
-            codec += "-be"
         try:
-            return data.decode(codec, _on_error(charset))
+            return charsets.decode(data, _codec(name), _on_error(charset))
         except UnicodeError:
             raise DataError(f"decode cannot read the bytes {data[:40].hex().upper()} as {name}.") from None
 
