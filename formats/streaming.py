@@ -9,6 +9,7 @@ from itertools import chain, islice, takewhile
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from formats.cancellation import checked, current_check
 from formats.errors import reading
 from formats.interface import OFFSET, Demand, Request, Split
 
@@ -31,11 +32,14 @@ def stream(request: Request, reader: Reader, at_once: bool = False, expands: boo
         batches = list(chain.from_iterable(pieces)) or [pl.DataFrame(schema=schema)]
         return (batches[0] if len(batches) == 1 else pl.concat(batches)).lazy()
 
+    check = current_check()
+
     def source(names: list[str] | None, predicate: object, limit: int | None, batch_size: object) -> Piece:
         narrowed = request if names is None else _narrow(request, names)
         if limit is not None:
             narrowed = replace(narrowed, demand=Demand.FIRST_ROWS)
-        for batch in first_rows(_in_order(reader(narrowed), narrowed.demand), limit):
+        pieces = (checked(piece, check) for piece in reader(narrowed))
+        for batch in first_rows(_in_order(pieces, narrowed.demand), limit):
             yield batch[names] if names else batch
 
     # Polars would pickle a filter to hand it to the source, which fails if the filter calls Python. This holds it back.

@@ -7,6 +7,7 @@ import polars as pl
 
 from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.batch_size import batches_of
+from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.edges import Parcel, Sender
 from dagengine.runtime.exiting import stop_at_exit
 from dagengine.runtime.operators.pipeline import Pipeline
@@ -112,7 +113,7 @@ def _working(attempt: Attempt) -> Iterator[None]:
     if attempt.stop.is_set():
         raise CancelledError
     try:
-        with batches_of(attempt.task.batch_size), timed(attempt.counters, _counter(attempt)):
+        with cancellable(attempt.stop), batches_of(attempt.task.batch_size), timed(attempt.counters, _counter(attempt)):
             yield
     except HiveError:
         raise

@@ -21,6 +21,7 @@ from distributed import get_worker
 from dagengine.cache.narrow import Facts
 from dagengine.cache.shards import ShardCache
 from dagengine.errors import ExecutionError, InputChangedError
+from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors.cluster.packing import unpack
@@ -94,7 +95,7 @@ def _unpack(driver: str, packed: bytes, left_out: Sequence[pl.Series] = ()) -> A
 
 def survey(driver: str, packed: bytes) -> dict[str, Facts] | None:
     table, shard, types, shards, budget = _unpack(driver, packed)
-    with admitted(0, budget, stop := _Unwanted()):
+    with admitted(0, budget, stop := _Unwanted()), cancellable(stop):
         return _CACHE.survey(table, shard, types, shards, budget.cache, stop)
 
 
@@ -134,7 +135,8 @@ def run(driver: str, packed: bytes, *needed: Any) -> Finished:
 def _run_one(task: Task, directory: str, stop: Event) -> tuple[Output, Step]:
     for scan, shard in task.share.shards.items():
         assert isinstance(scan.resident, dict)  # and this task's own copy
-        scan.resident.update(_CACHE.columns(scan.table, shard, scan.resident, task.budget.cache, stop))
+        with cancellable(stop):
+            scan.resident.update(_CACHE.columns(scan.table, shard, scan.resident, task.budget.cache, stop))
         if not scan.resident_rows:
             task.share.in_memory.remove(scan)
     with admitted(task.share.bytes, task.budget, stop), _staged_in(directory, task) as staged:
