@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from dagengine.history.entry import Entry
 from dagengine.importing.contents import Contents
-from dagengine.importing.options import ImportFailure, ImportOptions
+from dagengine.importing.options import ImportOptions
 from dagengine.importing.reading import read_file
 from dagengine.result import Result
 from dagengine.warehouse.writer import write_rows
@@ -56,31 +53,8 @@ def create_table(session: Session, contents: Contents, name: str, storage: str =
 
 
 def _write(session: Session, contents: Contents, table: Table) -> int:
-    target = WriteTarget(table, create=True)
-    batches: Iterator[pl.DataFrame] = iter(contents.rows.collect_batches())
-    if "LazySimpleSerDe" in table.storage.serde:
-        batches = (_checked_for_text(batch, contents) for batch in batches)
+    target = WriteTarget(table, create=True, lossless=True)
     with session.warehouse.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
-        files = write_rows(batches, pending.staging(target), 0)
+        files = write_rows(contents.rows.collect_batches(), pending.staging(target), 0)
         pending.commit([files])
     return sum(file.rows for file in files)
-
-
-def _checked_for_text(batch: pl.DataFrame, contents: Contents) -> pl.DataFrame:
-    for column, values in zip(contents.columns, batch, strict=True):
-        if any(texts.str.contains(r"[\n\r\x01-\x08]").any() for texts in _texts_in(values)):
-            raise ImportFailure(
-                f"Column {column.name} holds a line break or a control character, at which a text table would split "
-                "it. Store the table as ORC or Parquet."
-            )
-    return batch
-
-
-def _texts_in(values: pl.Series) -> Iterator[pl.Series]:
-    if values.dtype == pl.String:
-        yield values
-    elif values.dtype == pl.List:
-        yield from _texts_in(values.explode())
-    elif values.dtype == pl.Struct:
-        for member in values.struct.unnest():
-            yield from _texts_in(member)

@@ -62,7 +62,8 @@ class PendingWrite(ExitStack):
         limit = min(MAX_PARTITIONS_PER_TASK, MAX_PARTITIONS, key=settings.__getitem__)
         limits = settings[limit], limit.name
         upload = self._upload(target)
-        return Staging(self._directory, target.table, static, write_options(settings), *limits, null_partition, upload)
+        options = write_options(settings)
+        return Staging(self._directory, target.table, static, options, *limits, null_partition, upload, target.lossless)
 
     def skips(self, target: WriteTarget) -> bool:
         """Say whether the target's rows will be left out, because of IF NOT EXISTS."""

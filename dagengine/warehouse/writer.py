@@ -14,9 +14,10 @@ import polars as pl
 
 from dagengine.warehouse.errors import WarehouseError
 from formats import filesystem
+from formats.errors import DataError
 from formats.layout import task_file_name
 from formats.table import Table
-from formats.types import Field
+from formats.types import Field, is_text
 from formats.values.text import to_text
 from formats.write import WriteOptions, file_suffix, write_file
 
@@ -46,6 +47,7 @@ class Staging:
     limiting_setting: str
     null_partition: str
     upload: Upload | None = None  # where finished files go. With one, `directory` need not be shared with the driver
+    lossless: bool = False
 
     @property
     def dynamic_columns(self) -> tuple[Field, ...]:
@@ -68,6 +70,8 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int, mem
     No call disturbs another's files, so a task can be run again. Partitioned rows may wait in `memory` bytes.
     """
     filled: Iterator[pl.DataFrame] = (batch for batch in batches if batch.height)
+    if staging.lossless:
+        filled = (_checked(batch, staging) for batch in filled)
     if (first := next(filled, None)) is None:
         return []
     filled = chain([first], filled)
@@ -80,6 +84,20 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int, mem
         files = groups.write()
     filesystem.sync_all([file.path for file in files])
     return files
+
+
+def _checked(batch: pl.DataFrame, staging: Staging) -> pl.DataFrame:
+    """Refuse a value that would not read back from the table's files or from a partition's name."""
+    from formats.read_back import check_reads_back
+
+    check_reads_back(batch, staging.table, staging.directory)
+    for place, column in enumerate(staging.dynamic_columns, len(staging.table.columns)):
+        if is_text(column.type) and batch.to_series(place).is_in(["", staging.null_partition]).any():
+            raise DataError(
+                f"Cannot store the partition column {column.name}: '' and '{staging.null_partition}' name the "
+                "partition of NULLs. Give NULL, or another value."
+            )
+    return batch
 
 
 def stage_file(

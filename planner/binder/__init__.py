@@ -70,9 +70,13 @@ def bind_view(sql: str, context: QueryContext) -> tuple[tuple[Field, ...], str]:
 
 
 def bind_insert(clause: str, rows: Operator, context: QueryContext) -> Write:
-    """Write a ready plan's rows where a clause such as `INSERT INTO t PARTITION (day) (a, b, day)` says."""
+    """Write a ready plan's rows where a clause such as `INSERT INTO t PARTITION (day) (a, b, day)` says.
+
+    Unlike HiveQL's INSERT, it refuses a value that would not read back.
+    """
     tree = parse_query(f"{clause} SELECT *")
-    return into_table(tree.expressions[0], Relation.of(rows).as_rows(None), _environment(tree, context))
+    write = into_table(tree.expressions[0], Relation.of(rows).as_rows(None), _environment(tree, context))
+    return replace(write, target=replace(write.target, lossless=True))
 
 
 def bind_expression(sql: str, columns: Sequence[Column], context: QueryContext) -> Expr:

@@ -365,6 +365,7 @@ class WriteTarget:
     create: bool = False  # CREATE TABLE AS SELECT
     directory: bool = False
     file_prefix: str = ""  # such as part-r-, for files that are named as Hadoop's jobs name theirs
+    lossless: bool = False  # refuse a value that would not read back, which Hive's INSERT stores all the same
 
     @property
     def is_dynamic(self) -> bool:

@@ -280,7 +280,7 @@ def test_the_table_can_be_queried_and_is_never_replaced(session, hive, tmp_path,
 
 def test_a_text_table_refuses_a_line_break(session, hive, tmp_path):
     (path := tmp_path / "notes.csv").write_text('id,note\n1,"two\nlines"\n')
-    with pytest.raises(HiveError, match="Column note holds a line break"):
+    with pytest.raises(HiveError, match=r"column note: .* would read back as 'two'"):
         import_file(session, str(path), "notes", storage="textfile")
     assert hive("SHOW TABLES") == []
 
