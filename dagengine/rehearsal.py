@@ -4,12 +4,12 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import takewhile
 
 from dagengine.result import Result
-from dagengine.scripts import is_quit, sourced_script, use_database
+from dagengine.scripts import in_script, is_quit, sourced_script, use_database
 from dagengine.session import OnRun, Session
 from formats.temporary import temporary_folder
 from planner.dag.graph import Dag
@@ -18,7 +18,7 @@ from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands import CreateTable, parse_command
 from planner.hiveql.lexer import tokenize
 from planner.hiveql.script import split_statements
-from planner.hiveql.variables import substitute_variables
+from planner.hiveql.variables import naming_unset_variables, substitute_variables
 from planner.settings.execution import CACHE_BYTES
 from planner.settings.language import FIXED_CLOCK
 from planner.settings.warehouse import OVERLAY
@@ -30,23 +30,28 @@ _UNCACHED = {CACHE_BYTES.name: "0"}  # unless the user asks, so that one run doe
 class Step:
     sql: str
     line: int
+    path: str | None = None  # of the sourced script that holds it
     is_query: bool = False
     reads_and_writes: bool = False  # an INSERT or CTAS with a FROM
 
     def check(self, session: Session) -> None:
         """Refuse it if it would change anything outside the scratch space."""
-        _checked_text(self.sql, self.line, session)
+        with in_script(self.path, self.line):
+            _checked_text(self.sql, self.line, session)
 
     def plan(self, session: Session) -> Dag:
-        return session.plan("\n" * (self.line - 1) + self.sql)
+        with in_script(self.path, self.line):
+            return session.plan("\n" * (self.line - 1) + self.sql)
 
-    def execute(self, session: Session, on_run: OnRun) -> Result:
-        return session.execute(self.sql, self.line, on_run)
+    @contextmanager
+    def execute(self, session: Session, on_run: OnRun) -> Iterator[Result]:
+        with in_script(self.path, self.line), closing(session.execute(self.sql, self.line, on_run)) as result:
+            yield result
 
     def run(self, session: Session) -> list[RunRecord]:
         """Run it to the end, dropping its rows. Return the record of each DAG that ran."""
         records: list[RunRecord] = []
-        with closing(self.execute(session, records.append)) as result:
+        with self.execute(session, records.append) as result:
             deque(result.batches, maxlen=0)
         return records
 
@@ -98,8 +103,8 @@ class Rehearsal:
         return self.__dict__ | {"on_session": None}
 
     def _find_steps(self, session: Session) -> list[Step]:
-        statements = takewhile(lambda item: not is_quit(item[0]), _statements(self.script, session, 0))
-        return [_inspect(sql, line, session) for sql, line in statements]
+        statements = takewhile(lambda step: not is_quit(step.sql), _statements(self.script, None, session, 0))
+        return [_inspect(step, session) for step in statements]
 
     def subjects(self) -> Iterator[Subject]:
         if not self.subject_steps[0].is_query:
@@ -144,29 +149,34 @@ def overriding(session: Session, values: Mapping[str, str]) -> Iterator[None]:
             session.settings.set(name, text)
 
 
-def _statements(script: str, session: Session, depth: int) -> Iterator[tuple[str, int]]:
+def _statements(script: str, path: str | None, session: Session, depth: int) -> Iterator[Step]:
     for sql, line in split_statements(script):
-        sourced = sourced_script(sql, session, depth)
-        yield from [(sql, line)] if sourced is None else _statements(sourced, session, depth + 1)
+        with in_script(path, line):
+            sourced = sourced_script(sql, session, depth)
+        yield from _statements(sourced.text, sourced.path, session, depth + 1) if sourced else [Step(sql, line, path)]
 
 
-def _inspect(sql: str, line: int, session: Session) -> Step:
+def _inspect(step: Step, session: Session) -> Step:
     """Tell what a statement is without running it, unless it sets a variable that later ones may use."""
-    if re.match(r"\s*(re)?set\b", sql, re.IGNORECASE):
-        _set_up([Step(sql, line)], session)
-        return Step(sql, line)
-    text = _checked_text(sql, line, session)
+    if re.match(r"\s*(re)?set\b", step.sql, re.IGNORECASE):
+        _set_up([step], session)
+        return step
+    with in_script(step.path, step.line):
+        text = _checked_text(step.sql, step.line, session)
     command = parse_command(text)
     if command and not (isinstance(command, CreateTable) and command.query):
-        return Step(sql, line)
-    words = {token.token_type.name for token in tokenize(text)}
+        return step
+    with in_script(step.path, step.line), naming_unset_variables(text, session.settings):
+        words = {token.token_type.name for token in tokenize(text)}
     writes = command is not None or "INSERT" in words
-    return Step(sql, line, is_query=not writes, reads_and_writes=writes and "FROM" in words)
+    return replace(step, is_query=not writes, reads_and_writes=writes and "FROM" in words)
 
 
 def _checked_text(sql: str, line: int, session: Session) -> str:
     text = "\n" * (line - 1) + substitute_variables(sql, session.settings, session.variables)
-    if (command := parse_command(text)) and command.outside_effect:
+    with naming_unset_variables(text, session.settings):
+        command = parse_command(text)
+    if command and command.outside_effect:
         statement = " ".join(text.split())[:60]
         raise UnsupportedError(
             f"'{statement}' {command.outside_effect}, which cannot be kept inside a scratch space. "

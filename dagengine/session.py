@@ -38,7 +38,7 @@ from planner.dag.record import RunRecord
 from planner.errors import SemanticError
 from planner.hiveql.commands import Command, Explain, parse_command
 from planner.hiveql.query import parse_query
-from planner.hiveql.variables import substitute_variables
+from planner.hiveql.variables import naming_unset_variables, substitute_variables
 from planner.plan.operators import Fetch, Statement, Write
 from planner.rights import UNRESTRICTED
 from planner.settings import Settings
@@ -129,6 +129,10 @@ class Session:
     def _execute(self, sql: str, first_line: int, entry: Entry) -> Result:
         text = "\n" * (first_line - 1) + substitute_variables(sql, self.settings, self.variables, self.rights)
         entry.holds_secret = "${" in sql and has_secret_value(text, self.settings, self.variables)
+        with naming_unset_variables(text, self.settings):
+            return self._run_statement(text, entry)
+
+    def _run_statement(self, text: str, entry: Entry) -> Result:
         command = parse_command(text)
         self.authorize(command, shows_plan=isinstance(command, Explain))
         if command is None:
@@ -145,10 +149,11 @@ class Session:
     def plan(self, sql: str) -> Dag:
         """Return the DAG of a query, an INSERT or a CREATE TABLE AS SELECT, and run nothing."""
         text = substitute_variables(sql, self.settings, self.variables, self.rights)
-        self.authorize(command := parse_command(text), shows_plan=True)
-        if (query := self._query_of(text, command)) is None:
-            raise SemanticError("Only a query, an INSERT or a CREATE TABLE AS SELECT has a DAG.")
-        return self.compile_plan(from_sql(*query))
+        with naming_unset_variables(text, self.settings):
+            self.authorize(command := parse_command(text), shows_plan=True)
+            if (query := self._query_of(text, command)) is None:
+                raise SemanticError("Only a query, an INSERT or a CREATE TABLE AS SELECT has a DAG.")
+            return self.compile_plan(from_sql(*query))
 
     def execute_plan(self, build: Build, on_run: OnRun | None = None, text: str = "-- Not HiveQL") -> Result:
         """Like `execute`, for a plan that does not come from HiveQL. The history shows it as `text`."""

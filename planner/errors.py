@@ -30,6 +30,15 @@ class UnsupportedError(SemanticError):
     """Valid in Hive, but not done here. The message names the construct and the way forward."""
 
 
+def add_sentence(error: HiveError, sentence: str) -> None:
+    """Append to an error's message what only a caller knows."""
+    if isinstance(error, StatementError):
+        error.message += f" {sentence}"
+        error.args = (error.message,)
+    else:
+        error.args = (f"{error} {sentence}",)
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return a sentence to append to an unknown-name error, or '' when nothing is close."""
     from difflib import get_close_matches

@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from dagengine.api.cursor import Cursor, one_statement, substituted
+from dagengine.api.cursor import Cursor, bound, one_statement
 from dagengine.api.exceptions import InterfaceError, NotSupportedError, ProgrammingError, translated
-from dagengine.api.parameters import Parameters, bind
+from dagengine.api.parameters import Parameters
 from dagengine.api.plans import Plan
 from dagengine.configuration import configuration_directory, expanded, read_hive_site
 from dagengine.result import Result
@@ -129,7 +129,7 @@ class Connection:
         """Plan a query, an INSERT or a CREATE TABLE AS, and run nothing."""
         with translated():
             statement, line = one_statement(sql)
-            return Plan(self.session.plan("\n" * (line - 1) + bind(substituted(statement, self.session), parameters)))
+            return Plan(self.session.plan("\n" * (line - 1) + bound(statement, parameters, self.session)))
 
     def compare(self, script: str, vary: Mapping[str, Sequence[object]] | None = None, runs: int = 5) -> Report:
         """Time each query under every combination of the settings' values: by default, on mr and on tez."""

@@ -20,7 +20,7 @@ from dagengine.values.objects import to_rows
 from formats.types import DecimalType
 from formats.values.time import Unit
 from planner.hiveql.script import split_statements
-from planner.hiveql.variables import substitute_variables
+from planner.hiveql.variables import naming_unset_variables, substitute_variables
 from planner.plan.operators import Write
 
 if TYPE_CHECKING:
@@ -71,15 +71,17 @@ class Cursor:
         with translated():
             statement, line = one_statement(sql)
             if parameters is not None:
-                statement = bind(substituted(statement, session), parameters)
+                statement = bound(statement, parameters, session)
             return self.take(session.execute(statement, line, self.connection.on_run))
 
     def executemany(self, sql: str, rows: Iterable[Parameters]) -> Self:
         session, total = self._begin(), 0
         with translated():
             statement, line = one_statement(sql)
-            for bound in bind_rows(substituted(statement, session), list(rows)):
-                total += max(self.take(session.execute(bound, line, self.connection.on_run)).rowcount, 0)
+            with naming_unset_variables(text := substituted(statement, session), session.settings):
+                statements = bind_rows(text, list(rows))
+            for filled in statements:
+                total += max(self.take(session.execute(filled, line, self.connection.on_run)).rowcount, 0)
         self.rowcount = total
         return self
 
@@ -235,6 +237,12 @@ def one_statement(sql: str) -> tuple[str, int]:
     if len(statements) != 1:
         raise ProgrammingError("Give exactly one statement. `run_script` takes any number.")
     return statements[0]
+
+
+def bound(sql: str, parameters: Parameters, session: Session) -> str:
+    text = substituted(sql, session)
+    with naming_unset_variables(text, session.settings):
+        return bind(text, parameters)
 
 
 def substituted(sql: str, session: Session) -> str:

@@ -19,8 +19,9 @@ from rich.console import Console
 
 from dagengine.api.connection import Connection, connect
 from dagengine.api.cursor import Cursor
-from dagengine.api.exceptions import Error
+from dagengine.api.exceptions import Error, translated
 from dagengine.cli.progress import progress_table
+from dagengine.values.frames import check_python_years
 from planner.dag.record import RunRecord
 from planner.hiveql.script import split_statements
 
@@ -92,6 +93,9 @@ def _read(cursor: Cursor, most: int | None) -> pl.DataFrame | None:
 class _Table:
     def __init__(self, frame: pl.DataFrame, most: int) -> None:
         self._names = frame.columns
+        with translated():
+            for series in frame.head(most):
+                check_python_years(series)
         self._rows = [["NULL" if value is None else str(value) for value in row] for row in frame.head(most).rows()]
         self._note = (
             f"The first {most} rows" if frame.height > most else f"{frame.height} row{'s' * (frame.height != 1)}"

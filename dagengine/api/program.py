@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from dagengine.api.cursor import Cursor, substituted
+from dagengine.api.cursor import Cursor, bound
 from dagengine.api.exceptions import translated
-from dagengine.api.parameters import Parameters, bind
+from dagengine.api.parameters import Parameters
 from dagengine.api.plans import Plan
 from dagengine.api.tables import destination, quoted_table
 from dagengine.programs.graph import Edge, Source, Vertex, make_step
@@ -35,7 +35,7 @@ class Program:
         session = self._connection.session
         listed = ", ".join(map(quote_name, [columns] if isinstance(columns, str) else columns)) or "*"
         with translated(), session.warehouse.snapshot() as snapshot:
-            condition = bind(substituted(where or "TRUE", session), parameters)
+            condition = bound(where or "TRUE", parameters, session)
             sql = f"SELECT {listed} FROM {quoted_table(table)} WHERE ({condition}\n)"
             plan = read_plan(sql, session.query_context(snapshot))
         return Source(tuple(Field(column.name, column.type) for column in plan.output), sql)

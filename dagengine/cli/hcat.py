@@ -19,7 +19,7 @@ from planner.hiveql.commands.partitions import (
     RenamePartition,
     Touch,
 )
-from planner.hiveql.variables import substitute_variables
+from planner.hiveql.variables import naming_unset_variables, substitute_variables
 
 _METADATA = (
     *(SessionCommand, CreateDatabase, AlterDatabase, DropDatabase, CreateFunction, DropFunction),
@@ -44,7 +44,9 @@ def run(options: Namespace) -> int:
 class _MetadataRunner(Runner):
     def _run(self, statement: str, line: int) -> None:
         text = "\n" * (line - 1) + substitute_variables(statement, self.session.settings, self.session.variables)
-        if not _is_metadata(parse_command(text)):
+        with naming_unset_variables(text, self.session.settings):
+            command = parse_command(text)
+        if not _is_metadata(command):
             shown = " ".join(text.split())[:60]
             message = f"Operation not supported: hcat runs only metadata statements. Use dagengine -e for '{shown}'."
             raise UnsupportedError(message, line, len(statement) - len(statement.lstrip()))

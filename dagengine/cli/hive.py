@@ -32,7 +32,7 @@ def run(options: Namespace) -> int:
     script = None if options.sql is None and options.file is None else script_text(options)
     with open_session(options) as session:
         for path in options.init or _hiverc_files(options):
-            if status := Runner(session, silent=True).run_script(read_script(path)):
+            if status := Runner(session, silent=True).run_script(read_script(path), path):
                 return status
         runner = Runner(session, options.silent, options.verbose)
         if script is not None:

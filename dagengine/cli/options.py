@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dagengine.configuration import configuration_directory, expanded, read_hive_site
-from dagengine.scripts import decode_script, read_script, use_database
+from dagengine.scripts import read_script, use_database
 from formats.errors import FileError
 
 if TYPE_CHECKING:
@@ -89,7 +89,8 @@ def assignment(argument: str) -> tuple[str, str]:
 
 
 def _text(argument: str) -> str:
-    return decode_script(os.fsencode(argument))
+    """Unlike in a file, a lone CR stays: it may be a delimiter."""
+    return os.fsencode(argument).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
 def positive(argument: str) -> int:

@@ -10,7 +10,7 @@ from dagengine.cli.progress import Progress
 from dagengine.cli.rows import format_batch, format_header
 from dagengine.errors import CancelledError
 from dagengine.result import Result
-from dagengine.scripts import is_quit, sourced_script
+from dagengine.scripts import in_script, is_quit, sourced_script
 from dagengine.session import Session
 from formats.errors import FileError
 from planner.errors import StatementError
@@ -25,7 +25,7 @@ class Runner:
     verbose: bool = False
     stdout_closed: bool = False
 
-    def run_script(self, text: str, depth: int = 0) -> int:
+    def run_script(self, text: str, path: str | None = None, depth: int = 0) -> int:
         """Return an exit status: the first failure's or, when errors are ignored, the last statement's, as in Hive."""
         status = 0
         for statement, line in split_statements(text):
@@ -33,16 +33,17 @@ class Runner:
                 raise SystemExit(0)
             if self.stdout_closed:
                 raise SystemExit(PIPE_CLOSED)  # not 0, since part of the script has not run
-            status = self._attempt(statement, line, depth)
+            status = self._attempt(statement, line, path, depth)
             if status == INTERRUPTED or (status and not self.session.settings[shell.IGNORE_ERRORS]):
                 break
         return status
 
-    def _attempt(self, statement: str, line: int, depth: int) -> int:
+    def _attempt(self, statement: str, line: int, path: str | None, depth: int) -> int:
         try:
-            if (script := sourced_script(statement, self.session, depth)) is not None:
-                return self.run_script(script, depth + 1)
-            self._run(statement, line)
+            with in_script(path, line):
+                if script := sourced_script(statement, self.session, depth):
+                    return self.run_script(script.text, script.path, depth + 1)
+                self._run(statement, line)
         except (KeyboardInterrupt, CancelledError):
             report_failure(CancelledError())
             return INTERRUPTED

@@ -5,7 +5,7 @@ import re
 
 from dagengine.commands import handler
 from dagengine.result import Result
-from dagengine.scripts import read_script, sourced_script
+from dagengine.scripts import Script, in_script, read_script, sourced_script
 from dagengine.session import Session
 from formats import filesystem
 from planner.errors import SemanticError, UnsupportedError
@@ -105,15 +105,20 @@ def resources(command: Resources, session: Session) -> Result:
 @handler.register
 def source(command: Source, session: Session) -> Result:
     """Return the rows of the script's last statement. The command line prints those of all, without coming here."""
-    return _run_script(read_script(command.path), session, depth=1)
+    return _run_script(Script(read_script(command.path), command.path), session, depth=1)
 
 
-def _run_script(text: str, session: Session, depth: int) -> Result:
-    result = Result()
-    for statement, line in split_statements(text):
-        result.frame()
-        nested = sourced_script(statement, session, depth)
-        result = session.execute(statement, line) if nested is None else _run_script(nested, session, depth + 1)
+def _run_script(script: Script, session: Session, depth: int) -> Result:
+    result, statements = Result(), list(split_statements(script.text))
+    for number, (statement, line) in enumerate(statements, 1):
+        with in_script(script.path, line):
+            if not (nested := sourced_script(statement, session, depth)):
+                result = session.execute(statement, line)
+        if nested:
+            result = _run_script(nested, session, depth + 1)
+        if number < len(statements):
+            with in_script(script.path, line):
+                result.frame()
     return result
 
 

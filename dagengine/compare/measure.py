@@ -96,7 +96,8 @@ def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord
     """A query's rows, or those of each table that a write leaves."""
     if step.is_query:
         records: list[RunRecord] = []
-        return [step.execute(session, records.append).frame()], records[0]
+        with step.execute(session, records.append) as result:
+            return [result.frame()], records[0]
     record = step.record(session)
     targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
     names = {quote_name(t.table.database, t.table.name) for t in targets if not t.directory}

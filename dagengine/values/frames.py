@@ -6,6 +6,7 @@ The engine holds a TIMESTAMP as decimal seconds and a map as a list of entries. 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ from formats.values.time import Unit, from_datetime, to_datetime
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+
+_PYTHON_DAYS = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days
 
 
 def to_polars(batch: pl.DataFrame, columns: Sequence[Field], unit: Unit = "us") -> pl.DataFrame:
@@ -44,7 +47,31 @@ def to_pandas(batch: pl.DataFrame, columns: Sequence[Field], unit: Unit = "us") 
         pa.int32(): pd.Int32Dtype(),
         pa.int64(): pd.Int64Dtype(),
     }
-    return to_arrow(batch, columns, unit).to_pandas(types_mapper=nullable.get, maps_as_pydicts="strict")
+    frame = to_polars(batch, columns, unit)
+    for series in frame:  # pandas holds dates, and all that is nested, as Python's objects
+        if series.dtype != pl.Datetime:
+            check_python_years(series)
+    return frame.to_arrow().to_pandas(types_mapper=nullable.get, maps_as_pydicts="strict")
+
+
+def check_python_years(series: pl.Series) -> None:
+    """Refuse a date or time that Python's classes cannot hold. Polars would print a panic over some."""
+    if not _has_dates(series.dtype):
+        return
+    for leaf in _leaves(series):
+        if _has_dates(leaf.dtype) and not leaf.cast(pl.Date).to_physical().is_between(*_PYTHON_DAYS).all():
+            raise DataError("Python cannot hold a date or time outside the years 1 to 9999. Cast it to STRING.")
+
+
+def _has_dates(dtype: Any) -> bool:
+    match dtype:
+        case pl.List():
+            return _has_dates(dtype.inner)
+        case pl.Map():
+            return _has_dates(dtype.key) or _has_dates(dtype.value)
+        case pl.Struct():
+            return any(_has_dates(member.dtype) for member in dtype.fields)
+    return isinstance(dtype, pl.Date | pl.Datetime)
 
 
 def to_series(series: pl.Series, hive_type: HiveType, unit: Unit = "us", maps: bool = True) -> pl.Series:

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from dagengine.values.frames import from_series, to_series
+from dagengine.values.frames import check_python_years, from_series, to_series
 from formats import types
 from formats.conform import contains
 from formats.errors import DataError
@@ -25,8 +25,10 @@ def to_rows(batch: pl.DataFrame, column_types: Sequence[HiveType]) -> list[tuple
 
 
 def to_objects(series: pl.Series, hive_type: HiveType) -> list[Any]:
+    converted = to_series(series, hive_type, maps=False)
+    check_python_years(converted)
     try:
-        values = to_series(series, hive_type, maps=False).to_list()
+        values = converted.to_list()
     except (ValueError, OverflowError, pl.exceptions.PanicException) as error:
         raise DataError(f"Python cannot hold a value of type {hive_type}: {error}. Cast it to STRING.") from None
     if contains(hive_type, MapType) or contains(hive_type, UnionType):

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-_BLANK = re.compile(r"(?:\s+|;|--[^\n]*|/\*(?!\+).*?\*/)*", re.DOTALL)
+_BLANK = re.compile(r"(?:\s+|;|--[^\r\n]*|/\*(?!\+).*?\*/)*", re.DOTALL)
 _NOT_SQL = re.compile(r"(?:set|reset|dfs|add|list|source|delete\s+(?:file|jar|archive)s?)(?![\w.])", re.IGNORECASE)
 
 # Each pattern finds the next semicolon, or the next stretch in which a semicolon means nothing.
-_SQL = re.compile(r"""\\.|;|--[^\n]*|/\*.*?\*/|`[^`\n]*`|'(?:[^'\\]+|\\.)*+'?|"(?:[^"\\]+|\\.)*+"?""", re.DOTALL)
+_SQL = re.compile(r"""\\.|;|--[^\r\n]*|/\*.*?\*/|`[^`\n]*`|'(?:[^'\\]+|\\.)*+'?|"(?:[^"\\]+|\\.)*+"?""", re.DOTALL)
 # Outside SQL an apostrophe may stand alone, `/*` is a glob, and to a shell `--` starts an option.
 _SHELL = re.compile(r"""\\.|;|'[^'\n]*'|"(?:[^"\\\n]|\\.)*+\"""")
-_COMMAND = re.compile(_SHELL.pattern + r"|--[^\n]*")
+_COMMAND = re.compile(_SHELL.pattern + r"|--[^\r\n]*")
 _LINE_END = re.compile(r"\n|;(?=[ \t]*(?:\n|\Z))")  # a URL holds semicolons
 
 _MAX_INDENT = 1000  # beyond it, a script on one line would cost quadratic time

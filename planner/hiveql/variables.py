@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
-from planner.errors import SemanticError
+from formats.errors import HiveError
+from planner.errors import SemanticError, add_sentence
 from planner.rights import UNRESTRICTED, AccessError, Rights
 from planner.settings import Settings
 from planner.settings.shell import SUBSTITUTE, SUBSTITUTE_DEPTH
 
 MAX_SUBSTITUTED_CHARACTERS = 16 << 20
+_NAMES_SHOWN = 5
 REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
 
 
@@ -46,6 +49,27 @@ def substitute_variables(
     raise SemanticError(
         f"Variable substitution is deeper than {settings[SUBSTITUTE_DEPTH]} at {replaced[0]}. Does it refer to itself?"
     )
+
+
+@contextmanager
+def naming_unset_variables(text: str, settings: Settings) -> Iterator[None]:
+    """If the statement fails, name the references that substitution has left in its text, as a likely cause."""
+    try:
+        yield
+    except HiveError as error:
+        names = list(dict.fromkeys(REFERENCE.findall(text)))[:_NAMES_SHOWN]
+        if names and (sentence := _unset(names, settings)) not in str(error):  # `source` runs inside a statement
+            add_sentence(error, sentence)
+        raise
+
+
+def _unset(names: Sequence[str], settings: Settings) -> str:
+    listed = ", ".join(f"${{{name}}}" for name in names)
+    if not settings[SUBSTITUTE]:
+        return f"({SUBSTITUTE.name} is false, so the statement still holds {listed}.)"
+    if len(names) > 1:
+        return f"(The variables {listed} are not set.)"
+    return f"(The variable {listed} is not set.)"
 
 
 def variable_value(name: str, settings: Settings, variables: Mapping[str, str]) -> str | None:
