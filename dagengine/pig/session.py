@@ -23,7 +23,6 @@ from planner.hiveql.commands.shell import Shell
 from planner.pig import Translator
 from planner.pig.actions import Dump, Explain, FileCommand, Print, Set, Stores, Task
 from planner.pig.plans import in_batches, statement_of
-from planner.pig.storage.files import matching_paths
 from planner.pig.translator import blame
 from planner.plan.operators import Statement
 from planner.settings.execution import REDUCERS
@@ -123,7 +122,7 @@ class PigSession:
         if command.program == "cat":  # unlike fs -cat, it takes directories
             with self.session.warehouse.reaching():
                 found = [
-                    [f.path for path in matching_paths(word, self._host) for f in list_files(path)] for word in words
+                    [f.path for path in self._host.matching_paths(word) for f in list_files(path)] for word in words
                 ]
             paths = [filesystem.uri(path) for files in found for path in files]
             words = ("-cat", *(paths if all(found) else words))

@@ -11,7 +11,7 @@ from planner.binder import QueryContext
 from planner.errors import SemanticError
 from planner.pig.actions import Action, Dump, Explain, Print, Store, Stores, Task
 from planner.pig.scope import Host
-from planner.pig.storage.files import Files, matching_paths
+from planner.pig.storage.files import Files
 from planner.plan.operators import Fetch, Operator, Project, Scan, Shared, Statement, map_children, walk
 from planner.settings.storage import as_read
 
@@ -75,7 +75,7 @@ def _finished(sinks: Sequence[Operator], host: Host, context: QueryContext) -> S
 def _located(scan: Scan, host: Host, context: QueryContext) -> Scan:
     table = scan.table
     if isinstance(table, Files):
-        if not (paths := matching_paths(table.name, host)):
+        if not (paths := host.matching_paths(table.name)):
             raise FileError(f"Input path does not exist: {table.name} (loaded as {scan.alias}).")
         partitions = tuple(Partition((), path, table.columns, table.storage) for path in paths)
         return replace(scan, table=as_read(table, context.settings), partitions=partitions)

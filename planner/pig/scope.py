@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from formats.types import Field
 from planner.binder import QueryContext
 from planner.errors import SemanticError, did_you_mean
 from planner.pig.relations.relation import Relation
@@ -20,6 +21,8 @@ class PythonFunction(Protocol):
 
 
 class Host(Protocol):
+    """The planner touches no file itself."""
+
     def read_script(self, path: str) -> str: ...
 
     def register(self, path: str) -> Mapping[str, PythonFunction]:
@@ -27,6 +30,17 @@ class Host(Protocol):
 
     def locate(self, path: str) -> str:
         """Return the absolute path or URL at which to read a location."""
+
+    def is_local_file(self, path: str) -> bool: ...
+
+    def matching_paths(self, location: str) -> list[str]:
+        """Return the files and directories that a location names, or none if one of its patterns matches nothing."""
+
+    def read_beside(self, location: str, name: str) -> tuple[str, bytes] | None:
+        """Return the path and content of the file of this name among a location's data files."""
+
+    def orc_columns(self, location: str) -> list[Field] | None:
+        """Return the columns of a location's first ORC file."""
 
     def context(self) -> AbstractContextManager[QueryContext]:
         """The warehouse as it is now. Remote files can be reached while it is open."""

@@ -176,7 +176,7 @@ class Translator:
         """A jar stands for the Python file of the same name, if there is one."""
         namespace = f"{clauses[-1]}." if len(clauses) >= 2 and clauses[-2].lower() == "as" else ""
         if path.endswith(".jar"):
-            if not os.path.isfile(self._scope.host.locate(path := path.removesuffix("jar") + "py")):
+            if not self._scope.host.is_local_file(path := path.removesuffix("jar") + "py"):
                 return
         elif not path.endswith(".py"):
             raise UnsupportedError(f"Cannot register {path}: functions are written in Python here, in a .py file.")

@@ -1,13 +1,10 @@
 """Files as a table that no metastore knows."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from formats import filesystem
-from formats.layout import is_hidden
 from formats.table import Storage, Table, TableKind
 from formats.types import Field
 from planner.binder import QueryContext
@@ -43,20 +40,10 @@ class Files(Table):
 
     def fixed_parts(self, host: Host) -> list[str]:
         """The paths that hold all that its patterns can match."""
-        return [host.locate(re.sub(r"[^/]*[*?\[{].*", "", part) or ".") for part in _patterns(self.name)]
+        return [host.locate(re.sub(r"[^/]*[*?\[{].*", "", part) or ".") for part in patterns_in(self.name)]
 
 
-def matching_paths(location: str, host: Host) -> list[str]:
-    paths = []
-    for pattern in map(host.locate, _patterns(location)):
-        found = filesystem.glob(pattern)
-        paths += [path for path in found if not is_hidden(os.path.basename(path)) or path == pattern]
-        if not found:
-            return []
-    return paths
-
-
-def _patterns(location: str) -> list[str]:
+def patterns_in(location: str) -> list[str]:
     return re.findall(r"(?:\{[^}]*\}|[^,])+", location) or [location]
 
 

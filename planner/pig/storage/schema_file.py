@@ -1,12 +1,10 @@
 """The .pig_schema that JsonStorage and PigStorage's -schema leave beside their files."""
 
 import json
-import os
 from typing import Any
 
-from formats import filesystem
 from formats.errors import FileError
-from planner.pig.storage.files import Request, matching_paths
+from planner.pig.storage.files import Request
 from planner.pig.values import types
 from planner.pig.values.types import BYTEARRAY, OPEN, Bag, Map, PigType, Slot, Tuple
 
@@ -36,13 +34,12 @@ def find(request: Request) -> Tuple | None:
     with host.context():
         if planned := request.scope.stored.get(host.locate(request.location)):
             return planned
-        for path in matching_paths(request.location, host)[:1]:
-            path = os.path.join(path if filesystem.is_directory(path) else os.path.dirname(path), _NAME)
-            if filesystem.exists(path):
-                try:
-                    return Tuple(_read(json.loads(filesystem.read_bytes(path))))
-                except (ValueError, LookupError, TypeError, AssertionError):
-                    raise FileError(f"{path} is not a schema. Remove it, or give LOAD an AS clause.") from None
+        if found := host.read_beside(request.location, _NAME):
+            path, content = found
+            try:
+                return Tuple(_read(json.loads(content)))
+            except (ValueError, LookupError, TypeError, AssertionError):
+                raise FileError(f"{path} is not a schema. Remove it, or give LOAD an AS clause.") from None
     return None
 
 

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 from formats.errors import FileError
-from formats.layout import list_files
 from formats.registry import JSON, ORC
 from formats.table import Storage, Table, TableKind
 from formats.types import STRING, Field
@@ -15,7 +14,7 @@ from planner.pig.actions import Output
 from planner.pig.relations.relation import Relation
 from planner.pig.storage import schema_file
 from planner.pig.storage.delimited import fitted
-from planner.pig.storage.files import Request, matching_paths, scan_files, to_directory
+from planner.pig.storage.files import Request, scan_files, to_directory
 from planner.pig.syntax.schemas import parse_schema
 from planner.pig.values.casts import cast
 from planner.pig.values.hive_values import from_hive, to_hive
@@ -38,17 +37,13 @@ def load_json(request: Request, schema: Tuple | None) -> Relation:
 
 
 def load_orc(request: Request, schema: Tuple | None) -> Relation:
-    from formats.orc.footer import read_footer
-
     request.check_options(0)
     host = request.scope.host
     with host.context():
-        if planned := request.scope.stored.get(host.locate(request.location)):
-            fields = _fields(planned, as_text=False)
-        elif files := [f for path in matching_paths(request.location, host) for f in list_files(path) if f.size]:
-            fields = [Field(*column) for column in read_footer(files[0]).columns.items()]
-        else:
-            raise FileError(f"Input path does not exist, or holds no ORC file to give a schema: {request.location}.")
+        planned = request.scope.stored.get(host.locate(request.location))
+        fields = _fields(planned, as_text=False) if planned else host.orc_columns(request.location)
+    if fields is None:
+        raise FileError(f"Input path does not exist, or holds no ORC file to give a schema: {request.location}.")
     columns = [Column(field.name.lower(), field.type) for field in fields]
     row = tuple(from_hive(column, field.name) for column, field in zip(columns, fields, strict=True))
     return Relation.of(scan_files(request, ORC, columns), fitted(row, schema))
