@@ -10,7 +10,7 @@ from nicegui import ui
 
 from dagengine.studio import routes
 from dagengine.studio.gate import Gate
-from dagengine.studio.login import ICON, STYLE
+from dagengine.studio.login import ICON, KEY_SCRIPT, STYLE
 from dagengine.studio.pages import compose, database, queries, query, reports, settings, upload
 from dagengine.studio.parts.picture import load_graphviz
 from formats.errors import HiveError
@@ -42,6 +42,7 @@ def serve(gate: Gate, listener: socket.socket, certificate: str | None, key: str
     for path, page in _PAGES.items():
         ui.page(path, response_timeout=300)(page)
     ui.add_css(STYLE, shared=True)
+    ui.add_head_html(f"<script>{KEY_SCRIPT}keepKey()</script>", shared=True)
     ui.button.default_props("no-caps unelevated")
     for field in (ui.input, ui.select, ui.number):
         field.default_props("dense outlined")

@@ -1,12 +1,18 @@
-"""Every request and websocket must name this host, come from the studio's own pages, and be logged in."""
+"""Every request and websocket must name this host, come from the studio's own pages, and be logged in.
+
+A login has two secrets. Browsers send its cookie to every port of the host, so other local services learn that.
+They do not learn its key, which the browser keeps in storage that only our origin can read, and adds to each address.
+"""
 
 import ipaddress
 import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
+from nicegui import Client, __version__
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
@@ -14,7 +20,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dagengine.access import LoginError, User
-from dagengine.studio.login import login_page
+from dagengine.studio.login import key_page, login_page
 from dagengine.studio.state import Studio
 from dagengine.warehouse.change import process_user
 from formats.errors import HiveError
@@ -28,6 +34,18 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "referrer-policy": "same-origin",
 }
+_SOCKET = "/_nicegui_ws/"
+# The framework's scripts and styles, which are the same for everyone.
+_ASSETS = tuple(
+    f"/_nicegui/{__version__}/{kind}/" for kind in ("static", "libraries", "components", "resources", "esm")
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Login:
+    user: User
+    key: str
+    ends: float
 
 
 class Gate:
@@ -36,7 +54,7 @@ class Gate:
         self._hosts = [host.lower() for host in (*hosts, "localhost") if host not in ("", "0.0.0.0", "::")]
         self._port, self._scheme = port, "https" if secure else "http"
         self._cookie = f"dagengine-studio-{port}"
-        self._tickets: dict[str, tuple[User, float]] = {}  # by cookie: the user, and when the login ends
+        self._tickets: dict[str, _Login] = {}  # by cookie
         self._owner_token = secrets.token_urlsafe(24)
         accounts = self._logins.accounts
         self._owner = accounts.users()[accounts.owner] if accounts else User(process_user(), administrator=True)
@@ -49,7 +67,8 @@ class Gate:
         if scope["type"] == "lifespan":
             return await app(scope, receive, send)
         connection = HTTPConnection(scope)
-        refusal, user = self._refusal(connection), self._user(connection)
+        refusal, login = self._refusal(connection), self._login(connection)
+        user = login.user if login and self._is_proved(login, connection) else None
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -58,7 +77,7 @@ class Gate:
 
         async def receive_while_logged_in() -> Message:
             message = await receive()
-            return message if self._user(connection) else {"type": "websocket.disconnect", "code": 1008}
+            return message if self._login(connection) else {"type": "websocket.disconnect", "code": 1008}
 
         if scope["type"] == "websocket":
             if refusal or not user:
@@ -68,14 +87,18 @@ class Gate:
             app = PlainTextResponse(refusal, 403)
         elif scope["path"] == "/login":
             app = await self._log_in(Request(scope, receive))
-        elif scope["path"] == "/logout" and scope["method"] == "POST":
+        elif user and scope["path"] == "/logout" and scope["method"] == "POST":
             self._tickets.pop(connection.cookies.get(self._cookie, ""), None)
             app = RedirectResponse("/login", 303)
+        elif user and scope["path"].startswith(_ASSETS):
+            pass  # with no login in the scope, since even the page for a missing file has an id for a socket
         elif user:
             try:
-                scope["desk"] = self._studio.desk(user)
+                scope["login"], scope["desk"] = login, self._studio.desk(user)
             except HiveError as error:
                 app = PlainTextResponse(str(error), 500)
+        elif login and _wants_page(connection) and "key" not in connection.query_params:
+            app = key_page()
         else:
             app = RedirectResponse("/login", 303) if scope["method"] == "GET" else PlainTextResponse("Log in.", 401)
         return await app(scope, receive, send_with_headers)
@@ -98,15 +121,26 @@ class Gate:
             return name in self._hosts or bool(ipaddress.ip_address(name))
         return False
 
-    def _user(self, connection: HTTPConnection) -> User | None:
+    def _login(self, connection: HTTPConnection) -> _Login | None:
+        """Return the login that the cookie names. That alone proves nothing."""
         if self._logins.accounts is None:
-            return self._owner
-        user, ends = self._tickets.get(connection.cookies.get(self._cookie, ""), (None, 0.0))
+            return _Login(self._owner, "", 0)
+        login = self._tickets.get(connection.cookies.get(self._cookie, ""))
         with suppress(LoginError):
-            if user and time.time() < ends:
-                self._logins.check_current(user)
-                return user
+            if login and time.time() < login.ends:
+                self._logins.check_current(login.user)
+                return login
         return None
+
+    def _is_proved(self, login: _Login, connection: HTTPConnection) -> bool:
+        path, query = connection.scope["path"], connection.query_params
+        if self._logins.accounts is None or path.startswith(_ASSETS):
+            return True
+        if secrets.compare_digest(query.get("key", "").encode(), login.key.encode()):
+            return True
+        # The framework opens a page's socket with the page's random id, which only that page knows.
+        page = Client.instances.get(query.get("client_id", "")) if path.startswith(_SOCKET) else None
+        return bool(page and page.request.scope.get("login") is login)
 
     async def _log_in(self, request: Request) -> Response:
         try:
@@ -120,9 +154,10 @@ class Gate:
                 raise LoginError("This link is from an earlier start of the studio. Use the latest, or a password.")
         except LoginError as error:
             return login_page(str(error))
-        self._tickets = {ticket: login for ticket, login in self._tickets.items() if time.time() < login[1]}
-        self._tickets[ticket := secrets.token_urlsafe()] = user, time.time() + LOGIN_SECONDS
-        response = RedirectResponse("/", 303)
+        self._tickets = {ticket: login for ticket, login in self._tickets.items() if time.time() < login.ends}
+        ticket, key = secrets.token_urlsafe(), secrets.token_urlsafe()
+        self._tickets[ticket] = _Login(user, key, time.time() + LOGIN_SECONDS)
+        response = RedirectResponse(f"/?key={key}", 303)
         response.set_cookie(self._cookie, ticket, httponly=True, samesite="lax", secure=self._scheme == "https")
         return response
 
@@ -136,3 +171,7 @@ class Gate:
         return await run_in_threadpool(
             self._logins.log_in, name, password, request.client.host if request.client else ""
         )
+
+
+def _wants_page(connection: HTTPConnection) -> bool:
+    return connection.scope["method"] == "GET" and "text/html" in connection.headers.get("accept", "")

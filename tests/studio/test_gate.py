@@ -1,8 +1,11 @@
 """Who gets in, over real HTTP."""
 
 import http.client
+import re
 import socket
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -25,12 +28,18 @@ def site(tmp_path_factory):
         yield Site(studio, Accounts(folder / "config"), server_port)
 
 
+class CookieWithKey(str):
+    """`Site.ask` adds its key to the address, as the studio's pages do."""
+
+
 class Site:
     def __init__(self, studio, accounts, server_port):
-        self.url, self.accounts, self.server_port = studio.url, accounts, server_port
+        self.link, self.url, self.accounts, self.server_port = studio.link, studio.url, accounts, server_port
         self.owner = self.cookie(self.ask("GET", studio.link.removeprefix(studio.url)))
 
     def ask(self, method, path, body=None, **headers):
+        if key := getattr(headers.get("Cookie"), "key", None):
+            path += ("&" if "?" in path else "?") + key
         with closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as connection:
             connection.request(method, path, body, {name.replace("_", "-"): text for name, text in headers.items()})
             response = connection.getresponse()
@@ -42,7 +51,9 @@ class Site:
 
     def cookie(self, response):
         assert "httponly" in response.headers["set-cookie"].lower()
-        return response.headers["set-cookie"].partition(";")[0]
+        cookie = CookieWithKey(response.headers["set-cookie"].partition(";")[0])
+        cookie.key = urlsplit(response.headers["location"]).query
+        return cookie
 
 
 def test_nothing_is_served_without_a_login(site):
@@ -73,6 +84,50 @@ def test_our_own_origin_can(site):
     headers = {"Cookie": site.owner, "Origin": site.url}
     assert site.ask("POST", "/upload?name=../a.csv", b"a", **headers).status == 200
     assert site.ask("GET", SOCKET, **headers, **UPGRADE).status == 101
+
+
+def test_what_another_port_receives_gives_no_access(site, browser):
+    received = []
+
+    class Neighbour(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(self.headers)
+            self.send_error(404)
+
+    page = browser.page
+    browser.open(site.link)
+    page.goto(f"{site.url}/database?database=default#top")
+    page.wait_for_function("window.did_handshake")
+    assert page.url == f"{site.url}/database?database=default#top"
+    key = page.evaluate("localStorage.getItem('key')")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as neighbour:
+        Thread(target=neighbour.serve_forever, daemon=True).start()
+        with page.expect_navigation():
+            page.evaluate(f"location.assign('http://127.0.0.1:{neighbour.server_port}/')")
+        neighbour.shutdown()
+    assert key not in str(received[0]) and page.evaluate("localStorage.length") == 0
+    headers = {"Cookie": received[0]["Cookie"], "Origin": site.url}
+    for path in (
+        "/",
+        "/queries",
+        "/reports?key=",
+        "/download/0",
+        f"/?{site.owner.key}",
+        SOCKET.replace("websocket", "polling"),
+    ):
+        assert site.ask("GET", path, **headers).headers["location"] == "/login"
+    shell = site.ask("GET", "/queries", Accept="text/html", **headers).text
+    assert key not in shell and "client_id" not in shell
+    for path in ("/upload?name=a", "/complete", "/logout"):
+        assert site.ask("POST", path, b"{}", **headers).status == 401
+    others_page = re.search(r"client_id.: .([\w-]+)", site.ask("GET", "/reports", Cookie=site.owner).text)[1]
+    for path in (SOCKET, f"{SOCKET}&client_id={others_page}"):
+        assert site.ask("GET", path, **headers, **UPGRADE).status == 403
+    page.go_back()
+    page.wait_for_function("window.did_handshake")
+    page.evaluate("localStorage.clear()")
+    page.goto(f"{site.url}/queries")
+    browser.sees(browser.button("Log in"))
 
 
 def test_another_site_may_link_but_not_embed(site):

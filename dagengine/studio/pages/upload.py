@@ -72,7 +72,7 @@ class Upload:
             uploader.props.update(
                 {"label": "Drop a file here, or press + (up to 1 GiB)", "max-file-size": MAX_UPLOAD_BYTES}
             )
-            uploader.props[":url"] = "files => '/upload?name=' + encodeURIComponent(files[0].name)"
+            uploader.props[":url"] = "files => withKey('/upload?name=' + encodeURIComponent(files[0].name))"
             uploader.on("uploaded", self._uploaded, js_handler="({files}) => emit(files[0].name)")
             uploader.on("finish", lambda: uploader.run_method("reset"), args=[])
             uploader.on("rejected", lambda: ui.notify(TOO_LARGE, type="negative"), args=[])

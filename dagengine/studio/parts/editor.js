@@ -108,7 +108,7 @@ export default {
       const inText = /string|comment/i.test(CM.syntaxTree(state).resolveInner(pos, -1).name);
       if (inText || !(explicit || /\b[a-z_]\w*\.?$/i.test(before.slice(-200)))) return null;
       const body = JSON.stringify({ before, after: state.sliceDoc(pos, pos + 10000), database: this.database });
-      const response = await fetch("/complete", { method: "POST", headers: { "content-type": "application/json" }, body });
+      const response = await fetch(withKey("/complete"), { method: "POST", headers: { "content-type": "application/json" }, body });
       if (!response.ok) return null;
       const { typed, options } = await response.json();
       return { from: pos - typed, options, validFor: (text) => text.length >= typed && /^\w*$/.test(text) };

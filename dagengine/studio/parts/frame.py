@@ -19,7 +19,7 @@ _SECTIONS = {
     "Settings": "/settings",
 }
 _THEMES = {"As the system": None, "Light": False, "Dark": True}
-_LOG_OUT = "() => fetch('/logout', {method: 'POST'}).then(() => location.assign('/login'))"
+_LOG_OUT = "() => fetch(withKey('/logout'), {method: 'POST'}).then(() => location.assign('/login'))"
 
 
 def box(classes: str = "", tag: str = "div") -> ui.element:

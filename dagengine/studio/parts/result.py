@@ -51,7 +51,7 @@ async def show_result(desk: Desk, outcome: Outcome, rows: Rows, title: str, data
         ]
         place = ui.label().classes("muted grow")
         download = quiet_button("Download CSV", "download").props("download")
-        download.props["href"] = f"/download/{rows.id}?{urlencode({'name': title})}"
+        download.props[":href"] = f"withKey('/download/{rows.id}?{urlencode({'name': title})}')"
         keep = [download, quiet_button("Save as table", "table_chart", partial(_ask_for_table, desk, rows, database))]
         if desk.user.administrator:
             keep.append(quiet_button("Save as file", "save_alt", partial(_ask_for_file, desk, rows)))
