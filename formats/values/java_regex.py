@@ -101,14 +101,14 @@ class JavaRegex:
         return f"{before}(?:{body}){after}", lengths[0], lengths[1]
 
     def search(self, text: str) -> regex.Match[str] | ChildMatch | None:
-        try:
-            return self.compiled.search(text, timeout=QUICK_SECONDS)
+        try:  # the timeout goes by position, since a keyword would double the time of a short match
+            return self.compiled.search(text, None, None, None, False, QUICK_SECONDS)
         except TimeoutError:
             return next(iter(find_in_child(self.compiled, "search", text)), None)
 
     def fullmatch(self, text: str) -> regex.Match[str] | ChildMatch | None:
         try:
-            return self.compiled.fullmatch(text, timeout=QUICK_SECONDS)
+            return self.compiled.fullmatch(text, None, None, None, False, QUICK_SECONDS)
         except TimeoutError:
             return next(iter(find_in_child(self.compiled, "fullmatch", text)), None)
 

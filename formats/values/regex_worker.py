@@ -15,11 +15,12 @@ Mode = Literal["search", "fullmatch", "all", "all_with_empty"]
 
 
 def find(pattern: regex.Pattern[str], mode: Mode, text: str, timeout: float | None) -> list[regex.Match[str]]:
+    # The timeout goes by position, which is much faster than by keyword.
     if mode == "all":
-        return list(pattern.finditer(text, timeout=timeout))
+        return list(pattern.finditer(text, None, None, False, None, False, timeout))
     if mode == "all_with_empty":  # Java's `Matcher.find` steps over one character after an empty match
         found, position = [], 0
-        while position <= len(text) and (match := pattern.search(text, position, timeout=timeout)):
+        while position <= len(text) and (match := pattern.search(text, position, None, None, False, timeout)):
             found.append(match)
             position = match.end() + (match.start() == match.end())
         return found
