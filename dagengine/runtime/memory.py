@@ -7,18 +7,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from math import ceil
-from pathlib import Path
 from threading import Condition, Event
 
 import polars as pl
 
 from dagengine.errors import CancelledError, ExecutionError
+from dagengine.runtime.cgroups import cgroup_limits
 from planner.settings import Settings
 from planner.settings.capacity import MEMORY_LIMIT, SPILL_DIRECTORY
 from planner.settings.execution import CACHE_BYTES
 
 DEFAULT_SHARE = 0.8
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _WORKING_COPIES = 3  # an operator's input, its hash table or sort order, and its output
 _LEAST_FOR_POLARS = 64 << 20
 _NEVER_REFUSED = 256 << 20  # however low the limit: it is within what Python and the allocator need on top
@@ -65,8 +64,7 @@ class Budget:
 
 @cache
 def _machine_memory() -> int:
-    limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
-    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *map(int, filter(str.isdigit, limits))])
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *cgroup_limits()])
 
 
 @lru_cache(maxsize=1)
