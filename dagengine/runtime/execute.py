@@ -41,7 +41,8 @@ def run_task(attempt: Attempt) -> Output:
             _count(counters, batch)
             for sender in senders.values():
                 sender.add(batch)
-        grouped = isinstance(task.root, Aggregate) and not (makes_partial_lists(task.root) and task.overflows)
+        in_parts = task.overflows or attempt.outgrown.is_set()
+        grouped = isinstance(task.root, Aggregate) and not (makes_partial_lists(task.root) and in_parts)
         order = task.root.keys if isinstance(task.root, Sort) else ()
         return Output({edge: sender.finish(grouped, order) for edge, sender in senders.items()})
 
@@ -88,7 +89,7 @@ def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
 
         yield from Overflow(attempt).batches(task.root)
         return
-    pipeline = Pipeline(attempt)
+    pipeline = Pipeline(attempt, _in_parts)
     frame = pipeline.build()
     # Batches of one row are the operators' business, not the reader's.
     if task.batch_size or (pipeline.is_small if read_early else not pipeline.multiplies):
@@ -96,6 +97,12 @@ def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
     else:
         stop_at_exit(attempt.stop)
         yield from frame.collect_batches(optimizations=pipeline.optimizations)
+
+
+def _in_parts(attempt: Attempt, node: Operator, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    from dagengine.runtime.overflow import in_parts
+
+    return in_parts(attempt, node, batches)
 
 
 def _count(counters: Counters, frame: pl.DataFrame) -> None:

@@ -115,6 +115,7 @@ class Attempt:
     task: Task
     counters: Counters
     stop: Event
+    outgrown: Event = field(default_factory=Event)  # set once rows that it has multiplied no longer fit in memory
 
 
 @dataclass

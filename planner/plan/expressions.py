@@ -11,7 +11,7 @@ from formats.types import BOOLEAN, HiveType
 from planner.plan.immutable import cached_property
 
 if TYPE_CHECKING:
-    from planner.plan.functions import AggregateFunction, ScalarFunction, WindowFunction
+    from planner.plan.functions import AggregateFunction, FoldedList, ScalarFunction, WindowFunction
 
 _column_ids = count(1)
 
@@ -142,7 +142,7 @@ WHOLE_PARTITION = Frame(by_range=False, start=None, end=None)
 class WindowCall(Expr):
     """Appears only in `Window.calls`, once the binder is done."""
 
-    function: AggregateFunction | WindowFunction
+    function: AggregateFunction | WindowFunction | FoldedList
     args: tuple[Expr, ...] = field()
     type: HiveType
     frame: Frame

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from planner.plan.expressions import AggregateCall, Call, Column, Literal, WindowCall
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, Literal, WindowCall
 
 _SIZE_ARGUMENT = {"space": 0, "repeat": 1, "lpad": 1, "rpad": 1}
 
@@ -61,6 +61,16 @@ class AggregateFunction:
     merge: Callable[[AggregateCall, Column], AggregateCall] | None = None
     ordered: bool = False  # the result shows the order of the rows, as collect_list's does
     in_python: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class FoldedList:
+    """Only in a window: gives `result`, an expression of the `list` that `collector` makes of a frame's values."""
+
+    name: str
+    collector: AggregateFunction
+    list: Column
+    result: Expr
 
 
 @dataclass(frozen=True)

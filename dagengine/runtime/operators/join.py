@@ -1,6 +1,6 @@
 """Joins. The right side is in memory; the left streams."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -9,6 +9,8 @@ import polars as pl
 from dagengine.runtime.operators.lookup import Probe, lookup_join
 from dagengine.runtime.operators.project import apply_filter, null_of
 from dagengine.runtime.operators.ranges import Packing, Range, is_whole
+from dagengine.runtime.operators.streams import Batches, lazy, lazy_frame, regrouped, whole_if_fits
+from dagengine.runtime.spill import size_of
 from formats.types import FLOATS, VOID
 from planner.functions.lowering import lower
 from planner.plan.expressions import Column, Expr
@@ -26,12 +28,22 @@ _HOW: dict[JoinKind, How] = {
     JoinKind.ANTI: "anti",
 }
 _FEWEST_ROWS_TO_SORT = 200  # against fewer, trying every pair is as fast, and keeps the order
+_ORDERED_ROWS = 100_000  # a result of so many keeps Hive's order, whatever the memory limit
+_SAMPLED_ROWS = 1000
+_PAIR_BYTES = 16  # for its row numbers
+_HELD_BYTES = 32 << 20  # more pairs than this are faster streamed
+_LEFT_ROW, _RIGHT_ROW = "_left_row", "_right_row"
 
 
-def apply_join(left: Rows, right: pl.DataFrame, join: Join, probe: Probe, watch: Watch) -> pl.LazyFrame:
-    """Rows that may outnumber the left side's go through `watch`."""
+def holds_left_side(join: Join) -> bool:
+    """Whether the join operator keeps its left rows, or its matches, in memory."""
+    return join.kind is JoinKind.FULL or (join.kind is not JoinKind.INNER and join.condition is not None)
+
+
+def apply_join(left: Rows, right: pl.DataFrame, join: Join, probe: Probe, watch: Watch, room: int) -> pl.LazyFrame:
+    """Rows that may outnumber the left side's go through `watch`. At most `room` bytes of them are held."""
     if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
-        return _general_join(left, right, join, watch)
+        return _general_join(left, right, join, watch, room)
     if len(join.keys) > 1:
         left, right, join = _with_packed_key(left, right, join, probe.ranges)
         probe = replace(probe, ranges=None)
@@ -40,7 +52,7 @@ def apply_join(left: Rows, right: pl.DataFrame, join: Join, probe: Probe, watch:
         frame = lookup_join(left.lazy(), right, join, probe)
         if frame is not None:
             return frame if join.condition is None else apply_filter(frame, join.condition)
-    return _general_join(left, right, join, watch)
+    return _general_join(left, right, join, watch, room)
 
 
 def _with_packed_key(
@@ -62,24 +74,24 @@ def _with_packed_key(
     return left.with_columns(probe.alias(key.left.key)), right, replace(join, keys=(key,))
 
 
-def _general_join(left: Rows, right: pl.DataFrame, join: Join, watch: Watch) -> pl.LazyFrame:
+def _general_join(left: Rows, right: pl.DataFrame, join: Join, watch: Watch, room: int) -> pl.LazyFrame:
     if join.kind is JoinKind.INNER:
-        return _matches(left, right, join, watch)
+        return _matches(left, right, join, watch, room)
     if join.condition is None and join.keys:
         return watch(_hash_join(left, right, join, _HOW[join.kind]))
     if join.condition is None and join.kind is not JoinKind.FULL:
         return watch(_unconditional(left.lazy(), right, join))
-    return _with_residual(left.lazy().collect(), right, join, watch)
+    return _with_residual(left.lazy().collect(), right, join, watch, room)
 
 
-def _matches(left: Rows, right: pl.DataFrame, join: Join, watch: Watch) -> pl.LazyFrame:
+def _matches(left: Rows, right: pl.DataFrame, join: Join, watch: Watch, room: int) -> pl.LazyFrame:
     conditions = conjuncts(join.condition)
     if join.keys:
         pairs = watch(_hash_join(left, right, join, "inner"))
     elif right.height == 1:
         pairs = _cross(left.lazy(), right, join)
     elif right.height > _FEWEST_ROWS_TO_SORT and (bounds := [c for c in conditions if _is_inequality(c, join)]):
-        pairs = watch(left.lazy().join_where(right.lazy(), *map(lower, bounds)))
+        pairs = watch(_inequality_join(left.lazy(), right, bounds, room))
         conditions = [each for each in conditions if each not in bounds]
     else:
         pairs = watch(_cross(left.lazy(), right, join))
@@ -92,6 +104,27 @@ def _is_inequality(condition: Expr, join: Join) -> bool:
         return False
     sides = {arg in join.left.produces for arg in condition.args}
     return len(sides) == 2 and all(isinstance(arg, Column) for arg in condition.args)
+
+
+def _inequality_join(left: pl.LazyFrame, right: pl.DataFrame, bounds: Sequence[Expr], room: int) -> pl.LazyFrame:
+    """Polars streams the pairs for one inequality, but may hold them all for several. So those get few rows at once."""
+
+    def pairs(rows: Rows, others: pl.DataFrame = right) -> pl.LazyFrame:
+        return rows.lazy().join_where(others.lazy(), *map(lower, bounds))
+
+    def batches() -> Batches:
+        for rows in regrouped(left.collect_batches(), room):
+            width = size_of(rows) // rows.height + size_of(right) // right.height + _PAIR_BYTES
+            step = rows.height
+            if width * rows.height * right.height > room:
+                ours, theirs = (
+                    side.sample(min(side.height, _SAMPLED_ROWS), seed=seed) for seed, side in enumerate((rows, right))
+                )
+                share = (pairs(ours, theirs).select(pl.len()).collect().item() + 1) / (ours.height * theirs.height)
+                step = max(int(room / (width * right.height * share)), 1)
+            yield from (pairs(part).collect() for part in rows.iter_slices(step))
+
+    return pairs(left) if len(bounds) == 1 else lazy_frame(batches, pairs(left).collect_schema())
 
 
 def _hash_join(left: Rows, right: pl.DataFrame, join: Join, how: How) -> pl.LazyFrame:
@@ -140,19 +173,31 @@ def _unconditional(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.La
     return _cross(left, right, join) if right.height else left.with_columns(map(null_of, join.right.output))
 
 
-def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: Join, watch: Watch) -> pl.LazyFrame:
+def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: Join, watch: Watch, room: int) -> pl.LazyFrame:
     """Find the matching pairs as an inner join does, then use row numbers to see which rows had none."""
-    left, right = left.with_row_index("_left_row"), right.with_row_index("_right_row")
-    pairs = _matches(left, right, join, watch)
-    names = [column.key for column in join.output]
+    left, right = left.with_row_index(_LEFT_ROW), right.with_row_index(_RIGHT_ROW)
+    pairs = _matches(left, right, join, watch, room)
     if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
-        matched = pairs.select("_left_row")
-        return left.lazy().join(matched, on="_left_row", how=_HOW[join.kind], maintain_order="left").drop("_left_row")
-    found = pairs.select(*names, "_left_row", "_right_row").collect().lazy()
-    parts = [found, left.lazy().join(found, on="_left_row", how="anti")]
-    if join.kind is JoinKind.FULL:
-        parts.append(right.lazy().join(found, on="_right_row", how="anti"))
-    rows = pl.concat(parts, how="diagonal")
-    if join.keep_order:
-        rows = rows.sort("_left_row", "_right_row", nulls_last=True)
-    return rows.select(*names, "_left_row").drop("_left_row")
+        matched = pairs.select(_LEFT_ROW).unique()
+        return left.lazy().join(matched, on=_LEFT_ROW, how=_HOW[join.kind], maintain_order="left").drop(_LEFT_ROW)
+    names = [column.key for column in join.output]
+    pairs = pairs.select(*names, _LEFT_ROW, _RIGHT_ROW)
+    sides = {_LEFT_ROW: left, _RIGHT_ROW: right} if join.kind is JoinKind.FULL else {_LEFT_ROW: left}
+    batches = _then_unmatched(pairs, sides)
+    rows = whole_if_fits(batches, room if join.keep_order else min(room, _HELD_BYTES), _ORDERED_ROWS * join.keep_order)
+    if not isinstance(rows, pl.DataFrame):
+        return lazy(lambda: rows, join.output)
+    frame = rows.lazy().sort(_LEFT_ROW, _RIGHT_ROW, nulls_last=True) if join.keep_order else rows.lazy()
+    return frame.select(*names, _LEFT_ROW).drop(_LEFT_ROW)
+
+
+def _then_unmatched(pairs: pl.LazyFrame, sides: Mapping[str, pl.DataFrame]) -> Batches:
+    """Yield the pairs, then each side's rows that were in none, with NULLs. `sides` is keyed by row number column."""
+    unmatched = {number: pl.ones(rows.height, pl.UInt8, eager=True) for number, rows in sides.items()}
+    for batch in pairs.collect_batches():
+        for number, flags in unmatched.items():
+            flags.scatter(batch[number], 0)
+        yield batch
+    empty = pl.DataFrame(schema=pairs.collect_schema())
+    for number, rows in sides.items():
+        yield pl.concat([empty, rows.filter(unmatched[number] == 1)], how="diagonal")[empty.columns]

@@ -1,26 +1,32 @@
 """A task's operator tree as one lazy Polars frame. It is built once the inputs exist, so it knows their sizes."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from threading import Event
 
 import polars as pl
 
 from dagengine.errors import CancelledError
-from dagengine.runtime.edges import receive, sort_rows
+from dagengine.runtime.edges import no_rows, receive, sort_rows
+from dagengine.runtime.exiting import stop_at_exit
 from dagengine.runtime.operators.aggregate import apply_aggregate
 from dagengine.runtime.operators.dimensions import number_dimensions
 from dagengine.runtime.operators.generate import apply_generate
 from dagengine.runtime.operators.grouping_sets import apply_expand, can_roll_up, roll_up
-from dagengine.runtime.operators.join import apply_join
+from dagengine.runtime.operators.join import apply_join, holds_left_side
 from dagengine.runtime.operators.key_filters import KeyFilter, worthwhile
 from dagengine.runtime.operators.lookup import Probe
-from dagengine.runtime.operators.project import apply_filter, apply_project
+from dagengine.runtime.operators.project import apply_filter, apply_project, null_of
 from dagengine.runtime.operators.ranges import Ranges
 from dagengine.runtime.operators.ranking import keep_contenders
 from dagengine.runtime.operators.scan import read_scan
+from dagengine.runtime.operators.streams import Batches, batch_bytes, lazy, whole_if_fits
 from dagengine.runtime.operators.top_n import first_keys, up_to_threshold
 from dagengine.runtime.task import Attempt
 from formats.read import decoded_bytes
+from formats.types import ArrayType
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import (
@@ -42,8 +48,10 @@ from planner.plan.operators import (
     Values,
     Window,
     Write,
+    walk,
 )
 from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter, Streamed
+from planner.rules.prune_columns import select
 from planner.rules.prune_partitions import partition_columns
 
 _SMALL_BYTES = 1 << 20
@@ -58,16 +66,19 @@ _MOST_CHECKS = 500
 _FROM_FILES = pl.QueryOptFlags(join_order=False)
 _FROM_MEMORY = pl.QueryOptFlags(join_order=False, predicate_pushdown=False)
 
+# Runs an operator part by part, given its first input's rows.
+InParts = Callable[[Attempt, Operator, Batches], Batches]
+
 
 class Pipeline:
-    def __init__(self, attempt: Attempt) -> None:
-        self._attempt = attempt
+    def __init__(self, attempt: Attempt, in_parts: InParts) -> None:
+        self._attempt, self._in_parts = attempt, in_parts
         self._task = attempt.task
         self._received: dict[int, pl.DataFrame] = {}
         self._ranges = Ranges(self._input)
         self._built_filters: dict[RuntimeFilter, KeyFilter] = {}
         self._key_filters: list[KeyFilter] = []  # those that scans apply
-        self._multiplies = False  # it may give more rows than it reads
+        self._multipliers = 0  # how many of its operators may give more rows than they read
 
     @property
     def is_small(self) -> bool:
@@ -78,11 +89,11 @@ class Pipeline:
             for scan, splits in self._task.share.splits.items()
         )
         cached = any(isinstance(leaf, Scan) for leaf in self._task.share.in_memory)
-        return not (self._multiplies or cached) and scanned < _SMALL_BYTES and sum(decoded) < _SMALL_DECODED_BYTES
+        return not (self.multiplies or cached) and scanned < _SMALL_BYTES and sum(decoded) < _SMALL_DECODED_BYTES
 
     @property
     def multiplies(self) -> bool:
-        return self._multiplies
+        return self._multipliers > 0
 
     @property
     def optimizations(self) -> pl.QueryOptFlags:
@@ -111,7 +122,7 @@ class Pipeline:
             case Process():
                 from dagengine.runtime.operators.process import apply_process
 
-                self._multiplies = True
+                self._multipliers += 1
                 return apply_process([self._lower(child) for child in node.inputs], node, self._attempt.stop)
             case Join():
                 return self._join(node)
@@ -120,8 +131,51 @@ class Pipeline:
             case Sort(threshold_column=Column()) if not self._task.batch_size:
                 firsts = first_keys(self._lower(node.child), node).collect(optimizations=self.optimizations)
                 return self._unary(node, self._lower(up_to_threshold(node, firsts.to_series())))
+            case Window() | Expand() | Sort(limit=None):
+                held = self._held(node.child)
+                return self._unary(node, held) if isinstance(held, pl.LazyFrame) else self._outgrown(node, held)
+            case KeyOrder():
+                return self._key_order(node)
         assert isinstance(node, Unary), node
         return self._unary(node, self._lower(node.child))
+
+    def _held(self, node: Operator, least_rows: int = 0) -> pl.LazyFrame | Batches:
+        """Lower the input of an operator that holds all of it. Give batches if it proves too large for that.
+
+        The size of the task's input is known to fit, but says nothing of what a join or an explode makes of it.
+        """
+        before = self._multipliers
+        frame = self._lower(node)
+        if self._multipliers == before or self._task.batch_size:
+            return frame
+        stop_at_exit(self._attempt.stop)
+        frame = apply_project(frame, {column: column for column in node.output})
+        batches = chain([no_rows(node.output)], frame.collect_batches(optimizations=self.optimizations))
+        rows = whole_if_fits(batches, self._task.budget.room, least_rows)
+        return rows.lazy() if isinstance(rows, pl.DataFrame) else rows
+
+    def _outgrown(self, node: Operator, rows: Batches) -> pl.LazyFrame:
+        return lazy(partial(self._in_parts, self._attempt, node, rows), node.output)
+
+    def _generate(self, frame: pl.LazyFrame, node: Generate) -> pl.LazyFrame:
+        read = _columns_read_above(node, self._task.root)
+        used = [column for column in node.child.output if column in read]
+        most = None if self._task.batch_size else batch_bytes(self._task.budget.room)
+        frame = self._multiplied(apply_generate(frame, node, used, most))
+        return frame.with_columns(null_of(column) for column in node.child.output if column not in read)
+
+    def _window(self, frame: pl.LazyFrame, node: Window) -> pl.LazyFrame:
+        from dagengine.runtime.operators.window import apply_window, window_batches
+        from dagengine.runtime.operators.window.lists import makes_lists
+
+        rows = (keep_contenders(frame, node) if node.limit else frame).collect(optimizations=self.optimizations)
+        if not (rows.height and any(map(makes_lists, node.calls.values()))):
+            return apply_window(rows, node).lazy()
+        room = self._task.budget.room
+        results = whole_if_fits(window_batches(rows, node, room), batch_bytes(room))
+        if isinstance(results, pl.DataFrame):
+            return results.lazy()
+        return self._multiplied(lazy(lambda: results, node.output))
 
     def _unary(self, node: Unary, frame: pl.LazyFrame) -> pl.LazyFrame:
         match node:
@@ -137,19 +191,14 @@ class Pipeline:
                 )
             case Limit():
                 return frame.slice(node.offset, node.count)
-            case KeyOrder():
-                return self._key_order(frame, node)
             case Generate():
-                return self._multiplied(apply_generate(frame, node))
+                return self._generate(frame, node)
             case Window():
-                from dagengine.runtime.operators.window import apply_window
-
-                frame = keep_contenders(frame, node) if node.limit else frame
-                return apply_window(frame.collect(optimizations=self.optimizations), node).lazy()
+                return self._window(frame, node)
             case Transform():
                 from dagengine.runtime.operators.transform import apply_transform
 
-                self._multiplies = True
+                self._multipliers += 1
                 return apply_transform(frame, node, self._attempt.stop)
             case Fetch() | Write():
                 return frame.select(pl.col(c.key).alias(f"_{i}") for i, c in enumerate(node.child.output))
@@ -243,16 +292,23 @@ class Pipeline:
 
     def _join(self, join: Join) -> pl.LazyFrame:
         assert isinstance(join.right, EdgeInput | InMemory)
-        left = self._input(join.left) if isinstance(join.left, EdgeInput) else self._lower(join.left)
+        left: pl.DataFrame | pl.LazyFrame | Batches
+        if isinstance(join.left, EdgeInput):
+            left = self._input(join.left)
+        else:
+            left = self._held(join.left) if holds_left_side(join) else self._lower(join.left)
+        if not isinstance(left, pl.DataFrame | pl.LazyFrame):
+            right = InMemory(join.right.columns, self._input(join.right), join.right.edge)
+            return self._outgrown(replace(join, right=right), left)
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
         watch = partial(self._multiplied, greatly=not join.keys)
         splits = [split for listed in self._task.share.splits.values() for split in listed]
         probe = Probe(probed, self._streamed_rows(join.left), filtered, splits)
-        return apply_join(left, self._input(join.right), join, probe, watch)
+        return apply_join(left, self._input(join.right), join, probe, watch, self._task.budget.room)
 
     def _multiplied(self, frame: pl.LazyFrame, greatly: bool = False) -> pl.LazyFrame:
-        self._multiplies = True
+        self._multipliers += 1
         return frame if self._task.batch_size and not greatly else self._watched(frame, passes_filters=False)
 
     def _aggregate(self, node: Aggregate) -> pl.LazyFrame:
@@ -263,11 +319,22 @@ class Pipeline:
             isinstance(expand := node.child, Expand)
             and self._streamed_rows(expand) >= _WORTH_ROLLING_UP
             and can_roll_up(node, expand)
-            and (finest := self._lower(expand.child).collect(optimizations=self.optimizations)).height
         ):
-            return roll_up(finest, node, expand, _grouped)
+            if not isinstance(rows := self._held(expand.child), pl.LazyFrame):
+                expanded = Streamed(expand.output, self._outgrown(expand, rows))
+                return self._aggregate(node.with_children(expanded))
+            if (finest := rows.collect(optimizations=self.optimizations)).height:
+                return roll_up(finest, node, expand, _grouped)
         grouping, numbered = number_dimensions(node, self._input, self._streamed_rows(node) // _FACTS_PER_DIMENSION_ROW)
-        frame = apply_aggregate(self._lower(grouping.child), grouping, self._ranges)
+        keeps_values = any(call.distinct or isinstance(call.type, ArrayType) for call in node.aggregates.values())
+        if keeps_values and not isinstance(grouping.child, EdgeInput):
+            read = frozenset().union(*(expr.columns for expr in grouping.expressions))
+            grouping = grouping.with_children(select(grouping.child, [c for c in grouping.child.output if c in read]))
+        rows = self._held(grouping.child) if keeps_values else self._lower(grouping.child)
+        if isinstance(rows, pl.LazyFrame):
+            frame = apply_aggregate(rows, grouping, self._ranges)
+        else:
+            frame = self._outgrown(grouping, rows)
         if not numbered:
             return frame
         return frame.with_columns(key for each in numbered for key in each.restored()).select(
@@ -290,12 +357,25 @@ class Pipeline:
             self._built_filters[node] = KeyFilter(node.column, node.edge, keys, node.values)
         return self._built_filters[node]
 
-    def _key_order(self, frame: pl.LazyFrame, node: KeyOrder) -> pl.LazyFrame:
+    def _key_order(self, node: KeyOrder) -> pl.LazyFrame:
         rows = sum(parcel.rows for parcels in self._task.share.parcels.values() for parcel in parcels)
         if node.most_rows is not None and rows > node.most_rows:
-            return frame
+            return self._lower(node.child)
+        frame = self._lower(node.child) if node.most_rows is None else self._held(node.child, node.most_rows)
+        if not isinstance(frame, pl.LazyFrame):
+            batches = frame
+            return lazy(lambda: batches, node.output)
         frame, keys = lower_all(frame, node.keys)
         return frame.sort(keys, maintain_order=True)
+
+
+def _columns_read_above(node: Operator, root: Operator) -> set[Column]:
+    below, read = set(walk(node)), set(root.output)
+    for each in walk(root):
+        if each not in below:
+            read.update(*(expr.columns for expr in each.expressions))
+            read.update(*(branch.output for branch in each.children if isinstance(each, Union)))
+    return read
 
 
 def _grouped(rows: pl.DataFrame, node: Aggregate) -> pl.DataFrame:

@@ -12,14 +12,36 @@ from itertools import accumulate
 import polars as pl
 
 from dagengine.runtime.memory import limit_polars_disk
+from dagengine.runtime.operators.join import holds_left_side
+from dagengine.runtime.operators.streams import Batches, lazy
 from dagengine.runtime.overflow.aggregates import aggregate_in_parts, is_left_to_polars
-from dagengine.runtime.overflow.joins import holds_left_side, join_in_parts
-from dagengine.runtime.overflow.parts import Rows, Workbench, lazy
+from dagengine.runtime.overflow.joins import join_in_parts
+from dagengine.runtime.overflow.parts import Rows, Workbench
 from dagengine.runtime.overflow.sorts import sort_in_parts
 from dagengine.runtime.overflow.windows import window_in_parts
 from dagengine.runtime.task import Attempt, makes_partial_lists
 from planner.plan.operators import Aggregate, Join, Operator, Sort, Window, map_children
-from planner.plan.physical import EdgeInput, Expand, RuntimeFilter, Streamed
+from planner.plan.physical import EdgeInput, Expand, InMemory, RuntimeFilter, Streamed
+
+_GUESSED_ROOMS = 8  # the size of rows that are still being made; a part that proves too large is cut again
+
+
+def in_parts(attempt: Attempt, node: Operator, batches: Batches) -> Batches:
+    """Run an operator whose first input has outgrown memory on the way to it. A join's other input fits."""
+    attempt.outgrown.set()
+    limit_polars_disk(attempt.task.budget)
+    bench = Workbench(attempt, in_parts)
+    rows = Rows(node.children[0].output, _GUESSED_ROOMS * bench.room, lambda: batches, is_kept=False)
+    match node:
+        case Join(right=InMemory(frame=frame) as right):
+            return join_in_parts(bench, node, rows, bench.keep([frame], right.columns))
+        case Aggregate():
+            return aggregate_in_parts(bench, node, rows)
+        case Window():
+            return window_in_parts(bench, node, rows)
+        case Sort():
+            return sort_in_parts(bench, node.keys, rows)
+    return bench.apply_to_chunks(node, rows)
 
 
 class Overflow:
@@ -27,7 +49,7 @@ class Overflow:
         limit_polars_disk(attempt.task.budget)
         self._attempt = attempt
         self._share = share = attempt.task.share
-        self._bench = Workbench(attempt)
+        self._bench = Workbench(attempt, in_parts)
         edges = sorted(share.parcels, key=share.edge_bytes)
         totals = accumulate(map(share.edge_bytes, edges))
         self._large = {edge for edge, total in zip(edges, totals, strict=True) if total > self._bench.room}

@@ -4,14 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from dagengine.runtime.operators.join import holds_left_side
 from dagengine.runtime.operators.project import null_of
 from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
 from planner.plan.operators import Join, JoinKind
-
-
-def holds_left_side(join: Join) -> bool:
-    """Whether the join operator keeps its left rows, or its matches, in memory."""
-    return join.kind is JoinKind.FULL or (join.kind is not JoinKind.INNER and join.condition is not None)
 
 
 def join_in_parts(bench: Workbench, join: Join, left: Rows, right: Rows, divisible: bool = True) -> Batches:

@@ -11,8 +11,9 @@ from itertools import pairwise
 import polars as pl
 
 from dagengine.runtime.edges import concatenate, keep_columns
+from dagengine.runtime.operators.window.lists import makes_lists, with_results
 from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
-from dagengine.runtime.overflow.wide_frames import PEERS, WideFrame, as_aggregate, merging
+from dagengine.runtime.overflow.wide_frames import PEERS, WideFrame, WideLists, as_aggregate, merging
 from planner.functions.lowering import lower
 from planner.plan.expressions import FALSE, Column, Literal, WindowCall
 from planner.plan.functions import AggregateFunction, WindowFunction, WindowRows
@@ -28,12 +29,16 @@ def _is_ranking(call: WindowCall) -> bool:
 
 def _is_running(call: WindowCall) -> bool:
     merges = isinstance(call.function, AggregateFunction) and call.function.merge is not None and not call.distinct
-    return merges and (call.frame.start, call.frame.end) in ((None, 0), (None, None), (0, None))
+    return (
+        merges and not makes_lists(call) and (call.frame.start, call.frame.end) in ((None, 0), (None, None), (0, None))
+    )
 
 
 def _reach(call: WindowCall) -> int | None:
     """How many rows to either side the call reads, if those and the partition's two ends are all that it reads."""
     frame = call.frame
+    if makes_lists(call):
+        return None
     if call.name in ("lag", "lead") and isinstance(distance := call.args[1], Literal):
         return int(distance.value)
     offsets = [abs(offset) for offset in (frame.start, frame.end) if offset is not None]
@@ -59,15 +64,21 @@ class LongPartition:
         others = {column: call for column, call in calls.items() if not (_is_running(call) or _is_ranking(call))}
         near = {column: call for column, call in others.items() if _reach(call) is not None}
         wide = [
-            WideFrame(self._bench, self._window, column, self._slices, self._starts).results()
-            for column in others
+            (WideLists if makes_lists(call) else WideFrame)(
+                self._bench, self._window, column, self._slices, self._starts
+            )
+            for column, call in others.items()
             if column not in near
         ]
+        return with_results(self._sliced(near), [each.results() for each in wide])
+
+    def _sliced(self, near: Mapping[Column, WindowCall]) -> Batches:
+        """Yield each slice with the calls that need no wide frame."""
+        calls = self._window.calls
         for number, kept in enumerate(self._slices):
             rows = kept.whole()
             results = [self._ranking(call, number, rows).alias(c.key) for c, call in calls.items() if _is_ranking(call)]
             results += [self._total(column, number, rows) for column in self._running]
-            results += [next(each) for each in wide]
             yield rows.with_columns(*results, *(self._from_neighbours(near, number) if near else ()))
 
     def _add(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -7,12 +7,13 @@ from itertools import count
 from math import ceil
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from dagengine.errors import CancelledError
 from dagengine.runtime.edges import Parcel, Sender, concatenate, keep_columns, no_rows
-from dagengine.runtime.operators.pipeline import Pipeline
-from dagengine.runtime.spill import Held, size_of, slices
+from dagengine.runtime.operators.pipeline import InParts, Pipeline
+from dagengine.runtime.operators.streams import Batches as Batches
+from dagengine.runtime.operators.streams import lazy, regrouped
+from dagengine.runtime.spill import Held
 from dagengine.runtime.task import Attempt, Share
 from planner.dag.graph import Edge
 from planner.dag.record import Counters
@@ -20,10 +21,7 @@ from planner.plan.expressions import Column
 from planner.plan.operators import Operator
 from planner.plan.physical import EdgeInput, Movement, Streamed
 
-Batches = Iterator[pl.DataFrame]
-
 _MOST_PARTS = 128
-_BATCH_ROWS = 100_000
 _BARELY_SMALLER = 0.9
 
 
@@ -48,20 +46,6 @@ class Rows:
         return whole.is_kept and self.bytes > _BARELY_SMALLER * whole.bytes
 
 
-def lazy(read: Callable[[], Batches], columns: Sequence[Column]) -> pl.LazyFrame:
-    def source(*_hints: object) -> Batches:
-        for batch in read():
-            batch = keep_columns(batch, columns) if columns else pl.DataFrame([pl.Series("_").clear(batch.height)])
-            yield from batch.iter_slices(_BATCH_ROWS)
-
-    frame = register_io_source(source, schema=no_rows(columns).schema or {"_": pl.Null()})
-    # This keeps filters, projections and limits away from the source, which would have to apply them.
-    frame = frame.map_batches(
-        lambda batch: batch, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False, streamable=True
-    )
-    return frame if columns else frame.drop("_")
-
-
 def numbered(batches: Iterable[pl.DataFrame], number: Column) -> Batches:
     start = 0
     for batch in batches:
@@ -69,13 +53,13 @@ def numbered(batches: Iterable[pl.DataFrame], number: Column) -> Batches:
 
 
 class Workbench:
-    def __init__(self, attempt: Attempt) -> None:
-        self._attempt = attempt
+    def __init__(self, attempt: Attempt, in_parts: InParts) -> None:
+        self._attempt, self._in_parts = attempt, in_parts
         self._seeds = count(1)  # rows that one hash has brought together need another to part them
         self.room, self.check_fits = attempt.task.budget.room, attempt.task.budget.check_fits
 
     def run(self, attempt: Attempt) -> Batches:
-        pipeline = Pipeline(attempt)
+        pipeline = Pipeline(attempt, self._in_parts)
         for batch in pipeline.build().collect_batches(optimizations=pipeline.optimizations):
             self._check()
             yield batch
@@ -100,17 +84,7 @@ class Workbench:
 
     def chunks(self, batches: Iterable[pl.DataFrame]) -> Batches:
         """Regroup batches, in order, into frames that leave room to work on them."""
-        waiting: list[pl.DataFrame] = []
-        filled, most = 0, self.room // 4
-        for batch in batches:
-            for part, size in slices(batch, size_of(batch), most):
-                if waiting and filled + size > most:
-                    yield concatenate(waiting)
-                    waiting, filled = [], 0
-                waiting += [part] if part.height else []
-                filled += size
-        if waiting:
-            yield concatenate(waiting)
+        return regrouped(batches, self.room // 4)
 
     def keep(self, batches: Iterable[pl.DataFrame], columns: tuple[Column, ...]) -> Rows:
         return self._send(batches, _edge(columns), 1, 0)[0]

@@ -5,18 +5,19 @@ few rows of each that `first_value` and `last_value` could pick.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
 import polars as pl
 
 from dagengine.runtime.edges import concatenate, keep_columns
+from dagengine.runtime.operators.window.lists import FrameLists
 from dagengine.runtime.overflow.aggregates import one_group
 from dagengine.runtime.overflow.parts import Rows, Workbench
 from dagengine.runtime.spill import compacted, size_of
 from formats.types import BIGINT
-from planner.functions.aggregates.primitives import MAX, MIN
+from planner.functions.aggregates.primitives import CONCAT, MAX, MIN
 from planner.functions.lowering import lower
 from planner.plan.expressions import AggregateCall, Column, Frame, WindowCall
 from planner.plan.functions import AggregateFunction
@@ -55,11 +56,10 @@ class WideFrame:
         self._merges = isinstance(call.function, AggregateFunction) and not call.distinct
 
     def results(self) -> Iterator[pl.Series]:
-        """Yield the call's values, slice by slice."""
+        """Yield the call's values, in order."""
         frame, count = self._call.frame, len(self._slices)
         if isinstance(self._call.function, AggregateFunction) and (frame.start, frame.end) == (None, None):
-            (total,) = self._aggregate(self._slices)
-            yield from (total.new_from_index(0, end - start) for start, end in pairwise(self._starts))
+            yield from self._for_every_row(self._aggregate(self._slices).to_series())
             return
         spans, outside, done = self._spans(), self._stand_ins(), 0
         while done < count:
@@ -68,15 +68,20 @@ class WideFrame:
             low, high = min(spans[each][0] for each in served), max(spans[each][1] for each in served)
             before = outside[:low] if frame.start is None or self._picks else []
             after = outside[high:] if frame.end is None or self._picks else []
-            values = self._in_region(low, high, before, after)
-            for each in served:
-                yield self._completed(
-                    values[self._starts[each] - self._starts[low] :][: self._height(each)], before, after
-                )
+            yield from self._serve(served, (low, high), before, after)
             done = served.stop
 
-    def _height(self, number: int) -> int:
-        return self._starts[number + 1] - self._starts[number]
+    def _for_every_row(self, total: pl.Series) -> Iterator[pl.Series]:
+        return (total.new_from_index(0, end - start) for start, end in pairwise(self._starts))
+
+    def _serve(
+        self, served: range, span: Span, before: list[pl.DataFrame], after: list[pl.DataFrame]
+    ) -> Iterator[pl.Series]:
+        around = (before, after) if self._picks else ([], [])
+        values = self._in_region({self._column: self._call}, span, *around)[self._column.key]
+        for each in served:
+            start, end = (row - self._starts[span[0]] for row in self._starts[each : each + 2])
+            yield self._completed(values[start:end], before, after)
 
     def _read(self, number: int) -> pl.DataFrame:
         return keep_columns(self._slices[number].whole(), self._used)
@@ -123,23 +128,26 @@ class WideFrame:
         frame = self._call.frame
         if self._picks:
             return [self._outermost(each, lower(self._call.args[0])) for each in range(len(self._slices))]
-        if self._merges and None in (frame.start, frame.end):
-            return [self._aggregate([each]) for each in self._slices]
-        return []
+        totals, size = [], 0
+        for each in self._slices if self._merges and None in (frame.start, frame.end) else ():
+            totals.append(compacted(self._aggregate([each])))
+            self._bench.check_fits(size := size + size_of(totals[-1]), f"One window frame of {self._call.name}")
+        return totals
 
     def _aggregate(self, slices: Sequence[Rows]) -> pl.DataFrame:
         rows = replace(slices[0], read=lambda: chain.from_iterable(slices))
         return one_group(self._bench, {self._column: as_aggregate(self._call)}, rows)
 
-    def _in_region(self, low: int, high: int, before: list[pl.DataFrame], after: list[pl.DataFrame]) -> pl.Series:
+    def _in_region(
+        self, calls: Mapping[Column, WindowCall], span: Span, before: list[pl.DataFrame], after: list[pl.DataFrame]
+    ) -> pl.DataFrame:
         region, size = [], 0
-        for number in range(low, high):
+        for number in range(*span):
             region.append(compacted(self._read(number)))
             self._bench.check_fits(size := size + size_of(region[-1]), f"One window frame of {self._call.name}")
-        before, after = (before, after) if self._picks else ([], [])
-        window = replace(self._window, calls={self._column: self._call})
+        window = replace(self._window, calls=calls)
         results = concatenate(list(self._bench.apply(window, concatenate([*before, *region, *after]))))
-        return results[self._column.key][sum(each.height for each in before) :]
+        return results.slice(sum(each.height for each in before))
 
     def _completed(self, values: pl.Series, before: list[pl.DataFrame], after: list[pl.DataFrame]) -> pl.Series:
         """Merge each row's aggregate within the region with that of the slices outside."""
@@ -149,3 +157,33 @@ class WideFrame:
         outside = rows.select("index").join(concatenate(before or after).select(merged), how="cross")
         parts = [outside, rows] if before else [rows, outside]
         return pl.concat(parts).group_by("index").agg(merged).sort("index")[self._column.key]
+
+
+class WideLists(WideFrame):
+    """A call that makes lists. The values of the slices outside a region are put before and after the region's own."""
+
+    def __init__(
+        self, bench: Workbench, window: Window, column: Column, slices: Sequence[Rows], starts: Sequence[int]
+    ) -> None:
+        self._lists = FrameLists(column, window.calls[column], bench.room)
+        super().__init__(bench, replace(window, calls={column: self._lists.collecting}), column, slices, starts)
+
+    def _for_every_row(self, total: pl.Series) -> Iterator[pl.Series]:
+        return self._lists.repeated(total, pl.Series([self._starts[-1]]))
+
+    def _serve(
+        self, served: range, span: Span, before: list[pl.DataFrame], after: list[pl.DataFrame]
+    ) -> Iterator[pl.Series]:
+        rows, frame = self._in_region(self._lists.bounds, span, [], []), self._call.frame
+        earlier = list(map(self._values_of, before))
+        values = pl.concat([*earlier, self._lists.values(rows), *map(self._values_of, after)])
+        skipped, first = sum(map(len, earlier)), self._starts[span[0]]
+        frames = self._lists.frames(rows)[self._starts[served.start] - first : self._starts[served.stop] - first]
+        frames = frames.with_columns(
+            start=pl.lit(0, pl.Int64) if frame.start is None else pl.col("start") + skipped,
+            end=pl.lit(len(values), pl.Int64) if frame.end is None else pl.col("end") + skipped,
+        )
+        return self._lists.results(values, frames)
+
+    def _values_of(self, total: pl.DataFrame) -> pl.Series:
+        return total.to_series() if self._call.function is CONCAT else total.to_series().explode(empty_as_null=False)

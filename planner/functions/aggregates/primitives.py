@@ -95,3 +95,4 @@ COLLECT_LIST = _collector("collect_list", lambda values: values.implode(), order
 COLLECT_SET = _collector("collect_set", lambda values: values.unique(maintain_order=True).implode(), ordered=True)
 COLLECT_SORTED = _collector("collect_sorted", lambda values: values.implode().list.sort(), ordered=False)
 CONCAT = AggregateFunction("concat_lists", lambda _, args: _elements(args[0]).implode(), merge_alike)
+COLLECTORS = (COLLECT_LIST, COLLECT_SET, COLLECT_SORTED, CONCAT)

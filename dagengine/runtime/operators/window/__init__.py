@@ -1,6 +1,8 @@
 """The Window operator: sorts its rows, finds each row's frame, then computes every call over those row numbers."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -13,15 +15,27 @@ from dagengine.runtime.operators.window.bounds import (
     with_frame,
     with_positions,
 )
+from dagengine.runtime.operators.window.lists import FrameLists, makes_lists, with_results
 from dagengine.runtime.operators.window.sorting import sort_stably
 from planner.functions.lowering import lower
 from planner.plan.expressions import AggregateCall, Frame, SortKey, WindowCall
-from planner.plan.functions import AggregateFunction
+from planner.plan.functions import AggregateFunction, WindowFunction
 from planner.plan.operators import Window
 
 # Above this many rows, nobody reads a result in the order that Hive's reducer happens to give.
 _MAX_ROWS_SORTED_FOR_SHOW = 100_000
 _SLICE_ROWS = 1 << 17
+
+
+def window_batches(rows: pl.DataFrame, window: Window, room: int) -> Iterator[pl.DataFrame]:
+    """Like `apply_window`, but in small batches if some calls make lists."""
+    lists = {column: FrameLists(column, call, room) for column, call in window.calls.items() if makes_lists(call)}
+    calls = {column: call for column, call in window.calls.items() if column not in lists}
+    for each in lists.values():
+        calls |= each.bounds
+    rows = apply_window(rows, replace(window, calls=calls))
+    for batch in with_results([rows], [each.results(each.values(rows), each.frames(rows)) for each in lists.values()]):
+        yield batch[[column.key for column in window.output]]
 
 
 def apply_window(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
@@ -62,6 +76,7 @@ def _bounds_used(call: WindowCall) -> set[str]:
     if isinstance(call.function, AggregateFunction):
         used = {"frame_start", "frame_end"}
     else:
+        assert isinstance(call.function, WindowFunction)
         used = set(call.function.lower(call, [pl.col("argument")] * len(call.args), ROWS).meta.root_names())
     if call.frame.by_range and used & {"frame_start", "frame_end"} and not _is_whole(call.frame):
         used |= {"peers_start", "peers_end"}
@@ -92,6 +107,7 @@ def _evaluate(rows: pl.DataFrame, call: WindowCall) -> pl.Series:
     if isinstance(call.function, AggregateFunction):
         aggregate = AggregateCall(call.function, call.args, call.type, call.distinct)
         return aggregate_frames(rows, aggregate, args, call.frame)
+    assert isinstance(call.function, WindowFunction)
     return rows.select(call.function.lower(call, args, ROWS)).to_series()
 
 

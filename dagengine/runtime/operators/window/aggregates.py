@@ -1,7 +1,7 @@
 """Primitive aggregates over each row's frame.
 
 Counts and exact sums subtract running totals, in linear time. Other sums, extremes and moments combine blocks of
-1, 2, 4, ... rows, in n log n. The rest, such as collect_list, aggregate each distinct frame's rows.
+1, 2, 4, ... rows, in n log n. The rest, such as a user's own, aggregate each distinct frame's rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,8 +26,7 @@ def aggregate_frames(rows: pl.DataFrame, call: AggregateCall, args: Sequence[pl.
         return rows.select(call.function.lower(call, args).over(ROWS.partition_start)).to_series()
     if call.distinct and None in (frame.start, frame.end):
         # Every such frame that holds a value holds its first (or last) occurrence in the partition.
-        occurrence = pl.struct(ROWS.partition_start, *args)
-        counts = occurrence.is_first_distinct() if frame.start is None else occurrence.is_last_distinct()
+        counts = is_occurrence(rows.select(ROWS.partition_start, *args), first=frame.start is None)
         rows = rows.with_columns([pl.when(counts).then(arg) for arg in args])
         call = replace(call, distinct=False)
     if call.distinct:
@@ -42,6 +41,13 @@ def aggregate_frames(rows: pl.DataFrame, call: AggregateCall, args: Sequence[pl.
         case moments.COMOMENT.name:
             return _combine_blocks(rows.with_columns(value=moments.of_row(*args)), moments.combine)
     return _each_frame(rows, call, args)
+
+
+def is_occurrence(rows: pl.DataFrame, first: bool) -> pl.Series:
+    """Mark the first, or else the last, of each set of equal rows. `is_first_distinct` takes three times the memory."""
+    index = pl.col("index")
+    places = rows.lazy().with_row_index().group_by(rows.columns).agg(index.min() if first else index.max())
+    return pl.zeros(rows.height, pl.UInt8, eager=True).scatter(places.select(index).collect().to_series(), 1) == 1
 
 
 def _total(values: pl.Expr) -> pl.Expr:
