@@ -30,9 +30,9 @@ _UNCACHED = {CACHE_BYTES.name: "0"}  # unless the user asks, so that one run doe
 class Step:
     sql: str
     line: int
-    path: str | None = None  # of the sourced script that holds it
     is_query: bool = False
     reads_and_writes: bool = False  # an INSERT or CTAS with a FROM
+    path: str | None = field(default=None, kw_only=True)  # of the sourced script that holds it
 
     def check(self, session: Session) -> None:
         """Refuse it if it would change anything outside the scratch space."""
@@ -43,15 +43,19 @@ class Step:
         with in_script(self.path, self.line):
             return session.plan("\n" * (self.line - 1) + self.sql)
 
+    def execute(self, session: Session, on_run: OnRun) -> Result:
+        return session.execute(self.sql, self.line, on_run)
+
     @contextmanager
-    def execute(self, session: Session, on_run: OnRun) -> Iterator[Result]:
-        with in_script(self.path, self.line), closing(session.execute(self.sql, self.line, on_run)) as result:
+    def running(self, session: Session, on_run: OnRun) -> Iterator[Result]:
+        """An error, even one from reading the rows, names the sourced script."""
+        with in_script(self.path, self.line), closing(self.execute(session, on_run)) as result:
             yield result
 
     def run(self, session: Session) -> list[RunRecord]:
         """Run it to the end, dropping its rows. Return the record of each DAG that ran."""
         records: list[RunRecord] = []
-        with self.execute(session, records.append) as result:
+        with self.running(session, records.append) as result:
             deque(result.batches, maxlen=0)
         return records
 
@@ -153,7 +157,9 @@ def _statements(script: str, path: str | None, session: Session, depth: int) -> 
     for sql, line in split_statements(script):
         with in_script(path, line):
             sourced = sourced_script(sql, session, depth)
-        yield from _statements(sourced.text, sourced.path, session, depth + 1) if sourced else [Step(sql, line, path)]
+        yield from (
+            _statements(sourced.text, sourced.path, session, depth + 1) if sourced else [Step(sql, line, path=path)]
+        )
 
 
 def _inspect(step: Step, session: Session) -> Step:

@@ -96,7 +96,7 @@ def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord
     """A query's rows, or those of each table that a write leaves."""
     if step.is_query:
         records: list[RunRecord] = []
-        with step.execute(session, records.append) as result:
+        with step.running(session, records.append) as result:
             return [result.frame()], records[0]
     record = step.record(session)
     targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
