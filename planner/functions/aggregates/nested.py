@@ -35,7 +35,8 @@ def _add_flags(value: pl.Expr, given: HiveType) -> pl.Expr:
 
     match given:
         case ArrayType(element):
-            return value.list.eval(pl.struct(**flagged((pl.element(), element))))
+            parts = flagged((pl.element(), element))
+            return value.list.eval(pl.struct(part.alias(name) for name, part in parts.items()))
         case StructType(fields):
             members = [(value.struct[place], field.type) for place, field in enumerate(fields)]
             return struct_where(value.is_not_null(), flagged(*members))
