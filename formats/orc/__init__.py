@@ -10,16 +10,20 @@ from formats import types
 from formats.blocks import UNKNOWN, combine, keeps_values, may_match, split_between, with_distinct
 from formats.conform import match_names, match_places, refuse_types
 from formats.errors import FileError
-from formats.interface import Demand, Encoding, Request, Split, WriteOptions
+from formats.interface import Condition, Demand, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.orc.batching import FEW_ROWS, Batching, choose_batching, is_small
-from formats.orc.footer import read_footer, read_statistics
+from formats.orc.batching import Batching, choose_batching, is_small
+from formats.orc.footer import read_footer
+from formats.orc.statistics import read_statistics
 from formats.sampling import sample_counts, scale_distinct
 from formats.statistics import ColumnStatistics, Statistics
 from formats.streaming import Piece, stream_splits, with_offset
 from formats.types import Field
+from formats.values.utf8 import encode
 
 MATCHES_BY_NAME = True
+_SAMPLE_ROWS = 4096
+_FEW_FILE_BYTES = 1 << 15
 _TRANSACTIONAL = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
 
 
@@ -28,9 +32,12 @@ def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable
 
 
 def scan(request: Request) -> pl.LazyFrame:
-    split, *others = request.splits
-    names = frozenset(_find_columns(split.file, request.encoding, request.wanted).values())
-    return stream_splits(request, _pieces, request.demand is Demand.ALONE and not others and is_small(split, names))
+    splits = request.splits
+    is_alone = request.demand is Demand.ALONE and len(splits) == 1 and not splits[0].file.store
+    # Many files are never decoded at once, so their footers can wait until each is reached.
+    is_few = len(splits) == 1 or sum(split.length for split in splits) <= _FEW_FILE_BYTES
+    small = is_few and is_small(splits, [_stored_names(request, split) for split in splits])
+    return stream_splits(request, _pieces, is_alone and small, expands=not small)
 
 
 def summarize(request: Request) -> Statistics:
@@ -73,6 +80,10 @@ def _find_columns(file: DataFile, encoding: Encoding, wanted: tuple[Field, ...])
     return match_names(wanted, names)
 
 
+def _stored_names(request: Request, split: Split) -> frozenset[str]:
+    return frozenset(_find_columns(split.file, request.encoding, request.wanted).values())
+
+
 def _statistics(file: DataFile, encoding: Encoding, column: Field, stripe: int | None = None) -> ColumnStatistics:
     name = _find_columns(file, encoding, (column,)).get(column.name)
     if name is None or not keeps_values(read_footer(file).columns[name], column.type):
@@ -83,18 +94,25 @@ def _statistics(file: DataFile, encoding: Encoding, column: Field, stripe: int |
 def _pieces(request: Request, split: Split) -> Iterator[Piece]:
     footer = read_footer(split.file)
     sources = _find_columns(split.file, request.encoding, request.wanted)
-    names = {condition.column for condition in request.conditions}
+    conditions = [condition for condition in request.conditions if not _has_invalid_text(condition)]
+    names = {condition.column for condition in conditions}
     tested = [column for column in request.encoding.columns if column.name in names]
     start_small = request.demand is Demand.FIRST_ROWS and split is request.splits[0]
     for stripe in footer.stripes_in(split):
         offset, rows = footer.stripe_offsets[stripe], footer.stripe_rows[stripe]
         scope = stripe if rows < footer.rows else None
         known = {column.name: _statistics(split.file, request.encoding, column, scope) for column in tested}
-        if may_match(known, rows, request.conditions):
+        if may_match(known, rows, conditions):
             batching = choose_batching(split.file, stripe, frozenset(sources.values()), start_small)
             piece = _with_offsets(request, _read(split.file, stripe, request.wanted, sources, batching), offset)
             yield from (iter([batch]) for batch in piece) if batching.streamed else [piece]
             start_small = False
+
+
+def _has_invalid_text(condition: Condition) -> bool:
+    """The characters that stand for invalid bytes do not sort as those bytes did when the file was written."""
+    values = condition.value if condition.operator == "in" else [condition.value]
+    return any(isinstance(value, str) and not value.isascii() and encode(value) != value.encode() for value in values)
 
 
 def _with_offsets(request: Request, batches: Piece, offset: int) -> Piece:
@@ -105,7 +123,9 @@ def _read(
     file: DataFile, stripe: int, wanted: tuple[Field, ...], sources: Mapping[str, str], batching: Batching
 ) -> Piece:
     if not wanted:  # counting rows needs no pyarrow
-        return iter([pl.DataFrame(height=read_footer(file).stripe_rows[stripe])])
+        rows = read_footer(file).stripe_rows[stripe]
+        step = batching.rows if batching.streamed else max(rows, 1)
+        return (pl.DataFrame(height=min(step, rows - start)) for start in range(0, rows or 1, step))
     from formats.orc.stripes import read_stripe
 
     return read_stripe(file, stripe, wanted, sources, batching)
@@ -113,4 +133,5 @@ def _read(
 
 def _sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:
     sources = _find_columns(split.file, request.encoding, request.wanted)
-    return next(_read(split.file, 0, request.wanted, sources, Batching(FEW_ROWS))), 0
+    rows = min(_SAMPLE_ROWS, choose_batching(split.file, 0, frozenset(sources.values())).rows)
+    return next(_read(split.file, 0, request.wanted, sources, Batching(rows))), 0

@@ -1,69 +1,97 @@
-"""Chooses how to decode a stripe, by its rows and their size."""
+"""Chooses how to decode a stripe, by its rows and the memory that they will take."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil
 
 import polars as pl
-from pyorc import CompressionKind
 
+from formats import types
 from formats.interface import Split
 from formats.layout import DataFile
-from formats.orc.footer import estimate_row_bytes, read_footer
+from formats.orc.footer import nested_types, read_footer
+from formats.orc.recorded import Recorded, recorded_by_row_group
+from formats.orc.statistics import gathered
+from formats.types import HiveType
 
-FEW_ROWS = 4096
-_SLIGHT_FILE_BYTES = 1 << 18  # with few rows too, it is not worth an estimate
 _BATCH_ROWS = 1 << 15  # so few stay in the processor's cache
 _SHARED_BATCH_ROWS = 1 << 18  # of a few columns only
 _BATCH_BYTES = 1 << 25
-_LEAST_GROUP_BYTES = 1 << 20  # fewer pay neither for another thread nor for a copy's footers
-_GROUP_BYTES = 1 << 23  # more do not stay in the processor's cache
-_GROUPS_PER_THREAD = 4
-_INFLATED_CODECS = (CompressionKind.ZLIB, CompressionKind.SNAPPY)  # Arrow is as quick as any with the others
-_INFLATED_BYTES = 1 << 28  # more take too much memory
-_HELD_BYTES = 1 << 27
-_AT_ONCE_BYTES = 1 << 26
+_HELD_BYTES = 1 << 26  # the most that is decoded before it is asked for
+_GROUP_BYTES = 1 << 20  # fewer do not pay for another thread
+_VALUE_BYTES = 10  # apart from its text
+_UNKNOWN_BYTES = 2000  # of a text, or of a value in a collection, that has no statistics; a guess on the safe side
+_USUAL_EXPANSION = 50  # a file that decodes to more times its size may have runs of long values
 
 
 @dataclass(frozen=True)
 class Batching:
     rows: int  # of a batch
     groups: Sequence[Sequence[str]] = ()  # of columns, for threads to share out; with none, the asking thread decodes
-    inflated: bool = False  # Arrow is given an uncompressed copy
     streamed: bool = False  # only one batch is decoded ahead, since the stripe is large or its first rows are awaited
 
 
-def choose_batching(file: DataFile, stripe: int, names: frozenset[str], start_small: bool) -> Batching:
-    footer = read_footer(file)
-    rows = footer.stripe_rows[stripe]
-    if not (names and rows) or (rows <= FEW_ROWS and file.size < _SLIGHT_FILE_BYTES):
-        return Batching(FEW_ROWS)
-    sizes = estimate_row_bytes(file, names)
+def choose_batching(file: DataFile, stripe: int, names: frozenset[str], start_small: bool = False) -> Batching:
+    rows = read_footer(file).stripe_rows[stripe]
+    if not (names and rows):
+        return Batching(_SHARED_BATCH_ROWS, streamed=rows * _VALUE_BYTES > _HELD_BYTES)
+    sizes = _row_bytes(file, names)
+    if _decoded_bytes(file, names) > max(_HELD_BYTES, _USUAL_EXPANSION * file.size):
+        sizes = _row_bytes(file, names, stripe)
     size = ceil(rows * sum(sizes.values()))
     fitting = ceil(_BATCH_BYTES * rows / size)
     # In a store each reader would make requests of its own, and only reading ahead hides their delay.
-    if file.store or size < _LEAST_GROUP_BYTES:
-        return Batching(min(_BATCH_ROWS, fitting))
+    if file.store or size < _GROUP_BYTES:
+        return Batching(min(_BATCH_ROWS, fitting), streamed=size > _HELD_BYTES)
     most = min(_BATCH_ROWS if start_small else _SHARED_BATCH_ROWS, fitting)
-    inflated = footer.codec in _INFLATED_CODECS and not start_small and size < _INFLATED_BYTES
-    streamed = start_small or size > _HELD_BYTES
-    return Batching(ceil(rows / ceil(rows / most)), _share_out(sizes, size), inflated, streamed)
+    return Batching(ceil(rows / ceil(rows / most)), _share_out(sizes, size), start_small or size > _HELD_BYTES)
 
 
-def is_small(split: Split, names: frozenset[str]) -> bool:
-    """Say whether these columns of a split's stripes are quick to decode, and may be held all at once."""
-    footer = read_footer(split.file)
-    rows = sum(footer.stripe_rows[stripe] for stripe in footer.stripes_in(split))
-    if split.file.store or not rows:
-        return False
-    return rows * sum(estimate_row_bytes(split.file, names).values()) <= _AT_ONCE_BYTES
+def is_small(splits: Sequence[Split], names: Sequence[frozenset[str]]) -> bool:
+    """Say whether these columns of each split's file may be decoded and held all at once."""
+    sizes = (_decoded_bytes(split.file, wanted) for split, wanted in zip(splits, names, strict=True))
+    return sum(sizes) <= _HELD_BYTES
+
+
+def _decoded_bytes(file: DataFile, names: frozenset[str]) -> float:
+    rows = read_footer(file).rows
+    return rows and rows * max(_VALUE_BYTES, sum(_row_bytes(file, names).values()))
+
+
+@lru_cache(maxsize=1 << 12)
+def _row_bytes(file: DataFile, names: frozenset[str], stripe: int | None = None) -> Mapping[str, float]:
+    """Give each column's memory in an average row of the file, or of that row group of a stripe where it is largest."""
+    footer = read_footer(file)
+
+    def size(column_id: int, stored: HiveType, is_nested: bool) -> float:
+        is_text = types.is_text(stored) or stored == types.BINARY
+        if not (is_text or is_nested):
+            return _VALUE_BYTES
+        if not (whole := gathered(file, column_id)):
+            return _UNKNOWN_BYTES
+        parts = [(whole, footer.rows)]
+        if stripe is not None and (groups := recorded_by_row_group(file, column_id, stripe)):
+            parts = [(group, footer.stripe_rows[stripe] // len(groups) or 1) for group in groups]
+        return max(_bytes_of(part, rows, is_text) / rows for part, rows in parts)
+
+    def total(name: str) -> float:
+        members = zip(footer.ids[name], nested_types(footer.columns[name]), strict=True)
+        return sum(size(column_id, stored, column_id > footer.ids[name].start) for column_id, stored in members)
+
+    return {name: total(name) for name in sorted(names)}
+
+
+def _bytes_of(part: Recorded, rows: int, is_text: bool) -> int:
+    text = part.values * _UNKNOWN_BYTES if is_text and part.text_bytes is None else part.text_bytes or 0
+    return max(part.values, rows) * _VALUE_BYTES + max(text, 0)
 
 
 def _share_out(sizes: Mapping[str, float], total: int) -> list[list[str]]:
-    """Make groups of about one size, the largest column first."""
+    """Make groups of about one size, the largest column first. Several for each thread keep them all busy."""
     threads = pl.thread_pool_size()
-    useful = max(min(threads, ceil(total / _LEAST_GROUP_BYTES)), ceil(total / _GROUP_BYTES))
-    count = min(useful, threads * _GROUPS_PER_THREAD, len(sizes))
+    ideal = ceil(total / _GROUP_BYTES)
+    count = min(max(min(threads, ideal), ceil(ideal / 8)), 4 * threads, len(sizes))
     groups: list[list[str]] = [[] for _ in range(count)]
     totals = [0.0] * count
     for name in sorted(sizes, key=sizes.__getitem__, reverse=True):

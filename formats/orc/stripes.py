@@ -16,9 +16,9 @@ from formats.arrow import for_polars, frame_of_arrays
 from formats.conform import Origin, conform_batch, contains, evolve, named, project
 from formats.layout import DataFile
 from formats.objects import from_python
-from formats.orc.batching import Batching
+from formats.orc.batching import Batching, choose_batching
 from formats.orc.footer import open_rows, read_footer
-from formats.orc.inflating import inflate_columns
+from formats.orc.statistics import may_have_null_keys
 from formats.orc.timestamps import correct, offset_in_1970
 from formats.streaming import Piece
 from formats.types import CharType, Field
@@ -37,7 +37,10 @@ def read_stripe(
     if read_footer(file).bare:
         return _read_bare(file, stripe, wanted, sources, batching.rows)
     stored = read_footer(file).columns
-    names = [name for name in stored if name in sources.values()]
+    used = set(sources.values())
+    names = [name for name in stored if name in used]
+    if keyless := [name for name in names if may_have_null_keys(file, name)]:  # on which Arrow aborts the process
+        return _read_rows(file, stripe, wanted, sources, keyless, batching.rows)
     padded = [name for name in names if isinstance(stored[name], CharType)]
 
     def conformed(frames: Piece) -> Piece:
@@ -53,11 +56,26 @@ def read_stripe(
                 raise
             yield from _after(done, read_stripe(file, stripe, wanted, sources, Batching(ceil(batching.rows / 64))))
         except pa.ArrowException:
-            if not any(contains(stored[name], types.TIMESTAMP) for name in names):
+            if not (timed := [name for name in names if contains(stored[name], types.TIMESTAMP)]):
                 raise
-            yield from _read_rows(file, stripe, wanted, sources, batching.rows, done)
+            # Arrow refuses timestamps outside 1677 to 2262.
+            yield from _read_rows(file, stripe, wanted, sources, timed, batching.rows, done)
 
     return conformed(_read_columns(file, stripe, names, batching))
+
+
+def read_whole(file: DataFile, columns: Sequence[Field]) -> Piece:
+    """Read every row of columns that are named as in the file."""
+    names = {column.name: column.name for column in columns}
+    for stripe in range(len(read_footer(file).stripe_rows)):
+        yield from read_stripe(file, stripe, columns, names, choose_batching(file, stripe, frozenset(names)))
+
+
+def arrow_batches(file: DataFile, stripe: int, names: Sequence[str], rows: int) -> Iterator[Any]:
+    wanted = set(names)
+    places = [place for place, name in enumerate(read_footer(file).columns) if name in wanted]
+    with file.open() if file.store else pa.OSFile(file.path) as source:
+        yield from orc.ORCFile(source).iter_batches(rows, [stripe], places)
 
 
 def _after(skip: int, batches: Piece) -> Piece:
@@ -93,15 +111,9 @@ def _read_columns(file: DataFile, stripe: int, names: Sequence[str], batching: B
 
 
 def _read_group(file: DataFile, stripe: int, names: Sequence[str], batching: Batching) -> Iterator[Part]:
-    places = [place for place, name in enumerate(read_footer(file).columns) if name in names]
-    if batching.inflated:
-        opened, number = pa.BufferReader(inflate_columns(file, stripe, names)), 0
-    else:
-        opened, number = file.open() if file.store else pa.OSFile(file.path), stripe
-    with opened as source:
-        for batch in orc.ORCFile(source).iter_batches(batching.rows, [number], places):
-            arrays = (for_polars(array, partial(_correct_array, file, stripe)) for array in batch.columns)
-            yield dict(zip(batch.schema.names, arrays, strict=True)), batch.num_rows
+    for batch in arrow_batches(file, stripe, names, batching.rows):
+        arrays = (for_polars(array, partial(_correct_array, file, stripe)) for array in batch.columns)
+        yield dict(zip(batch.schema.names, arrays, strict=True)), batch.num_rows
 
 
 def _correct_array(file: DataFile, stripe: int, times: Any) -> Any:
@@ -127,22 +139,27 @@ def _read_bare(file: DataFile, stripe: int, wanted: Sequence[Field], sources: Ma
 
 
 def _read_rows(
-    file: DataFile, stripe: int, wanted: Sequence[Field], sources: Mapping[str, str], size: int, skip: int
+    file: DataFile,
+    stripe: int,
+    wanted: Sequence[Field],
+    sources: Mapping[str, str],
+    names: Sequence[str],
+    size: int,
+    skip: int = 0,
 ) -> Piece:
-    """Arrow refuses timestamps outside 1677 to 2262, so pyorc reads the columns that have timestamps."""
+    """Have pyorc read the named columns, and Arrow the others."""
     stored = read_footer(file).columns
-    timed = [name for name in stored if name in sources.values() and contains(stored[name], types.TIMESTAMP)]
-    slow = [column for column in wanted if sources.get(column.name) in timed]
+    slow = [column for column in wanted if sources.get(column.name) in names]
     quick = [column for column in wanted if column not in slow]
     quick_sources = {column.name: sources[column.name] for column in quick if column.name in sources}
     converted = {
         column.name: evolve(named(sources[column.name]), stored[sources[column.name]], column.type, Origin.ORC)
         for column in slow
     }
-    with open_rows(file, timed) as reader:
+    with open_rows(file, names) as reader:
         rows = islice(reader.read_stripe(stripe), skip, None)
         for batch in _after(skip, read_stripe(file, stripe, quick, quick_sources, Batching(size))):
-            values = zip(timed, zip(*islice(rows, batch.height), strict=True), strict=True)
+            values = zip(names, zip(*islice(rows, batch.height), strict=True), strict=True)
             frame = pl.DataFrame([from_python(each, stored[name]).alias(name) for name, each in values])
             frame = project(frame, converted, list(converted))
             yield pl.DataFrame([*batch, *frame])[[column.name for column in wanted]]

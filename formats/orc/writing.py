@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -12,19 +12,22 @@ from pyarrow import orc
 
 from formats import filesystem, types
 from formats.arrow import plain_array, to_arrow
+from formats.conform import contains
 from formats.errors import DataError, StorageError
 from formats.interface import Encoding, WriteOptions
 from formats.layout import data_file
 from formats.objects import to_python
-from formats.orc.batching import choose_batching
-from formats.orc.footer import CONVERTERS, read_footer
-from formats.orc.stripes import read_stripe
+from formats.orc.footer import CONVERTERS, nested_types
+from formats.orc.stripes import read_whole
+from formats.orc.unindexing import misleads_writer, unindex
 from formats.types import ArrayType, HiveType, MapType, StructType, UnionType
 from formats.values.time import Unit, from_datetime, to_datetime
 
 _CODECS = ("none", "zlib", "snappy", "lz4", "zstd")
 _UNITS: tuple[Unit, ...] = ("us", "ns")
 _STRIPE_BYTES = 4 << 20  # far below Hive's, since the stripe is our unit of skipping and of parallel decoding
+_WIDE_COLUMNS = 400  # for each, the writer takes up to 1 MB before it has seen a row
+_FEW_BYTES = 1 << 22
 
 
 class _Unfit(Exception):
@@ -35,8 +38,30 @@ def write_orc(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, op
     codec = encoding.properties.get("orc.compress", options.orc_codec).lower()
     if codec not in _CODECS:
         raise StorageError(f"Unknown orc.compress '{codec.upper()}'. Use NONE, ZLIB, SNAPPY, LZ4 or ZSTD.")
+    misled = False
+
+    def watched() -> Iterator[pl.DataFrame]:
+        nonlocal misled
+        for batch in batches:
+            misled = misled or misleads_writer(batch)
+            yield batch
+
+    _write(watched(), path, encoding, codec)
+    if misled:
+        unindex(path)
+
+
+def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str) -> None:
+    if _is_wide(encoding):
+        first = list(islice(remaining, 2))
+        remaining = chain(first, remaining)
+        if len(first) < 2 and sum(max(each.estimated_size(), each.height * each.width) for each in first) < _FEW_BYTES:
+            # The writer's buffers would dwarf these rows. Only without a codec can pyorc leave them untouched.
+            codec = "none"
+            if not any(contains(column.type, kind) for column in encoding.columns for kind in (MapType, UnionType)):
+                _write_rows(remaining, path, encoding, codec)
+                return
     # Arrow's timestamps have either all years or nanoseconds. When a batch needs more, the file is started again.
-    remaining = iter(batches)
     with ExitStack() as cleanup:
         for unit in _UNITS:
             unfit = _write_arrow(remaining, path, encoding, codec, unit)
@@ -45,14 +70,19 @@ def write_orc(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, op
             earlier = f"{path}.{unit}"
             filesystem.move(path, earlier)
             cleanup.callback(filesystem.remove, earlier)
-            remaining = chain(_read_back(earlier, encoding), [unfit], remaining)
+            remaining = chain(read_whole(data_file(earlier), encoding.columns), [unfit], remaining)
         _write_rows(remaining, path, encoding, codec)
+
+
+def _is_wide(encoding: Encoding) -> bool:
+    return len(nested_types(StructType(encoding.columns))) > _WIDE_COLUMNS
 
 
 def _write_arrow(
     batches: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, unit: Unit
 ) -> pl.DataFrame | None:
     """Write batches up to the first whose timestamps do not fit the unit, and return that one."""
+    wide = _is_wide(encoding)
     export = partial(to_arrow, columns=encoding.columns, timestamps=partial(_timestamps, unit=unit))
     with (
         filesystem.open_native_output(path) as sink,
@@ -60,8 +90,8 @@ def _write_arrow(
             sink,
             compression=codec.replace("none", "uncompressed"),
             stripe_size=_number(encoding, "orc.stripe.size", _STRIPE_BYTES),
-            batch_size=8192,
-            dictionary_key_size_threshold=0.2,
+            batch_size=512 if wide else 8192,
+            dictionary_key_size_threshold=0.0 if wide else 0.2,
         ) as writer,
     ):
         writer.write(export(pl.DataFrame(schema={column.name: column.type.dtype for column in encoding.columns})))
@@ -90,20 +120,13 @@ def _timestamps(values: pl.Series, unit: Unit) -> Any:
     return plain_array(ticks.to_series())
 
 
-def _read_back(path: str, encoding: Encoding) -> Iterator[pl.DataFrame]:
-    file = data_file(path)
-    names = {column.name: column.name for column in encoding.columns}
-    for stripe in range(len(read_footer(file).stripe_rows)):
-        yield from read_stripe(
-            file, stripe, encoding.columns, names, choose_batching(file, stripe, frozenset(names), False)
-        )
-
-
 def _write_rows(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, codec: str) -> None:
     schema, compression = _describe(StructType(encoding.columns)), pyorc.CompressionKind[codec.upper()]
+    block = 1 << 20 if codec == "none" else 1 << 16  # each stream reserves 1 MB, and touches the start of each block
+    sizes: dict[str, Any] = {"batch_size": 256, "memory_block_size": block, "compression_block_size": block}
     with (
         filesystem.open_native_output(path) as sink,
-        pyorc.Writer(sink, schema, compression=compression, converters=CONVERTERS) as writer,
+        pyorc.Writer(sink, schema, compression=compression, converters=CONVERTERS, **sizes) as writer,
     ):
         for batch in batches:
             columns = (to_python(series, column.type) for series, column in zip(batch, encoding.columns, strict=True))

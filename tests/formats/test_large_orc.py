@@ -1,4 +1,4 @@
-"""A large stripe is inflated by us and decoded a few columns at a time. It must read as a small one does."""
+"""A large stripe is decoded a few columns at a time. It must read as a small one does."""
 
 import random
 from pathlib import Path
@@ -26,23 +26,20 @@ def read(table, names=None):
 
 @pytest.fixture(autouse=True, params=["at once", "ahead", "streamed"])
 def every_stripe_is_large(request, monkeypatch):
-    monkeypatch.setattr(batching, "FEW_ROWS", 1)
     monkeypatch.setattr(batching, "_SHARED_BATCH_ROWS", 70)
     monkeypatch.setattr(batching, "_GROUP_BYTES", 1)
-    monkeypatch.setattr(batching, "_LEAST_GROUP_BYTES", 1)
-    if request.param != "at once":
-        monkeypatch.setattr(batching, "_AT_ONCE_BYTES", 1)
+    if request.param == "ahead":
+        monkeypatch.setattr("formats.orc.is_small", lambda splits, names: False)
     if request.param == "streamed":
         monkeypatch.setattr(batching, "_HELD_BYTES", 1)
 
 
-@pytest.mark.parametrize("codec", ["zlib", "snappy"])
 @pytest.mark.parametrize("distant", [False, True])  # times that Arrow refuses
-def test_every_type_comes_back(tmp_path, codec, distant):
+def test_every_type_comes_back(tmp_path, distant):
     generator = random.Random(3)
     shapes = [shape for shape in SHAPES if distant or "timestamp" not in spelling(shape)]
     columns = ", ".join(f"c{n} {spelling(shape)}" for n, shape in enumerate(shapes))
-    table = make_table(tmp_path, columns, ORC, {"orc.compress": codec})
+    table = make_table(tmp_path, columns, ORC)
     rows = frame_of(table, [[random_value(generator, shape) for shape in shapes] for _ in range(150)])
     write(table, rows)
     for demand in Demand:
@@ -52,7 +49,7 @@ def test_every_type_comes_back(tmp_path, codec, distant):
 
 
 @pytest.mark.parametrize("codec", [pyorc.CompressionKind.ZLIB, pyorc.CompressionKind.SNAPPY])
-def test_indexes_and_chunks_that_did_not_shrink_are_passed(tmp_path, codec):
+def test_a_file_with_several_stripes_and_bloom_filters_is_read(tmp_path, codec):
     generator = random.Random(4)
     rows = [(n, ("x" * (n % 9), [n] * (n % 3)), generator.randbytes(400), 0.0) for n in range(900)]
     schema = "struct<id:int,s:struct<a:string,b:array<int>>,noise:binary,zero:double>"
@@ -65,15 +62,6 @@ def test_indexes_and_chunks_that_did_not_shrink_are_passed(tmp_path, codec):
     assert read(table).rows() == [(n, {"a": a, "b": b}, noise, zero) for n, (a, b), noise, zero in rows]
     offsets = read(table, ["id", OFFSET])[OFFSET].rle().struct.unnest()
     assert offsets.rows() == list(zip(footer.stripe_rows, footer.stripe_offsets, strict=True))
-
-
-@pytest.mark.parametrize("codec", ["zlib", "snappy"])
-def test_a_stream_may_mix_chunks_that_shrank_with_others(tmp_path, codec):
-    generator = random.Random(5)
-    table = make_table(tmp_path, "b binary", ORC, {"orc.compress": codec})
-    rows = frame_of(table, [(generator.randbytes(1000) if n // 200 % 2 else b"%1000d" % n,) for n in range(1000)])
-    write(table, rows)
-    assert_frame_equal(read(table), rows)
 
 
 def test_bounds_that_are_not_utf8_are_passed_over(hive, tmp_path):
