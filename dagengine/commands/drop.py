@@ -10,7 +10,6 @@ from dagengine.commands.lookup import (
     find_table,
     qualify,
 )
-from dagengine.commands.rewrite import rewrite_partition
 from dagengine.result import Result
 from dagengine.session import Session
 from formats.table import Table, TableKind
@@ -89,9 +88,14 @@ def _truncate_columns(command: Truncate, session: Session) -> Result:
         raise SemanticError(f"TRUNCATE ... COLUMNS needs an RCFILE table, and {table.full_name} is not one.")
     for name in command.columns:
         find_column(name, table.columns)
-        if table.buckets and name in table.buckets.columns:
+        if any(buckets and name in buckets.columns for buckets in (table.buckets, partition.buckets)):
             raise SemanticError(f"The column {name} cannot be truncated, since it decides the buckets.")
-    return rewrite_partition(table, partition, session, emptied=command.columns)
+    from dagengine.warehouse.rewrite import rewrite_files
+    from formats.rewrite import plan_emptying
+
+    places = {place for place, column in enumerate(table.columns) if column.name in command.columns}
+    rewrite_files(session.warehouse, table, partition, lambda files: plan_emptying(files, places), session.cancelled)
+    return Result()
 
 
 def _require_managed(table: Table) -> None:

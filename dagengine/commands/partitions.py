@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -21,12 +22,10 @@ from dagengine.commands.lookup import (
     refuse_view,
     require_partitioned,
 )
-from dagengine.commands.rewrite import rewrite_partition
 from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.change import Change
 from formats import filesystem
-from formats.layout import list_files
 from formats.table import DEFAULT_PARTITION, Table, TableKind
 from formats.types import STRING, names_and_types
 from formats.values.text import from_text
@@ -35,6 +34,7 @@ from planner.hiveql.commands import partitions as syntax
 from planner.hiveql.commands.cursor import TableName
 from planner.hiveql.commands.partitions import Comparison, Target
 from planner.settings import tables
+from planner.settings.storage import write_options
 
 _OPERATORS = {"=": pl.Expr.eq, "<>": pl.Expr.ne, "<": pl.Expr.lt, "<=": pl.Expr.le, ">": pl.Expr.gt, ">=": pl.Expr.ge}
 
@@ -161,4 +161,10 @@ def concatenate(command: syntax.Concatenate, session: Session) -> Result:
         raise SemanticError(
             f"CONCATENATE needs ORC or RCFILE. Use INSERT OVERWRITE to merge the files of {table.name}."
         )
-    return rewrite_partition(table, partition, session) if len(list_files(partition.location)) > 1 else Result()
+    from dagengine.warehouse.rewrite import rewrite_files
+    from formats.rewrite import plan_merges
+
+    options = write_options(session.settings)
+    plan = partial(plan_merges, storage=partition.storage, properties=table.properties, options=options)
+    rewrite_files(session.warehouse, table, partition, plan, session.cancelled)
+    return Result()

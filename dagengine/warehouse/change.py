@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagengine.warehouse import guards, row_counts
 from dagengine.warehouse.errors import TableExistsError, WarehouseError
-from dagengine.warehouse.files import FileChanges
+from dagengine.warehouse.files import FileChanges, NewFile
 from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.neighbours import Neighbours
@@ -198,6 +198,20 @@ class Change(Lookup):
             emptied = {partition.values for partition in partitions}
             sparing = [*sparing, *(p.location for p in self.partitions(table) if p.values not in emptied)]
         self.files.empty(locations, self._purges(table), sparing)
+
+    def replace_files(
+        self,
+        table: Table,
+        partition: Partition,
+        replacements: Sequence[tuple[Sequence[DataFile], NewFile]],
+        rows: int | None,
+    ) -> None:
+        """Put each new file in place of some of one directory. `rows` is the partition's number of rows, if known."""
+        self._check_unshared(table, {partition.location}, "rewrite", or_shared=False)
+        self._places.writable(partition.location)  # an overlay shadows a directory as a whole
+        self.files.remove_all([file.path for old, _ in replacements for file in old], self._purges(table))
+        self.files.add((os.path.dirname(old[0].path), [new]) for old, new in replacements)
+        self.record_statistics(table, partition, rows if self.gathers_statistics else None)
 
     def list_files(self, location: str) -> list[DataFile]:
         return list_files(self._places.readable(location))

@@ -1,39 +1,42 @@
 """RCFile: groups of rows, each stored column by column, as text (ColumnarSerDe) or as LazyBinary values."""
 
-import os
-import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
-from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
-from formats import cells, filesystem, types
+from formats import cells, types
 from formats.arrow import Numbers
 from formats.cells import Cells
-from formats.compression import Codec, codec_named, read_exactly
+from formats.compression import codec_named
 from formats.conform import frame_of, refuse_types
 from formats.errors import DataError
 from formats.hadoop import writables
 from formats.hadoop.binary_reading import decode_values
 from formats.hadoop.binary_writing import encode_values
-from formats.hadoop.sequencefile import ESCAPE
-from formats.hadoop.writables import Buffer, FileHeader, read_int, read_vint, sized, vint
+from formats.hadoop.rcfile_groups import (
+    COLUMN_COUNT,
+    GROUP_BYTES,
+    Column,
+    Group,
+    read_groups,
+    read_header,
+    write_groups,
+)
+from formats.hadoop.writables import Buffer, FileHeader
 from formats.interface import Encoding, Request, WriteOptions
 from formats.registry import COLUMNAR_SERDE
 from formats.serdes import delimited
 from formats.serdes.delimiters import delimiters_of
 from formats.serdes.fields import format_field, hide_escaped, parse_fields
 from formats.streaming import Piece, with_offset
-from formats.synced import MARKER_BYTES, SyncedReader
+from formats.synced import SyncedReader
 from formats.types import Field, HiveType
 from formats.values import utf8
 
 MATCHES_BY_NAME = False
-_COLUMN_COUNT = "hive.io.rcfile.column.number"
 _EMPTY_STRING = b"\xbf"  # in binary columns, where no bytes mean NULL
-_GROUP_BYTES = 4 << 20
 
 
 def check(encoding: Encoding, writing: bool) -> None:
@@ -44,21 +47,17 @@ def check(encoding: Encoding, writing: bool) -> None:
 
 
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
-    codec = codec_named(options.codec) if options.codec else None
-    marker = os.urandom(MARKER_BYTES)
-    with filesystem.open_output(path) as sink:
-        sink.write(b"RCF\1" + (b"\1" + sized(codec.class_name.encode()) if codec else b"\0"))
-        sink.write((1).to_bytes(4) + sized(_COLUMN_COUNT.encode()) + sized(b"%d" % len(encoding.columns)) + marker)
-        for batch in batches:
-            columns = [
-                _encode(values, column, encoding) for values, column in zip(batch, encoding.columns, strict=True)
-            ]
-            size = sum(int(cells.sizes(column).sum()) for column in columns)
-            step = -(-batch.height // (size // _GROUP_BYTES + 1))
-            for start in range(0, batch.height, step):
-                sink.write(ESCAPE + marker + _encode_group([column[start : start + step] for column in columns], codec))
-        if not codec:
-            sink.write(ESCAPE + marker)  # nothing else would show a tail that was lost or zeroed
+    groups = (group for batch in batches for group in _encode_groups(batch, encoding))
+    write_groups(groups, path, options.codec, {COLUMN_COUNT: str(len(encoding.columns))})
+
+
+def _encode_groups(batch: pl.DataFrame, encoding: Encoding) -> Iterator[Group]:
+    columns = [_encode(values, column, encoding) for values, column in zip(batch, encoding.columns, strict=True)]
+    size = sum(int(cells.sizes(column).sum()) for column in columns)
+    step = -(-batch.height // (size // GROUP_BYTES + 1))
+    for start in range(0, batch.height, step):
+        parts = [column[start : start + step] for column in columns]
+        yield Group(len(parts[0]), [Column(cells.to_bytes(part), _encode_sizes(cells.sizes(part))) for part in parts])
 
 
 def _encode(values: pl.Series, column: Field, encoding: Encoding) -> Cells:
@@ -71,19 +70,6 @@ def _encode(values: pl.Series, column: Field, encoding: Encoding) -> Cells:
     if column.type == types.STRING and (empty := (values == "").fill_null(False).to_numpy()).any():
         return cells.join(encoded, cells.from_sizes(_EMPTY_STRING * int(empty.sum()), empty.astype(np.int64)))
     return encoded
-
-
-def _encode_group(columns: Sequence[Cells], codec: Codec | None) -> bytes:
-    """A group is a key, with the sizes of every column and of its values, and then the columns."""
-    key = vint(len(columns[0]))
-    bodies = []
-    for column in columns:
-        plain = cells.to_bytes(column)
-        bodies.append(codec.compress(plain) if codec else plain)
-        key += vint(len(bodies[-1])) + vint(len(plain)) + sized(_encode_sizes(cells.sizes(column)))
-    stored_key = codec.compress(key) if codec else key
-    lengths = struct.pack(">iii", len(key) + sum(map(len, bodies)), len(key), len(stored_key))
-    return b"".join([lengths, stored_key, *bodies])
 
 
 def _encode_sizes(sizes: Numbers) -> bytes:
@@ -102,34 +88,16 @@ def _decode_sizes(data: bytes, rows: int) -> Numbers:
     return np.repeat(np.where(repeats, np.roll(numbers, 1), numbers), counts)
 
 
-def _read_header(source: BinaryIO) -> FileHeader:
-    header = writables.read_file_header(source)
-    if _COLUMN_COUNT not in header.metadata:
-        raise ValueError("it is a SequenceFile, not an RCFile")
-    return header
-
-
 def _decode(request: Request, header: FileHeader, data: bytes, offset: int) -> Piece:
     expand = codec_named(header.codec).decompress if header.codec else bytes
     places = {column.name: place for place, column in enumerate(request.encoding.columns)}
     source = BytesIO(data)
-    while (start := source.tell()) < len(data):
-        if read_int(source) == -1:
-            if source.read(MARKER_BYTES) != header.marker:
-                raise ValueError("a sync marker is wrong")
-            continue
-        read_int(source)
-        key = BytesIO(expand(read_exactly(source, read_int(source))))
-        rows = read_vint(key)
-        stored = []
-        for _ in range(int(header.metadata[_COLUMN_COUNT])):
-            size, _ = read_vint(key), read_vint(key)
-            stored.append((read_exactly(source, size), writables.read_sized(key)))
+    for start, (rows, stored) in read_groups(source, header, len(data)):
         if not header.codec and source.tell() == len(data):
             _check_tail(stored, rows, request.encoding)
         columns = []
         for column in request.wanted:
-            if places[column.name] < len(stored):
+            if places[column.name] < len(stored) and stored[places[column.name]].sizes:
                 body, sizes = stored[places[column.name]]
                 values = _decode_column(Buffer(expand(body)), _decode_sizes(sizes, rows), column, request.encoding)
             else:
@@ -173,5 +141,5 @@ def _decode_column(buffer: Buffer, sizes: Numbers, column: Field, encoding: Enco
     return decode_values(buffer, (starts, ends, sizes > 0), column.type)
 
 
-_READER = SyncedReader(_read_header, _decode)
+_READER = SyncedReader(read_header, _decode)
 split_points, scan, summarize = _READER.split_points, _READER.scan, _READER.summarize

@@ -69,17 +69,26 @@ def test_an_insert_cannot_slip_between_a_rewrite_and_its_commit(session, hive, o
 @pytest.mark.parametrize(
     "rewrite", ["ALTER TABLE t PARTITION (p=1) CONCATENATE", "TRUNCATE TABLE t PARTITION (p=1) COLUMNS (s)"]
 )
-def test_an_insert_waits_for_a_partition_that_is_being_rewritten(session, hive, other, tmp_path, rewrite, place):
+def test_an_insert_waits_for_a_partition_that_is_being_rewritten(
+    session, hive, other, tmp_path, monkeypatch, rewrite, place
+):
     insert = "INSERT INTO t PARTITION (p=1) VALUES (1, 'a');"
     hive(f"""CREATE TABLE t (n INT, s STRING) PARTITIONED BY (p INT) STORED AS RCFILE;
         ALTER TABLE t ADD PARTITION (p=1) {place.format(tmp_path)}; {insert * 2}
         ALTER TABLE t CHANGE s s STRING COMMENT 'changes nothing'""")
 
-    def rival(_):
-        with pytest.raises(LockTimeoutError):
-            other(f"SET dagengine.lock.timeout=0.05; {insert}")
+    change, refusals = session.warehouse.change, []
 
-    assert session.execute(rewrite, on_run=rival).record
+    def change_after_a_rival(*arguments, **options):
+        with pytest.raises(LockTimeoutError) as refusal:
+            other(f"SET dagengine.lock.timeout=0.05; {insert}")
+        refusals.append(refusal)
+        assert other("SELECT sum(n) FROM t") == ["2"]
+        return change(*arguments, **options)
+
+    monkeypatch.setattr(session.warehouse, "change", change_after_a_rival)
+    hive(rewrite)
+    assert len(refusals) == 1
     assert other(f"{insert} SELECT sum(n) FROM t") == ["3"]
 
 

@@ -1,0 +1,79 @@
+"""Replacing some of a partition's files with others that have the same rows."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from threading import Event
+
+from dagengine.errors import CancelledError
+from dagengine.warehouse import row_counts, sharing
+from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.files import NewFile
+from dagengine.warehouse.lookup import Lookup
+from dagengine.warehouse.warehouse import Warehouse
+from formats import filesystem
+from formats.layout import DataFile, list_files
+from formats.rewrite import Rewrite
+from formats.table import Partition, Table
+
+
+def rewrite_files(
+    warehouse: Warehouse,
+    table: Table,
+    partition: Partition,
+    plan: Callable[[Sequence[DataFile]], Iterable[Rewrite]],
+    cancelled: Event,
+) -> None:
+    """Carry out what `plan` makes of the partition's files. Others may read meanwhile, and writers wait."""
+
+    def watched(files: Sequence[DataFile]) -> Iterator[DataFile]:
+        for file in files:
+            if cancelled.is_set():
+                raise CancelledError
+            yield file
+
+    with ExitStack() as held, warehouse.reaching():
+        with _reading(warehouse, table, partition, held) as reserved:
+            staging = held.enter_context(warehouse.staging_directory(partition.location))
+            held.callback(filesystem.remove, scratch := warehouse.scratch_directory())  # writers need a local file
+            files = list_files(partition.location)
+            rows = row_counts.recall(warehouse.store_of(table), table, partition, files)
+            replacements = []
+            for number, rewrite in enumerate(plan(files)):
+                rewrite.write(watched(rewrite.files), path := os.path.join(scratch, str(number)))
+                filesystem.sync(path)
+                if filesystem.is_remote(staging):
+                    filesystem.copy(local := path, path := os.path.join(staging, str(number)))
+                    filesystem.remove(local)
+                replacements.append((rewrite.files, NewFile(path, os.path.basename(rewrite.files[0].path))))
+        if replacements:
+            with warehouse.change(written=[(table, partition.values)], reserved=reserved) as change:
+                change.replace_files(*_current(change, table, partition), replacements, rows)
+
+
+@contextmanager
+def _reading(warehouse: Warehouse, table: Table, partition: Partition, held: ExitStack) -> Iterator[set[str]]:
+    """Lock the partition for reading, and give the names that stay reserved against writers until `held` closes."""
+    while True:
+        with warehouse.snapshot() as snapshot:
+            snapshot.table(table.database, table.name)
+            snapshot.partitions(_current(warehouse, table, partition)[0])
+            names = sharing.to_change(warehouse, warehouse.places, (), (), [(table, partition.values)])
+            if reservation := warehouse.locks.try_reserve(names):
+                held.enter_context(reservation)
+                yield names
+                return
+        warehouse.locks.await_unreserved(names)  # whose holder cannot commit while we read
+
+
+def _current(lookup: Lookup, table: Table, partition: Partition) -> tuple[Table, Partition]:
+    """Return both as they are now, provided that the statement still means what it did."""
+    now = lookup.table(table.database, table.name)
+    part = lookup.partition(now, partition.values) if now else None
+    if not (now and part) or _shape(now, part) != _shape(table, partition):
+        raise WarehouseError(f"Table {table.full_name} was altered while this statement ran. Run it again.")
+    return now, part
+
+
+def _shape(table: Table, partition: Partition) -> object:
+    return table.kind, table.columns, table.buckets, partition.location, partition.storage, partition.buckets
