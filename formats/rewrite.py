@@ -1,15 +1,14 @@
 """Plans new files that take the place of old ones. Each goes by what its files hold, and never by a table's columns."""
 
 import os
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from formats.hadoop import rcfile_groups
-from formats.interface import WriteOptions
+from formats.hadoop import rcfile, rcfile_groups
+from formats.interface import Encoding, WriteOptions
 from formats.layout import DataFile
 from formats.registry import ORC
-from formats.table import Storage
 
 Shape = TypeVar("Shape", bound=Hashable)
 
@@ -23,27 +22,23 @@ class Rewrite(NamedTuple):
     write: Callable[[Iterable[DataFile], str], None]  # takes those files and the new path
 
 
-def plan_merges(
-    files: Sequence[DataFile], storage: Storage, properties: Mapping[str, str], options: WriteOptions
-) -> Iterator[Rewrite]:
+def plan_merges(files: Sequence[DataFile], encoding: Encoding, options: WriteOptions) -> Iterator[Rewrite]:
     """Merge the ORC files or RCFiles that have the same schema. As in Hive, the others stay as they are."""
-    if storage.input_format == ORC.input_format:
+    if encoding.storage.input_format == ORC.input_format:
         from formats.orc import rewriting
 
-        properties = {**storage.properties, **properties}
         for columns, alike in _alike(files, rewriting.own_columns):
-            merge = partial(rewriting.merge, columns=columns, properties=properties, options=options)
+            merge = partial(rewriting.merge, columns=columns, properties=encoding.properties, options=options)
             yield Rewrite(alike, merge)
     else:
         for layout, alike in _alike(files, rcfile_groups.layout_of):
-            yield Rewrite(alike, partial(rcfile_groups.merge, layout=layout))
+            yield Rewrite(alike, partial(rcfile_groups.merge, layout=layout, null=rcfile.null_value(encoding)))
 
 
-def plan_emptying(files: Sequence[DataFile], places: Collection[int]) -> Iterator[Rewrite]:
+def plan_emptying(files: Sequence[DataFile], encoding: Encoding, places: Collection[int]) -> Iterator[Rewrite]:
     """Set the columns at these places to NULL in each RCFile."""
-    for file in files:
-        if file.size:
-            yield Rewrite([file], partial(rcfile_groups.merge, layout=rcfile_groups.layout_of(file), emptied=places))
+    empty = partial(rcfile_groups.merge, null=rcfile.null_value(encoding), emptied=places)
+    return (Rewrite([file], partial(empty, layout=rcfile_groups.layout_of(file))) for file in files if file.size)
 
 
 def _alike(

@@ -1,5 +1,7 @@
 """DROP and TRUNCATE."""
 
+from functools import partial
+
 from dagengine.commands import handler
 from dagengine.commands.lookup import (
     changing,
@@ -12,6 +14,7 @@ from dagengine.commands.lookup import (
 )
 from dagengine.result import Result
 from dagengine.session import Session
+from formats.registry import encoding_of
 from formats.table import Table, TableKind
 from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.commands.drop import DropDatabase, DropMacro, DropMaterializedView, DropTable, Truncate
@@ -94,7 +97,8 @@ def _truncate_columns(command: Truncate, session: Session) -> Result:
     from formats.rewrite import plan_emptying
 
     places = {place for place, column in enumerate(table.columns) if column.name in command.columns}
-    rewrite_files(session.warehouse, table, partition, lambda files: plan_emptying(files, places), session.cancelled)
+    plan = partial(plan_emptying, encoding=encoding_of(table, partition), places=places)
+    rewrite_files(session.warehouse, table, partition, plan, session.cancelled)
     return Result()
 
 

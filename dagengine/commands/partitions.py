@@ -26,6 +26,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.change import Change
 from formats import filesystem
+from formats.registry import encoding_of
 from formats.table import DEFAULT_PARTITION, Table, TableKind
 from formats.types import STRING, names_and_types
 from formats.values.text import from_text
@@ -164,7 +165,6 @@ def concatenate(command: syntax.Concatenate, session: Session) -> Result:
     from dagengine.warehouse.rewrite import rewrite_files
     from formats.rewrite import plan_merges
 
-    options = write_options(session.settings)
-    plan = partial(plan_merges, storage=partition.storage, properties=table.properties, options=options)
+    plan = partial(plan_merges, encoding=encoding_of(table, partition), options=write_options(session.settings))
     rewrite_files(session.warehouse, table, partition, plan, session.cancelled)
     return Result()

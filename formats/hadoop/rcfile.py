@@ -51,6 +51,10 @@ def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, option
     write_groups(groups, path, options.codec, {COLUMN_COUNT: str(len(encoding.columns))})
 
 
+def null_value(encoding: Encoding) -> bytes:
+    return cells.to_bytes(_encode(pl.Series([None], dtype=pl.String), Field("null", types.STRING), encoding))
+
+
 def _encode_groups(batch: pl.DataFrame, encoding: Encoding) -> Iterator[Group]:
     columns = [_encode(values, column, encoding) for values, column in zip(batch, encoding.columns, strict=True)]
     size = sum(int(cells.sizes(column).sum()) for column in columns)

@@ -21,7 +21,7 @@ GROUP_BYTES = 4 << 20
 
 class Column(NamedTuple):
     body: bytes  # the values, end to end
-    sizes: bytes  # of the values, run-length encoded. A column that TRUNCATE emptied has none, and is all NULL
+    sizes: bytes  # of the values, run-length encoded. A column that Hive truncated has none, and is all NULL
 
 
 class Group(NamedTuple):
@@ -71,7 +71,7 @@ def write_groups(groups: Iterable[Group], path: str, codec_name: str | None, met
         entries = (sized(name.encode()) + sized(value.encode()) for name, value in metadata.items())
         sink.write(len(metadata).to_bytes(4) + b"".join(entries) + marker)
         for rows, columns in groups:
-            bodies = [compress(column.body) if column.sizes else b"" for column in columns]
+            bodies = [compress(column.body) for column in columns]
             key = vint(rows) + b"".join(
                 vint(len(body)) + vint(len(column.body)) + sized(column.sizes)
                 for body, column in zip(bodies, columns, strict=True)
@@ -89,41 +89,40 @@ def layout_of(file: DataFile) -> Layout:
     return Layout(header.codec, tuple(sorted(header.metadata.items())))
 
 
-def merge(files: Iterable[DataFile], path: str, layout: Layout, emptied: Collection[int] = ()) -> None:
-    """Write as one the files that have this layout, with NULL in the columns at the `emptied` places."""
-    groups = (group for file in files for group in _expanded(file, emptied))
+def merge(files: Iterable[DataFile], path: str, layout: Layout, null: bytes, emptied: Collection[int] = ()) -> None:
+    """Write as one the files that have this layout, with the value `null` in the columns at the `emptied` places."""
+    groups = (group for file in files for group in _expanded(file, null, emptied))
     with filesystem.reporting("write", path):
         write_groups(map(_join, _runs(groups)), path, layout.codec, dict(layout.metadata))
 
 
-def _expanded(file: DataFile, emptied: Collection[int]) -> Iterator[Group]:
+def _expanded(file: DataFile, null: bytes, emptied: Collection[int]) -> Iterator[Group]:
+    """NULLs are spelt out, since Hive fails on a column that has no sizes in one group and some in the next."""
     with reading(file.path), file.open() as source:
         header = read_header(source)
         expand = codec_named(header.codec).decompress if header.codec else bytes
         for _, (rows, stored) in read_groups(source, header, file.size):
+            nulls = Column(null * rows, vint(len(null)) * rows)
             columns = [
-                Column(expand(body), sizes) if sizes and place not in emptied else Column(b"", b"")
+                Column(expand(body), sizes) if sizes and place not in emptied else nulls
                 for place, (body, sizes) in enumerate(stored)
             ]
-            yield Group(rows, columns)
+            if rows:
+                yield Group(rows, columns)
 
 
 def _runs(groups: Iterable[Group]) -> Iterator[list[Group]]:
-    """Gather small groups in which the same columns are emptied."""
+    """Gather small groups."""
     run: list[Group] = []
     size = 0
     for group in groups:
         size += (added := sum(len(body) + len(sizes) for body, sizes in group.columns) + group.rows)
-        if run and (size > GROUP_BYTES or _emptied(group) != _emptied(run[0])):
+        if run and size > GROUP_BYTES:
             yield run
             run, size = [], added
         run.append(group)
     if run:
         yield run
-
-
-def _emptied(group: Group) -> list[bool]:
-    return [not column.sizes for column in group.columns]
 
 
 def _join(groups: Sequence[Group]) -> Group:

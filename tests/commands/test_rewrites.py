@@ -9,6 +9,7 @@ from pyarrow import orc
 
 from dagengine.session import Session
 from formats import rewrite
+from formats.hadoop.rcfile_groups import COLUMN_COUNT, Column, Group, write_groups
 from tests.support import printed
 
 UNCHECKED = "SET hive.metastore.disallow.incompatible.col.type.changes=false; SET hive.exec.schema.evolution=false;"
@@ -66,6 +67,14 @@ def test_emptied_and_filled_rcfiles_merge(session, hive, compressed):
         INSERT INTO t VALUES (3, 'z'), (4, 'z'); INSERT INTO t VALUES (5, ''); ALTER TABLE t CONCATENATE""")
     assert len(files(session)) == 1
     assert hive("SELECT * FROM t") == ["1\tNULL", "2\tNULL", "3\tz", "4\tz", "5\t"]
+
+
+def test_a_column_that_hive_truncated_is_null(session, hive):
+    """Hive leaves such a column with neither values nor sizes."""
+    hive("CREATE TABLE t (a STRING, b STRING) STORED AS RCFILE; INSERT INTO t VALUES ('x', 'y')")
+    group = Group(1, [Column(b"z", b"\1"), Column(b"", b"")])
+    write_groups([group], f"{session.warehouse.root}/t/1", None, {COLUMN_COUNT: "2"})
+    assert hive("SELECT * FROM t; ALTER TABLE t CONCATENATE; SELECT * FROM t") == ["x\ty", "z\tNULL"] * 2
 
 
 def test_truncating_keeps_each_bucket_in_its_file(session, hive):
