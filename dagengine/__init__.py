@@ -3,8 +3,6 @@
 Each name loads at its first use, so that importing the package costs nothing.
 """
 
-import os
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -21,11 +19,6 @@ if TYPE_CHECKING:
     from dagengine.udfs.declarations import udaf as udaf
     from dagengine.udfs.declarations import udf as udf
     from dagengine.udfs.declarations import udtf as udtf
-
-if sys.platform == "linux":
-    # Polars' allocator returns a thread's freed memory only when that thread allocates again, so what one statement
-    # had used would count against the next. It reads this once, as Polars is imported.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:true")
 
 apilevel = "2.0"
 paramstyle = "qmark"

@@ -1,6 +1,8 @@
 """Reading columns into this process's memory."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from math import inf
 from threading import Event
 
 import polars as pl
@@ -25,7 +27,7 @@ def load_columns(wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | Non
     table = wanted.table
     try:
         splits = [split for part, listed in wanted.files for split in make_splits(table, part, listed, 1 << 62)]
-        read = read_columns(table, splits, wanted.types, wanted.room, stop)
+        read = read_columns(table, splits, wanted.types, wanted.room, stop, wanted.largest)
     except CancelledError:
         raise
     except UNREADABLE:
@@ -40,10 +42,14 @@ def load_columns(wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | Non
 
 
 def read_columns(
-    table: Table, splits: Sequence[Split], names: Collection[str], room: float, stop: Event
+    table: Table, splits: Sequence[Split], names: Collection[str], room: float, stop: Event, largest: float = inf
 ) -> dict[str, pl.Series] | None:
-    """Return None if they need more room, or over twice as much until their strings have become codes."""
-    rows, batches, size, expanded = read_splits(table, splits, list(names), room=room), [], 0.0, 0
+    """Return None if they need more room, or over twice as much until their strings have become codes.
+
+    No column may take more than `largest` bytes.
+    """
+    rows, batches, size = read_splits(table, splits, list(names), room=room), [], 0.0
+    expanded: Counter[str] = Counter()
     # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
     rows = rows.with_columns(
         named(each.name).to_physical().cast(pl.Int32 if kind.precision <= 9 else pl.Int64)
@@ -53,7 +59,9 @@ def read_columns(
     for batch in rows.collect_batches():
         if stop.is_set():
             raise CancelledError
-        if (size := size + batch.estimated_size()) > room or (expanded := expanded + size_of(batch)) > 2 * room:
+        size += batch.estimated_size()
+        expanded.update({values.name: size_of(values.to_frame()) for values in batch})
+        if size > room or expanded.total() > 2 * room or max(expanded.values()) > largest:
             return None
         batches.append(batch)
     frame = pl.concat(batches) if batches else rows.clear().collect()

@@ -52,6 +52,7 @@ class Wanted:
     file_bytes: int
     types: Mapping[str, HiveType]  # as declared, by name
     room: int
+    largest: int  # the most bytes for one column, as decoded
 
 
 Load = Callable[[Wanted, Event], dict[str, ResidentColumn] | None]  # None if they do not fit or cannot be read
@@ -104,7 +105,8 @@ class ColumnCache:
                 if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not reads):
                     return None
                 room = budget - sum(column.bytes for column in found.values())
-                if not (wanted := _wanted(source, scan, files, missing, room)) or not (loaded := load(wanted, stop)):
+                wanted = _wanted(source, scan, files, missing, room, memory.largest_cached_column)
+                if not wanted or not (loaded := load(wanted, stop)):
                     source.too_large_for[names] = budget
                     return None
                 found |= loaded
@@ -155,14 +157,19 @@ class ColumnCache:
 
 
 def _wanted(
-    source: Source, scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]], names: frozenset[str], room: int
+    source: Source,
+    scan: Scan,
+    files: Sequence[tuple[Partition, Sequence[DataFile]]],
+    names: frozenset[str],
+    room: int,
+    largest: int,
 ) -> Wanted | None:
     """Return None where the files' size alone shows that loading is of no use."""
     file_bytes = sum(file.size for _, listed in files for file in listed)
     if not file_bytes or file_bytes * len(names) / len(scan.table.columns) > room:
         return None
     types = {field.name: field.type for field in scan.table.columns} | {c.name: c.type for c in scan.columns}
-    return Wanted(source, scan.table, files, file_bytes, {name: types[name] for name in names}, room)
+    return Wanted(source, scan.table, files, file_bytes, {name: types[name] for name in names}, room, largest)
 
 
 def _identity(scan: Scan) -> Hashable:

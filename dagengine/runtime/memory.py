@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -21,8 +22,11 @@ DEFAULT_SHARE = 0.8
 _WORKING_COPIES = 3  # an operator's input, its hash table or sort order, and its output
 _LEAST_FOR_POLARS = 64 << 20
 _NEVER_REFUSED = 256 << 20  # however low the limit: it is within what Python and the allocator need on top
+_ALWAYS_CACHEABLE = 64 << 20
 _READ_AHEAD_PER_THREAD = 32 << 20  # more only costs page faults
 _WAIT_SECONDS = 0.05
+_RELEASE_SECONDS = 0.25  # Polars' allocator returns freed memory little by little, over a second and a half
+_WORTH_WAITING = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,11 @@ class Budget:
     def room(self) -> int:
         """The most input that one task holds in memory."""
         return max(self.limit // 8, 1)
+
+    @property
+    def largest_cached_column(self) -> int:
+        """As decoded. Loading it takes several copies, in the memory of edges and tasks."""
+        return max(self.limit // 4, _ALWAYS_CACHEABLE)
 
     def check_fits(self, size: int, what: str) -> None:
         """Refuse rows that cannot be worked on in parts, before the system kills the process for them."""
@@ -99,12 +108,30 @@ def _is_running(pid: int) -> bool:
     return True
 
 
+def _release_freed_memory(budget: Budget, stop: Event) -> None:
+    """Have the allocators return what earlier statements freed, since other threads and libraries cannot reuse it."""
+    if (used := _resident_bytes()) > budget.limit // 2 and (pyarrow := sys.modules.get("pyarrow")):
+        pyarrow.default_memory_pool().release_unused()
+    while used > budget.limit // 2 and not stop.wait(_RELEASE_SECONDS):
+        before, used = used, _resident_bytes()
+        if before - used < _WORTH_WAITING:
+            return
+
+
+def _resident_bytes() -> int:
+    """Give 0 where the system does not say."""
+    with suppress(OSError), open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return 0
+
+
 class _Admission:
     """Shared by all sessions of the process."""
 
     def __init__(self) -> None:
         self._changed = Condition()
         self._claimed = 0
+        self._released_for: Budget | None = None  # each statement has its own
 
     @contextmanager
     def admitted(self, input_bytes: int, budget: Budget, stop: Event) -> Iterator[None]:
@@ -118,6 +145,9 @@ class _Admission:
             self._claimed += claim
         try:
             limit_polars(budget)
+            if input_bytes > max(budget.room, _WORTH_WAITING) and budget is not self._released_for:
+                self._released_for = budget
+                _release_freed_memory(budget, stop)
             yield
         finally:
             with self._changed:

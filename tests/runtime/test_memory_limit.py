@@ -263,6 +263,26 @@ def test_a_lower_limit_empties_the_cache(hive, peer):
     assert CACHE.bytes <= 4096 * 3 // 8
 
 
+@pytest.mark.parametrize(("limit", "is_cached"), [("40k", False), ("64k", True)])
+def test_a_column_is_cached_only_if_there_is_memory_to_load_it(hive, peer, monkeypatch, limit, is_cached):
+    """The column's 12,000 bytes fit in the cache under either limit."""
+    monkeypatch.setattr(memory, "_ALWAYS_CACHEABLE", 0)
+    hive("SET dagengine.memory.limit=1k; SELECT count(*) FROM b")  # empties the cache
+    hive(f"SET dagengine.memory.limit={limit}; SET dagengine.cache.after.reads=0")
+    assert hive("SELECT sum(id + 1) FROM a") == [str(ROWS * (ROWS + 1) // 2)]
+    assert is_cached == (CACHE.bytes > ROWS)
+
+
+def test_a_statements_first_large_task_waits_while_freed_memory_goes_back(monkeypatch):
+    readings = [megabytes << 20 for megabytes in (900, 600, 400, 399, 399)]
+    monkeypatch.setattr(memory, "_resident_bytes", lambda: readings.pop(0))
+    monkeypatch.setattr(memory, "_RELEASE_SECONDS", 0)
+    budget = Budget(512 << 20, 0, "")
+    for size, unread in ((1 << 20, 5), (200 << 20, 1), (200 << 20, 1)):
+        with admitted(size, budget, Event()):
+            assert len(readings) == unread
+
+
 def test_large_tasks_take_turns_and_small_ones_do_not():
     budget, spans = Budget(800, 0, ""), []
 
