@@ -37,10 +37,12 @@ def aggregate_in_parts(bench: Workbench, node: Aggregate, rows: Rows) -> Batches
         first = replace(grouping, aggregates=partials)
         shrunk = bench.keep(bench.apply_to_chunks(first, rows), first.output)
         results = (
-            _by_key(bench, replace(grouping, child=first, aggregates=merges), shrunk) if shrunk.bytes else iter(())
+            aggregate_by_key(bench, replace(grouping, child=first, aggregates=merges), shrunk)
+            if shrunk.bytes
+            else iter(())
         )
     else:
-        results = _by_key(bench, grouping, rows)
+        results = aggregate_by_key(bench, grouping, rows)
     found = 0
     for batch in results:
         found += batch.height
@@ -49,18 +51,18 @@ def aggregate_in_parts(bench: Workbench, node: Aggregate, rows: Rows) -> Batches
         yield from bench.apply(replace(node, phase=Phase.COMPLETE), no_rows(rows.columns))
 
 
-def _by_key(bench: Workbench, node: Aggregate, rows: Rows, divisible: bool = True) -> Batches:
+def aggregate_by_key(bench: Workbench, node: Aggregate, rows: Rows, divisible: bool = True) -> Batches:
     if rows.is_kept and rows.bytes <= bench.room:
         yield from bench.apply(node, rows.whole())
     elif node.keys and divisible:
         for (part,) in bench.partition(rows.bytes, (rows, node.keys)):
-            yield from _by_key(bench, node, part, not part.is_most_of(rows))
+            yield from aggregate_by_key(bench, node, part, not part.is_most_of(rows))
     elif is_left_to_polars(node):
         yield from bench.apply(node, rows.lazy())
     elif node.keys:
         key, heavy, others = bench.part_heaviest(rows, node.keys)
         yield key.hstack(one_group(bench, node.aggregates, heavy))
-        yield from _by_key(bench, node, others) if others.bytes else ()
+        yield from aggregate_by_key(bench, node, others) if others.bytes else ()
     else:
         yield one_group(bench, node.aggregates, rows if rows.is_kept else bench.keep(rows, rows.columns))
 
@@ -85,7 +87,7 @@ def _distinct_values(bench: Workbench, args: Sequence[Expr], rows: Rows) -> Rows
     grouping = Aggregate(project, project.output, {})
     chunks = (bench.apply(grouping, batch) for batch in bench.apply_to_chunks(project, rows))
     shrunk = bench.keep(chain.from_iterable(chunks), grouping.output)
-    return replace(shrunk, read=partial(_by_key, bench, grouping, shrunk), is_kept=False)
+    return replace(shrunk, read=partial(aggregate_by_key, bench, grouping, shrunk), is_kept=False)
 
 
 def _folded(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
