@@ -60,7 +60,7 @@ def read_columns(
         if stop.is_set():
             raise CancelledError
         size += batch.estimated_size()
-        expanded.update({values.name: size_of(values.to_frame()) for values in batch})
+        expanded.update({values.name: size_of(values.to_frame("_")) for values in batch})
         if size > room or expanded.total() > 2 * room or max(expanded.values()) > largest:
             return None
         batches.append(batch)
