@@ -36,11 +36,12 @@ def choose_batching(file: DataFile, stripe: int, names: frozenset[str], start_sm
     rows = read_footer(file).stripe_rows[stripe]
     if not (names and rows):
         return Batching(_SHARED_BATCH_ROWS, streamed=rows * _VALUE_BYTES > _HELD_BYTES)
-    sizes = _row_bytes(file, names)
+    sizes, batch_bytes = _row_bytes(file, names), _BATCH_BYTES
     if _decoded_bytes(file, names) > max(_HELD_BYTES, _USUAL_EXPANSION * file.size):
-        sizes = _row_bytes(file, names, stripe)
+        # Such rows come faster than they are used, so several batches wait in Polars' queues.
+        sizes, batch_bytes = _row_bytes(file, names, stripe), _BATCH_BYTES // 8
     size = ceil(rows * sum(sizes.values()))
-    fitting = ceil(_BATCH_BYTES * rows / size)
+    fitting = ceil(batch_bytes * rows / size)
     # In a store each reader would make requests of its own, and only reading ahead hides their delay.
     if file.store or size < _GROUP_BYTES:
         return Batching(min(_BATCH_ROWS, fitting), streamed=size > _HELD_BYTES)

@@ -86,6 +86,7 @@ def test_a_batch_that_overflows_is_read_again_in_smaller_ones(tmp_path, monkeypa
 
 def test_batches_of_long_rows_are_short(tmp_path, monkeypatch):
     monkeypatch.setattr(batching, "_BATCH_BYTES", 100_000)
+    monkeypatch.setattr(batching, "_HELD_BYTES", 1 << 26)
     table = make_table(tmp_path, "id int, a array<string>", ORC)
     write(table, frame_of(table, [(n, ["x" * 1000] * 10) for n in range(60)]))
     (file,) = list_files(str(tmp_path))

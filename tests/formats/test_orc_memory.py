@@ -44,7 +44,7 @@ def test_a_tiny_file_of_long_strings_is_streamed(tmp_path):
     (tmp_path / "t").mkdir()
     write_runs(tmp_path / "t/file", ("x" * 300_000, 40, 100))
     table = f"CREATE EXTERNAL TABLE t (s STRING) STORED AS ORC LOCATION '{tmp_path}/t'"
-    assert run_within_limit(tmp_path, f"{table}; SELECT sum(length(s)) FROM t") == ["1200000000"]
+    assert run_within_limit(tmp_path, table + "; SELECT sum(length(s)) FROM t" * 2) == ["1200000000"] * 2
 
 
 def test_batches_fit_the_longest_run_of_a_stripe(tmp_path):
