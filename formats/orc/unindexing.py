@@ -23,6 +23,7 @@ def misleads_writer(batch: pl.DataFrame) -> bool:
 
 
 def _has_inner_nul(values: pl.Series) -> bool:
+    values = values.alias("")  # Polars may take a name for a pattern
     if isinstance(values.dtype, pl.Struct):
         return misleads_writer(values.struct.unnest())
     return values.dtype == pl.String and values.str.contains(r"\x00[^\x00]").any()
