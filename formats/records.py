@@ -15,7 +15,7 @@ from formats.lines import line_count
 from formats.table import RECORD_DELIMITER, SESSION_RECORD_DELIMITER
 
 _FIRST_BYTES = 1 << 17
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 21
 
 
 def delimiter_of(encoding: Encoding) -> bytes:
