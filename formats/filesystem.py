@@ -177,6 +177,13 @@ def list_names(directory: str) -> list[str]:
     return []
 
 
+def name_test(directory: str) -> Callable[[str], bool]:
+    """Return a test of whether a name is taken in a directory. A disk is asked each time, and a store only once."""
+    if is_remote(directory):
+        return set(list_names(directory)).__contains__
+    return lambda name: exists(os.path.join(directory, name))
+
+
 def list_entries(directory: str) -> list[Entry]:
     if not is_remote(directory):
         paths = [os.path.join(directory, name) for name in list_names(directory)]

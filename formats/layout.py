@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Container, Iterator, Sequence
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), *b"\"#%'*/:=?\\\x7f{[]^")}
 _TRANSACTIONAL = r"base_\d+(_v\d+)?|(delete_)?delta_\d+_\d+(_\d+)?(_v\d+)?"
+_FEW_COPIES = 32
 _QUERY_OUTPUT = r"0\d{5}_\d+(_copy_\d+)*(%s)?(\.(gz|bz2|deflate|snappy|lz4|zst|avro|orc|parquet))?"
 
 
@@ -127,15 +130,23 @@ def with_prefix(name: str, prefix: str) -> str:
     return f"{prefix}{int(number):05}{suffix}" if prefix else name
 
 
-def unused_name(name: str, taken: Container[str]) -> str:
-    """Return the name, or the first free one of `a_copy_1.txt`, `a_copy_2.txt`, ..."""
+def unused_name(name: str, is_taken: Callable[[str], bool]) -> str:
+    """Return the name, or the first free one of `a_copy_1.txt`, `a_copy_2.txt`, ... Among many, it may skip a gap."""
     task = re.fullmatch(r"(\d+_\d+)(\..*)", name)  # whose file may have a codec's suffix after its extension
     stem, extension = task.groups() if task else os.path.splitext(name)
-    copies = 0
-    while name in taken:
-        copies += 1
-        name = f"{stem}_copy_{copies}{extension}"
-    return name
+
+    def copy(number: int) -> str:
+        return f"{stem}_copy_{number}{extension}" if number else name
+
+    taken, free = -1, 0
+    while is_taken(copy(free)):
+        taken, free = free, free + 1 if free < _FEW_COPIES else free * 2
+    return copy(bisect_left(range(free), True, taken + 1, key=lambda number: not is_taken(copy(number))))
+
+
+def folded(name: str) -> str:
+    """Return a name without the differences of case and of Unicode form that some disks ignore."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())
 
 
 def is_query_output(found: filesystem.Entry, extension: str) -> bool:

@@ -1,15 +1,18 @@
 """Cuts files into the ranges that tasks read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+import polars as pl
+
 from formats.errors import reading
-from formats.interface import Split
+from formats.interface import Demand, Split
 from formats.layout import DataFile
+from formats.read import explain_failure, read_splits
 from formats.registry import encoding_of, reader_for
 from formats.table import Partition, Table
 
-__all__ = ["Split", "make_splits"]
+__all__ = ["Split", "first_rows", "make_splits"]
 
 
 def make_splits(table: Table, partition: Partition, files: Iterable[DataFile], max_bytes: int) -> list[Split]:
@@ -23,3 +26,10 @@ def make_splits(table: Table, partition: Partition, files: Iterable[DataFile], m
         elif file.size:
             splits.append(Split(partition, file, 0, file.size))
     return splits
+
+
+def first_rows(table: Table, splits: Sequence[Split], columns: Sequence[str], most: int) -> pl.DataFrame:
+    try:
+        return read_splits(table, splits, columns, demand=Demand.FIRST_ROWS).head(most).collect()
+    except pl.exceptions.PolarsError as error:
+        raise explain_failure(table, splits, error) or error from None

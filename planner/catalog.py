@@ -1,10 +1,15 @@
 """The planner's only view of the world."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from formats.statistics import Statistics
 from formats.table import Partition, Table
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Catalog(Protocol):
@@ -21,3 +26,8 @@ class Catalog(Protocol):
 
     def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
         """Describe the partitions' present files, and those of the named data columns of which anything is known."""
+
+    def first_rows(
+        self, table: Table, partitions: Sequence[Partition], columns: Sequence[str], most: int
+    ) -> pl.DataFrame:
+        """Read these columns of the partitions, and stop at `most` rows."""

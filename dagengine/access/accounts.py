@@ -15,6 +15,7 @@ from pathlib import Path
 
 from dagengine.warehouse.change import process_user
 from formats.errors import HiveError
+from formats.filesystem import sync_descriptor
 from formats.table import PUBLIC
 
 MIN_PASSWORD_LENGTH = 8
@@ -149,5 +150,5 @@ def _write_private(path: Path, text: str) -> None:
     with open(draft, "x", opener=_private) as file:
         file.write(text)
         file.flush()
-        os.fsync(file.fileno())
+        sync_descriptor(file.fileno())
     draft.replace(path)

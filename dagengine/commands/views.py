@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from dagengine.commands.definition import check_distinct
 from dagengine.commands.lookup import find_database
 from dagengine.session import Session
@@ -43,6 +45,11 @@ class _ViewCatalog:
 
     def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
         return self.catalog.statistics(table, partitions, columns)
+
+    def first_rows(
+        self, table: Table, partitions: Sequence[Partition], columns: Sequence[str], most: int
+    ) -> pl.DataFrame:
+        return self.catalog.first_rows(table, partitions, columns, most)
 
 
 def define_view(command: CreateView, session: Session) -> Table:

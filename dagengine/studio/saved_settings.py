@@ -15,6 +15,7 @@ from dagengine.access import AccessError, User
 from dagengine.configuration import expanded, read_hive_site
 from dagengine.studio.documents import Documents
 from formats.errors import HiveError
+from formats.filesystem import sync_descriptor
 from planner.settings import KNOWN, Setting, Settings
 from planner.settings.secrets import is_secret, redact
 from planner.settings.warehouse import FIXED_AT_START, OVERLAY
@@ -98,7 +99,7 @@ class SavedSettings:
         with NamedTemporaryFile(dir=path.parent, delete=False) as draft:
             tree.write(draft.file, encoding="UTF-8", xml_declaration=True, pretty_print=True)
             draft.flush()
-            os.fsync(draft.fileno())
+            sync_descriptor(draft.fileno())
         if path.exists():
             os.chmod(draft.name, stat.S_IMODE(path.stat().st_mode))
         os.replace(draft.name, path)

@@ -16,6 +16,8 @@ from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partit
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.neighbours import Neighbours
 from dagengine.warehouse.records import Database
+from dagengine.warehouse.row_counts import Totals
+from dagengine.warehouse.spelling import Spellings
 from formats import filesystem
 from formats.layout import DataFile, list_files, partition_name
 from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
@@ -35,6 +37,7 @@ class Change(Lookup):
         self._places = warehouse.places
         self.gathers_statistics = warehouse.settings[GATHER_STATISTICS]
         self._now = int(time.time())
+        self._spellings = Spellings(files.make_directory)
 
     @property
     def metastore(self) -> Metastore:
@@ -136,9 +139,11 @@ class Change(Lookup):
         """Describe a partition that is not there yet, without adding it."""
         values = tuple(value or DEFAULT_PARTITION for value in values)
         guards.check_partition_values(table, values)
+        name = partition_name(table.partition_columns, values)
         if self.partition(table, values):
-            name = partition_name(table.partition_columns, values)
             raise WarehouseError(f"Partition {name} of table {table.full_name} already exists.")
+        if table.location and not location:
+            self._spellings.claim(self._places.readable(table.location), name)
         location = location or default_partition_location(table, values)
         return replace(whole(table), values=values, location=location, properties=self._stamped({}), created=self._now)
 
@@ -216,14 +221,18 @@ class Change(Lookup):
     def list_files(self, location: str) -> list[DataFile]:
         return list_files(self._places.readable(location))
 
-    def record_statistics(
-        self, table: Table, partition: Partition, rows: int | None, files: Sequence[DataFile] | None = None
-    ) -> None:
+    def record_statistics(self, table: Table, partition: Partition, rows: int | None) -> None:
         """Record the number and size of a partition's present files and, if known, of the rows in them."""
-        files = self.list_files(partition.location) if files is None else files
-        if rows is not None:
-            row_counts.remember(self.store_of(table), table, partition, files, rows)
-        properties = row_counts.with_statistics(partition.properties, files, rows)
+        files = self.list_files(partition.location)
+        if rows is None:  # a count that was taken for these files still holds
+            properties = row_counts.with_statistics(partition.properties, Totals().plus(files, None))
+            self.alter_partition(table, replace(partition, properties=properties))
+        else:
+            self.record_totals(table, partition, Totals().plus(files, rows))
+
+    def record_totals(self, table: Table, partition: Partition, totals: Totals) -> None:
+        row_counts.remember(self.store_of(table), table, partition, totals)
+        properties = row_counts.with_statistics(partition.properties, totals)
         self.alter_partition(table, replace(partition, properties=properties))
 
     def set_column_statistics(self, table: Table, partition: Partition, columns: Mapping[str, Any]) -> None:
@@ -307,7 +316,7 @@ class Change(Lookup):
     def _with_empty_statistics(self, properties: Mapping[str, str], location: str) -> Mapping[str, str]:
         if not self.gathers_statistics or filesystem.list_names(location):
             return properties
-        return row_counts.with_statistics(properties, [], 0)
+        return row_counts.with_statistics(properties, Totals())
 
 
 def check_creatable(lookup: Lookup, table: Table) -> None:

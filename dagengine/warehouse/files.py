@@ -9,7 +9,7 @@ from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.journal import Journal
 from dagengine.warehouse.places import Places
 from formats import filesystem
-from formats.layout import is_hidden, unused_name
+from formats.layout import folded, is_hidden, unused_name
 
 
 class NewFile(NamedTuple):
@@ -67,18 +67,25 @@ class FileChanges:
         self._take_away(doomed, purge)
         self._journal.step(keep=filter(filesystem.is_remote, emptied))
 
-    def add(self, additions: Iterable[tuple[str, Sequence[NewFile]]]) -> None:
-        """Move files into directories, which are made as needed. A file that is in its directory already stays."""
+    def add(self, additions: Iterable[tuple[str, Sequence[NewFile]]]) -> list[list[str]]:
+        """Move files into directories, which are made as needed, and return their new paths.
+
+        A file that is in its directory already stays, and has no new path.
+        """
         additions = [(filesystem.real_path(self._places.writable(location)), files) for location, files in additions]
-        taken = _names_in({directory for directory, _ in additions})
-        moves = []
-        for directory, files in additions:
-            for file in files:
-                if os.path.dirname(file.path) != directory:
-                    name = unused_name(file.name, taken[directory])
-                    taken[directory].add(name)
-                    moves.append((file.path, os.path.join(directory, name)))
-        self._journal.step(moves, directories=taken)
+        directories = {directory for directory, _ in additions}
+        tests = filesystem.for_each(filesystem.name_test, directories, any(map(filesystem.is_remote, directories)))
+        is_there = dict(zip(directories, tests, strict=True))
+        given: set[tuple[str, str]] = set()  # folded, since the disk may take `a.txt` and `A.txt` for one name
+
+        def move_into(directory: str, file: NewFile) -> tuple[str, str]:
+            name = unused_name(file.name, lambda name: (directory, folded(name)) in given or is_there[directory](name))
+            given.add((directory, folded(name)))
+            return file.path, os.path.join(directory, name)
+
+        moves = [[move_into(at, file) for file in files if os.path.dirname(file.path) != at] for at, files in additions]
+        self._journal.step([move for group in moves for move in group], directories=directories)
+        return [[target for _, target in group] for group in moves]
 
     def _take_away(self, paths: set[str], purge: bool) -> None:
         local_trash = filesystem.real_path(self._places.trash)

@@ -37,9 +37,9 @@ class Lookup:
         temporary = self.temporary_tables and self.temporary_tables.table(database, name)
         return temporary or self.metastore.table(database, name)
 
-    def partitions(self, table: Table) -> list[Partition]:
+    def partitions(self, table: Table, most: int | None = None) -> list[Partition]:
         """Return the partitions in name order; for an unpartitioned table, one with no values."""
-        return self.store_of(table).partitions(table) if table.partition_columns else [whole(table)]
+        return self.store_of(table).partitions(table, most=most) if table.partition_columns else [whole(table)]
 
     def partition(self, table: Table, values: Sequence[str]) -> Partition | None:
         if not table.partition_columns:

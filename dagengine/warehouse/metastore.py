@@ -153,11 +153,11 @@ class Metastore:
         for holder in ("tables", "partitions", "facts"):
             self._run(f"DELETE FROM {holder} WHERE {_OF_TABLE}", *_key(table))
 
-    def partitions(self, table: Table, values: Sequence[str] | None = None) -> list[Partition]:
-        """Return all of a table's partitions in name order, or the one with these values."""
+    def partitions(self, table: Table, values: Sequence[str] | None = None, most: int | None = None) -> list[Partition]:
+        """Return a table's partitions in name order, at `most` so many, or the one with these values."""
         query = f"SELECT part, location, layout, properties, created FROM partitions WHERE {_OF_TABLE}"
         if values is None:
-            rows = self._run(f"{query} ORDER BY part", *_key(table))
+            rows = self._run(f"{query} ORDER BY part" + (f" LIMIT {most}" if most else ""), *_key(table))
         else:
             rows = self._run(f"{query} AND part = ?", *_key(table), _part(table, values))
         # One call of the JSON parser is several times faster than one for each partition.

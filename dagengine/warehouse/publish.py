@@ -7,8 +7,9 @@ from dagengine.warehouse import row_counts
 from dagengine.warehouse.change import Change
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import NewFile
+from dagengine.warehouse.row_counts import Totals
 from formats import filesystem
-from formats.layout import list_files, partition_name
+from formats.layout import DataFile, data_file, partition_name
 from formats.registry import what_differs
 from formats.table import Partition, Table
 from formats.types import names_and_types
@@ -41,19 +42,36 @@ def publish(
     if overwrite:
         spared = [file.path for _, new in additions for file in new] if loaded else []
         change.empty(table, [partition for partition, _ in additions], spared)
+    store = change.store_of(table)
     locations = [partition.location for partition, _ in additions]
     remote = any(map(filesystem.is_remote, locations))
-    listings = [[]] * len(locations) if overwrite else filesystem.for_each(list_files, locations, remote)
+    # Where the totals are known, only the new files are looked at, so that an INSERT costs the same in a large table.
+    known = [None if overwrite else _known_totals(change, table, partition, new) for partition, new in additions]
+    to_list = list({location for location, totals in zip(locations, known, strict=True) if totals is None})
+
+    def listings() -> dict[str, list[DataFile]]:
+        return dict(zip(to_list, filesystem.for_each(change.list_files, to_list, remote), strict=True))
+
+    before = {} if overwrite else listings()
     outcomes = []
-    for (partition, new), old in zip(additions, listings, strict=True):
-        rows = None if loaded else row_counts.recall(change.store_of(table), table, partition, old)
+    for (partition, new), totals in zip(additions, known, strict=True):
+        old = before.get(partition.location, [])
+        rows = totals.rows if totals else row_counts.recall(store, table, partition, old)
         if overwrite or not loaded:
-            partition = _in_table_format(table, partition, has_files=bool(old))
-        outcomes.append((partition, None if rows is None else rows + sum(file.rows for file in new)))
-    change.files.add([(partition.location, new) for partition, new in additions])
-    listings = filesystem.for_each(change.list_files, locations, remote)
-    for (partition, rows), present in zip(outcomes, listings, strict=True):
-        change.record_statistics(table, partition, rows if change.gathers_statistics else None, present)
+            partition = _in_table_format(table, partition, has_files=bool(totals or old))
+        is_counted = rows is not None and change.gathers_statistics and not loaded
+        outcomes.append((partition, (rows or 0) + sum(file.rows for file in new) if is_counted else None))
+    added = change.files.add([(partition.location, new) for partition, new in additions])
+    after = listings()
+    for (partition, rows), totals, paths in zip(outcomes, known, added, strict=True):
+        present = list(map(data_file, paths)) if totals else after[partition.location]
+        change.record_totals(table, partition, (totals or Totals()).plus(present, None)._replace(rows=rows))
+
+
+def _known_totals(change: Change, table: Table, partition: Partition, new: Sequence[NewFile]) -> Totals | None:
+    if any(filesystem.is_within(file.path, partition.location) for file in new):  # it may be counted already
+        return None
+    return row_counts.without_listing(change.store_of(table), table, partition)
 
 
 def _in_table_format(table: Table, partition: Partition, has_files: bool) -> Partition:

@@ -1,41 +1,89 @@
-"""Row counts taken on write. One holds only for the very files, read in the very way, that it was taken for."""
+"""Totals of a partition's files, taken on write. A row count holds only for the very files that it was taken for."""
+
+from __future__ import annotations
 
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from dagengine.warehouse.metastore import Metastore
+from formats import filesystem
 from formats.layout import DataFile
 from formats.table import Partition, Table
 
-_KIND = "rows"
+_KIND = "totals"
+_FEW_FILES = 32  # so many are quick to look at again, which also notices one that was edited in place
 _CHANGES_ROWS = r"^skip\.|\.record\.delimiter$"  # properties
 ACCURATE = "COLUMN_STATS_ACCURATE"
+
+
+class Totals(NamedTuple):
+    files: int = 0
+    size: int = 0
+    digest: int = 0  # a sum over the files' identities, so that one can be added without looking at the others
+    rows: int | None = 0
+
+    def plus(self, files: Sequence[DataFile], rows: int | None) -> Totals:
+        return Totals(
+            self.files + len(files),
+            self.size + sum(file.size for file in files),
+            self.digest + sum(_hash((file.size, file.version)) for file in files),
+            None if rows is None or self.rows is None else self.rows + rows,
+        )
 
 
 def recall(store: Metastore, table: Table, partition: Partition, files: Sequence[DataFile]) -> int | None:
     if not files:
         return 0
+    if fact := store.fact(table, partition.values, _KIND):
+        totals = _totals(fact, table, partition)
+        return totals.rows if totals.digest == Totals().plus(files, None).digest else None
+    if fact := store.fact(table, partition.values, "rows"):  # as version 0.1.0 recorded it
+        described = [(file.size, file.version) for file in files], *_way_of_reading(table, partition)
+        return int(fact["rows"]) if fact["of"] == hashlib.sha256(ascii(described).encode()).hexdigest() else None
+    return None
+
+
+def without_listing(store: Metastore, table: Table, partition: Partition) -> Totals | None:
+    """Return the totals of a directory with many files, if its time shows that none has come or gone since."""
     fact = store.fact(table, partition.values, _KIND)
-    return int(fact["rows"]) if fact and fact["of"] == _fingerprint(table, partition, files) else None
+    if fact and fact["directory"] and fact["directory"] == _directory_version(partition.location):
+        return _totals(fact, table, partition)
+    return None
 
 
-def remember(store: Metastore, table: Table, partition: Partition, files: Sequence[DataFile], rows: int) -> None:
-    store.put_fact(table, partition.values, _KIND, {"rows": rows, "of": _fingerprint(table, partition, files)})
+def remember(store: Metastore, table: Table, partition: Partition, totals: Totals) -> None:
+    directory = _directory_version(partition.location) if totals.files > _FEW_FILES else None
+    fact = {"totals": totals, "read_as": _hash(_way_of_reading(table, partition)), "directory": directory}
+    store.put_fact(table, partition.values, _KIND, fact)
 
 
-def with_statistics(properties: Mapping[str, str], files: Sequence[DataFile], rows: int | None) -> dict[str, str]:
+def with_statistics(properties: Mapping[str, str], totals: Totals) -> dict[str, str]:
     """Return properties with Hive's basic statistics. They are for showing: anyone can set a property."""
     result = {key: value for key, value in properties.items() if key not in (ACCURATE, "numRows", "rawDataSize")}
-    result |= {"numFiles": str(len(files)), "totalSize": str(sum(file.size for file in files))}
-    if rows is not None:
-        result |= {ACCURATE: '{"BASIC_STATS":"true"}', "numRows": str(rows)}
-    if not files:
+    result |= {"numFiles": str(totals.files), "totalSize": str(totals.size)}
+    if totals.rows is not None:
+        result |= {ACCURATE: '{"BASIC_STATS":"true"}', "numRows": str(totals.rows)}
+    if not totals.files:
         result["rawDataSize"] = "0"
     return result
 
 
-def _fingerprint(table: Table, partition: Partition, files: Sequence[DataFile]) -> str:
-    identities = [(file.size, file.version) for file in files]
-    reading = sorted(item for item in table.properties.items() if re.search(_CHANGES_ROWS, item[0]))
-    return hashlib.sha256(ascii((identities, partition.storage, reading)).encode()).hexdigest()
+def _totals(fact: Any, table: Table, partition: Partition) -> Totals:
+    totals = Totals(*fact["totals"])
+    return totals if fact["read_as"] == _hash(_way_of_reading(table, partition)) else totals._replace(rows=None)
+
+
+def _directory_version(location: str) -> list[int] | None:
+    """A directory in an object store has no time."""
+    version = filesystem.entry(location).version if filesystem.exists(location) else ()
+    return list(version) if any(version[:1]) else None
+
+
+def _way_of_reading(table: Table, partition: Partition) -> tuple[object, object]:
+    return partition.storage, sorted(item for item in table.properties.items() if re.search(_CHANGES_ROWS, item[0]))
+
+
+def _hash(value: object) -> int:
+    return int.from_bytes(hashlib.sha256(ascii(value).encode()).digest()[:16])

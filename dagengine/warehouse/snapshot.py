@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import RestartStatement
+from dagengine.warehouse.partition_list import fetch_lazily
 from dagengine.warehouse.pending import PendingWrite, at_stake
 from dagengine.warehouse.statistics import gather
 from formats import filesystem
@@ -17,6 +20,8 @@ from formats.table import Partition, Table
 from planner.plan.operators import WriteTarget
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from dagengine.warehouse.warehouse import Warehouse
 
 
@@ -27,7 +32,7 @@ class Snapshot:
         self._warehouse = warehouse
         self._locks: dict[str, ExitStack] = {}
         self._tables: dict[tuple[str, str], Table | None] = {}
-        self._partitions: dict[str, list[Partition]] = {}
+        self._partitions: dict[str, Sequence[Partition]] = {}
         self._read: set[str] = set()  # the tables whose files the statement reads
         self._files: dict[str, list[DataFile]] = {}
 
@@ -63,7 +68,7 @@ class Snapshot:
 
     def partitions(self, table: Table) -> Sequence[Partition]:
         if table.full_name not in self._partitions:
-            self._partitions[table.full_name] = self._warehouse.partitions(table)
+            self._partitions[table.full_name] = fetch_lazily(partial(self._warehouse.partitions, table))
             lenders = sharing.to_read(self._warehouse, self._warehouse.places, table)
             # A user who may only read the warehouse cannot make the lock of a directory that nobody has written.
             for name in filter(self._warehouse.locks.knows, sorted(lenders - self._locks.keys())):
@@ -79,14 +84,21 @@ class Snapshot:
 
     def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
         store = self._warehouse.store_of(table)
-        if remote := [partition for partition in partitions if filesystem.is_remote(partition.location)]:
-            with self._warehouse.reaching():
-                filesystem.for_each(self.files, remote, remote=True)
+        self._list_ahead(partitions)
 
         def counted(partition: Partition) -> int | None:
             return row_counts.recall(store, table, partition, self.files(partition))
 
         return gather(table, [(partition, self.files(partition)) for partition in partitions], columns, counted)
+
+    def first_rows(
+        self, table: Table, partitions: Sequence[Partition], columns: Sequence[str], most: int
+    ) -> pl.DataFrame:
+        from formats.splits import first_rows, make_splits
+
+        self._list_ahead(partitions)
+        splits = [split for each in partitions for split in make_splits(table, each, self.files(each), sys.maxsize)]
+        return first_rows(table, splits, columns, most)
 
     def begin_write(self, targets: Sequence[WriteTarget]) -> PendingWrite:
         """Check the targets. A statement that reads what it writes keeps other writers out from here to its commit."""
@@ -108,6 +120,11 @@ class Snapshot:
             pending = PendingWrite(self._warehouse, targets, names, release_reads=self.close)
             pending.push(held.pop_all())
         return pending
+
+    def _list_ahead(self, partitions: Sequence[Partition]) -> None:
+        if remote := [partition for partition in partitions if filesystem.is_remote(partition.location)]:
+            with self._warehouse.reaching():
+                filesystem.for_each(self.files, remote, remote=True)
 
     def _lock(self, table: str) -> None:
         warehouse = self._warehouse

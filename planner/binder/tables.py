@@ -37,7 +37,7 @@ def scan(node: exp.Table, table: Table, alias: str, env: Environment) -> Rows:
     context = env.context
     columns = [Column(f.name, env.in_session_zone(f.type)) for f in (*table.columns, *table.partition_columns)]
     virtual = [Column(name, kind) for name, kind in _VIRTUAL_TYPES.items() if name in env.features.virtual_columns]
-    partitions = tuple(context.catalog.partitions(table))
+    partitions = context.catalog.partitions(table)
     if properties := node.args.get("properties"):
         context.rights.check_outside("give a table properties in a FROM clause")
         table = replace(table, properties={**table.properties, **properties})

@@ -12,6 +12,7 @@ from planner.rules.exchanges import add_exchanges
 from planner.rules.grouping_sets import expand_grouping_sets
 from planner.rules.hive_order import keep_hive_order
 from planner.rules.join_keys import find_join_keys
+from planner.rules.limit_partitions import limit_partitions
 from planner.rules.merge_projects import merge_projects
 from planner.rules.narrow_columns import narrow_columns
 from planner.rules.one_row_functions import project_one_row_functions
@@ -36,6 +37,7 @@ RULES: tuple[Rule, ...] = (
     find_anti_joins,
     prune_partitions,
     prune_empty,
+    limit_partitions,
     share_subplans,
     prune_columns,
     merge_projects,
