@@ -5,7 +5,7 @@ A column is defined once in a tree: a table or CTE that a query names twice gets
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Self
@@ -64,7 +64,7 @@ class Scan(Operator):
     table: Table
     alias: str
     columns: tuple[Column, ...]
-    partitions: tuple[Partition, ...]
+    partitions: Sequence[Partition]
     bucket_files: tuple[int, ...] | None = None  # TABLESAMPLE: only each partition's files at these positions
     resident: Mapping[str, ResidentColumn] | None = None  # by name: the columns, if they come from the cache
 
