@@ -20,6 +20,7 @@ from dagengine.history.entry import Entry
 from dagengine.history.recorder import Recorder
 from dagengine.history.secrets import has_secret_value
 from dagengine.result import Result
+from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.executors.threads import Threads
 from dagengine.runtime.fetch import Cursor
@@ -233,12 +234,13 @@ class Session:
     def _compile(self, build: Build, snapshot: Snapshot, for_display: bool = False) -> _Compiled:
         began = perf_counter()
         self._stops.add(stop := Event())
-        statement = build(self.query_context(snapshot, stop))
-        executor = self._executor()
-        cached = partial(executor.cached, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
-        dag = compile_plan(statement, snapshot, self.settings, cached, for_display)
-        if not executor.is_local and needs_shards_in_one_task(dag):
-            dag = compile_plan(statement, snapshot, self.settings, lambda _: None, for_display)
+        with cancellable(stop):  # planning computes constants and fills the cache
+            statement = build(self.query_context(snapshot, stop))
+            executor = self._executor()
+            cached = partial(executor.cached, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
+            dag = compile_plan(statement, snapshot, self.settings, cached, for_display)
+            if not executor.is_local and needs_shards_in_one_task(dag):
+                dag = compile_plan(statement, snapshot, self.settings, lambda _: None, for_display)
         return _Compiled(dag, executor, stop, perf_counter() - began)
 
     def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
