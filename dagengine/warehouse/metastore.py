@@ -38,6 +38,7 @@ class Metastore:
         self._connection = connection
         self._run = connection.run
         self._places = places
+        self._version = 0
         self._schema_inside = _SCHEMA_URL + records.encode(filesystem.uri(os.path.join(places.root, "")))[1:-1]
         try:
             self._check_version()

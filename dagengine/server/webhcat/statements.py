@@ -15,6 +15,7 @@ from planner.hiveql.commands import clauses
 from planner.hiveql.commands.cursor import Cursor
 from planner.hiveql.names import quote_name
 from planner.hiveql.types import parse_type
+from planner.settings.server import QUERY_TIMEOUT
 from planner.settings.shell import SUBSTITUTE
 
 T = TypeVar("T")
@@ -43,7 +44,8 @@ class Statements:
         """The statement runs on the session's thread, so that it stops if the client goes."""
         answers = []
 
-        def work(on_run: OnRun) -> Result:
+        def work(on_run: OnRun, limit_time: Callable[[float], None]) -> Result:
+            limit_time(self.session.settings[QUERY_TIMEOUT])
             answers.append(reader(self.session.execute(sql, on_run=on_run)))
             return Result()
 

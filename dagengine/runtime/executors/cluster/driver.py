@@ -21,6 +21,7 @@ from threading import Event
 from typing import Any
 
 import distributed
+from distributed.comm.core import CommClosedError
 
 from dagengine.cache.load import UNREADABLE
 from dagengine.cache.narrow import describe, narrowed_bytes
@@ -119,7 +120,7 @@ class Cluster:
         try:
             yield
         except Exception as error:
-            if self._link.is_lost or isinstance(error, FutureCancelled | distributed.comm.CommClosedError):
+            if self._link.is_lost or isinstance(error, FutureCancelled | CommClosedError):
                 raise ExecutionError(_LOST) from None
             raise
 

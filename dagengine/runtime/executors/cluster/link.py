@@ -37,7 +37,7 @@ class Link:
     def is_lost(self) -> bool:
         """Dask connects again by itself, but the scheduler then knows neither our subscription nor our futures."""
         stream = self.client.scheduler_comm
-        return self.client.status != "running" or stream is None or stream is not self._stream or stream.closed()
+        return self.client.status != "running" or stream is not self._stream or stream is None or stream.closed()
 
     def close(self) -> None:
         """Stop the cluster too, if this process started it."""
