@@ -26,12 +26,14 @@ from planner.rules.share_subplans import share_subplans
 from planner.rules.simplify import simplify_conditions
 from planner.rules.top_n import push_limits
 from planner.rules.top_n_thresholds import find_top_n_thresholds
+from planner.rules.window_lists import fold_window_lists
 from planner.rules.window_top_n import limit_ranked_partitions
 from planner.settings import Settings
 from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 
 RULES: tuple[Rule, ...] = (
     project_one_row_functions,
+    fold_window_lists,
     simplify_conditions,
     push_predicates,
     find_anti_joins,

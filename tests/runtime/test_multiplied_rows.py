@@ -7,6 +7,8 @@ import duckdb
 import polars as pl
 import pytest
 
+from dagengine.runtime.operators.window import lists
+
 ROWS = 240
 
 
@@ -54,6 +56,25 @@ def test_lists_over_a_window_and_functions_of_them(session, hive, peer, frame, l
         concat_ws(',', collect_set(s) OVER w), array_contains(collect_list(v) OVER w, v), percentile(v, 0.5) OVER w
         {window}""")
     assert unordered(result.rows()) == unordered(expected)
+
+
+@pytest.mark.parametrize(
+    ("value", "most_lists"),
+    [
+        ("size(collect_set(i) OVER (PARTITION BY k ORDER BY i)) + 1", 0),
+        ("size(collect_list(i) OVER (PARTITION BY k ORDER BY i))", 0),
+        ("size(collect_set(i) OVER (PARTITION BY k))", 0),
+        ("percentile(i, 0.5) OVER (PARTITION BY k)", 8),
+        ("length(concat_ws(',', sort_array(collect_set(s) OVER (PARTITION BY k))))", 8),
+    ],
+)
+def test_a_function_of_a_list_needs_no_list_for_each_row(session, peer, monkeypatch, value, most_lists):
+    make, made = lists.FrameLists._lists, []
+    monkeypatch.setattr(lists.FrameLists, "_lists", lambda *args: (made.append(args[2].height), make(*args))[1])
+    sql = f"SELECT {value}, rank() OVER (PARTITION BY v ORDER BY i) FROM t"
+    assert len(session.execute(sql).rows()) == ROWS
+    assert sum(made) <= most_lists
+    assert not [column for edge in session.plan(sql).edges for column in edge.columns if column.type.dtype == pl.List]
 
 
 PAIRS = "count(*), count(a.i), count(b.i), sum(a.i * 3 + b.i), max(a.s), min(b.s)"
