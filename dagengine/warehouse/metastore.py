@@ -66,7 +66,7 @@ class Metastore:
         if self._version < FORMAT_VERSION:  # so that an older dagengine refuses records that it cannot read
             self._connection.raise_version(FORMAT_VERSION)
         self._connection.commit()
-        self._version = FORMAT_VERSION
+        self._version: int = FORMAT_VERSION
 
     def roll_back(self) -> None:
         self._connection.roll_back()
