@@ -38,6 +38,7 @@ class Metastore:
         self._connection = connection
         self._run = connection.run
         self._places = places
+        self._version = 0  # of the stored format, until it is read
         self._version = 0
         self._schema_inside = _SCHEMA_URL + records.encode(filesystem.uri(os.path.join(places.root, "")))[1:-1]
         try:
@@ -66,7 +67,7 @@ class Metastore:
         if self._version < FORMAT_VERSION:  # so that an older dagengine refuses records that it cannot read
             self._connection.raise_version(FORMAT_VERSION)
         self._connection.commit()
-        self._version: int = FORMAT_VERSION
+        self._version = FORMAT_VERSION
 
     def roll_back(self) -> None:
         self._connection.roll_back()
