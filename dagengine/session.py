@@ -16,16 +16,17 @@ from types import MappingProxyType
 from typing import NamedTuple, Self
 from weakref import WeakSet
 
+from dagengine.cache.column import CachedColumn
 from dagengine.history.entry import Entry
 from dagengine.history.recorder import Recorder
 from dagengine.history.secrets import has_secret_value
 from dagengine.result import Result
+from dagengine.runtime.caching import cached_columns
 from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.executors.threads import Threads
 from dagengine.runtime.fetch import Cursor
 from dagengine.runtime.scheduler import Run
-from dagengine.runtime.shares import needs_shards_in_one_task
 from dagengine.udfs.table import FunctionTable
 from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
 from formats.table import Table
@@ -33,7 +34,7 @@ from formats.temporary import delete_abandoned_folders
 from formats.types import Field
 from planner.binder import Macro, QueryContext, bind
 from planner.catalog import Catalog
-from planner.compile import compile_plan
+from planner.compile import Compiler
 from planner.dag.graph import Dag
 from planner.dag.record import RunRecord
 from planner.errors import SemanticError
@@ -41,6 +42,7 @@ from planner.hiveql.commands import Command, Explain, parse_command
 from planner.hiveql.query import parse_query
 from planner.hiveql.variables import naming_unset_variables, substitute_variables
 from planner.plan.operators import Fetch, Statement, Write
+from planner.plan.resident import ColumnInfo
 from planner.rights import UNRESTRICTED
 from planner.settings import Settings
 from planner.settings.capacity import EXECUTOR
@@ -71,6 +73,7 @@ def _collector_paused() -> Iterator[None]:
 
 class _Compiled(NamedTuple):
     dag: Dag
+    cached: Mapping[ColumnInfo, CachedColumn]  # kept alive even if the cache evicts them
     executor: Executor
     stop: Event
     planning_seconds: float
@@ -164,7 +167,7 @@ class Session:
 
     def compile_plan(self, build: Build) -> Dag:
         with self.warehouse.snapshot() as snapshot:
-            return self._compile(build, snapshot, for_display=True).dag
+            return self._compile(build, snapshot, for_display=True, will_run=False).dag
 
     def authorize(self, command: Command | None, shows_plan: bool = False) -> None:
         """Called before each statement, with None for a query. A session with a login refuses some."""
@@ -231,17 +234,18 @@ class Session:
         self._on_run = on_run
 
     @_collector_paused()
-    def _compile(self, build: Build, snapshot: Snapshot, for_display: bool = False) -> _Compiled:
+    def _compile(self, build: Build, snapshot: Snapshot, for_display: bool, will_run: bool = True) -> _Compiled:
         began = perf_counter()
         self._stops.add(stop := Event())
         with cancellable(stop):  # planning computes constants and fills the cache
             statement = build(self.query_context(snapshot, stop))
             executor = self._executor()
-            cached = partial(executor.cached, list_files=snapshot.files, settings=self.settings, stop=self.cancelled)
-            dag = compile_plan(statement, snapshot, self.settings, cached, for_display)
-            if not executor.is_local and needs_shards_in_one_task(dag):
-                dag = compile_plan(statement, snapshot, self.settings, lambda _: None, for_display)
-        return _Compiled(dag, executor, stop, perf_counter() - began)
+            compiler = Compiler(statement, snapshot, self.settings, for_display)
+            scans = compiler.cacheable_scans(on_cluster=not executor.is_local)
+            cached = cached_columns(scans, snapshot.files, executor, self.settings, self.cancelled, will_run)
+            dag = compiler.dag({scan: {name: c.info for name, c in found.items()} for scan, found in cached.items()})
+        held = {column.info: column for columns in cached.values() for column in columns.values()}
+        return _Compiled(dag, held, executor, stop, perf_counter() - began)
 
     def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
         """Return the query that a statement runs, if any, and the table that it creates."""
@@ -254,7 +258,7 @@ class Session:
 
     def _run(self, compiled: _Compiled, snapshot: Snapshot, held: ExitStack, commit: bool = True) -> Result:
         """Run the DAG. A result with rows takes over what is `held`."""
-        dag, executor, stop, planning_seconds = compiled
+        dag, cached, executor, stop, planning_seconds = compiled
         writes = [vertex.root for vertex in dag.vertices if isinstance(vertex.root, Write)]
         pending = held.enter_context(snapshot.begin_write([write.target for write in writes])) if writes else None
         scratch = self.warehouse.scratch_directory() if any(edge.on_disk for edge in dag.edges) else ""
@@ -263,14 +267,13 @@ class Session:
         if self.cancelled.is_set():
             stop.set()
         stagings = {write: pending.staging(write.target) for write in writes} if pending else {}
-        run = Run(dag, self.settings.copy(), executor, stop, snapshot.files, scratch, stagings)
+        run = Run(dag, self.settings.copy(), executor, stop, snapshot.files, cached, scratch, stagings)
         run.record.planning_seconds = planning_seconds
         if self.entry and commit:
             self.entry.runs.append(run.record)
             self.entry.borrows_rights |= any(self.rights.inside(view) is not self.rights for view in snapshot.views())
         if self._on_run:
             self._on_run(run.record)
-        executor.note_reads(dag)
         run.run()
         if pending:
             if commit:
@@ -290,7 +293,7 @@ class Session:
         else:
             with ExitStack() as held:
                 snapshot = held.enter_context(self.warehouse.snapshot())
-                compiled = self._compile(from_sql(*query), snapshot, for_display=True)
+                compiled = self._compile(from_sql(*query), snapshot, for_display=True, will_run=command.analyze)
                 record = None
                 if command.analyze:  # as in Hive, the statement runs but changes nothing
                     result = self._run(compiled, snapshot, held, commit=False)

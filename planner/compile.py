@@ -8,26 +8,67 @@ from planner.dag.graph import Dag
 from planner.dag.jobs import cut_into_jobs
 from planner.dag.runtime_filters import add_runtime_filters
 from planner.dag.shared_scans import share_scans
-from planner.plan.operators import Join, Scan, Statement, walk
-from planner.rules import RUNTIME_FILTERS, SHARED_SCANS, disabled_rules, optimize
-from planner.rules.context import FindResident, RuleContext
+from planner.plan.operators import (
+    Aggregate,
+    Fetch,
+    Filter,
+    Join,
+    Limit,
+    Operator,
+    Project,
+    Scan,
+    Shared,
+    Sort,
+    Statement,
+    Window,
+    Write,
+    walk,
+)
+from planner.rules import EARLY_RULES, LATE_RULES, RUNTIME_FILTERS, SHARED_SCANS, disabled_rules, optimize
+from planner.rules.context import CachedScans, RuleContext
 from planner.rules.estimates import Estimator
 from planner.settings import Settings
 from planner.settings.execution import ENGINE
 from planner.settings.optimizer import MAP_JOIN_BYTES
 
 
-def compile_plan(
-    statement: Statement, catalog: Catalog, settings: Settings, resident: FindResident, for_display: bool = False
-) -> Dag:
-    """Optimise and cut the plan. Column statistics are read only for joins, or so that a shown plan has estimates."""
-    estimator = Estimator(catalog, detailed=for_display or any(isinstance(node, Join) for node in walk(statement)))
-    dag = cut_into_vertices(optimize(statement, RuleContext(settings, catalog, estimator, resident)), estimator)
-    if settings[ENGINE] == "mr":
-        dag = cut_into_jobs(dag)
-    else:
-        disabled = disabled_rules(settings)
-        dag = dag if RUNTIME_FILTERS in disabled else add_runtime_filters(dag, estimator)
-        dag = dag if SHARED_SCANS in disabled else share_scans(dag, estimator, settings[MAP_JOIN_BYTES])
-    scans = (node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan))
-    return replace(dag, scanned_rows={scan: estimator.rows(scan) for scan in scans if not scan.resident})
+class Compiler:
+    """Compiles in two steps, with no effects. Between them the runtime may load `cacheable_scans` into its cache."""
+
+    def __init__(self, statement: Statement, catalog: Catalog, settings: Settings, for_display: bool) -> None:
+        # Column statistics are read only for joins, or so that a shown plan has estimates.
+        detailed = for_display or any(isinstance(node, Join) for node in walk(statement))
+        self._context = RuleContext(settings, catalog, Estimator(catalog, detailed=detailed))
+        self._plan = optimize(statement, EARLY_RULES, self._context)
+
+    def cacheable_scans(self, on_cluster: bool) -> list[Scan]:
+        """Leave out a scan that only streams to a client, a table or a LIMIT, which may never be read to its end."""
+        if "narrow_columns" in disabled_rules(self._context.settings):
+            return []
+        skipped = set()
+        for node in (nodes := list(walk(self._plan))):
+            if isinstance(node, Limit | Fetch | Write):
+                below = node.child
+                while isinstance(below, Project) or (isinstance(below, Filter) and isinstance(node, Limit)):
+                    below = below.child
+                skipped.add(below)
+            if isinstance(node, Limit) and on_cluster:  # its vertex has one task, but shards lie on many workers
+                skipped.update(_before_any_shuffle(node))
+        return [node for node in nodes if isinstance(node, Scan) and node.bucket_files is None and node not in skipped]
+
+    def dag(self, cached: CachedScans) -> Dag:
+        settings, estimator = self._context.settings, self._context.estimator
+        dag = cut_into_vertices(optimize(self._plan, LATE_RULES, replace(self._context, cached=cached)), estimator)
+        if settings[ENGINE] == "mr":
+            dag = cut_into_jobs(dag)
+        else:
+            disabled = disabled_rules(settings)
+            dag = dag if RUNTIME_FILTERS in disabled else add_runtime_filters(dag, estimator)
+            dag = dag if SHARED_SCANS in disabled else share_scans(dag, estimator, settings[MAP_JOIN_BYTES])
+        scans = (node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan))
+        return replace(dag, scanned_rows={scan: estimator.rows(scan) for scan in scans if not scan.resident})
+
+
+def _before_any_shuffle(node: Operator) -> list[Operator]:
+    children = () if isinstance(node, Aggregate | Sort | Window | Shared) else node.children
+    return [node, *(below for child in children for below in _before_any_shuffle(child))]

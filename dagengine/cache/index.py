@@ -7,7 +7,7 @@ from weakref import finalize
 
 import polars as pl
 
-from dagengine.runtime.operators.ranges import Range, as_integers
+from formats.values.ranges import Range, as_integers
 
 _ROW_BITS = 32
 _BUILDING_BYTES = 24  # for each row

@@ -7,22 +7,22 @@ from threading import Event
 
 import polars as pl
 
+from dagengine.cache.column import CachedColumn
 from dagengine.cache.narrow import describe, fill, survey
 from dagengine.cache.store import Wanted
 from dagengine.errors import CancelledError
-from dagengine.runtime.spill import size_of
 from formats.conform import named
 from formats.errors import HiveError
 from formats.read import read_splits
 from formats.splits import Split, make_splits
 from formats.table import Table
 from formats.types import DecimalType
-from planner.plan.resident import ResidentColumn
+from formats.values.sizes import size_of
 
 UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException)  # a scan of the files will say why
 
 
-def load_columns(wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | None:
+def load_columns(wanted: Wanted, stop: Event) -> dict[str, CachedColumn] | None:
     """Return the columns, or None if they need more room or cannot be read."""
     table = wanted.table
     try:

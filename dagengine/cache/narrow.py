@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from dagengine.runtime.operators.ranges import Range, as_integers
+from dagengine.cache.column import ZONE_ROWS, CachedColumn
 from formats.blocks import is_clustered
 from formats.statistics import ColumnStatistics
 from formats.types import (
@@ -25,7 +25,8 @@ from formats.types import (
     is_complex,
     is_text,
 )
-from planner.plan.resident import ZONE_ROWS, ResidentColumn
+from formats.values.ranges import Range, as_integers
+from planner.plan.resident import ColumnInfo
 
 _MOST_DICTIONARY_ENTRIES = 1_000_000
 _MOST_ENTRIES_TO_MERGE = 4_000_000
@@ -61,8 +62,7 @@ def survey(values: pl.Series, declared: HiveType, parts: int = 1) -> Facts:
     return Facts(rows, nulls, int(values.estimated_size()), distinct, known, dictionary, unique, hashes)
 
 
-def describe(parts: Sequence[Facts], declared: HiveType, file_bytes: int) -> ResidentColumn:
-    """Return the whole column, but for its values."""
+def describe(parts: Sequence[Facts], declared: HiveType, file_bytes: int) -> ColumnInfo:
     rows, nulls = sum(part.rows for part in parts), sum(part.nulls for part in parts)
     held, distinct, known, unique = declared, _distinct_in_all(parts), None, False
     if (dictionary := _merged_dictionary(parts)) is not None:
@@ -78,16 +78,16 @@ def describe(parts: Sequence[Facts], declared: HiveType, file_bytes: int) -> Res
         statistics = ColumnStatistics(known.low, known.high, nulls, distinct)
     else:
         statistics, unique = ColumnStatistics(None, None, nulls, distinct), False
-    return ResidentColumn(pl.Series(dtype=held.dtype), rows, held, statistics, file_bytes, dictionary, unique)
+    return ColumnInfo(rows, held, statistics, file_bytes, dictionary, unique)
 
 
-def narrowed_bytes(column: ResidentColumn, parts: Sequence[Facts]) -> int:
+def narrowed_bytes(column: ColumnInfo, parts: Sequence[Facts]) -> int:
     if column.type in INTEGERS:
         return column.rows << INTEGERS.index(column.type)
     return sum(part.bytes for part in parts)
 
 
-def fill(column: ResidentColumn, values: pl.Series) -> ResidentColumn:
+def fill(column: ColumnInfo, values: pl.Series) -> CachedColumn:
     """Return the described column with these values, which are all of it or one shard, as they were read."""
     if column.dictionary is not None:
         codes = pl.first().cast(pl.Enum(column.dictionary)).to_physical().cast(column.type.dtype)
@@ -96,7 +96,7 @@ def fill(column: ResidentColumn, values: pl.Series) -> ResidentColumn:
         values = values.to_physical().cast(column.type.dtype)
     values, known = values.rechunk(), column.statistics
     zones = () if known.low is None or known.high is None else _zones(as_integers(values), Range(known.low, known.high))
-    return replace(column, values=values, rows=len(values), zones=zones, shards=(), shard_bytes=0)
+    return CachedColumn(replace(column, rows=len(values)), values, zones)
 
 
 def _sorted_entries(values: pl.Series) -> pl.Series:

@@ -8,20 +8,21 @@ from threading import Event, Lock
 
 import polars as pl
 
+from dagengine.cache.column import CachedColumn, Shard
 from dagengine.cache.index import INDEXES
 from dagengine.cache.load import UNREADABLE, read_columns
 from dagengine.cache.narrow import Facts, fill, survey
 from dagengine.errors import ExecutionError
-from dagengine.runtime.operators.ranges import Range
 from formats.table import Table
 from formats.types import HiveType
-from planner.plan.resident import ResidentColumn, Shard
+from formats.values.ranges import Range
+from planner.plan.resident import ColumnInfo
 
 
 @dataclass(frozen=True)
 class _Entry:
     facts: Facts | None  # kept for the next driver
-    held: pl.Series | ResidentColumn  # as it was read, until a task brings the form
+    held: pl.Series | CachedColumn  # as it was read, until a task brings the form
 
     @property
     def bytes(self) -> float:
@@ -52,8 +53,8 @@ class ShardCache:
         return {name: entry.facts for name, entry in entries.items() if entry.facts}
 
     def columns(
-        self, table: Table, shard: Shard, described: Mapping[str, ResidentColumn], budget: int, stop: Event
-    ) -> dict[str, ResidentColumn]:
+        self, table: Table, shard: Shard, described: Mapping[str, ColumnInfo], budget: int, stop: Event
+    ) -> dict[str, CachedColumn]:
         """Return the shard's part of each column. One that was evicted, or held by another worker, is read again."""
         found = {name: self._entries.get((shard.key, name)) for name in described}
         entries = {name: entry for name, entry in found.items() if entry and _suits(entry, described[name])}
@@ -64,9 +65,8 @@ class ShardCache:
         columns = {}
         for name, whole in described.items():
             if isinstance(part := entries[name].held, pl.Series):
-                part = replace(_narrowed(table, whole, part), dictionary=None)  # the driver's tasks bring it
-                entries[name] = replace(entries[name], held=part)
-            columns[name] = replace(part, dictionary=whole.dictionary)
+                entries[name] = replace(entries[name], held=(part := _narrowed(table, whole, part)))
+            columns[name] = replace(part, info=replace(part.info, dictionary=whole.dictionary))
         self._keep(shard, entries, budget)
         return columns
 
@@ -83,12 +83,12 @@ class ShardCache:
                 INDEXES.fit(-excess)
 
 
-def _suits(entry: _Entry, whole: ResidentColumn) -> bool:
+def _suits(entry: _Entry, whole: ColumnInfo) -> bool:
     """Estimates decide whether there is a dictionary, so another driver may have chosen otherwise."""
-    return isinstance(entry.held, pl.Series) or entry.held.type == whole.type
+    return isinstance(entry.held, pl.Series) or entry.held.info.type == whole.type
 
 
-def _narrowed(table: Table, whole: ResidentColumn, values: pl.Series) -> ResidentColumn:
+def _narrowed(table: Table, whole: ColumnInfo, values: pl.Series) -> CachedColumn:
     """The plan is exact only within the column's bounds, which a file that was changed from outside may have left."""
     changed = ExecutionError(f"A file of {table.full_name} changed while the statement ran. Run it again.")
     try:
@@ -98,11 +98,10 @@ def _narrowed(table: Table, whole: ResidentColumn, values: pl.Series) -> Residen
     known, nulls = whole.statistics, part.values.null_count()
     if known.nulls == 0 and nulls:
         raise changed
-    if known.low is not None and known.high is not None and nulls < part.rows:
+    if known.low is not None and known.high is not None and nulls < len(values):
         own = Range.of(part.values)
         if own.low < known.low or own.high > known.high:
             raise changed
         known = replace(known, low=own.low, high=own.high, distinct=min(known.distinct or own.span, own.span))
-    return replace(
-        part, statistics=replace(known, nulls=nulls, distinct=known.distinct and min(known.distinct, part.rows))
-    )
+    known = replace(known, nulls=nulls, distinct=known.distinct and min(known.distinct, len(values)))
+    return replace(part, info=replace(part.info, statistics=known, dictionary=None))  # each task brings the dictionary

@@ -2,25 +2,22 @@
 
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from threading import Event, Lock
+from threading import Lock
 
+from dagengine.cache.column import CachedColumn, Columns, Shard
 from dagengine.cache.index import INDEXES
-from dagengine.runtime.memory import Budget
-from dagengine.runtime.shares import ListFiles
 from formats.layout import DataFile
 from formats.read import outside_inputs
 from formats.table import Partition, Table
 from formats.types import HiveType
-from planner.dag.graph import Dag
-from planner.plan.operators import Scan, walk
-from planner.plan.resident import ResidentColumn, Shard
-from planner.settings import Settings
-from planner.settings.execution import CACHE_AFTER_READS
+from planner.plan.operators import Scan
 
 _MOST_SOURCES = 1024
+
+Files = Sequence[tuple[Partition, Sequence[DataFile]]]
 
 
 @dataclass
@@ -29,7 +26,7 @@ class Source:
 
     version: object
     reads: Counter[str] = field(default_factory=Counter)
-    columns: dict[str, ResidentColumn] = field(default_factory=dict)
+    columns: dict[str, CachedColumn] = field(default_factory=dict)
     too_large_for: dict[frozenset[str], int] = field(default_factory=dict)  # columns, and a budget that they exceed
     shards: tuple[Shard, ...] = ()  # on a cluster: cut once, so that the rows of its columns line up
     loading: Lock = field(default_factory=Lock)
@@ -48,20 +45,14 @@ class Wanted:
 
     source: Source
     table: Table
-    files: Sequence[tuple[Partition, Sequence[DataFile]]]
+    files: Files
     file_bytes: int
     types: Mapping[str, HiveType]  # as declared, by name
     room: int
     largest: int  # the most bytes for one column, as decoded
 
 
-Load = Callable[[Wanted, Event], dict[str, ResidentColumn] | None]  # None if they do not fit or cannot be read
-
-
-def _load_here(wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | None:
-    from dagengine.cache.load import load_columns
-
-    return load_columns(wanted, stop)
+Load = Callable[[Wanted], Columns | None]  # None if they do not fit or cannot be read
 
 
 class ColumnCache:
@@ -78,45 +69,42 @@ class ColumnCache:
         with self._lock:
             return sum(column.bytes for source in self._sources.values() for column in source.columns.values())
 
-    def find(
+    def peek(self, scan: Scan, files: Files) -> Columns | None:
+        """Return the scan's columns if they are all held. This changes nothing."""
+        source, names = self._sources.get(_identity(scan)), _names(scan)
+        held = dict(source.columns) if source and source.version == _version(scan, files) else {}
+        return {name: held[name] for name in names} if names <= held.keys() else None
+
+    def fetch(
         self,
         scan: Scan,
-        list_files: ListFiles,
-        settings: Settings,
-        stop: Event,
-        memory: Budget,
-        load: Load = _load_here,
-    ) -> dict[str, ResidentColumn] | None:
-        """Return the scan's columns, loading them if they were read before. A one-off query loads nothing."""
-        budget, lowered, self._limit = memory.cache, memory.limit < self._limit, memory.limit
-        if lowered:
-            self._keep(Source(None), {}, budget)
-        if not budget or scan.bucket_files is not None:
-            return None
-        files = [(partition, list_files(partition)) for partition in scan.partitions]
-        source = self._source(scan, files)
-        names = _names(scan)
+        files: Files,
+        budget: int,
+        largest: int,
+        after_reads: int,
+        load: Callable[[Wanted], Columns | None],
+    ) -> Columns | None:
+        """Return the scan's columns, loading them if enough statements have read them and they fit."""
+        source, names = self._source(scan, files), _names(scan)
         with source.loading:
             found = {name: column for name in names if (column := source.columns.get(name))}
             if missing := names - found.keys():
-                reads = settings[CACHE_AFTER_READS]
-                if min(source.reads[name] for name in missing) < reads:
+                if min(source.reads[name] for name in missing) < after_reads:
                     return None
-                if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not reads):
+                if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not after_reads):
                     return None
                 room = budget - sum(column.bytes for column in found.values())
-                wanted = _wanted(source, scan, files, missing, room, memory.largest_cached_column)
-                if not wanted or not (loaded := load(wanted, stop)):
+                wanted = _wanted(source, scan, files, missing, room, largest)
+                if not wanted or not (loaded := load(wanted)):
                     source.too_large_for[names] = budget
                     return None
                 found |= loaded
             self._keep(source, found, budget if missing else None)
         return found
 
-    def note_reads(self, dag: Dag) -> list[tuple[Source, str]]:
-        """Count scans as they run, so that neither EXPLAIN nor naming a table twice fills the cache."""
+    def note_reads(self, scans: Iterable[Scan]) -> list[tuple[Source, str]]:
+        """Count one statement's reads, after its fetches, so that naming a table twice does not fill the cache."""
         noted = []
-        scans = [node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan)]
         with self._lock:
             for identity, name in {(_identity(scan), name) for scan in scans for name in _names(scan)}:
                 if source := self._sources.get(identity):
@@ -124,11 +112,14 @@ class ColumnCache:
                     noted.append((source, name))
         return noted
 
-    def _source(self, scan: Scan, files: Sequence[tuple[Partition, Sequence[DataFile]]]) -> Source:
-        table = scan.table
-        layouts = [(part.values, part.columns, part.storage, tuple(listed)) for part, listed in files]
-        version: tuple[object, ...] = table.columns, table.partition_columns, table.storage, table.properties, layouts
-        version += (outside_inputs(table, scan.partitions),)
+    def follow_limit(self, limit: int, budget: int) -> None:
+        """Evict down to the budget if the memory limit has been lowered."""
+        lowered, self._limit = limit < self._limit, limit
+        if lowered:
+            self._keep(Source(None), {}, budget)
+
+    def _source(self, scan: Scan, files: Files) -> Source:
+        version = _version(scan, files)
         with self._lock:
             source = self._sources.pop(identity := _identity(scan), None)
             if source is None or source.version != version:
@@ -140,7 +131,7 @@ class ColumnCache:
                 self._sources.popitem(last=False)
         return source
 
-    def _keep(self, source: Source, used: dict[str, ResidentColumn], budget: int | None) -> None:
+    def _keep(self, source: Source, used: dict[str, CachedColumn], budget: int | None) -> None:
         """Mark the columns as the most recently used, and with a budget, evict others until all fit."""
         with self._lock:
             source.columns = {name: c for name, c in source.columns.items() if name not in used} | used
@@ -159,7 +150,7 @@ class ColumnCache:
 def _wanted(
     source: Source,
     scan: Scan,
-    files: Sequence[tuple[Partition, Sequence[DataFile]]],
+    files: Files,
     names: frozenset[str],
     room: int,
     largest: int,
@@ -172,6 +163,14 @@ def _wanted(
     return Wanted(source, scan.table, files, file_bytes, {name: types[name] for name in names}, room, largest)
 
 
+def _version(scan: Scan, files: Files) -> object:
+    """All that decides the columns' values."""
+    table = scan.table
+    layouts = [(part.values, part.columns, part.storage, tuple(listed)) for part, listed in files]
+    definition = table.columns, table.partition_columns, table.storage, table.properties
+    return definition, layouts, outside_inputs(table, scan.partitions)
+
+
 def _identity(scan: Scan) -> Hashable:
     return scan.table.full_name, tuple((partition.location, partition.values) for partition in scan.partitions)
 
@@ -181,7 +180,7 @@ def _names(scan: Scan) -> frozenset[str]:
     return frozenset(column.name for column in scan.columns or scan.table.columns[:1])
 
 
-def are_settled(files: Sequence[tuple[Partition, Sequence[DataFile]]], wait: bool) -> bool:
+def are_settled(files: Files, wait: bool) -> bool:
     """Whether the file system's clock has moved on. Until it does, a file could change again and keep its version."""
     changed = max((file.version[1] for _, listed in files for file in listed), default=0)
     tick = 2.0 if changed % 10**9 == 0 else 0.02

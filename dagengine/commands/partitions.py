@@ -26,6 +26,7 @@ from dagengine.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.change import Change
 from formats import filesystem
+from formats.conform import named
 from formats.registry import encoding_of
 from formats.table import DEFAULT_PARTITION, Table, TableKind
 from formats.types import STRING, names_and_types
@@ -92,7 +93,7 @@ def _condition(comparisons: Sequence[Comparison], table: Table, session: Session
         value = partition_value(sql, column, session)
         if value == DEFAULT_PARTITION and operator not in ("=", "<>"):
             raise SemanticError(f"{DEFAULT_PARTITION} can only be compared with = or <>.")
-        sides = [pl.col(name), pl.lit(value)]
+        sides = [named(name), pl.lit(value)]
         if value != DEFAULT_PARTITION and column.type != STRING:
             sides = [from_text(side, column.type) for side in sides]
         conditions.append(_OPERATORS[operator](*sides))

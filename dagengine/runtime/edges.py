@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from dagengine.runtime.memory import Budget
-from dagengine.runtime.spill import Held, Piece, keep, size_of, slices, spill, write_named
+from dagengine.runtime.spill import Held, Piece, keep, slices, spill, write_named
 from dagengine.runtime.timing import timed
+from formats.values.sizes import size_of
 from planner.dag.graph import Edge
 from planner.dag.record import Counters
 from planner.plan.expressions import Column, SortKey

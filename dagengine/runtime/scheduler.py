@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dagengine.cache.column import CachedColumn
 from dagengine.errors import CancelledError, InputChangedError
 from dagengine.runtime.chains import chain
 from dagengine.runtime.edges import Parcel
@@ -35,6 +36,7 @@ from formats.errors import HiveError
 from planner.dag.graph import Dag, Vertex
 from planner.dag.record import Counters, RunRecord, TaskRecord, VertexRecord
 from planner.plan.operators import Fetch, Write
+from planner.plan.resident import ColumnInfo
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS
 from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, VECTORIZED
@@ -56,6 +58,7 @@ class Run:
         executor: Executor,
         stop: Event,
         list_files: ListFiles,
+        cached: Mapping[ColumnInfo, CachedColumn],
         scratch: str,
         stagings: Mapping[Write, Staging],
     ) -> None:
@@ -63,7 +66,7 @@ class Run:
         self.files: dict[Write, list[WrittenFile]] = {write: [] for write in stagings}
         self._dag, self._settings, self._executor, self._stop = dag, settings, executor, stop
         self._scratch, self._stagings = scratch if executor.is_local else "", stagings
-        self._dealer = Dealer(dag, settings, list_files, executor.budget(settings), executor.slots)
+        self._dealer = Dealer(dag, settings, list_files, cached, executor.budget(settings), executor.slots)
         self._began = perf_counter()
         self._results: list[Parcel] = []
 

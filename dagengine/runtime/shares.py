@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
+from dagengine.cache.column import CachedColumn
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import Share
@@ -14,6 +15,7 @@ from formats.table import Partition, Table
 from planner.dag.graph import Dag, Vertex
 from planner.plan.operators import Limit, Scan, Values, walk
 from planner.plan.physical import EdgeInput, Movement
+from planner.plan.resident import ColumnInfo
 from planner.rules.estimates import row_bytes
 from planner.settings import Settings
 from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
@@ -32,6 +34,7 @@ class Dealer:
     dag: Dag
     settings: Settings
     list_files: ListFiles
+    cached: Mapping[ColumnInfo, CachedColumn]
     budget: Budget
     slots: int  # how many tasks of one vertex it takes to use all the cores
 
@@ -90,12 +93,16 @@ class Dealer:
                     share = deck.share_for(split.length)
                     share.splits.setdefault(leaf, []).append(split)
                     share.rows[leaf] = share.rows.get(leaf, 0) + split.length * rows_per_byte
-            elif isinstance(leaf, Scan) and leaf.shards:
-                for place, shard in enumerate(leaf.shards):
-                    share = deck.new_share() if place else deck.shares[-1]
+            elif isinstance(leaf, Scan) and leaf.resident:
+                columns = {name: self.cached[info] for name, info in leaf.resident.items()}
+                for shard in (shards := next(iter(columns.values())).shards):
+                    share = deck.new_share() if shard.place else deck.shares[-1]
                     share.shards[leaf] = shard
                     share.in_memory.add(leaf)
-            elif isinstance(leaf, Values | Scan):
+                if not shards:
+                    deck.shares[-1].cached[leaf] = columns
+                    deck.shares[-1].in_memory.add(leaf)
+            elif isinstance(leaf, Values):
                 deck.shares[-1].in_memory.add(leaf)
             elif isinstance(leaf, EdgeInput) and leaf.edge in forwarded:
                 for (parcel,) in sent[leaf.edge]:
@@ -155,12 +162,6 @@ def deal_shards(
         shards[(2 * before + split.length) * count // (2 * total)].append(split)
         before += split.length
     return list(shards.values())
-
-
-def needs_shards_in_one_task(dag: Dag) -> bool:
-    """A vertex with a LIMIT has one task, whose worker would have to load what all the others hold."""
-    spread = (v for v in dag.vertices if any(isinstance(n, Scan) and len(n.shards) > 1 for n in walk(v.root)))
-    return any(map(_has_limit, spread))
 
 
 def _has_limit(vertex: Vertex) -> bool:

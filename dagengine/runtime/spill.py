@@ -19,12 +19,13 @@ import polars as pl
 
 from dagengine.runtime.memory import Budget
 from formats.errors import FileError, OutageError, is_outage
+from formats.values.sizes import size_of
 from planner.dag.record import Counters
 from planner.settings.capacity import SPILL_DIRECTORY
 
 _BLOCK_BYTES = 4 << 20
 _FILE_BYTES = 1 << 30  # tasks share files, so that few are open; a file goes when its last block does
-_VIEW_BYTES = 16  # what Polars leaves out of each string's size
+
 
 _lock = RLock()  # a collection of garbage may free a piece while this is held
 _filling: "weakref.WeakValueDictionary[str, _SpillFile]" = weakref.WeakValueDictionary()  # by directory
@@ -87,27 +88,6 @@ class NamedFile:
     def read(self, work: Counters) -> pl.DataFrame:
         work.scratch_bytes_read += self.bytes
         return pl.scan_ipc(self.path, glob=False, hive_partitioning=False).collect()
-
-
-def size_of(frame: pl.DataFrame) -> int:
-    """Flat columns are not taken out of the frame, which would expand those that Polars holds as a dictionary."""
-    dtypes = frame.dtypes
-    strings = frame.height * sum(isinstance(dtype, pl.String | pl.Binary) for dtype in dtypes)
-    strings += sum(_count_strings(frame.to_series(place)) for place, dtype in enumerate(dtypes) if dtype.is_nested())
-    return int(frame.estimated_size()) + _VIEW_BYTES * strings
-
-
-def _count_strings(values: pl.Series) -> int:
-    match values.dtype:
-        case pl.String() | pl.Binary():
-            return len(values)
-        case pl.Struct():
-            return sum(map(_count_strings, values.struct.unnest()))
-        case pl.List(inner=pl.String() | pl.Binary()):
-            return int(values.list.len().cast(pl.Int64).sum())
-        case pl.List(inner=pl.List() | pl.Struct()):
-            return _count_strings(values.explode(empty_as_null=False, keep_nulls=False))
-    return 0
 
 
 def slices(frame: pl.DataFrame, size: int, most: int) -> Iterator[tuple[pl.DataFrame, int]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import TYPE_CHECKING
 
+from dagengine.cache.column import Columns, Shard
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
 from formats.interface import Demand
@@ -17,7 +18,6 @@ from planner.dag.record import Counters, TaskRecord
 from planner.plan.immutable import cached_property
 from planner.plan.operators import Aggregate, Fetch, Limit, Operator, Phase, Scan, Sort, Values, Window, walk
 from planner.plan.physical import EdgeInput
-from planner.plan.resident import Shard
 from planner.rules.estimates import row_bytes
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Share:
     rows: dict[Scan, float] = field(default_factory=dict)  # a guess at how many those hold
     in_memory: set[Values | Scan] = field(default_factory=set)  # constant rows, and scans of the cache
     parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge
+    cached: dict[Scan, Columns] = field(default_factory=dict)  # on a cluster, the worker fills this from `shards`
     shards: dict[Scan, Shard] = field(default_factory=dict)  # on a cluster, its part of each scan of the cache
 
     def edge_bytes(self, edge: int) -> int:

@@ -68,7 +68,7 @@ def _encode(values: pl.Series, column: Field, encoding: Encoding) -> Cells:
     if encoding.storage.serde == COLUMNAR_SERDE:
         texts = values.to_frame().select(format_field(pl.nth(0), column.type, delimiters_of(encoding)))
         return cells.from_series(texts.to_series())
-    if column.type == types.BINARY and (values.bin.size() == 0).any():
+    if column.type == types.BINARY and (values.alias("").bin.size() == 0).any():
         raise DataError(f"A binary RCFile cannot tell the empty value in {column.name} from NULL. Use ORC instead.")
     encoded = encode_values(values, column.type, with_length=False)
     if column.type == types.STRING and (empty := (values == "").fill_null(False).to_numpy()).any():

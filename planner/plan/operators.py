@@ -15,7 +15,7 @@ import polars as pl
 from formats.table import Partition, Storage, Table
 from planner.plan.expressions import AggregateCall, Column, Expr, SortKey, WindowCall
 from planner.plan.immutable import cached_property, changed
-from planner.plan.resident import ResidentColumn, Shard
+from planner.plan.resident import ColumnInfo
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +66,11 @@ class Scan(Operator):
     columns: tuple[Column, ...]
     partitions: Sequence[Partition]
     bucket_files: tuple[int, ...] | None = None  # TABLESAMPLE: only each partition's files at these positions
-    resident: Mapping[str, ResidentColumn] | None = None  # by name: the columns, if they come from the cache
+    resident: Mapping[str, ColumnInfo] | None = None  # by name: the columns, if they come from the cache
 
     @property
     def resident_rows(self) -> int:
         return next(iter(self.resident.values())).rows if self.resident else 0
-
-    @property
-    def shards(self) -> tuple[Shard, ...]:
-        return next(iter(self.resident.values())).shards if self.resident else ()
 
     @property
     def output(self) -> tuple[Column, ...]:

@@ -31,7 +31,8 @@ from planner.rules.window_top_n import limit_ranked_partitions
 from planner.settings import Settings
 from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 
-RULES: tuple[Rule, ...] = (
+# These settle which partitions and columns each scan reads. The rest also know which of those the cache holds.
+EARLY_RULES: tuple[Rule, ...] = (
     project_one_row_functions,
     fold_window_lists,
     simplify_conditions,
@@ -43,6 +44,8 @@ RULES: tuple[Rule, ...] = (
     share_subplans,
     prune_columns,
     merge_projects,
+)
+LATE_RULES: tuple[Rule, ...] = (
     narrow_columns,
     push_semi_joins,
     order_joins,
@@ -60,6 +63,7 @@ RULES: tuple[Rule, ...] = (
     merge_projects,
     find_top_n_thresholds,
 )
+RULES = (*EARLY_RULES, *LATE_RULES)
 # A plan cannot run without these, or gives its rows in another order.
 REQUIRED: tuple[Rule, ...] = (find_join_keys, expand_grouping_sets, keep_hive_order, add_exchanges)
 # These work on the DAG, and on tez only.
@@ -67,9 +71,9 @@ RUNTIME_FILTERS, SHARED_SCANS = "add_runtime_filters", "share_scans"
 OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIRED), RUNTIME_FILTERS, SHARED_SCANS)
 
 
-def optimize(plan: Operator, context: RuleContext) -> Operator:
+def optimize(plan: Operator, rules: tuple[Rule, ...], context: RuleContext) -> Operator:
     disabled = disabled_rules(context.settings)
-    for rule in RULES:
+    for rule in rules:
         if rule.__name__ not in disabled:
             before, plan = plan, rule(plan, context)
             if context.settings[CHECK_PLANS]:

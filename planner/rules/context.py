@@ -1,16 +1,15 @@
 """What a rule may consult besides the plan."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from planner.catalog import Catalog
 from planner.plan.operators import Operator, Scan
-from planner.plan.resident import ResidentColumn
+from planner.plan.resident import ColumnInfo
 from planner.rules.estimates import Estimator
 from planner.settings import Settings
 
-# Gives all of a scan's columns, by name, if they are in memory.
-FindResident = Callable[[Scan], Mapping[str, ResidentColumn] | None]
+CachedScans = Mapping[Scan, Mapping[str, ColumnInfo]]  # the scans that the cache serves, with their columns by name
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class RuleContext:
     settings: Settings
     catalog: Catalog
     estimator: Estimator
-    resident: FindResident
+    cached: CachedScans = field(default_factory=dict)
 
 
 Rule = Callable[[Operator, RuleContext], Operator]

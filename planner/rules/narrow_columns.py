@@ -1,28 +1,25 @@
 """Read columns from the cache, and compute in the narrowest form that their known bounds allow."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from formats.types import DecimalType
 from planner.plan.expressions import Expr
 from planner.plan.expressions import walk as walk_expr
-from planner.plan.operators import Fetch, Filter, Limit, Operator, Project, Scan, Write, walk
+from planner.plan.operators import Operator, Scan, walk
 from planner.rules.context import RuleContext
 from planner.rules.narrowing import Narrowing
 from planner.rules.predicates import is_call
 
 
 def narrow_columns(plan: Operator, context: RuleContext) -> Operator:
-    resident = {scan: columns for scan in _scans_read_whole(plan) if (columns := context.resident(scan)) is not None}
-    bounds = dict(_decimal_bounds(plan, resident, context))
-    if not resident and not bounds:
-        return plan
-    return Narrowing(resident, bounds, context.estimator).restored(plan)
+    bounds = dict(_decimal_bounds(plan, context))
+    return Narrowing(context, bounds).restored(plan) if context.cached or bounds else plan
 
 
-def _decimal_bounds(plan: Operator, cached: Container[Scan], context: RuleContext) -> Iterator[tuple[Expr, int]]:
+def _decimal_bounds(plan: Operator, context: RuleContext) -> Iterator[tuple[Expr, int]]:
     """If the plan multiplies decimals, yield the greatest unscaled value that the files' footers allow in each."""
     nodes = list(walk(plan))
-    scans = [node for node in nodes if isinstance(node, Scan) and node not in cached]
+    scans = [node for node in nodes if isinstance(node, Scan) and node not in context.cached]
     exprs = (part for node in nodes for expr in node.expressions for part in walk_expr(expr))
     if scans and any(is_call(expr, "*") and isinstance(expr.type, DecimalType) for expr in exprs):
         for scan in scans:
@@ -34,15 +31,3 @@ def _decimal_bounds(plan: Operator, cached: Container[Scan], context: RuleContex
                         most = int(max(-known.low, known.high).scaleb(column.type.scale)) + 1
                     if most < 10**18:
                         yield column, most
-
-
-def _scans_read_whole(plan: Operator) -> list[Scan]:
-    """List the scans to cache. One that only streams to a client or up to a LIMIT may never be read to its end."""
-    skipped = set()
-    for node in walk(plan):
-        if isinstance(node, Limit | Fetch | Write):
-            below = node.child
-            while isinstance(below, Project) or (isinstance(below, Filter) and isinstance(node, Limit)):
-                below = below.child
-            skipped.add(below)
-    return [node for node in walk(plan) if isinstance(node, Scan) and node not in skipped]

@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 
 from dagengine.cache import CACHE
-from dagengine.runtime.operators.ranges import Packing, Range
+from dagengine.runtime.operators.ranges import Packing
+from formats.values.ranges import Range
 
 
 def read(session, sql):
@@ -34,6 +35,21 @@ def test_a_column_is_cached_on_reuse_only(session, file):
     assert read(session, "SELECT sum(a.n) FROM t a JOIN t b ON a.n = b.n") == ([(3,)], True)
     assert CACHE.bytes == before
     assert read(session, "SELECT max(n) FROM t") == ([(2,)], False)
+
+
+def test_showing_a_plan_neither_fills_the_cache_nor_counts_as_a_read(session, hive, file):
+    def shows_cache():
+        session.plan("SELECT sum(n) FROM t")
+        return any("the column cache" in line for line in hive("EXPLAIN SELECT sum(n) FROM t"))
+
+    before = CACHE.bytes
+    assert not shows_cache()
+    assert read(session, "SELECT sum(n) FROM t") == ([(3,)], True)
+    assert not shows_cache() and CACHE.bytes == before
+    assert read(session, "SELECT sum(n) FROM t") == ([(3,)], False)
+    assert shows_cache()
+    file.write_text("4\n")
+    assert not shows_cache()
 
 
 def test_a_change_of_the_same_size_and_time_is_seen(session, hive, file):

@@ -30,9 +30,10 @@ def test_a_partition_column(hive, name, stored):
     hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict;
         CREATE TABLE t (a STRING) PARTITIONED BY (`{name}` INT) STORED AS {stored};
         INSERT INTO t PARTITION (`{name}`) VALUES ('x', 1), ('y', 2), ('z', 3);
-        SET dagengine.cache.after.reads=0""")
+        ALTER TABLE t DROP PARTITION (`{name}` > 2); SET dagengine.cache.after.reads=0""")
     for size in (0, -1):
         hive(f"SET dagengine.cache.size={size}")
+        assert hive(f"SELECT max(`{name}`) FROM t") == ["2"]
         assert hive(f"SELECT * FROM t WHERE `{name}` = 1") == ["x\t1"]
         assert hive(f"SELECT x.* FROM t x JOIN t y ON x.`{name}` = y.`{name}` WHERE y.a = 'y'") == ["y\t2"]
 

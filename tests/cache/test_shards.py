@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 from dagengine.cache import shards
+from dagengine.cache.column import Shard
 from dagengine.cache.narrow import describe, survey
 from dagengine.errors import ExecutionError
 from formats.types import BIGINT, INT, STRING
-from planner.plan.resident import Shard
 
 
 def described(parts, declared):
@@ -37,4 +37,4 @@ def test_a_shard_that_no_longer_fits_the_form_is_refused(session, hive, monkeypa
     monkeypatch.setattr(shards, "read_columns", lambda *_: {"c": pl.Series([new], dtype=declared.dtype)})
     table, columns = session.warehouse.table("default", "t"), {"c": described([[old]], declared)}
     with pytest.raises(ExecutionError, match=r"default\.t changed"):
-        shards.ShardCache().columns(table, Shard("key", ()), columns, 1000, Event())
+        shards.ShardCache().columns(table, Shard("key", 0, ()), columns, 1000, Event())

@@ -62,6 +62,7 @@ def test_formatted_and_dependency_are_json(explain):
 
 def test_conditions_on_cached_columns_read_as_written(hive):
     hive("CREATE TABLE t AS SELECT 1.25 AS price UNION ALL SELECT 2.5; SET dagengine.cache.after.reads=0")
+    hive("SELECT max(price) FROM t")
     lines = [line.strip() for line in hive("EXPLAIN SELECT count(*) FROM t WHERE price > 1.5")]
     assert {"read from: the column cache", "predicate: price > 1.50 (type: boolean)"} <= set(lines)
 
@@ -100,4 +101,5 @@ def test_expressions_print_as_they_are_written(session, sql):
 
 def test_cached_columns_show_their_declared_types(hive):
     hive("CREATE TABLE t AS SELECT 'a' AS name UNION ALL SELECT 'b'; SET dagengine.cache.after.reads=0")
+    hive("SELECT max(name) FROM t")
     assert "keys: name (type: string)" in [line.strip() for line in hive("EXPLAIN SELECT name FROM t GROUP BY name")]

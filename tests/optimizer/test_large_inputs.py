@@ -12,7 +12,7 @@ import pytest
 from dagengine.cache.index import RowIndex
 from dagengine.runtime.operators import pipeline
 from dagengine.runtime.operators.lookup import filter_decoded
-from dagengine.runtime.operators.ranges import Range
+from formats.values.ranges import Range
 from planner.plan.expressions import Call
 from planner.plan.expressions import walk as parts_of
 from planner.plan.operators import Join, Scan, Sort, walk

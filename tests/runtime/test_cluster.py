@@ -24,6 +24,7 @@ from dagengine.runtime.memory import Budget
 from formats.errors import DataError
 from formats.layout import DataFile
 from planner.explain.drawing.timeline import draw_timeline
+from planner.plan.operators import Scan, walk
 from tests.support import MANY_TASKS
 from tests.test_sql import FOLDER, cases, problem
 
@@ -115,7 +116,7 @@ def held_columns(client):
     def held():
         from dagengine.runtime.executors.cluster.worker import _CACHE
 
-        return [(key, str(entry.held.values.dtype), entry.held.rows) for key, entry in _CACHE._entries.items()]
+        return [(key, str(entry.held.values.dtype), entry.held.info.rows) for key, entry in _CACHE._entries.items()]
 
     return [column for columns in client.run(held).values() for column in columns]
 
@@ -144,7 +145,9 @@ def test_a_new_driver_finds_what_an_earlier_one_read(session, hive, client):
     hive("RESET dagengine.cache.size")
     time.sleep(0.05)
     link = connection.link_for(session.settings)
-    link.publish(link.cache.note_reads(session.plan("SELECT sum(id) FROM t")))
+    hive("SELECT sum(id) FROM t")
+    scans = [node for node in walk(session.plan("SELECT sum(id) FROM t").vertices[0].root) if isinstance(node, Scan)]
+    link.publish(link.cache.note_reads(scans))
     until(lambda: client.get_events("dagengine-reads"))
     connection._links[2] = Link(client)
     assert read(session, "SELECT sum(id) FROM t") == ([(TOTAL,)], False)

@@ -21,8 +21,9 @@ from dagengine.errors import CancelledError
 from dagengine.runtime import memory
 from dagengine.runtime.edges import Sender
 from dagengine.runtime.memory import Budget, admitted
-from dagengine.runtime.spill import Held, size_of
+from dagengine.runtime.spill import Held
 from formats.errors import HiveError
+from formats.values.sizes import size_of
 from planner.plan.physical import Movement
 
 LIMIT = 128 << 10

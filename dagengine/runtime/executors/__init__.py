@@ -1,17 +1,16 @@
 """Where tasks run. The scheduler decides what runs, and when."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from threading import Event
 from typing import Protocol
 
+from dagengine.cache.column import Columns
+from dagengine.cache.store import ColumnCache, Wanted
 from dagengine.runtime.memory import Budget
-from dagengine.runtime.shares import ListFiles
 from dagengine.runtime.task import Output, Task
-from planner.dag.graph import Dag
 from planner.dag.record import TaskRecord
 from planner.plan.operators import Scan
-from planner.plan.resident import ResidentColumn
 from planner.settings import Settings
 
 # Enters an attempt in the run record, given its worker's name and how many seconds ago it started.
@@ -19,6 +18,9 @@ Begin = Callable[[str, float], TaskRecord]
 
 
 class Executor(Protocol):
+    cache: ColumnCache
+    processes: int  # that run tasks, each with its own budget
+
     @property
     def is_local(self) -> bool:
         """Whether tasks run in this process, with its cache and its scratch directory."""
@@ -30,13 +32,11 @@ class Executor(Protocol):
     def budget(self, settings: Settings) -> Budget:
         """Return the memory of each process that runs tasks."""
 
-    def cached(
-        self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
-    ) -> dict[str, ResidentColumn] | None:
-        """Return the scan's columns if they are in memory where tasks run, or have earned a place there."""
+    def load(self, wanted: Wanted, settings: Settings, stop: Event) -> Columns | None:
+        """Read columns into memory where tasks run. Return None if they do not fit or cannot be read."""
 
-    def note_reads(self, dag: Dag) -> None:
-        """Tell the cache that the DAG is about to run."""
+    def note_reads(self, scans: Sequence[Scan]) -> None:
+        """Tell the cache that a statement reads these."""
 
     def check_health(self) -> None:
         """Raise if the tasks that were submitted can never end. It is called often while they run."""

@@ -1,24 +1,24 @@
 """Tasks as threads of this process."""
 
 import os
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event, current_thread
 from time import perf_counter
 
 from dagengine.cache import CACHE
+from dagengine.cache.column import Columns
+from dagengine.cache.store import Wanted
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors import Begin
 from dagengine.runtime.memory import Budget, admitted
-from dagengine.runtime.shares import ListFiles
 from dagengine.runtime.task import Attempt, Output, Task
-from planner.dag.graph import Dag
 from planner.plan.operators import Scan
-from planner.plan.resident import ResidentColumn
 from planner.settings import Settings
 
 
 class Threads:
-    is_local = True
+    is_local, processes, cache = True, 1, CACHE
     slots = 1  # Polars spreads one task over the cores
 
     def __init__(self, size: int) -> None:
@@ -27,13 +27,13 @@ class Threads:
     def budget(self, settings: Settings) -> Budget:
         return Budget.of(settings)
 
-    def cached(
-        self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
-    ) -> dict[str, ResidentColumn] | None:
-        return CACHE.find(scan, list_files, settings, stop, Budget.of(settings))
+    def load(self, wanted: Wanted, settings: Settings, stop: Event) -> Columns | None:
+        from dagengine.cache.load import load_columns
 
-    def note_reads(self, dag: Dag) -> None:
-        CACHE.note_reads(dag)
+        return load_columns(wanted, stop)
+
+    def note_reads(self, scans: Sequence[Scan]) -> None:
+        CACHE.note_reads(scans)
 
     def check_health(self) -> None:
         pass

@@ -1,21 +1,20 @@
 """Reading cached columns: zones and indexes skip rows, and a column is fetched only for the rows that get to it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
 import polars as pl
 
+from dagengine.cache.column import ZONE_ROWS, Columns
 from dagengine.cache.index import INDEXES
 from dagengine.runtime.operators.key_filters import KeyFilter
 from dagengine.runtime.operators.project import apply_filter
-from dagengine.runtime.operators.ranges import Range
 from formats.read import Condition
+from formats.values.ranges import Range
 from planner.dag.record import Counters
 from planner.plan.expressions import Column, Expr
-from planner.plan.operators import Scan
-from planner.plan.resident import ZONE_ROWS, ResidentColumn
 from planner.rules import selectivity
 from planner.rules.selectivity import Spread
 
@@ -36,7 +35,8 @@ class _Test:
 
 
 def read_cached(
-    scan: Scan,
+    cached: Columns,
+    columns: Sequence[Column],
     predicate: Expr | None,
     conditions: Sequence[Condition],
     filters: Sequence[KeyFilter],
@@ -44,17 +44,16 @@ def read_cached(
     task_bytes: int,
 ) -> pl.LazyFrame:
     """`conditions` follow from the predicate and the filters."""
-    assert scan.resident
-    if not scan.columns:
-        work.input_rows += scan.resident_rows
-        frame = pl.DataFrame(height=scan.resident_rows).lazy()
+    if not columns:
+        work.input_rows += (height := next(iter(cached.values())).info.rows)
+        frame = pl.DataFrame(height=height).lazy()
         return frame if predicate is None else apply_filter(frame, predicate)
-    whole = pl.DataFrame([scan.resident[column.name].values.alias(column.key) for column in scan.columns])
-    zoned = _without_zones_ruled_out(whole, scan.resident, conditions)
+    whole = pl.DataFrame([cached[column.name].values.alias(column.key) for column in columns])
+    zoned = _without_zones_ruled_out(whole, cached, conditions)
     tests = [_key_test(each) for each in filters]
     if predicate is not None:
-        tests.append(_own_test(predicate, scan))
-    if zoned.height >= _MANY_ROWS and (found := _from_index(scan, tests, zoned.height, task_bytes)):
+        tests.append(_own_test(predicate, cached))
+    if zoned.height >= _MANY_ROWS and (found := _from_index(cached, tests, zoned.height, task_bytes)):
         rows, done = found
         work.input_rows += len(rows)
         others = sorted((each for each in tests if each is not done), key=lambda each: each.share)
@@ -62,7 +61,7 @@ def read_cached(
     work.input_rows += zoned.height
     if 0 < zoned.height < whole.height:  # a test of a clustered column has done most of its work
         kept = zoned.height / whole.height
-        tests = [replace(t, share=min(t.share / kept, 1)) if _is_zoned(t, scan.resident) else t for t in tests]
+        tests = [replace(t, share=min(t.share / kept, 1)) if _is_zoned(t, cached) else t for t in tests]
     tests.sort(key=lambda each: each.cost / max(1 - each.share, 1e-9))
     early, share = 0, 1.0
     while early < len(tests) and share > _GATHERED_SHARE:
@@ -82,25 +81,22 @@ def _key_test(keys: KeyFilter) -> _Test:
     return _Test(keys.column.columns, keys.share, cost, lambda f: f.filter(test), keys.keys if keys.range else None)
 
 
-def _own_test(predicate: Expr, scan: Scan) -> _Test:
-    assert scan.resident
-    spreads = {c: Spread.of(scan.resident[c.name].statistics, scan.resident_rows) for c in predicate.columns}
+def _own_test(predicate: Expr, cached: Columns) -> _Test:
+    spreads = {c: Spread.of(cached[c.name].info.statistics, cached[c.name].info.rows) for c in predicate.columns}
     share, cost = selectivity.apply_filter(predicate, spreads)[0], _RUN_COST * 2 * len(predicate.columns)
     return _Test(predicate.columns, share, cost, partial(apply_filter, predicate=predicate))
 
 
-def _is_zoned(test: _Test, resident: Mapping[str, ResidentColumn]) -> bool:
-    return any(resident[column.name].zones for column in test.columns)
+def _is_zoned(test: _Test, cached: Columns) -> bool:
+    return any(cached[column.name].zones for column in test.columns)
 
 
-def _from_index(scan: Scan, tests: Sequence[_Test], rows: int, task_bytes: int) -> tuple[pl.Series, _Test] | None:
+def _from_index(cached: Columns, tests: Sequence[_Test], rows: int, task_bytes: int) -> tuple[pl.Series, _Test] | None:
     """Return the rows that pass the sharpest of the tests for keys, and that test."""
-    assert scan.resident
     most = rows * _INDEXED_SHARE
     for test in sorted(tests, key=lambda each: each.share):
-        if test.keys is not None and test.share * scan.resident_rows <= most:
-            (column,) = (scan.resident[each.name] for each in test.columns)
-            known = Range(column.statistics.low or 0, column.statistics.high or 0)
+        if test.keys is not None and test.share * (column := cached[next(iter(test.columns)).name]).info.rows <= most:
+            known = Range(column.info.statistics.low or 0, column.info.statistics.high or 0)
             index = INDEXES.of(column.values, known, task_bytes)
             if index and (found := index.find(test.keys, most * 2)) is not None:
                 return found, test
@@ -123,10 +119,8 @@ def _fetched_late(
     return fetch(frame if in_order else frame.sort(_ROW), list(missing))
 
 
-def _without_zones_ruled_out(
-    frame: pl.DataFrame, resident: Mapping[str, ResidentColumn], conditions: Sequence[Condition]
-) -> pl.DataFrame:
-    tests = [_may_hold(each, zones) for each in conditions if (zones := resident[each.column].zones)]
+def _without_zones_ruled_out(frame: pl.DataFrame, cached: Columns, conditions: Sequence[Condition]) -> pl.DataFrame:
+    tests = [_may_hold(each, zones) for each in conditions if (zones := cached[each.column].zones)]
     if not tests:
         return frame
     runs, start = [], 0

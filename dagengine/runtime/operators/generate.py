@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from dagengine.runtime.operators.streams import Batches, cuts, lazy_frame, value_sizes
-from dagengine.runtime.spill import size_of
 from formats.types import ArrayType, MapType
+from formats.values.sizes import size_of
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column, Expr, Literal, walk
 from planner.plan.operators import Generate

@@ -8,10 +8,11 @@ import polars as pl
 
 from dagengine.runtime.operators.lookup import Probe, lookup_join
 from dagengine.runtime.operators.project import apply_filter, null_of
-from dagengine.runtime.operators.ranges import Packing, Range, is_whole
+from dagengine.runtime.operators.ranges import Packing, is_whole
 from dagengine.runtime.operators.streams import Batches, lazy, lazy_frame, regrouped, whole_if_fits
-from dagengine.runtime.spill import size_of
 from formats.types import FLOATS, VOID
+from formats.values.ranges import Range
+from formats.values.sizes import size_of
 from planner.functions.lowering import lower
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Join, JoinKey, JoinKind

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from dagengine.runtime.operators.lookup import is_among, is_within
-from dagengine.runtime.operators.ranges import Range, is_whole
+from dagengine.runtime.operators.ranges import is_whole
 from formats.read import Condition
 from formats.statistics import ColumnStatistics
+from formats.values.ranges import Range
 from planner.plan.expressions import Column
 from planner.plan.immutable import cached_property
 from planner.plan.operators import JoinKey

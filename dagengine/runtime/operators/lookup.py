@@ -6,8 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from dagengine.runtime.operators.ranges import Range
 from formats.splits import Split
+from formats.values.ranges import Range
 from planner.plan.operators import Join, JoinKind
 
 # Polars tests membership with a bitmap, four times as fast as its hash set, when a list has a value per this many.

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import cast
 
 import polars as pl
 
 from formats.types import BIGINT, DATE, INT, INTEGERS, HiveType
+from formats.values.ranges import Range
 from planner.plan.expressions import Call, Column, Expr, Literal, substitute
 from planner.plan.functions import Lookup
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project, Scan, Union
@@ -16,26 +16,6 @@ from planner.rules.predicates import is_call
 
 _MOST_PACKED = 1 << 63
 _MOST_DIGITS = 32  # Polars takes quadratic time to plan a longer chain of arithmetic
-
-
-@dataclass(frozen=True)
-class Range:
-    low: int
-    high: int
-    nullable: bool = True
-
-    @property
-    def span(self) -> int:
-        return self.high - self.low + 1
-
-    @classmethod
-    def of(cls, values: pl.Series) -> "Range":
-        numbers = as_integers(values)
-        return cls(cast(int, numbers.min() or 0), cast(int, numbers.max() or 0), numbers.has_nulls())
-
-
-def as_integers(values: pl.Series) -> pl.Series:
-    return values if values.dtype.is_integer() else values.cast(pl.Int32)  # `to_physical` would run a whole query
 
 
 def is_whole(expr: Expr) -> bool:

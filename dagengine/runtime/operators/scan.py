@@ -35,7 +35,8 @@ def read_scan(
         return pl.LazyFrame(schema={column.key: column.type.dtype for column in scan.columns})
     conditions = [*(condition for each in filters for condition in each.conditions()), *_conditions(predicate)]
     if scan.resident:
-        return read_cached(scan, predicate, conditions, filters, work, task.budget.room)
+        cached = task.share.cached[scan]
+        return read_cached(cached, scan.columns, predicate, conditions, filters, work, task.budget.room)
     work.table_bytes_read += sum(split.length for split in splits)
     names = list(dict.fromkeys(column.name for column in scan.columns))
     frame = read_splits(scan.table, splits, names, conditions, task.demand_on(scan), task.budget.room)

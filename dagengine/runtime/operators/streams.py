@@ -7,7 +7,8 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from dagengine.runtime.edges import concatenate, no_rows
-from dagengine.runtime.spill import size_of, slices
+from dagengine.runtime.spill import slices
+from formats.values.sizes import size_of
 from planner.plan.expressions import Column
 
 Batches = Iterator[pl.DataFrame]

@@ -9,9 +9,9 @@ import polars as pl
 
 from dagengine.runtime.edges import concatenate, no_rows
 from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
-from dagengine.runtime.spill import size_of
 from dagengine.runtime.task import makes_partial_lists
 from formats.types import is_complex
+from formats.values.sizes import size_of
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal
 from planner.plan.operators import Aggregate, Phase, Project
 from planner.plan.physical import EdgeInput

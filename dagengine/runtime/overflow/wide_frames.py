@@ -15,8 +15,9 @@ from dagengine.runtime.edges import concatenate, keep_columns
 from dagengine.runtime.operators.window.lists import FrameLists
 from dagengine.runtime.overflow.aggregates import one_group
 from dagengine.runtime.overflow.parts import Rows, Workbench
-from dagengine.runtime.spill import compacted, size_of
+from dagengine.runtime.spill import compacted
 from formats.types import BIGINT
+from formats.values.sizes import size_of
 from planner.functions.aggregates.primitives import CONCAT, MAX, MIN
 from planner.functions.lowering import lower
 from planner.plan.expressions import AggregateCall, Column, Frame, WindowCall

@@ -27,8 +27,7 @@ from planner.plan.operators import (
     Window,
     map_children,
 )
-from planner.plan.resident import ResidentColumn
-from planner.rules.estimates import Estimator
+from planner.rules.context import RuleContext
 from planner.rules.narrowing.arithmetic import COMPARISONS, Arithmetic
 from planner.rules.narrowing.dictionaries import compare_codes, on_dictionary
 from planner.rules.narrowing.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
@@ -40,10 +39,8 @@ Narrowed = tuple[Operator, Restorers]
 
 
 class Narrowing:
-    def __init__(
-        self, resident: Mapping[Scan, Mapping[str, ResidentColumn]], bounds: dict[Expr, int], estimator: Estimator
-    ) -> None:
-        self._resident, self._estimator = resident, estimator
+    def __init__(self, context: RuleContext, bounds: dict[Expr, int]) -> None:
+        self._cached, self._estimator = context.cached, context.estimator
         self._inputs: tuple[Operator, ...] = ()  # of the operator whose expressions are being rewritten
         self._arithmetic = Arithmetic(bounds)
         self._plain_sums: set[Column] = set()  # NULL for no values, so they need no count beside them
@@ -56,7 +53,7 @@ class Narrowing:
 
     def _visit(self, node: Operator) -> Narrowed:
         match node:
-            case Scan() if node in self._resident:
+            case Scan() if node in self._cached:
                 return self._scan(node)
             case Union():
                 return self._union(node)
@@ -96,16 +93,14 @@ class Narrowing:
     def _scan(self, scan: Scan) -> Narrowed:
         columns, restorers = [], {}
         for column in scan.columns:
-            resident = self._resident[scan][column.name]
-            stored = (
-                column if resident.type == column.type else Column(column.name, resident.type, declared=column.type)
-            )
+            info = self._cached[scan][column.name]
+            stored = column if info.type == column.type else Column(column.name, info.type, declared=column.type)
             columns.append(stored)
             if stored is not column:
-                restorers[column] = restore(stored, resident, column.type)
+                restorers[column] = restore(stored, info, column.type)
             if stored.type in INTEGERS:
-                self._arithmetic.bounds[stored] = max(abs(resident.statistics.low or 0), resident.statistics.high or 0)
-        return replace(scan, columns=tuple(columns), resident=self._resident[scan]), restorers
+                self._arithmetic.bounds[stored] = max(abs(info.statistics.low or 0), info.statistics.high or 0)
+        return replace(scan, columns=tuple(columns), resident=self._cached[scan]), restorers
 
     def _stand_in(self, column: Column, narrow: Expr, wide: Expr, restorers: Restorers) -> Column:
         """Return a new column to hold `narrow`, and note how it gives `column`."""

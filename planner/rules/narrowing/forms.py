@@ -10,7 +10,7 @@ from planner.functions import cast
 from planner.functions.aggregates.primitives import SUM
 from planner.plan.expressions import AggregateCall, Call, Column, Expr
 from planner.plan.functions import AggregateFunction, Lookup, ScalarFunction
-from planner.plan.resident import ResidentColumn
+from planner.plan.resident import ColumnInfo
 from planner.rules.predicates import is_call
 
 MAKE_DECIMAL = ScalarFunction(
@@ -38,14 +38,14 @@ def lookup(values: pl.Series, ordered: bool = False) -> Lookup:
 
 
 # Two scans of one column get the same function, so that their codes can be compared.
-_decoders: WeakKeyDictionary[ResidentColumn, Lookup] = WeakKeyDictionary()
+_decoders: WeakKeyDictionary[ColumnInfo, Lookup] = WeakKeyDictionary()
 
 
-def restore(stored: Column, resident: ResidentColumn, declared: HiveType) -> Expr:
-    if resident.dictionary is not None:
-        if resident not in _decoders:
-            _decoders[resident] = lookup(resident.dictionary, ordered=True)
-        return Call(_decoders[resident], (stored,), declared)
+def restore(stored: Column, info: ColumnInfo, declared: HiveType) -> Expr:
+    if info.dictionary is not None:
+        if info not in _decoders:
+            _decoders[info] = lookup(info.dictionary, ordered=True)
+        return Call(_decoders[info], (stored,), declared)
     if isinstance(declared, DecimalType) and stored.type in INTEGERS:
         return Call(MAKE_DECIMAL, (stored,), declared)
     return cast(stored, declared)

@@ -21,8 +21,10 @@ from threading import Event
 from typing import Any
 
 import distributed
+import polars as pl
 from distributed.comm.core import CommClosedError
 
+from dagengine.cache.column import CachedColumn, Columns, Shard
 from dagengine.cache.load import UNREADABLE
 from dagengine.cache.narrow import describe, narrowed_bytes
 from dagengine.cache.store import Wanted
@@ -34,13 +36,11 @@ from dagengine.runtime.executors.cluster import worker
 from dagengine.runtime.executors.cluster.link import Link
 from dagengine.runtime.executors.cluster.packing import pack
 from dagengine.runtime.memory import DEFAULT_SHARE, Budget
-from dagengine.runtime.shares import ListFiles, deal_shards
+from dagengine.runtime.shares import deal_shards
 from dagengine.runtime.task import Output, Task
 from formats.errors import HiveError
 from formats.table import Table
-from planner.dag.graph import Dag
 from planner.plan.operators import Scan
-from planner.plan.resident import ResidentColumn, Shard
 from planner.settings import Settings
 from planner.settings.capacity import DASK_ADDRESS, DASK_WORKER_TIMEOUT, DASK_WORKERS, MEMORY_LIMIT
 
@@ -93,6 +93,7 @@ class Cluster:
             raise _explained(OSError(error)) from None
         self._workers = list(workers.values())
         self._addresses = sorted(workers, key=lambda address: str(workers[address]["name"]))
+        self.cache, self.processes = link.cache, len(workers)
         self.slots = max(1, sum(each["nthreads"] for each in self._workers))
         self._worker_timeout = settings[DASK_WORKER_TIMEOUT]
         self._counted_workers = self._saw_workers = time.monotonic()
@@ -130,16 +131,12 @@ class Cluster:
         smallest = min((each["memory_limit"] for each in self._workers if each["memory_limit"]), default=0)
         return Budget.of(settings, settings[MEMORY_LIMIT] or int(smallest * DEFAULT_SHARE))
 
-    def cached(
-        self, scan: Scan, list_files: ListFiles, settings: Settings, stop: Event
-    ) -> dict[str, ResidentColumn] | None:
-        each = self.budget(settings)
-        in_all = replace(each, cache=each.cache * len(self._workers))
+    def load(self, wanted: Wanted, settings: Settings, stop: Event) -> Columns | None:
         with self._connected():
-            return self._link.cache.find(scan, list_files, settings, stop, in_all, partial(self._load, settings))
+            return self._load(settings, wanted, stop)
 
-    def note_reads(self, dag: Dag) -> None:
-        reads = self._link.cache.note_reads(dag)
+    def note_reads(self, scans: Sequence[Scan]) -> None:
+        reads = self.cache.note_reads(scans)
         if not self._is_own:
             with self._connected():
                 self._link.publish(reads)
@@ -195,7 +192,7 @@ class Cluster:
         outcome.add_done_callback(release)
         return outcome
 
-    def _load(self, settings: Settings, wanted: Wanted, stop: Event) -> dict[str, ResidentColumn] | None:
+    def _load(self, settings: Settings, wanted: Wanted, stop: Event) -> Columns | None:
         """Have the workers load the columns, and agree on each one's form from the facts that they report."""
         source, table, budget = wanted.source, wanted.table, self.budget(settings)
         if not source.shards:
@@ -205,7 +202,7 @@ class Cluster:
                 return None
             cut = repr([[split.length for split in part] for part in parts])
             name = sha256(f"{source.fingerprint}{cut}".encode()).hexdigest()
-            source.shards = tuple(Shard(f"{name}-{place}", tuple(part)) for place, part in enumerate(parts))
+            source.shards = tuple(Shard(f"{name}-{place}", place, tuple(part)) for place, part in enumerate(parts))
         surveys = [
             self._client.submit(
                 worker.survey,
@@ -222,13 +219,13 @@ class Cluster:
         for name, declared in wanted.types.items():
             facts = [each[name] for each in found]
             column = describe(facts, declared, wanted.file_bytes)
-            columns[name] = replace(column, shards=source.shards, shard_bytes=narrowed_bytes(column, facts))
+            columns[name] = CachedColumn(column, pl.Series(), (), source.shards, narrowed_bytes(column, facts))
         return columns if column.rows and sum(each.bytes for each in columns.values()) <= wanted.room else None
 
     def _preference(self, tasks: Sequence[Task]) -> dict[str, Any]:
         if shards := [each for task in tasks for each in task.share.shards.items()]:
             scan, shard = min(shards, key=lambda each: is_tiny(each[0]))
-            return self._home(scan.table, scan.shards.index(shard))
+            return self._home(scan.table, shard.place)
         first = tasks[0]
         return self._home(next(iter(first.share.splits)).table, first.index) if first.share.splits else {}
 

@@ -3,7 +3,7 @@
 import pickle
 import sys
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import lru_cache
 from importlib import import_module
 from io import BytesIO
@@ -16,7 +16,7 @@ from formats.stores import Store
 from formats.types import HiveType
 from planner.plan.expressions import Column, Expr
 from planner.plan.functions import AggregateFunction, Lookup, ScalarFunction, WindowFunction
-from planner.plan.resident import ResidentColumn
+from planner.plan.resident import ColumnInfo
 
 _LONG_SERIES_BYTES = 1 << 18
 _LONG_DICTIONARY = 256  # entries; it serves many statements, so it pays sooner to send it apart
@@ -52,7 +52,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         match value:
-            case ResidentColumn(dictionary=pl.Series() as entries) | Lookup(ordered=True, values=entries):
+            case ColumnInfo(dictionary=pl.Series() as entries) | Lookup(ordered=True, values=entries):
                 if len(entries) > _LONG_DICTIONARY:
                     self._long_dictionaries.add(id(entries))
         if isinstance(value, pl.Series) and (
@@ -60,8 +60,6 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         ):
             self.left_out.append(value)
             return _left_out, (len(self.left_out) - 1,)
-        if isinstance(value, ResidentColumn):  # a task names its own shard, and needs no list of the others
-            return ResidentColumn, _fields_of(replace(value, shards=(), shard_bytes=0))
         if isinstance(value, Column):
             return Column, (value.name, value.type, value.id + _DRIVER_IDS)
         if isinstance(value, Expr):  # built anew, so that its hash is the worker's

@@ -136,7 +136,8 @@ def _run_one(task: Task, directory: str, stop: Event) -> tuple[Output, Step]:
     for scan, shard in task.share.shards.items():
         assert isinstance(scan.resident, dict)  # and this task's own copy
         with cancellable(stop):
-            scan.resident.update(_CACHE.columns(scan.table, shard, scan.resident, task.budget.cache, stop))
+            task.share.cached[scan] = _CACHE.columns(scan.table, shard, scan.resident, task.budget.cache, stop)
+        scan.resident.update({name: column.info for name, column in task.share.cached[scan].items()})
         if not scan.resident_rows:
             task.share.in_memory.remove(scan)
     with admitted(task.share.bytes, task.budget, stop), _staged_in(directory, task) as staged:

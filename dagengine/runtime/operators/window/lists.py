@@ -11,8 +11,8 @@ import polars as pl
 from dagengine.runtime.operators.project import apply_project
 from dagengine.runtime.operators.streams import batch_bytes, cuts, value_sizes
 from dagengine.runtime.operators.window.aggregates import is_occurrence
-from dagengine.runtime.spill import size_of
 from formats.types import BIGINT
+from formats.values.sizes import size_of
 from planner.functions.aggregates.primitives import COLLECT_SET, COLLECTORS, CONCAT
 from planner.functions.lowering import lower
 from planner.plan.expressions import AggregateCall, Column, WindowCall

@@ -1,0 +1,39 @@
+"""What the cache hands to a running statement."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from formats.interface import Split
+from planner.plan.resident import ColumnInfo
+
+ZONE_ROWS = 1 << 15
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """A part of a table that one worker of a cluster holds and one task reads."""
+
+    key: str  # the same for the same bytes, read in the same way
+    place: int  # among the table's shards
+    splits: tuple[Split, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class CachedColumn:
+    """On a cluster the driver has `shards` and no `values`. A task gets one shard as if it were the whole."""
+
+    info: ColumnInfo
+    values: pl.Series
+    zones: tuple[tuple[int, int], ...] = ()  # the least and greatest of each ZONE_ROWS values, if they are clustered
+    shards: tuple[Shard, ...] = ()
+    shard_bytes: int = 0  # that the values take in all the shards
+
+    @property
+    def bytes(self) -> int:
+        dictionary = 0 if self.info.dictionary is None else self.info.dictionary.estimated_size()
+        return int(self.values.estimated_size() + dictionary) + self.shard_bytes
+
+
+Columns = Mapping[str, CachedColumn]  # of one scan, by name
