@@ -80,7 +80,7 @@ def outside_inputs(table: Table, partitions: Sequence[Partition]) -> list[str | 
 
 def decoded_bytes(table: Table, splits: Sequence[Split], columns: Sequence[str]) -> int:
     """Estimate the memory that these columns take, where the files tell. Other splits count as their own length."""
-    from formats.parquet.sizes import wanted_size
+    from formats.parquet.sizes import sample_files, wanted_size
 
     def size(split: Split) -> int:
         if not _is_parquet(split):
@@ -89,7 +89,10 @@ def decoded_bytes(table: Table, splits: Sequence[Split], columns: Sequence[str])
         wanted = tuple(stored for _, stored in _stored_columns(table, encoding, columns) if stored)
         return wanted_size(Request([split], encoding, wanted), split.file).whole * split.length // split.file.size
 
-    return sum(size(split) for split in splits if split.length)
+    filled = [split for split in splits if split.length]
+    sampled = sample_files(filled) if filled else ()
+    sizes = [size(split) for split in filled if split.file in sampled]
+    return sum(sizes) * len(filled) // max(len(sizes), 1)
 
 
 def partition_values(columns: Sequence[Field], partitions: Sequence[Partition]) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from formats.interface import Encoding, Request, WriteOptions
 from formats.layout import DataFile
 from formats.parquet.footer import needs_arrow, needs_copy
 from formats.parquet.scanning import find_columns, scan_in_place
-from formats.parquet.sizes import is_too_large
+from formats.parquet.sizes import is_too_large, sample_files
 from formats.parquet.statistics import RowGroups, group_offsets, guess_distinct, read_groups
 from formats.statistics import ColumnStatistics, Statistics
 from formats.types import VOID, Field, UnionType, is_complex
@@ -30,7 +30,9 @@ def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable
 def scan(request: Request) -> pl.LazyFrame:
     frames = []
     first = 0
-    for in_place, run in groupby(request.splits, lambda split: scans_in_place(request, split.file)):
+    local = [split for split in request.splits if not split.file.store]
+    may_be_large = bool(local) and any(is_too_large(request, file) for file in sample_files(local))
+    for in_place, run in groupby(request.splits, lambda split: scans_in_place(request, split.file, may_be_large)):
         splits = list(run)
         part = replace(request, splits=splits, constants=request.constants.slice(first, len(splits)))
         first += len(splits)
@@ -43,8 +45,8 @@ def scan(request: Request) -> pl.LazyFrame:
     return frames[0] if len(frames) == 1 else pl.concat(frames)
 
 
-def scans_in_place(request: Request, file: DataFile) -> bool:
-    return not (needs_copy(file) or needs_arrow(file) or is_too_large(request, file))
+def scans_in_place(request: Request, file: DataFile, may_be_large: bool = True) -> bool:
+    return not (file.store or needs_copy(file) or needs_arrow(file) or (may_be_large and is_too_large(request, file)))
 
 
 def summarize(request: Request) -> Statistics:

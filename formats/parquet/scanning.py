@@ -75,7 +75,7 @@ def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
     sources = tuple((name, source, schema[source]) for name, source in found.items())
     part = split if split.length < split.file.size else None
     writer = read_writer(split.file)
-    trusted = all(writer.is_trusted(dtype) for _, _, dtype in sources)
+    trusted = writer.is_recent or all(writer.is_trusted(dtype) for _, _, dtype in sources)
     if not timed and not any(isinstance(dtype, pl.Datetime) for _, _, dtype in sources):
         return _Shape(sources, frozenset(), None, part, trusted)
     zone = int96_zone(split.file, request.encoding)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-_CREATED_BY = re.compile(rb"parquet-(mr|cpp-arrow|cpp)(?: version (\d+)\.(\d+))?")
+_CREATED_BY = re.compile(rb"parquet-(mr|cpp-arrow|cpp)(?: version (\d{1,9})\.(\d{1,9}))?")
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,12 @@ class Writer:
         if not (found := _CREATED_BY.findall(footer)):
             return Writer()
         name, major, minor = found[-1]
-        return Writer(name.decode(), (int(major[:9] or 0), int(minor[:9] or 0)), b"ARROW:schema" in footer)
+        return Writer(name.decode(), (int(major or 0), int(minor or 0)), b"ARROW:schema" in footer)
+
+    @property
+    def is_recent(self) -> bool:
+        """Say whether it is later than every known fault."""
+        return not (self.name == "cpp" or self._before("cpp-arrow", 12, 0) or self._before("mr", 1, 10))
 
     def is_trusted(self, dtype: Any) -> bool:
         """Say whether the bounds and NULL counts of a column of this type can be relied on."""

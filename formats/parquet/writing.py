@@ -86,6 +86,8 @@ def _ordered_leaves(schema: Any) -> list[str]:
 
 def _relabel(footer: bytes) -> bytes:
     """Change the physical type of timestamps, which is the first field of a schema element and of a chunk."""
+    if not any(map(_is_time, read_struct(footer, 0, last=2)[0][2])):  # the rest of a wide file's footer is large
+        return footer
     metadata, _ = read_struct(footer, 0)
     leaves = [element for element in metadata[2] if 1 in element]
     patched = bytearray(footer)
