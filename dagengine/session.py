@@ -41,8 +41,8 @@ from planner.errors import SemanticError
 from planner.hiveql.commands import Command, Explain, parse_command
 from planner.hiveql.query import parse_query
 from planner.hiveql.variables import naming_unset_variables, substitute_variables
+from planner.plan.cached import ColumnInfo
 from planner.plan.operators import Fetch, Statement, Write
-from planner.plan.resident import ColumnInfo
 from planner.rights import UNRESTRICTED
 from planner.settings import Settings
 from planner.settings.capacity import EXECUTOR

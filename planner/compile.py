@@ -8,6 +8,7 @@ from planner.dag.graph import Dag
 from planner.dag.jobs import cut_into_jobs
 from planner.dag.runtime_filters import add_runtime_filters
 from planner.dag.shared_scans import share_scans
+from planner.plan.cached import CachedScan
 from planner.plan.operators import (
     Aggregate,
     Fetch,
@@ -66,7 +67,9 @@ class Compiler:
             dag = dag if RUNTIME_FILTERS in disabled else add_runtime_filters(dag, estimator)
             dag = dag if SHARED_SCANS in disabled else share_scans(dag, estimator, settings[MAP_JOIN_BYTES])
         scans = (node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan))
-        return replace(dag, scanned_rows={scan: estimator.rows(scan) for scan in scans if not scan.resident})
+        return replace(
+            dag, scanned_rows={scan: estimator.rows(scan) for scan in scans if not isinstance(scan, CachedScan)}
+        )
 
 
 def _before_any_shuffle(node: Operator) -> list[Operator]:

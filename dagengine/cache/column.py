@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from formats.interface import Split
-from planner.plan.resident import ColumnInfo
+from planner.plan.cached import ColumnInfo
 
 ZONE_ROWS = 1 << 15
 

@@ -26,7 +26,7 @@ from formats.types import (
     is_text,
 )
 from formats.values.ranges import Range, as_integers
-from planner.plan.resident import ColumnInfo
+from planner.plan.cached import ColumnInfo
 
 _MOST_DICTIONARY_ENTRIES = 1_000_000
 _MOST_ENTRIES_TO_MERGE = 4_000_000

@@ -16,7 +16,7 @@ from dagengine.errors import ExecutionError
 from formats.table import Table
 from formats.types import HiveType
 from formats.values.ranges import Range
-from planner.plan.resident import ColumnInfo
+from planner.plan.cached import ColumnInfo
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from formats.table import Table
-from planner.dag.graph import Dag, Edge, Vertex
+from planner.dag.graph import Dag, Edge, Vertex, VertexKind
 from planner.dag.record import Counters, EdgeRecord, RunRecord, TaskRecord, VertexRecord
 from planner.explain.drawing.model import Box, Diagram
 from planner.explain.runs import vertex_facts
@@ -33,7 +33,7 @@ def unpack_record(run: dict[str, Any]) -> RunRecord:
     vertices, runs = [], {}
     for name, job, estimate, tables, _, task_count, ready, tasks in run["vertices"]:
         scans = tuple(Scan(Table("", table, ()), table, (), ()) for table in tables)
-        vertices.append(Vertex(name, Union(scans, ()), estimate, job))
+        vertices.append(Vertex(name, VertexKind(name.split()[0]), Union(scans, ()), estimate, job))
         runs[name] = VertexRecord(task_count, ready, [_task(*task) for task in tasks])
     edges, traffic = [], {}
     for number, source, target, movement, on_disk, *measured in run["edges"]:

@@ -7,6 +7,7 @@ from dagengine.runtime.edges import Parcel
 from dagengine.runtime.shares import Dealer, Sent
 from dagengine.runtime.task import Task
 from planner.dag.graph import Vertex
+from planner.plan.cached import CachedScan
 from planner.plan.operators import Scan, walk
 
 _LONGEST = 32  # a failure repeats the whole chain
@@ -48,7 +49,9 @@ def chain(
 
 
 def is_tiny(scan: Scan) -> bool:
-    return all(column.file_bytes < _TINY_BYTES for column in (scan.resident or {}).values())
+    return all(
+        column.file_bytes < _TINY_BYTES for column in (scan.cached if isinstance(scan, CachedScan) else {}).values()
+    )
 
 
 def _large_tables(vertex: Vertex) -> Iterator[str]:

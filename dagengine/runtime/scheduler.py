@@ -35,8 +35,8 @@ from dagengine.runtime.task import Attempt, Output, Task
 from formats.errors import HiveError
 from planner.dag.graph import Dag, Vertex
 from planner.dag.record import Counters, RunRecord, TaskRecord, VertexRecord
+from planner.plan.cached import ColumnInfo
 from planner.plan.operators import Fetch, Write
-from planner.plan.resident import ColumnInfo
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS
 from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, VECTORIZED

@@ -13,9 +13,9 @@ from formats.layout import DataFile
 from formats.splits import Split, make_splits
 from formats.table import Partition, Table
 from planner.dag.graph import Dag, Vertex
+from planner.plan.cached import CachedScan, ColumnInfo
 from planner.plan.operators import Limit, Scan, Values, walk
 from planner.plan.physical import EdgeInput, Movement
-from planner.plan.resident import ColumnInfo
 from planner.rules.estimates import row_bytes
 from planner.settings import Settings
 from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
@@ -81,7 +81,11 @@ class Dealer:
     def _map_shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
         """Deal out splits, constant rows and forwarded parcels in order, so that tasks in order give rows in order."""
         leaves = [node for node in walk(vertex.root) if not node.children]
-        files = {scan: list(self._files(scan)) for scan in leaves if isinstance(scan, Scan) and not scan.resident}
+        files = {
+            scan: list(self._files(scan))
+            for scan in leaves
+            if isinstance(scan, Scan) and not isinstance(scan, CachedScan)
+        }
         forwarded = {edge.number for edge in self.dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
         sizes = {scan: sum(file.size for _, group in listed for file in group) for scan, listed in files.items()}
         most = self._split_bytes(vertex, sent, sum(sizes.values()) + sum(_bytes(sent[edge]) for edge in forwarded))
@@ -93,8 +97,8 @@ class Dealer:
                     share = deck.share_for(split.length)
                     share.splits.setdefault(leaf, []).append(split)
                     share.rows[leaf] = share.rows.get(leaf, 0) + split.length * rows_per_byte
-            elif isinstance(leaf, Scan) and leaf.resident:
-                columns = {name: self.cached[info] for name, info in leaf.resident.items()}
+            elif isinstance(leaf, CachedScan):
+                columns = {name: self.cached[info] for name, info in leaf.cached.items()}
                 for shard in (shards := next(iter(columns.values())).shards):
                     share = deck.new_share() if shard.place else deck.shares[-1]
                     share.shards[leaf] = shard

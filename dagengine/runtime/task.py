@@ -15,9 +15,10 @@ from formats.splits import Split
 from formats.types import is_complex
 from planner.dag.graph import Edge
 from planner.dag.record import Counters, TaskRecord
+from planner.plan.cached import CachedScan
 from planner.plan.immutable import cached_property
-from planner.plan.operators import Aggregate, Fetch, Limit, Operator, Phase, Scan, Sort, Values, Window, walk
-from planner.plan.physical import EdgeInput
+from planner.plan.operators import Aggregate, Fetch, Limit, Operator, Scan, Sort, Values, Window, walk
+from planner.plan.physical import EdgeInput, PartialAggregate
 from planner.rules.estimates import row_bytes
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ class Share:
 
     def scan_bytes(self, scan: Scan) -> int:
         """Guess the memory that the scan's rows would take."""
-        if scan in self.in_memory:
-            return scan.resident_rows * row_bytes(scan.columns)
+        if isinstance(scan, CachedScan) and scan in self.in_memory:
+            return scan.rows * row_bytes(scan.columns)
         stored = sum(split.length for split in self.splits.get(scan, ()))
         by_size = stored * _DECODED_PER_FILE_BYTE // max(len(scan.table.columns), 1)
         return max(by_size, int(self.rows.get(scan, 0)) * _VALUE_BYTES) * len(scan.columns)
@@ -104,7 +105,7 @@ def _awaited_scans(node: Operator, awaited: bool) -> Iterator[Scan]:
 
 def makes_partial_lists(node: Operator) -> bool:
     """In parts, such an aggregate leaves all merging to its reducer: a group's merged lists would be one huge row."""
-    if isinstance(node, Aggregate) and node.phase is Phase.PARTIAL:
+    if isinstance(node, PartialAggregate):
         return any(is_complex(call.type) for call in node.aggregates.values())
     return False
 

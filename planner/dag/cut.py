@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from planner.dag.graph import Dag, Edge, Vertex
+from planner.dag.graph import Dag, Edge, Vertex, VertexKind
 from planner.plan.operators import Operator, Shared, map_children
 from planner.plan.physical import EdgeInput, Exchange, Movement
 from planner.rules.estimates import Estimator
@@ -33,11 +33,11 @@ def cut_into_vertices(plan: Operator, estimator: Estimator) -> Dag:
             return EdgeInput(edge.number, node.output)
 
         pipeline = detach(root)
-        shuffled = any(edges[number].is_shuffle for number in arriving)
-        name = f"{'Reducer' if shuffled else 'Map'} {len(vertices) + 1}"
+        kind = VertexKind.REDUCER if any(edges[number].is_shuffle for number in arriving) else VertexKind.MAP
+        name = kind.named(len(vertices) + 1)
         for number in arriving:
             edges[number] = replace(edges[number], target=name)
-        vertices[root] = Vertex(name, pipeline, estimator.rows(root))
+        vertices[root] = Vertex(name, kind, pipeline, estimator.rows(root))
         return vertices[root]
 
     for sink in plan.children:

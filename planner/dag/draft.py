@@ -3,7 +3,7 @@
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
-from planner.dag.graph import Dag, Edge, Vertex
+from planner.dag.graph import Dag, Edge, Vertex, VertexKind
 from planner.plan.expressions import Column
 from planner.plan.operators import Operator
 from planner.plan.physical import Movement
@@ -17,8 +17,8 @@ class Draft:
         self._sources = {vertex.name: {edge.source for edge in dag.inputs[vertex.name]} for vertex in dag.vertices}
 
     def add_map(self, root: Operator, rows: float) -> str:
-        name = f"Map {len(self.vertices) + 1}"
-        self.vertices[name], self._sources[name] = Vertex(name, root, rows), set()
+        name = VertexKind.MAP.named(len(self.vertices) + 1)
+        self.vertices[name], self._sources[name] = Vertex(name, VertexKind.MAP, root, rows), set()
         return name
 
     def set_root(self, vertex: str, root: Operator) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
+class VertexKind(Enum):
+    MAP = "Map"  # reads tables, constant rows or forwarded rows
+    REDUCER = "Reducer"  # reads shuffles
+
+    def named(self, number: int) -> str:
+        return f"{self.value} {number}"
+
+
 @dataclass(frozen=True, eq=False)
 class Vertex:
     """One pipeline of operators, run by one or more tasks.
@@ -24,13 +33,14 @@ class Vertex:
     """
 
     name: str  # "Map 1", "Reducer 2"
+    kind: VertexKind
     root: Operator
     estimated_rows: float
     job: int | None = None  # on mr, the job whose map or reduce phase it belongs to, from 1
 
     @property
     def is_reducer(self) -> bool:
-        return self.name.startswith("Reducer")
+        return self.kind is VertexKind.REDUCER
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from planner.dag.graph import Dag, Edge, Vertex
+from planner.dag.graph import Dag, Edge, Vertex, VertexKind
 from planner.plan.expressions import SortKey
 from planner.plan.physical import EdgeInput, Movement
 
@@ -13,7 +13,7 @@ def cut_into_jobs(dag: Dag) -> Dag:
     edges = {edge.number: _on_disk(edge) for edge in dag.edges}
 
     def add(vertex: Vertex, job: int) -> None:
-        names[vertex.name] = f"{'Reducer' if vertex.is_reducer else 'Map'} {len(vertices) + 1}"
+        names[vertex.name] = vertex.kind.named(len(vertices) + 1)
         vertices.append(replace(vertex, name=names[vertex.name], job=job))
 
     def is_map_phase(vertex: Vertex) -> bool:
@@ -26,7 +26,7 @@ def cut_into_jobs(dag: Dag) -> Dag:
         number, name = len(edges), f"Map of edge {edge.number}"
         edges[number] = Edge(number, edge.source, name, Movement.FORWARD, edge.columns, on_disk=True)
         edges[edge.number] = replace(edges[edge.number], source=name)
-        return Vertex(name, EdgeInput(number, edge.columns), dag.vertex(edge.source).estimated_rows)
+        return Vertex(name, VertexKind.MAP, EdgeInput(number, edge.columns), dag.vertex(edge.source).estimated_rows)
 
     for job, last in enumerate((vertex for vertex in dag.vertices if not is_map_phase(vertex)), 1):
         for edge in dag.inputs[last.name]:

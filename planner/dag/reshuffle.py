@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
-from planner.dag.graph import Dag, Edge, Vertex
+from planner.dag.graph import Dag, Edge, Vertex, VertexKind
+from planner.plan.immutable import converted
 from planner.plan.operators import (
-    Aggregate,
+    Expand,
     Fetch,
     Filter,
     Generate,
     Join,
     Limit,
     Operator,
-    Phase,
     Project,
     Sort,
     Values,
@@ -22,7 +22,7 @@ from planner.plan.operators import (
     swapped,
     walk,
 )
-from planner.plan.physical import EdgeInput, Expand, Movement, RuntimeFilter
+from planner.plan.physical import EdgeInput, MapJoin, Movement, PartialAggregate, RuntimeFilter, ShuffleJoin
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,13 @@ def reshuffle(dag: Dag, vertex: Vertex, too_large: Mapping[int, int]) -> Reshuff
     if dag.engine != "tez" or (join := next(movable, None)) is None:
         return None
     broadcast, numbers = _edge_of(join), count(max(edge.number for edge in dag.edges) + 1)
-    names = f"Map {len(dag.vertices) + 1}", f"Reducer {len(dag.vertices) + 2}"
+    names = VertexKind.MAP.named(len(dag.vertices) + 1), VertexKind.REDUCER.named(len(dag.vertices) + 2)
     sides = zip(
         (vertex.name, names[0]), join.children, zip(*((k.left, k.right) for k in join.keys), strict=True), strict=True
     )
     shuffles = [Edge(next(numbers), name, names[1], Movement.SHUFFLE, side.output, keys) for name, side, keys in sides]
-    root = swapped(vertex.root, join, join.with_children(*(EdgeInput(e.number, e.columns) for e in shuffles)))
+    left, right = (EdgeInput(edge.number, edge.columns) for edge in shuffles)
+    root = swapped(vertex.root, join, converted(join, ShuffleJoin, left=left, right=right))
     above = {node.edge for node in walk(root) if isinstance(node, EdgeInput)}
     # An edge that filters the scan below and feeds a join above now goes to two vertices.
     filters = {node.edge for node in walk(join.left) if isinstance(node, RuntimeFilter)}
@@ -66,8 +67,9 @@ def reshuffle(dag: Dag, vertex: Vertex, too_large: Mapping[int, int]) -> Reshuff
         return replace(edge, source=names[1]) if edge.source == vertex.name else edge
 
     rows = too_large[broadcast]  # the side that streams was thought to be the larger
-    lower = Vertex(vertex.name, rewrite(join.left, refiltered), max(rows, vertex.estimated_rows))
-    partitioner, joiner = Vertex(names[0], join.right, rows), Vertex(names[1], root, vertex.estimated_rows)
+    lower = Vertex(vertex.name, vertex.kind, rewrite(join.left, refiltered), max(rows, vertex.estimated_rows))
+    partitioner = Vertex(names[0], VertexKind.MAP, join.right, rows)
+    joiner = Vertex(names[1], VertexKind.REDUCER, root, vertex.estimated_rows)
     place = dag.vertices.index(vertex)
     vertices = (*dag.vertices[:place], lower, partitioner, joiner, *dag.vertices[place + 1 :])
     copies = [replace(edge, number=copy_of[edge.number]) for edge in dag.edges if edge.number in copy_of]
@@ -86,14 +88,14 @@ def _movable_joins(dag: Dag, vertex: Vertex) -> Iterator[Join]:
     is_one_task = any(isinstance(node, Limit | Values) for node in walk(vertex.root))
     if is_one_task or any(edge.sort_keys or edge.movement is Movement.GATHER for edge in inputs):
         return
-    broadcasts, node = {edge.number for edge in inputs if edge.movement is Movement.BROADCAST}, vertex.root
+    node = vertex.root
     while True:
         match node:
-            case Join(right=EdgeInput(edge=edge)) if edge in broadcasts:
+            case MapJoin():
                 yield from [node] if node.keys else ()
             case Filter() | Project() | Generate() | Expand() | Fetch() | Write(bucket=None):
                 pass
-            case Aggregate(phase=Phase.PARTIAL) | Sort(limit=int()):  # a later vertex finishes these
+            case PartialAggregate() | Sort(limit=int()):  # a later vertex finishes these
                 pass
             case _:
                 return

@@ -9,6 +9,7 @@ from formats.registry import is_columnar
 from planner.dag.draft import Draft
 from planner.dag.graph import Dag, Edge
 from planner.functions import call
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr, substitute
 from planner.plan.operators import (
     Aggregate,
@@ -64,7 +65,7 @@ def _readers(dag: Dag) -> Iterator[_Reader]:
             continue
         parents = {child: node for node in nodes for child in node.children}
         for scan in nodes:
-            if isinstance(scan, Scan) and not scan.resident and scan.bucket_files is None:
+            if isinstance(scan, Scan) and not isinstance(scan, CachedScan) and scan.bucket_files is None:
                 filters, above = [], parents.get(scan)
                 while isinstance(above, RuntimeFilter):
                     filters.append(above)

@@ -9,10 +9,21 @@ from planner.dag.graph import Edge
 from planner.explain.expressions import frame_text, identifier, quoted, visible
 from planner.explain.pipelines import Pipelines
 from planner.plan import operators as op
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import Call, Column, Expr
-from planner.plan.physical import EdgeInput, Expand, KeyOrder, Movement, RuntimeFilter
+from planner.plan.operators import Expand
+from planner.plan.physical import (
+    EdgeInput,
+    FinalAggregate,
+    KeyOrder,
+    MapJoin,
+    Movement,
+    PartialAggregate,
+    RuntimeFilter,
+)
 
 Tree = dict[str, Any]  # as in EXPLAIN FORMATTED: a key that ends in a colon is an attribute, any other an operator
+_MODES = {PartialAggregate: "hash", FinalAggregate: "mergepartial"}
 
 
 def describe(node: op.Operator, plan: Pipelines) -> tuple[str, Tree]:
@@ -39,11 +50,11 @@ def describe(node: op.Operator, plan: Pipelines) -> tuple[str, Tree]:
                 "aggregations:": show.listed(node.aggregates.values()),
                 "keys:": _typed(node.keys, plan),
                 "grouping sets:": grouping_sets(node, plan),
-                "mode:": node.phase.value,
+                "mode:": _MODES.get(type(node), "complete"),
                 "outputColumnNames:": show.listed(node.output),
             }
         case op.Join():
-            kind = "Map " if plan.is_map_join(node) else "Merge " if plan.dag.engine == "tez" else ""
+            kind = "Map " if isinstance(node, MapJoin) else "Merge " if plan.dag.engine == "tez" else ""
             return f"{kind}Join Operator", _join(node, plan)
         case op.Union():
             return "Union", {"outputColumnNames:": show.listed(node.columns)}
@@ -128,7 +139,7 @@ def _scan(scan: op.Scan, plan: Pipelines) -> Tree:
         "alias:": visible(plan.aliases[scan]),
         "table:": visible(scan.table.full_name),
         "columns:": ", ".join(identifier(column.name) for column in scan.columns),
-        "read from:": "the column cache" if scan.resident else "",
+        "read from:": "the column cache" if isinstance(scan, CachedScan) else "",
         "partitions read:": str(len(scan.partitions)) if scan.table.partition_columns else "",
     }
 

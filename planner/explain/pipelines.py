@@ -11,7 +11,6 @@ from planner.plan.operators import (
     Aggregate,
     Join,
     Operator,
-    Phase,
     Project,
     Scan,
     Shared,
@@ -20,7 +19,7 @@ from planner.plan.operators import (
     children_first,
     walk,
 )
-from planner.plan.physical import EdgeInput, Movement, RuntimeFilter
+from planner.plan.physical import EdgeInput, FinalAggregate, Movement, RuntimeFilter
 
 _LONGEST_INLINED = 60
 
@@ -52,24 +51,12 @@ class Pipelines:
         """The operators that the streamed rows pass through, first to last."""
         line = [root]
         while line[-1].children and not isinstance(line[-1], Union):
-            line.append(self.streamed(line[-1]))
+            line.append(line[-1].children[0])
         return line[::-1]
-
-    def streamed(self, node: Operator) -> Operator:
-        if isinstance(node, Join) and self.is_broadcast(node.left) and not self.is_broadcast(node.right):
-            return node.right
-        return node.children[0]
 
     def branches(self, node: Operator) -> list[Operator]:
         """The inputs that are not on the main line: a join's other side, and all of a union's."""
-        return [child for child in node.children if isinstance(node, Union) or child is not self.streamed(node)]
-
-    def is_broadcast(self, node: Operator) -> bool:
-        leaves = [leaf for leaf in walk(node) if not leaf.children]
-        return all(isinstance(x, EdgeInput) and self.edges[x.edge].movement is Movement.BROADCAST for x in leaves)
-
-    def is_map_join(self, join: Join) -> bool:
-        return any(map(self.is_broadcast, join.children))
+        return list(node.children if isinstance(node, Union) else node.children[1:])
 
     def source(self, node: Operator) -> str | None:
         """The vertex whose rows this branch starts from."""
@@ -80,9 +67,9 @@ class Pipelines:
         """A shuffle's keys, or those on which a broadcast's rows are joined or filter a scan."""
         for join in walk(self.dag.vertex(edge.target).root):
             if edge.movement is Movement.BROADCAST and isinstance(join, Join):
-                first = self.main_line(side := self.branches(join)[0])[0]
+                first = self.main_line(join.right)[0]
                 if isinstance(first, EdgeInput) and first.edge == edge.number:
-                    return [key.right if side is join.right else key.left for key in join.keys]
+                    return [key.right for key in join.keys]
         return list(edge.columns if self._filters_by(edge) else edge.keys)
 
     def _filters_by(self, edge: Edge) -> bool:
@@ -115,7 +102,7 @@ class Pipelines:
                 yield from zip(node.columns, self.edges[node.edge].columns, strict=True)
             case Project() | Shared():
                 yield from node.items.items()
-            case Aggregate(phase=Phase.FINAL):  # merging partial counts gives a count, not a sum of counts
+            case FinalAggregate():  # merging partial counts gives a count, not a sum of counts
                 yield from ((column, call.args[0]) for column, call in node.aggregates.items())
             case Aggregate():
                 for column, call in node.aggregates.items():

@@ -31,3 +31,8 @@ def changed(node: T, **fields: object) -> T:
     values.pop("output", None)
     values.pop("produces", None)
     return copy
+
+
+def converted(node: Any, kind: type[T], **fields: object) -> T:
+    """Return the operator as another kind with the same fields, such as a join as a map join."""
+    return kind(**{name: getattr(node, name) for name in node.__dataclass_fields__ if name in node.__dict__} | fields)

@@ -1,4 +1,4 @@
-"""Relational operators. A plan is an immutable tree of them; both engines run the same family.
+"""Logical operators: what a statement computes. A plan is an immutable tree of them.
 
 A column is defined once in a tree: a table or CTE that a query names twice gets two sets of columns.
 """
@@ -8,18 +8,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from formats.table import Partition, Storage, Table
 from planner.plan.expressions import AggregateCall, Column, Expr, SortKey, WindowCall
 from planner.plan.immutable import cached_property, changed
-from planner.plan.resident import ColumnInfo
 
 
 @dataclass(frozen=True, eq=False)
 class Operator:
+    copies_rows: ClassVar[bool] = False  # it pays for each input column, so unused ones are dropped just before it
+
     @property
     def children(self) -> tuple[Operator, ...]:
         return ()
@@ -66,11 +67,6 @@ class Scan(Operator):
     columns: tuple[Column, ...]
     partitions: Sequence[Partition]
     bucket_files: tuple[int, ...] | None = None  # TABLESAMPLE: only each partition's files at these positions
-    resident: Mapping[str, ColumnInfo] | None = None  # by name: the columns, if they come from the cache
-
-    @property
-    def resident_rows(self) -> int:
-        return next(iter(self.resident.values())).rows if self.resident else 0
 
     @property
     def output(self) -> tuple[Column, ...]:
@@ -113,14 +109,6 @@ class Project(Unary):
         return tuple(self.items.values())
 
 
-class Phase(Enum):
-    """An aggregate's part in map-side aggregation, under the name that Hive's EXPLAIN gives it."""
-
-    COMPLETE = "complete"
-    PARTIAL = "hash"
-    FINAL = "mergepartial"
-
-
 @dataclass(frozen=True, eq=False)
 class Aggregate(Unary):
     """Gives its keys, which are its child's columns, then its aggregates. With no keys it gives exactly one row.
@@ -133,7 +121,6 @@ class Aggregate(Unary):
     aggregates: Mapping[Column, AggregateCall]
     grouping_sets: tuple[frozenset[Column], ...] = ()
     grouping_id: Column | None = None
-    phase: Phase = Phase.COMPLETE
     grand_total_id: int | None = None  # once sets are expanded: the last key's value in the row that no input removes
 
     @cached_property
@@ -143,6 +130,23 @@ class Aggregate(Unary):
     @property
     def expressions(self) -> tuple[Expr, ...]:
         return (*self.keys, *self.aggregates.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Expand(Unary):
+    """Repeats each row once per grouping set, with NULL in the keys outside the set, and adds the set's id."""
+
+    keys: tuple[Column, ...]
+    grouping_sets: tuple[frozenset[Column], ...]
+    grouping_id: Column
+
+    @cached_property
+    def output(self) -> tuple[Column, ...]:
+        return (*self.child.output, self.grouping_id)
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.keys
 
 
 class JoinKind(Enum):
@@ -170,7 +174,6 @@ class Join(Operator):
     kind: JoinKind
     condition: Expr | None = None
     keys: tuple[JoinKey, ...] = ()
-    keep_order: bool = False  # rows come out in the left side's order
     broadcast: bool = False  # the user asks that the right side go whole to every task
 
     @property
@@ -233,7 +236,6 @@ class Sort(Unary):
 
     keys: tuple[SortKey, ...]
     limit: int | None = None
-    threshold_column: Column | None = None  # the first key in the scan below, if a first pass should read only that
 
     @property
     def expressions(self) -> tuple[Expr, ...]:

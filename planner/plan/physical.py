@@ -1,14 +1,14 @@
-"""Operators that only the optimizer and the cuts make."""
+"""Physical operators: how rows are computed and moved. One that refines a logical operator is a subclass of it.
+
+An operator with only one algorithm, such as a filter, keeps its logical type.
+"""
 
 from dataclasses import dataclass
 from enum import Enum
 
-import polars as pl
-
 from formats.statistics import ColumnStatistics
 from planner.plan.expressions import Column, Expr, SortKey
-from planner.plan.immutable import cached_property
-from planner.plan.operators import Operator, Unary
+from planner.plan.operators import Aggregate, Join, Operator, Sort, Unary
 
 
 class Movement(Enum):
@@ -23,6 +23,8 @@ class Movement(Enum):
 @dataclass(frozen=True, eq=False)
 class Exchange(Unary):
     """Marks where a plan is cut. Each task on the far side gets its rows sorted by `sort_keys`."""
+
+    copies_rows = True
 
     movement: Movement
     keys: tuple[Column, ...] = ()
@@ -46,45 +48,37 @@ class EdgeInput(Operator):
 
 
 @dataclass(frozen=True, eq=False)
-class InMemory(Operator):
-    """An edge's rows with columns that a running task has added. No plan holds one."""
-
-    columns: tuple[Column, ...]
-    frame: pl.DataFrame
-    edge: int
-
-    @property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
+class PartialAggregate(Aggregate):
+    """Aggregates one task's rows before a shuffle. Hive's EXPLAIN calls this mode `hash`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Streamed(Operator):
-    """Rows too many to hold, which a running task reads back or computes part by part. No plan holds one."""
-
-    columns: tuple[Column, ...]
-    frame: pl.LazyFrame
-
-    @property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
+class FinalAggregate(Aggregate):
+    """Merges partial results after the shuffle. Hive's EXPLAIN calls this mode `mergepartial`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Expand(Unary):
-    """Repeats each row once per grouping set, with NULL in the keys outside the set, and adds the set's id."""
+class HashJoin(Join):
+    """Streams the left side past the right side, which is held in memory."""
 
-    keys: tuple[Column, ...]
-    grouping_sets: tuple[frozenset[Column], ...]
-    grouping_id: Column
+    keep_order: bool = False  # rows come out in the left side's order
 
-    @cached_property
-    def output(self) -> tuple[Column, ...]:
-        return (*self.child.output, self.grouping_id)
 
-    @property
-    def expressions(self) -> tuple[Expr, ...]:
-        return self.keys
+@dataclass(frozen=True, eq=False)
+class MapJoin(HashJoin):
+    """Every task gets the whole right side."""
+
+
+@dataclass(frozen=True, eq=False)
+class ShuffleJoin(HashJoin):
+    """Both sides are partitioned alike on the keys."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TwoPassTopN(Sort):
+    """Reads only its first key to find the last wanted row's, then reads the other columns up to that key."""
+
+    threshold_column: Column  # the first key, as the scan below names it
 
 
 @dataclass(frozen=True, eq=False)

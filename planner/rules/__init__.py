@@ -8,6 +8,7 @@ from planner.rules.compute_before_joins import compute_before_joins
 from planner.rules.context import Rule, RuleContext
 from planner.rules.distinct_aggregates import split_distinct_aggregates
 from planner.rules.distinct_before_semi_join import distinct_before_semi_joins
+from planner.rules.distribution import Distributions, needed_together
 from planner.rules.exchanges import add_exchanges
 from planner.rules.grouping_sets import expand_grouping_sets
 from planner.rules.hive_order import keep_hive_order
@@ -73,11 +74,11 @@ OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIR
 
 def optimize(plan: Operator, rules: tuple[Rule, ...], context: RuleContext) -> Operator:
     disabled = disabled_rules(context.settings)
-    for rule in rules:
+    for position, rule in enumerate(rules):
         if rule.__name__ not in disabled:
             before, plan = plan, rule(plan, context)
             if context.settings[CHECK_PLANS]:
-                _check(before, plan, rule)
+                _check(before, plan, rule, is_physical=add_exchanges in rules[: position + 1])
     return plan
 
 
@@ -88,11 +89,15 @@ def disabled_rules(settings: Settings) -> set[str]:
     return set(OPTIONAL) if "all" in names else names
 
 
-def _check(before: Operator, after: Operator, rule: Rule) -> None:
+def _check(before: Operator, after: Operator, rule: Rule, is_physical: bool) -> None:
     for old, new in zip(before.children, after.children, strict=True):
         if [column.type for column in old.children[0].output] != [column.type for column in new.children[0].output]:
             raise AssertionError(f"{rule.__name__} changed the statement's columns")
+    distribution = Distributions()
     for node in walk(after):
+        keys = needed_together(node) if is_physical else None
+        if keys is not None and not distribution(node.children[0]).groups(keys):
+            raise AssertionError(f"After {rule.__name__}, {type(node).__name__} gets its rows in the wrong tasks")
         available = frozenset().union(*(child.produces for child in node.children))
         for expr in node.expressions:
             if missing := expr.columns - available:

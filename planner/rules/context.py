@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from planner.catalog import Catalog
+from planner.plan.cached import ColumnInfo
 from planner.plan.operators import Operator, Scan
-from planner.plan.resident import ColumnInfo
 from planner.rules.estimates import Estimator
 from planner.settings import Settings
 

@@ -7,9 +7,11 @@ from math import prod
 from formats.statistics import Statistics
 from formats.types import BINARY, DecimalType, is_complex, is_text
 from planner.catalog import Catalog
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import (
     Aggregate,
+    Expand,
     Filter,
     Generate,
     Join,
@@ -23,7 +25,6 @@ from planner.plan.operators import (
     Union,
     Values,
 )
-from planner.plan.physical import Expand
 from planner.rules.predicates import conjunction, conjuncts, is_call
 from planner.rules.selectivity import Spread, apply_filter
 
@@ -95,10 +96,10 @@ class Estimator:
         return self(node).rows * row_bytes(node.output)
 
     def statistics(self, scan: Scan, detailed: bool = False) -> Statistics:
-        if scan.resident:
-            columns = {name: column.statistics for name, column in scan.resident.items()}
-            first = next(iter(scan.resident.values()))
-            return Statistics(scan.resident_rows, first.file_bytes, True, columns)
+        if isinstance(scan, CachedScan):
+            columns = {name: column.statistics for name, column in scan.cached.items()}
+            first = next(iter(scan.cached.values()))
+            return Statistics(scan.rows, first.file_bytes, True, columns)
         names = {column.name for column in scan.columns} if detailed or self._detailed else set()
         key = tuple(partition.location for partition in scan.partitions), scan.table.full_name
         if key not in self._statistics or not names <= self._statistics[key][0]:

@@ -1,29 +1,24 @@
 """Put an exchange wherever an operator needs its rows placed otherwise than they arrive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from planner.plan.expressions import Column, SortKey
+from planner.plan.immutable import converted
 from planner.plan.operators import (
     Aggregate,
     Distribute,
     Join,
     JoinKind,
-    Limit,
     Operator,
-    Phase,
     Project,
-    Shared,
     Sort,
-    Transform,
-    Unary,
     Union,
     Values,
-    Window,
-    Write,
+    map_children,
 )
-from planner.plan.physical import Exchange, Expand, Movement
+from planner.plan.physical import Exchange, FinalAggregate, HashJoin, MapJoin, Movement, PartialAggregate, ShuffleJoin
 from planner.rules.context import RuleContext
+from planner.rules.distribution import Distributions, needed_together
 from planner.rules.partial_aggregates import can_split, split
 from planner.settings.optimizer import MAP_AGGREGATION, MAP_JOIN, MAP_JOIN_BYTES
 
@@ -32,102 +27,72 @@ _MUCH_SMALLER = 2
 _ALWAYS_BROADCAST_ROWS = 20_000
 
 
-@dataclass(frozen=True)
-class Distribution:
-    """How an operator's rows lie among the tasks of its vertex."""
-
-    single: bool = False  # there is one task
-    keys: frozenset[Column] = frozenset()  # if any, rows that agree on these are in the same task
-    shuffled: bool = False  # the vertex is a reducer
-
-    def groups(self, keys: Sequence[Column]) -> bool:
-        return self.single or (bool(self.keys) and self.keys.issubset(keys))
-
-
-Placed = tuple[Operator, Distribution]
-
-
 def add_exchanges(plan: Operator, context: RuleContext) -> Operator:
-    return _Placement(context).place(plan)[0]
+    return _Placement(context).place(plan)
 
 
-def _shuffle(child: Operator, keys: Sequence[Column], sort_keys: tuple[SortKey, ...] = ()) -> Placed:
-    exchange = Exchange(child, Movement.SHUFFLE if keys else Movement.GATHER, tuple(keys), sort_keys)
-    return exchange, Distribution(not keys, frozenset(keys), shuffled=True)
+def _shuffle(child: Operator, keys: Sequence[Column], sort_keys: tuple[SortKey, ...] = ()) -> Exchange:
+    return Exchange(child, Movement.SHUFFLE if keys else Movement.GATHER, tuple(keys), sort_keys)
 
 
 class _Placement:
     def __init__(self, context: RuleContext) -> None:
         self._settings = context.settings
         self._estimator = context.estimator
-        self._shared: dict[Operator, Operator] = {}
+        self._distribution = Distributions()
+        self._placed: dict[Operator, Operator] = {}  # so that a shared subplan stays shared
 
-    def place(self, node: Operator) -> Placed:
+    def place(self, node: Operator) -> Operator:
+        if node not in self._placed:
+            self._placed[node] = (
+                self._join(node) if isinstance(node, Join) else self._other(map_children(node, self.place))
+            )
+        return self._placed[node]
+
+    def _other(self, node: Operator) -> Operator:
         match node:
-            case Values():
-                return node, Distribution(single=True)
-            case Shared():
-                if node.child not in self._shared:
-                    self._shared[node.child] = self.place(node.child)[0]
-                return node.with_children(self._shared[node.child]), Distribution()
-            case Join():
-                return self._join(node)
             case Union():
-                return node.with_children(*map(self._branch, node.inputs)), Distribution()
-            case Unary():
-                return self._unary(node, *self.place(node.child))
-        return node.with_children(*(self.place(child)[0] for child in node.children)), Distribution()
-
-    def _unary(self, node: Unary, child: Operator, arriving: Distribution) -> Placed:
-        match node:
-            case Aggregate() if not arriving.groups(node.keys):
-                return self._aggregate(node, child)
-            case Window() if not arriving.groups(node.partition_by):
-                child, arriving = _shuffle(child, node.partition_by)
-            case Sort() if not arriving.single:
-                return _shuffle(child if node.limit is None else node.with_children(child), (), node.keys)
+                return node.with_children(*map(self._branch, node.inputs))
+            case Sort() if not self._distribution(node.child).single:
+                return _shuffle(node.child if node.limit is None else node, (), node.keys)
             case Distribute():
-                exchange = Exchange(child, Movement.SHUFFLE, node.keys, node.sort_keys)
-                return exchange, Distribution(keys=frozenset(node.keys), shuffled=True)
-            case Limit():
-                arriving = replace(arriving, single=True)  # its vertex gets one task, which stops when it has enough
-            case Write(bucket=Column() as bucket) if not arriving.groups([bucket]):
-                child, arriving = _shuffle(child, [bucket])
-            case Project():
-                names = {expr: column for column, expr in node.items.items() if expr in arriving.keys}
-                kept = frozenset(names.values() if len(names) == len(arriving.keys) else ())
-                arriving = replace(arriving, keys=kept)
-            case Expand() | Transform():
-                arriving = replace(arriving, keys=frozenset())
-        return node.with_children(child), arriving
+                return Exchange(node.child, Movement.SHUFFLE, node.keys, node.sort_keys)
+        keys = needed_together(node)
+        if keys is None or self._distribution(node.children[0]).groups(keys):
+            return node
+        if isinstance(node, Aggregate):
+            return self._aggregate(node)
+        return node.with_children(_shuffle(node.children[0], keys))
 
-    def _aggregate(self, node: Aggregate, child: Operator) -> Placed:
+    def _aggregate(self, node: Aggregate) -> Operator:
+        child = node.child
         if self._settings[MAP_AGGREGATION] and can_split(node.aggregates):
             partials, merges = split(node.aggregates)
-            child = replace(node, child=child, aggregates=partials, phase=Phase.PARTIAL)
-            node = replace(node, aggregates=merges, phase=Phase.FINAL, grand_total_id=None)
+            child = converted(node, PartialAggregate, aggregates=partials)
+            node = converted(node, FinalAggregate, aggregates=merges, grand_total_id=None)
         # Only a task that sees all the rows can tell that there are none.
-        exchange, distribution = _shuffle(child, node.keys if node.grand_total_id is None else ())
-        return node.with_children(exchange), distribution
+        return node.with_children(_shuffle(child, node.keys if node.grand_total_id is None else ()))
 
     def _branch(self, branch: Operator) -> Operator:
         """A union's branches share a map vertex, so one that needs tasks of its own ends a vertex first."""
-        placed, distribution = self.place(branch)
-        source = placed
+        source, distribution = branch, self._distribution(branch)
         while isinstance(source, Project):
             source = source.child
         if distribution.shuffled or (distribution.single and not isinstance(source, Values)):
-            return Exchange(placed, Movement.FORWARD)
-        return placed
+            return Exchange(branch, Movement.FORWARD)
+        return branch
 
-    def _join(self, join: Join) -> Placed:
-        (left, arriving), (right, _) = self.place(join.left), self.place(join.right)
+    def _join(self, join: Join) -> Operator:
+        left, right = self.place(join.left), self.place(join.right)
         if self._broadcasts(join):
-            return join.with_children(left, Exchange(right, Movement.BROADCAST)), arriving
-        left, arriving = _shuffle(left, [key.left for key in join.keys])
-        right, _ = _shuffle(right, [key.right for key in join.keys])
-        padded = join.kind is JoinKind.FULL
-        return join.with_children(left, right), replace(arriving, keys=frozenset()) if padded else arriving
+            return converted(join, MapJoin, left=left, right=Exchange(right, Movement.BROADCAST))
+        arriving, partners = self._distribution(left), {key.left: key.right for key in join.keys}
+        if not arriving.single and arriving.groups(partners) and not self._filters_right_side(join):
+            # The left side stays where it is, and the right side is hashed on the same keys in the same order.
+            keys = [next(partners[column] for column in partners if column in key) for key in arriving.keys]
+        else:
+            left, keys = _shuffle(left, [key.left for key in join.keys]), [key.right for key in join.keys]
+        return converted(join, ShuffleJoin, left=left, right=_shuffle(right, keys))
 
     def _broadcasts(self, join: Join) -> bool:
         if join.kind is JoinKind.FULL:
@@ -136,5 +101,9 @@ class _Placement:
             return True
         if not self._settings[MAP_JOIN] or self._estimator.bytes(join.right) > self._settings[MAP_JOIN_BYTES]:
             return False
+        return (isinstance(join, HashJoin) and join.keep_order) or not self._filters_right_side(join)
+
+    def _filters_right_side(self, join: Join) -> bool:
+        """Whether the left side should end a vertex, so that its keys can become a runtime filter."""
         left, right = map(self._estimator.rows, join.children)
-        return join.keep_order or right <= max(left * _MUCH_SMALLER, _ALWAYS_BROADCAST_ROWS)
+        return join.kind is not JoinKind.FULL and right > max(left * _MUCH_SMALLER, _ALWAYS_BROADCAST_ROWS)

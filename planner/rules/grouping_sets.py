@@ -2,8 +2,7 @@
 
 from formats.types import BIGINT
 from planner.plan.expressions import Column
-from planner.plan.operators import Aggregate, Operator, rewrite
-from planner.plan.physical import Expand
+from planner.plan.operators import Aggregate, Expand, Operator, rewrite
 from planner.rules.context import RuleContext
 from planner.rules.partial_aggregates import can_split, split
 from planner.rules.prune_columns import select

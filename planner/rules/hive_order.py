@@ -3,9 +3,8 @@
 Groups and shuffle joins come in key order, and map joins as their larger table's rows came.
 """
 
-from dataclasses import replace
-
 from planner.functions import call
+from planner.plan.immutable import converted
 from planner.plan.operators import (
     Aggregate,
     Distribute,
@@ -20,7 +19,7 @@ from planner.plan.operators import (
     map_children,
     walk,
 )
-from planner.plan.physical import KeyOrder
+from planner.plan.physical import HashJoin, KeyOrder
 from planner.rules.context import RuleContext
 from planner.rules.join_keys import swap_sides
 from planner.rules.prune_columns import select
@@ -42,13 +41,15 @@ def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
         if join.kind is JoinKind.FULL or (by_key and not join.broadcast):
             full = join.kind is JoinKind.FULL
             keys = tuple(call("coalesce", key.left, key.right) if full else key.left for key in join.keys)
-            return KeyOrder(replace(join, keep_order=True), keys, most_rows or _SMALL_RESULT) if keys else join
+            return (
+                KeyOrder(converted(join, HashJoin, keep_order=True), keys, most_rows or _SMALL_RESULT) if keys else join
+            )
         if not is_small:
             return join
         is_free = join.kind is JoinKind.INNER and not join.broadcast
         larger_right = is_free and table_bytes(join.right) > table_bytes(join.left)
         streamed = swap_sides(join) if larger_right else join
-        return select(replace(streamed, left=visit(streamed.left, most_rows), keep_order=True), join.output)
+        return select(converted(streamed, HashJoin, left=visit(streamed.left, most_rows), keep_order=True), join.output)
 
     def visit(node: Operator, most_rows: int | None) -> Operator:
         match node:

@@ -19,7 +19,6 @@ from planner.plan.operators import (
     children_first,
     map_children,
 )
-from planner.plan.physical import Exchange
 from planner.rules.context import RuleContext
 
 E = TypeVar("E", bound=Expr)
@@ -46,9 +45,11 @@ def prune_columns(plan: Operator, context: RuleContext) -> Operator:
         if isinstance(node, Union):
             branches = (select(built[branch], _branch_columns(node, branch, needs[node])) for branch in node.inputs)
             built[node] = slim.with_children(*branches)
-        elif isinstance(node, Exchange):
-            child = built[node.child]
-            built[node] = slim.with_children(select(child, [c for c in child.output if c in needs[node.child]]))
+        elif node.copies_rows:
+            (child,) = node.children
+            built[node] = slim.with_children(
+                select(built[child], [c for c in built[child].output if c in needs[child]])
+            )
         elif isinstance(node, Window) and needs[node].isdisjoint(node.calls):
             built[node] = built[node.child]
         else:

@@ -1,10 +1,10 @@
 """Have a top-N of a wide table find its last row's key first, and then read the other columns only up to that key."""
 
-from dataclasses import replace
-
 from formats.types import DATE, FLOATS, TIMESTAMP, is_numeric, is_text
 from planner.plan.expressions import Column, Expr, substitute
+from planner.plan.immutable import converted
 from planner.plan.operators import Filter, Operator, Project, Scan, Sort, rewrite
+from planner.plan.physical import TwoPassTopN
 from planner.rules.context import RuleContext
 
 _FEWEST_ROWS = 500_000
@@ -29,7 +29,7 @@ def find_top_n_thresholds(plan: Operator, context: RuleContext) -> Operator:
         twice = len(read_twice | {key})
         if len(below.columns) - twice < twice * _OTHERS_PER_COLUMN or context.estimator.rows(below) < _FEWEST_ROWS:
             return node
-        return replace(node, threshold_column=key)
+        return converted(node, TwoPassTopN, threshold_column=key)
 
     return rewrite(plan, visit)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from planner.errors import SemanticError
-from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Phase, Scan, Sort, walk
-from planner.plan.physical import Movement, RuntimeFilter
+from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Scan, Sort, walk
+from planner.plan.physical import FinalAggregate, Movement, PartialAggregate, RuntimeFilter
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_a_join_is_shuffled_when_its_small_side_is_too_large(plan, hive):
 
 def test_aggregates_and_top_n_start_before_the_shuffle(plan):
     dag = plan("SELECT a, avg(v) AS m FROM fact GROUP BY a ORDER BY m LIMIT 3 OFFSET 2")
-    assert [node.phase for node in operators(dag, Aggregate)] == [Phase.PARTIAL, Phase.FINAL]
+    assert [type(node) for node in operators(dag, Aggregate)] == [PartialAggregate, FinalAggregate]
     assert [node.limit for node in operators(dag, Sort)] == [5]
 
 
@@ -159,3 +159,20 @@ def test_a_condition_that_tells_the_zeros_apart_stays_above_their_partition(hive
     kept = [row for row in hive(counted) if row.startswith("-")]
     assert len(kept) == 1
     assert hive(f"SELECT * FROM ({counted}) c WHERE CAST(d AS STRING) LIKE '-%'") == kept
+
+
+@pytest.mark.parametrize(
+    ("query", "shuffles"),
+    [
+        ("SELECT x.v FROM fact x JOIN fact y ON x.id = y.id LEFT JOIN dim d ON y.id = d.a", 3),
+        ("SELECT t FROM (SELECT id, sum(v) AS t FROM fact GROUP BY id) s JOIN dim d ON s.id = d.a", 2),
+        ("SELECT d.a, count(*) FROM fact f JOIN dim d ON f.a = d.a GROUP BY d.a", 2),
+        # An outer join pads its key with NULLs in every task, so those rows must meet again.
+        ("SELECT d.a, count(*) FROM fact f LEFT JOIN dim d ON f.id = d.a GROUP BY d.a", 3),
+    ],
+)
+def test_rows_that_are_partitioned_on_a_key_are_not_shuffled_again(plan, hive, query, shuffles):
+    expected = sorted(hive(query))
+    hive("SET hive.auto.convert.join=false; SET mapreduce.job.reduces=3")
+    assert sum(edge.is_shuffle for edge in plan(query).edges) == shuffles
+    assert sorted(hive(query)) == expected

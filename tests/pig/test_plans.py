@@ -1,5 +1,5 @@
-from planner.plan.operators import Aggregate, Phase, Scan, Write, walk
-from planner.plan.physical import Movement
+from planner.plan.operators import Aggregate, Scan, Write, walk
+from planner.plan.physical import FinalAggregate, Movement, PartialAggregate
 
 
 def dag_of(pig, script):
@@ -21,7 +21,7 @@ def test_algebraic_functions_aggregate_in_the_map_and_build_no_bags(pig):
         """,
     )
     partial, final = operators(dag, Aggregate)
-    assert (partial.phase, final.phase) == (Phase.PARTIAL, Phase.FINAL)
+    assert (type(partial), type(final)) == (PartialAggregate, FinalAggregate)
     assert {call.name for call in partial.aggregates.values()} == {"count", "sum", "max"}
 
 

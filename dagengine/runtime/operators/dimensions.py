@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from dagengine.runtime.operators.inputs import InMemory
 from dagengine.runtime.operators.project import apply_project
 from dagengine.runtime.operators.ranges import is_whole
 from formats.types import FLOATS, INT, is_complex
 from planner.plan.expressions import Column, Expr, substitute
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project
-from planner.plan.physical import EdgeInput, InMemory
+from planner.plan.physical import EdgeInput
 
 _SAMPLED_ROWS = 1000
 
@@ -45,7 +46,7 @@ def number_dimensions(
         values = apply_project(frame.lazy(), keys).collect(engine="in-memory").rechunk()
         number = Column("combination", INT)
         numbers = _first_alike(values)
-        extended = InMemory((*table.columns, number), frame.with_columns(numbers.alias(number.key)), table.edge)
+        extended = InMemory(table.edge, (*table.columns, number), frame.with_columns(numbers.alias(number.key)))
         kept = tuple(key for key in node.keys if key not in keys)
         node = replace(node, child=_carry(node.child, table, extended, number), keys=(*kept, number))
         found.append(Numbered(number, values))

@@ -16,6 +16,7 @@ from formats.values.sizes import size_of
 from planner.functions.lowering import lower
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Join, JoinKey, JoinKind
+from planner.plan.physical import HashJoin
 from planner.rules.predicates import conjunction, conjuncts, is_call
 
 Rows = pl.LazyFrame | pl.DataFrame
@@ -41,7 +42,7 @@ def holds_left_side(join: Join) -> bool:
     return join.kind is JoinKind.FULL or (join.kind is not JoinKind.INNER and join.condition is not None)
 
 
-def apply_join(left: Rows, right: pl.DataFrame, join: Join, probe: Probe, watch: Watch, room: int) -> pl.LazyFrame:
+def apply_join(left: Rows, right: pl.DataFrame, join: HashJoin, probe: Probe, watch: Watch, room: int) -> pl.LazyFrame:
     """Rows that may outnumber the left side's go through `watch`. At most `room` bytes of them are held."""
     if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
         return _general_join(left, right, join, watch, room)
@@ -57,8 +58,8 @@ def apply_join(left: Rows, right: pl.DataFrame, join: Join, probe: Probe, watch:
 
 
 def _with_packed_key(
-    left: Rows, right: pl.DataFrame, join: Join, probed: Sequence[Range] | None
-) -> tuple[Rows, pl.DataFrame, Join]:
+    left: Rows, right: pl.DataFrame, join: HashJoin, probed: Sequence[Range] | None
+) -> tuple[Rows, pl.DataFrame, HashJoin]:
     """Replace several integer keys by one, if they fit."""
     ranges = [Range.of(right[key.right.key]) for key in join.keys]
     if probed:
@@ -75,7 +76,7 @@ def _with_packed_key(
     return left.with_columns(probe.alias(key.left.key)), right, replace(join, keys=(key,))
 
 
-def _general_join(left: Rows, right: pl.DataFrame, join: Join, watch: Watch, room: int) -> pl.LazyFrame:
+def _general_join(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, room: int) -> pl.LazyFrame:
     if join.kind is JoinKind.INNER:
         return _matches(left, right, join, watch, room)
     if join.condition is None and join.keys:
@@ -85,7 +86,7 @@ def _general_join(left: Rows, right: pl.DataFrame, join: Join, watch: Watch, roo
     return _with_residual(left.lazy().collect(), right, join, watch, room)
 
 
-def _matches(left: Rows, right: pl.DataFrame, join: Join, watch: Watch, room: int) -> pl.LazyFrame:
+def _matches(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, room: int) -> pl.LazyFrame:
     conditions = conjuncts(join.condition)
     if join.keys:
         pairs = watch(_hash_join(left, right, join, "inner"))
@@ -99,7 +100,7 @@ def _matches(left: Rows, right: pl.DataFrame, join: Join, watch: Watch, room: in
     return pairs if (residual := conjunction(conditions)) is None else apply_filter(pairs, residual)
 
 
-def _is_inequality(condition: Expr, join: Join) -> bool:
+def _is_inequality(condition: Expr, join: HashJoin) -> bool:
     """Whether it compares a column of each side in a way that Polars can join on by sorting."""
     if not is_call(condition, "<", "<=", ">", ">=") or condition.args[0].type in FLOATS:
         return False
@@ -128,7 +129,7 @@ def _inequality_join(left: pl.LazyFrame, right: pl.DataFrame, bounds: Sequence[E
     return pairs(left) if len(bounds) == 1 else lazy_frame(batches, pairs(left).collect_schema())
 
 
-def _hash_join(left: Rows, right: pl.DataFrame, join: Join, how: How) -> pl.LazyFrame:
+def _hash_join(left: Rows, right: pl.DataFrame, join: HashJoin, how: How) -> pl.LazyFrame:
     left_keys = [pl.col(key.left.key) for key in join.keys]
     right_keys = [pl.col(key.right.key) for key in join.keys]
     null_safe = any(key.null_safe for key in join.keys)
@@ -159,7 +160,7 @@ def _hash_join(left: Rows, right: pl.DataFrame, join: Join, how: How) -> pl.Lazy
     return joined.drop(names)
 
 
-def _cross(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+def _cross(left: pl.LazyFrame, right: pl.DataFrame, join: HashJoin) -> pl.LazyFrame:
     if right.height == 1:  # a scalar subquery: as constants, its values can filter a scan
         return left.with_columns(pl.lit(column).first().alias(column.name) for column in right)
     # A frame of no columns would lose its rows.
@@ -168,13 +169,13 @@ def _cross(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
     return pairs.drop("_left", "_right")
 
 
-def _unconditional(left: pl.LazyFrame, right: pl.DataFrame, join: Join) -> pl.LazyFrame:
+def _unconditional(left: pl.LazyFrame, right: pl.DataFrame, join: HashJoin) -> pl.LazyFrame:
     if join.kind is not JoinKind.LEFT:
         return left if bool(right.height) == (join.kind is JoinKind.SEMI) else left.head(0)
     return _cross(left, right, join) if right.height else left.with_columns(map(null_of, join.right.output))
 
 
-def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: Join, watch: Watch, room: int) -> pl.LazyFrame:
+def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: HashJoin, watch: Watch, room: int) -> pl.LazyFrame:
     """Find the matching pairs as an inner join does, then use row numbers to see which rows had none."""
     left, right = left.with_row_index(_LEFT_ROW), right.with_row_index(_RIGHT_ROW)
     pairs = _matches(left, right, join, watch, room)

@@ -15,6 +15,7 @@ from dagengine.runtime.operators.aggregate import apply_aggregate
 from dagengine.runtime.operators.dimensions import number_dimensions
 from dagengine.runtime.operators.generate import apply_generate
 from dagengine.runtime.operators.grouping_sets import apply_expand, can_roll_up, roll_up
+from dagengine.runtime.operators.inputs import InMemory, Streamed
 from dagengine.runtime.operators.join import apply_join, holds_left_side
 from dagengine.runtime.operators.key_filters import KeyFilter, worthwhile
 from dagengine.runtime.operators.lookup import Probe
@@ -28,16 +29,17 @@ from dagengine.runtime.task import Attempt
 from formats.read import decoded_bytes
 from formats.types import ArrayType
 from planner.functions.lowering import lower_all
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import (
     Aggregate,
+    Expand,
     Fetch,
     Filter,
     Generate,
     Join,
     Limit,
     Operator,
-    Phase,
     Process,
     Project,
     Scan,
@@ -50,7 +52,7 @@ from planner.plan.operators import (
     Write,
     walk,
 )
-from planner.plan.physical import EdgeInput, Expand, InMemory, KeyOrder, RuntimeFilter, Streamed
+from planner.plan.physical import EdgeInput, FinalAggregate, HashJoin, KeyOrder, RuntimeFilter, TwoPassTopN
 from planner.rules.prune_columns import select
 from planner.rules.prune_partitions import partition_columns
 
@@ -124,11 +126,11 @@ class Pipeline:
 
                 self._multipliers += 1
                 return apply_process([self._lower(child) for child in node.inputs], node, self._attempt.stop)
-            case Join():
+            case HashJoin():
                 return self._join(node)
             case Aggregate():
                 return self._aggregate(node)
-            case Sort(threshold_column=Column()) if not self._task.batch_size:
+            case TwoPassTopN() if not self._task.batch_size:
                 firsts = first_keys(self._lower(node.child), node).collect(optimizations=self.optimizations)
                 return self._unary(node, self._lower(up_to_threshold(node, firsts.to_series())))
             case Window() | Expand() | Sort(limit=None):
@@ -211,7 +213,7 @@ class Pipeline:
             self._attempt.counters.input_rows += self._received[number].height
         return self._received[number]
 
-    def _input(self, node: EdgeInput | InMemory) -> pl.DataFrame:
+    def _input(self, node: EdgeInput) -> pl.DataFrame:
         if isinstance(node, InMemory):
             return node.frame
         frame, edge = self._edge(node.edge), self._task.inputs[node.edge]
@@ -241,16 +243,16 @@ class Pipeline:
         if self._task.batch_size:
             # Readers choose their own batches, so the rows are decoded first and then cut to size.
             decoded = read_scan(node, self._task, None, (), counters).collect()
-            counters.input_rows += 0 if node.resident else decoded.height
+            counters.input_rows += 0 if isinstance(node, CachedScan) else decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
         filters = worthwhile(filters, partition_columns(node))
         self._key_filters += filters
         pushed = predicate if predicate is not None and predicate.deterministic else None
         frame = read_scan(node, self._task, pushed, filters, counters)
-        if not node.resident:
+        if not isinstance(node, CachedScan):
             frame = self._watched(frame, counts=True)
-        elif self._task.count_batches or node.resident_rows >= _INSTANT_ROWS:
+        elif self._task.count_batches or node.rows >= _INSTANT_ROWS:
             frame = self._watched(frame, force=True)
         return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
 
@@ -290,15 +292,15 @@ class Pipeline:
             validate_output_schema=False,
         )
 
-    def _join(self, join: Join) -> pl.LazyFrame:
-        assert isinstance(join.right, EdgeInput | InMemory)
+    def _join(self, join: HashJoin) -> pl.LazyFrame:
+        assert isinstance(join.right, EdgeInput)
         left: pl.DataFrame | pl.LazyFrame | Batches
         if isinstance(join.left, EdgeInput):
             left = self._input(join.left)
         else:
             left = self._held(join.left) if holds_left_side(join) else self._lower(join.left)
         if not isinstance(left, pl.DataFrame | pl.LazyFrame):
-            right = InMemory(join.right.columns, self._input(join.right), join.right.edge)
+            right = InMemory(join.right.edge, join.right.columns, self._input(join.right))
             return self._outgrown(replace(join, right=right), left)
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
@@ -312,7 +314,7 @@ class Pipeline:
         return frame if self._task.batch_size and not greatly else self._watched(frame, passes_filters=False)
 
     def _aggregate(self, node: Aggregate) -> pl.LazyFrame:
-        if node.phase is Phase.FINAL and isinstance(node.child, EdgeInput) and self._is_grouped(node.child.edge):
+        if isinstance(node, FinalAggregate) and isinstance(node.child, EdgeInput) and self._is_grouped(node.child.edge):
             partials = {column: next(iter(call.columns)) for column, call in node.aggregates.items()}
             return apply_project(self._lower(node.child), {**{key: key for key in node.keys}, **partials})
         if (
@@ -345,7 +347,11 @@ class Pipeline:
         """Guess how many rows stream through the operator, from the sizes of its inputs and key filters."""
         if isinstance(node, Scan):
             splits = self._task.share.splits.get(node, ())
-            return node.resident_rows or sum(split.length for split in splits) // _FILE_BYTES_PER_ROW
+            return (
+                node.rows
+                if isinstance(node, CachedScan)
+                else sum(split.length for split in splits) // _FILE_BYTES_PER_ROW
+            )
         if isinstance(node, EdgeInput):
             return self._edge(node.edge).height
         rows = sum(map(self._streamed_rows, node.children[:1] if isinstance(node, Join) else node.children))

@@ -8,10 +8,11 @@ import polars as pl
 
 from formats.types import BIGINT, DATE, INT, INTEGERS, HiveType
 from formats.values.ranges import Range
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import Call, Column, Expr, Literal, substitute
 from planner.plan.functions import Lookup
-from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project, Scan, Union
-from planner.plan.physical import EdgeInput, Expand, InMemory, RuntimeFilter
+from planner.plan.operators import Aggregate, Expand, Filter, Join, JoinKind, Operator, Project, Union
+from planner.plan.physical import EdgeInput, RuntimeFilter
 from planner.rules.predicates import is_call
 
 _MOST_PACKED = 1 << 63
@@ -25,7 +26,7 @@ def is_whole(expr: Expr) -> bool:
 class Ranges:
     """Follows a column down to values in memory: the cache's, or an edge's."""
 
-    def __init__(self, received: Callable[[EdgeInput | InMemory], pl.DataFrame]) -> None:
+    def __init__(self, received: Callable[[EdgeInput], pl.DataFrame]) -> None:
         self._received = received
 
     def of_all(self, node: Operator, columns: Sequence[Column]) -> list[Range] | None:
@@ -60,10 +61,10 @@ class Ranges:
 
     def _column(self, node: Operator, column: Column) -> Range | None:
         match node:
-            case EdgeInput() | InMemory():
+            case EdgeInput():
                 return Range.of(self._received(node)[column.key])
-            case Scan() if node.resident:
-                known = node.resident[column.name].statistics
+            case CachedScan():
+                known = node.cached[column.name].statistics
                 return Range(known.low or 0, known.high or 0, known.nulls != 0)
             case Project():
                 return self.of(node.child, node.items[column])

@@ -13,6 +13,7 @@ from formats.read import Condition, read_splits
 from formats.splits import Split
 from planner.dag.record import Counters
 from planner.functions.lowering import lower, lower_all
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Scan
 from planner.rules.predicates import conjuncts, is_call
@@ -34,7 +35,7 @@ def read_scan(
     if not (splits or scan in task.share.in_memory) or any(f.keys.null_count() == len(f.keys) for f in filters):
         return pl.LazyFrame(schema={column.key: column.type.dtype for column in scan.columns})
     conditions = [*(condition for each in filters for condition in each.conditions()), *_conditions(predicate)]
-    if scan.resident:
+    if isinstance(scan, CachedScan):
         cached = task.share.cached[scan]
         return read_cached(cached, scan.columns, predicate, conditions, filters, work, task.budget.room)
     work.table_bytes_read += sum(split.length for split in splits)

@@ -12,6 +12,7 @@ from itertools import accumulate
 import polars as pl
 
 from dagengine.runtime.memory import limit_polars_disk
+from dagengine.runtime.operators.inputs import InMemory, Streamed
 from dagengine.runtime.operators.join import holds_left_side
 from dagengine.runtime.operators.streams import Batches, lazy
 from dagengine.runtime.overflow.aggregates import aggregate_by_key, aggregate_in_parts, is_left_to_polars
@@ -20,8 +21,9 @@ from dagengine.runtime.overflow.parts import Rows, Workbench
 from dagengine.runtime.overflow.sorts import sort_in_parts
 from dagengine.runtime.overflow.windows import window_in_parts
 from dagengine.runtime.task import Attempt, makes_partial_lists
-from planner.plan.operators import Aggregate, Join, Operator, Phase, Sort, Window, map_children
-from planner.plan.physical import EdgeInput, Expand, InMemory, RuntimeFilter, Streamed
+from planner.plan.immutable import converted
+from planner.plan.operators import Aggregate, Expand, Join, Operator, Sort, Window, map_children
+from planner.plan.physical import EdgeInput, FinalAggregate, RuntimeFilter
 
 _POLARS_ROOMS = 4  # Polars spills the groups of a larger input too, but passes the limit as it merges them
 _GUESSED_ROOMS = 8  # the size of rows that are still being made; a part that proves too large is cut again
@@ -69,10 +71,10 @@ class Overflow:
                 holds_left_side(node) and self._is_large(node.left)
             ):
                 results = partial(join_in_parts, bench, node, self._rows(node.left), self._rows(node.right))
-            case Aggregate(child=EdgeInput(edge=edge), phase=Phase.FINAL) if (
+            case FinalAggregate(child=EdgeInput(edge=edge)) if (
                 node.keys and is_left_to_polars(node) and self._share.edge_bytes(edge) > _POLARS_ROOMS * bench.room
             ):
-                results = partial(aggregate_by_key, bench, replace(node, phase=Phase.COMPLETE), self._rows(node.child))
+                results = partial(aggregate_by_key, bench, converted(node, Aggregate), self._rows(node.child))
             case Aggregate() if not is_left_to_polars(node) and (
                 self._is_large(node.child) or makes_partial_lists(node)
             ):

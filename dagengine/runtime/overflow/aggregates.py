@@ -13,7 +13,8 @@ from dagengine.runtime.task import makes_partial_lists
 from formats.types import is_complex
 from formats.values.sizes import size_of
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal
-from planner.plan.operators import Aggregate, Phase, Project
+from planner.plan.immutable import converted
+from planner.plan.operators import Aggregate, Project
 from planner.plan.physical import EdgeInput
 from planner.rules.partial_aggregates import Calls, can_split, split
 
@@ -27,7 +28,7 @@ def is_left_to_polars(node: Aggregate) -> bool:
 
 
 def aggregate_in_parts(bench: Workbench, node: Aggregate, rows: Rows) -> Batches:
-    grouping = replace(node, grand_total_id=None, phase=Phase.COMPLETE)
+    grouping = Aggregate(node.child, node.keys, node.aggregates)
     if is_left_to_polars(grouping):
         results = bench.apply(grouping, rows.lazy())
     elif makes_partial_lists(node):
@@ -48,7 +49,7 @@ def aggregate_in_parts(bench: Workbench, node: Aggregate, rows: Rows) -> Batches
         found += batch.height
         yield batch
     if not found:  # some groupings give a row even so
-        yield from bench.apply(replace(node, phase=Phase.COMPLETE), no_rows(rows.columns))
+        yield from bench.apply(converted(node, Aggregate), no_rows(rows.columns))
 
 
 def aggregate_by_key(bench: Workbench, node: Aggregate, rows: Rows, divisible: bool = True) -> Batches:

@@ -10,6 +10,7 @@ import polars as pl
 
 from dagengine.errors import CancelledError
 from dagengine.runtime.edges import Parcel, Sender, concatenate, keep_columns, no_rows
+from dagengine.runtime.operators.inputs import Streamed
 from dagengine.runtime.operators.pipeline import InParts, Pipeline
 from dagengine.runtime.operators.streams import Batches as Batches
 from dagengine.runtime.operators.streams import lazy, regrouped
@@ -19,7 +20,7 @@ from planner.dag.graph import Edge
 from planner.dag.record import Counters
 from planner.plan.expressions import Column
 from planner.plan.operators import Operator
-from planner.plan.physical import EdgeInput, Movement, Streamed
+from planner.plan.physical import EdgeInput, Movement
 
 _MOST_PARTS = 128
 _BARELY_SMALLER = 0.9

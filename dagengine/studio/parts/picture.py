@@ -6,7 +6,7 @@ from threading import Lock
 from nicegui import run, ui
 
 from dagengine.studio.parts.frame import facts
-from planner.dag.graph import Dag, Vertex
+from planner.dag.graph import Dag, Vertex, VertexKind
 from planner.dag.record import RunRecord
 from planner.explain import analysis
 from planner.explain.drawing.diagram import draw_diagrams
@@ -32,7 +32,7 @@ class Picture(ui.element, component="picture.js"):
 
 def load_graphviz() -> None:
     """The first drawing compiles it, which would take the cores from a running query."""
-    draw_diagrams([Diagram(Dag("tez", (Vertex("Map 1", Values((), ()), 0),), ()))])
+    draw_diagrams([Diagram(Dag("tez", (Vertex("Map 1", VertexKind.MAP, Values((), ()), 0),), ()))])
 
 
 async def show_diagrams(diagrams: Sequence[Diagram]) -> Picture:

@@ -7,7 +7,8 @@ from planner.explain.operators import grouping_sets, partition_spec
 from planner.explain.pipelines import Pipelines
 from planner.explain.quantities import counted
 from planner.plan import operators as op
-from planner.plan.physical import EdgeInput, Expand, KeyOrder, RuntimeFilter
+from planner.plan.operators import Expand
+from planner.plan.physical import EdgeInput, FinalAggregate, KeyOrder, PartialAggregate, RuntimeFilter
 
 Clause = tuple[str, str]  # keyword, and the rest
 
@@ -84,20 +85,17 @@ def _aggregate(node: op.Aggregate, plan: Pipelines) -> Iterator[Clause]:
     if node.keys:
         sets = f" GROUPING SETS ({grouping_sets(node, plan)})" if node.grouping_sets else ""
         yield "GROUP BY", plan.show.listed(node.keys) + sets
-    if node.aggregates and node.phase is op.Phase.FINAL:
+    if node.aggregates and isinstance(node, FinalAggregate):
         yield "MERGE", plan.show.listed(node.aggregates)
     elif node.aggregates:
         calls = ", ".join(plan.defined(*call) for call in node.aggregates.items())
-        yield "PARTIAL" if node.phase is op.Phase.PARTIAL else "COMPUTE", calls
+        yield "PARTIAL" if isinstance(node, PartialAggregate) else "COMPUTE", calls
 
 
 def _join(join: op.Join, plan: Pipelines) -> Iterator[Clause]:
     show = plan.show
-    other, *_ = plan.branches(join)
-    (_, source), *inner = clauses(other, plan)
+    (_, source), *inner = clauses(join.right, plan)
     kind = join.kind
-    if other is join.left:  # the sides are shown the other way round
-        kind = {op.JoinKind.LEFT: op.JoinKind.RIGHT, op.JoinKind.RIGHT: op.JoinKind.LEFT}.get(kind, kind)
     tests = [f"{show.operand(k.left)} {'<=>' if k.null_safe else '='} {show.operand(k.right)}" for k in join.keys]
     tests += [show.conjunct(join.condition)] if join.condition else []
     if inner:

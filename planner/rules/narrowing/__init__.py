@@ -10,8 +10,9 @@ from dataclasses import replace
 from formats.types import BIGINT, INTEGERS
 from planner.functions import call
 from planner.functions.aggregates.primitives import SUM
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args, substitute
-from planner.plan.immutable import changed
+from planner.plan.immutable import changed, converted
 from planner.plan.operators import (
     Aggregate,
     Filter,
@@ -100,7 +101,7 @@ class Narrowing:
                 restorers[column] = restore(stored, info, column.type)
             if stored.type in INTEGERS:
                 self._arithmetic.bounds[stored] = max(abs(info.statistics.low or 0), info.statistics.high or 0)
-        return replace(scan, columns=tuple(columns), resident=self._cached[scan]), restorers
+        return converted(scan, CachedScan, columns=tuple(columns), cached=self._cached[scan]), restorers
 
     def _stand_in(self, column: Column, narrow: Expr, wide: Expr, restorers: Restorers) -> Column:
         """Return a new column to hold `narrow`, and note how it gives `column`."""

@@ -8,9 +8,9 @@ import polars as pl
 from formats.types import INTEGERS, DecimalType, HiveType
 from planner.functions import cast
 from planner.functions.aggregates.primitives import SUM
+from planner.plan.cached import ColumnInfo
 from planner.plan.expressions import AggregateCall, Call, Column, Expr
 from planner.plan.functions import AggregateFunction, Lookup, ScalarFunction
-from planner.plan.resident import ColumnInfo
 from planner.rules.predicates import is_call
 
 MAKE_DECIMAL = ScalarFunction(

@@ -1,5 +1,6 @@
 """The most rows that an operator on cached columns can give. Unlike an estimate, this is certain."""
 
+from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column
 from planner.plan.operators import (
     Aggregate,
@@ -9,7 +10,6 @@ from planner.plan.operators import (
     Limit,
     Operator,
     Project,
-    Scan,
     Shared,
     Union,
     Window,
@@ -26,8 +26,8 @@ def most_rows(node: Operator) -> int:
 def _bound(node: Operator) -> tuple[int, set[Column]]:
     """Also return the columns in which no value but NULL repeats."""
     match node:
-        case Scan() if node.resident:
-            return node.resident_rows, {column for column in node.columns if node.resident[column.name].unique}
+        case CachedScan():
+            return node.rows, {column for column in node.columns if node.cached[column.name].unique}
         case Filter() | Limit() | Window():
             return _bound(node.child)
         case Project() | Shared():

@@ -29,6 +29,7 @@ from dagengine.runtime.executors.cluster.shipment import Shipment, digest_of
 from dagengine.runtime.memory import admitted
 from dagengine.runtime.task import Attempt, Output, Task
 from planner.dag.record import Counters
+from planner.plan.cached import CachedScan
 
 _RECURSION_LIMIT = 20_000  # as in a session
 _SHORT_RESULT_BYTES = 32 << 10  # the scheduler keeps its latest thousand events
@@ -134,11 +135,11 @@ def run(driver: str, packed: bytes, *needed: Any) -> Finished:
 
 def _run_one(task: Task, directory: str, stop: Event) -> tuple[Output, Step]:
     for scan, shard in task.share.shards.items():
-        assert isinstance(scan.resident, dict)  # and this task's own copy
+        assert isinstance(scan, CachedScan) and isinstance(scan.cached, dict)  # this task's own copy
         with cancellable(stop):
-            task.share.cached[scan] = _CACHE.columns(scan.table, shard, scan.resident, task.budget.cache, stop)
-        scan.resident.update({name: column.info for name, column in task.share.cached[scan].items()})
-        if not scan.resident_rows:
+            task.share.cached[scan] = _CACHE.columns(scan.table, shard, scan.cached, task.budget.cache, stop)
+        scan.cached.update({name: column.info for name, column in task.share.cached[scan].items()})
+        if not scan.rows:
             task.share.in_memory.remove(scan)
     with admitted(task.share.bytes, task.budget, stop), _staged_in(directory, task) as staged:
         began, counters = time.time(), Counters()

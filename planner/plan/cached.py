@@ -1,11 +1,13 @@
 """What the planner knows of a column that the cache holds. The rows stay with the runtime."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
 from formats.statistics import ColumnStatistics
 from formats.types import HiveType
+from planner.plan.operators import Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,3 +20,14 @@ class ColumnInfo:
     file_bytes: int  # of the files that it was read from
     dictionary: pl.Series | None = None  # distinct and sorted, so that codes compare as their strings do
     unique: bool = False  # no value repeats; False when that is not known
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CachedScan(Scan):
+    """A scan that reads the column cache instead of the files."""
+
+    cached: Mapping[str, ColumnInfo]  # by name
+
+    @property
+    def rows(self) -> int:
+        return next(iter(self.cached.values())).rows
