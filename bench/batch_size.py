@@ -9,9 +9,9 @@ from timeit import repeat
 import polars as pl
 
 from bench.report import machine, markdown
-from dagengine.compare import compare, variants
-from dagengine.rehearsal import Rehearsal
-from planner.explain.drawing.charts import Measure, curves
+from dagengine.tools.compare import compare, variants
+from dagengine.tools.drawing.charts import Measure, curves
+from dagengine.tools.rehearsal import Rehearsal
 from planner.explain.quantities import duration
 
 SIZES = (1, 4, 16, 64, 256, 1024, 8192, 65536)

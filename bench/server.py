@@ -22,7 +22,7 @@ from impala import dbapi
 
 from bench.report import machine, markdown
 from dagengine.access import Accounts
-from dagengine.server.columns import encode_batch, fetch_reply
+from dagengine.interfaces.server.columns import encode_batch, fetch_reply
 from dagengine.session import Session
 
 Connect = Callable[[], Any]

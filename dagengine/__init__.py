@@ -7,15 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dagengine.api.connection import Connection as Connection
-    from dagengine.api.connection import connect as connect
-    from dagengine.api.cursor import Cursor as Cursor
-    from dagengine.api.dbtypes import *  # noqa: F403
-    from dagengine.api.exceptions import *  # noqa: F403
-    from dagengine.api.magic import load_ipython_extension as load_ipython_extension
-    from dagengine.api.plans import Plan as Plan
-    from dagengine.api.program import Program as Program
-    from dagengine.api.testing import Hive as Hive
+    from dagengine.interfaces.api.connection import Connection as Connection
+    from dagengine.interfaces.api.connection import connect as connect
+    from dagengine.interfaces.api.cursor import Cursor as Cursor
+    from dagengine.interfaces.api.dbtypes import *  # noqa: F403
+    from dagengine.interfaces.api.exceptions import *  # noqa: F403
+    from dagengine.interfaces.api.magic import load_ipython_extension as load_ipython_extension
+    from dagengine.interfaces.api.plans import Plan as Plan
+    from dagengine.interfaces.api.program import Program as Program
+    from dagengine.interfaces.api.testing import Hive as Hive
     from dagengine.udfs.declarations import udaf as udaf
     from dagengine.udfs.declarations import udf as udf
     from dagengine.udfs.declarations import udtf as udtf
@@ -25,16 +25,16 @@ paramstyle = "qmark"
 threadsafety = 1  # threads share the module, and each has its own connection
 
 _EXPORTS = {
-    "api.connection": "Connection connect",
-    "api.cursor": "Cursor",
-    "api.dbtypes": "BINARY DATETIME NUMBER ROWID STRING Binary Date DateFromTicks Time TimeFromTicks Timestamp "
-    "TimestampFromTicks",
-    "api.exceptions": "CancelledError DataError DatabaseError Error IntegrityError InterfaceError InternalError "
-    "NotSupportedError OperationalError ParseError ProgrammingError SemanticError UserCodeError Warning",
-    "api.magic": "load_ipython_extension",
-    "api.plans": "Plan",
-    "api.program": "Program",
-    "api.testing": "Hive",
+    "interfaces.api.connection": "Connection connect",
+    "interfaces.api.cursor": "Cursor",
+    "interfaces.api.dbtypes": "BINARY DATETIME NUMBER ROWID STRING Binary Date DateFromTicks Time TimeFromTicks "
+    "Timestamp TimestampFromTicks",
+    "interfaces.api.exceptions": "CancelledError DataError DatabaseError Error IntegrityError InterfaceError "
+    "InternalError NotSupportedError OperationalError ParseError ProgrammingError SemanticError UserCodeError Warning",
+    "interfaces.api.magic": "load_ipython_extension",
+    "interfaces.api.plans": "Plan",
+    "interfaces.api.program": "Program",
+    "interfaces.api.testing": "Hive",
     "udfs.declarations": "udaf udf udtf",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}

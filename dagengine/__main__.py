@@ -1,5 +1,5 @@
 """Makes `python -m dagengine` the same as `dagengine`."""
 
-from dagengine.cli.main import main
+from dagengine.interfaces.cli.main import main
 
 main()

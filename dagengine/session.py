@@ -16,31 +16,31 @@ from types import MappingProxyType
 from typing import NamedTuple, Self
 from weakref import WeakSet
 
-from dagengine.cache.column import CachedColumn
-from dagengine.history.entry import Entry
-from dagengine.history.recorder import Recorder
-from dagengine.history.secrets import has_secret_value
-from dagengine.result import Result
+from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.caching import cached_columns
 from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.executors.threads import Threads
 from dagengine.runtime.fetch import Cursor
+from dagengine.runtime.result import Result
 from dagengine.runtime.scheduler import Run
 from dagengine.udfs.table import FunctionTable
 from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
+from dagengine.warehouse.history.entry import Entry
+from dagengine.warehouse.history.recorder import Recorder
+from dagengine.warehouse.history.secrets import has_secret_value
 from formats.table import Table
 from formats.temporary import delete_abandoned_folders
 from formats.types import Field
 from planner.binder import Macro, QueryContext, bind
 from planner.catalog import Catalog
 from planner.compile import Compiler
-from planner.dag.graph import Dag
-from planner.dag.record import RunRecord
 from planner.errors import SemanticError
 from planner.hiveql.commands import Command, Explain, parse_command
 from planner.hiveql.query import parse_query
 from planner.hiveql.variables import naming_unset_variables, substitute_variables
+from planner.physical.dag import Dag
+from planner.physical.record import RunRecord
 from planner.plan.cached import ColumnInfo
 from planner.plan.operators import Fetch, Statement, Write
 from planner.rights import UNRESTRICTED

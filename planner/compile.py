@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from planner.catalog import Catalog
-from planner.dag.cut import cut_into_vertices
-from planner.dag.graph import Dag
-from planner.dag.jobs import cut_into_jobs
-from planner.dag.runtime_filters import add_runtime_filters
-from planner.dag.shared_scans import share_scans
+from planner.cost.estimates import Estimator
+from planner.optimizer import EARLY_RULES, LATE_RULES, RUNTIME_FILTERS, SHARED_SCANS, disabled_rules, optimize
+from planner.physical.dag import Dag
+from planner.physical.mr import cut_into_jobs
+from planner.physical.runtime_filters import add_runtime_filters
+from planner.physical.shared_scans import share_scans
+from planner.physical.tez import cut_into_vertices
 from planner.plan.cached import CachedScan
 from planner.plan.operators import (
     Aggregate,
@@ -25,9 +27,7 @@ from planner.plan.operators import (
     Write,
     walk,
 )
-from planner.rules import EARLY_RULES, LATE_RULES, RUNTIME_FILTERS, SHARED_SCANS, disabled_rules, optimize
-from planner.rules.context import CachedScans, RuleContext
-from planner.rules.estimates import Estimator
+from planner.rules import CachedScans, RuleContext
 from planner.settings import Settings
 from planner.settings.execution import ENGINE
 from planner.settings.optimizer import MAP_JOIN_BYTES

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from docs import generate_settings
-from planner.rules import OPTIONAL, REQUIRED
+from planner.optimizer import OPTIONAL, REQUIRED
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

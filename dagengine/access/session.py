@@ -10,7 +10,7 @@ from dagengine.access.commands import CommandCheck
 from dagengine.access.logins import Logins
 from dagengine.access.privileges import AccountRights, Privileges
 from dagengine.commands import run_command
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse import Warehouse
 from planner.hiveql.commands import Command

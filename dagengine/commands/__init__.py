@@ -9,7 +9,7 @@ from functools import singledispatch
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from formats.table import Table
 from planner.hiveql.commands import Command
 from planner.settings.unsupported import Use, check_settings

@@ -9,7 +9,7 @@ from dagengine.commands.columns import check_type_changes, evolves, with_columns
 from dagengine.commands.definition import add_constraints, settle
 from dagengine.commands.lookup import find_database, find_partition, find_partitions
 from dagengine.commands.partitions import altering
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from formats.table import Partition, Storage, Table
 from planner.errors import SemanticError, did_you_mean

@@ -8,7 +8,7 @@ import polars as pl
 
 from dagengine.commands import handler
 from dagengine.commands.lookup import changing, find_column, find_partitions, find_table, refuse_view
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from formats.conform import named
 from formats.errors import RereadError

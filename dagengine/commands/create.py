@@ -8,7 +8,7 @@ from dagengine.commands import handler
 from dagengine.commands.definition import AVRO_SCHEMA_PROPERTIES, add_constraints, settle, settle_storage
 from dagengine.commands.lookup import find_database, find_table, qualify
 from dagengine.commands.views import define_view
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse import Database
 from dagengine.warehouse.errors import TableExistsError

@@ -9,7 +9,7 @@ from dagengine.commands.details import Row, cells
 from dagengine.commands.lookup import find_column, find_database, find_partition, find_table
 from dagengine.commands.quoting import escape_java
 from dagengine.commands.report import report, uri
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from formats.table import Partition, Table, TableKind
 from formats.types import ArrayType, Field, HiveType, MapType, StructType

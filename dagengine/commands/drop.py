@@ -12,7 +12,7 @@ from dagengine.commands.lookup import (
     find_table,
     qualify,
 )
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from formats.registry import encoding_of
 from formats.table import Table, TableKind

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dagengine.commands import handler
 from dagengine.commands.lookup import find_database, qualify
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.udfs.modules import FileUdf
 from dagengine.warehouse.records import StoredFunction

@@ -8,7 +8,7 @@ import polars as pl
 
 from dagengine.commands import handler
 from dagengine.commands.lookup import changing, find_database, find_table
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse import Database
 from dagengine.warehouse.change import process_user

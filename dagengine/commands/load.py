@@ -8,7 +8,7 @@ from dataclasses import replace
 from dagengine.commands import handler
 from dagengine.commands.lookup import find_table, full_values, given_values, refuse_view
 from dagengine.commands.rewrite import insert_from
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.load import find_sources, load_files
 from formats import filesystem

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dagengine.commands import handler
 from dagengine.commands.lookup import changing, name_of, refuse_view
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.discovery import find_partitions
 from formats import filesystem

@@ -22,7 +22,7 @@ from dagengine.commands.lookup import (
     refuse_view,
     require_partitioned,
 )
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.change import Change
 from formats import filesystem

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 
 CELL_WIDTH = 20
 

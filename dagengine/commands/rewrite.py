@@ -5,7 +5,7 @@ from dataclasses import replace
 from uuid import uuid4
 
 from dagengine.commands.quoting import quote_string, quote_table
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session, from_sql
 from formats.table import Table, TableKind
 from planner.hiveql.names import quote_name

@@ -4,7 +4,7 @@ import os
 import re
 
 from dagengine.commands import handler
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.scripts import Script, in_script, read_script, sourced_script
 from dagengine.session import Session
 from formats import filesystem

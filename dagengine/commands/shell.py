@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from dagengine.commands import dfs, handler
 from dagengine.errors import CancelledError, ExecutionError
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from formats import filesystem
 from formats.values.utf8 import decode

@@ -14,7 +14,7 @@ from dagengine.commands.lookup import (
 )
 from dagengine.commands.report import pad, report, uri
 from dagengine.commands.show_create import create_database_text, create_table_text
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from formats.layout import list_files, unescape
 from formats.table import Partition, Table, TableKind

@@ -6,11 +6,11 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dagengine.history.entry import Entry
 from dagengine.importing.contents import Contents
 from dagengine.importing.options import ImportOptions
 from dagengine.importing.reading import read_file
-from dagengine.result import Result
+from dagengine.runtime.result import Result
+from dagengine.warehouse.history.entry import Entry
 from dagengine.warehouse.writer import write_rows
 from formats.registry import stored_as
 from formats.table import Table

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from threading import Event
 
-from dagengine.cache.column import Columns
+from dagengine.runtime.cache.column import Columns
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.shares import ListFiles
 from planner.plan.operators import Scan

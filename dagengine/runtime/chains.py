@@ -6,7 +6,7 @@ from dataclasses import replace
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.shares import Dealer, Sent
 from dagengine.runtime.task import Task
-from planner.dag.graph import Vertex
+from planner.physical.dag import Vertex
 from planner.plan.cached import CachedScan
 from planner.plan.operators import Scan, walk
 

@@ -9,8 +9,8 @@ from dagengine.runtime.memory import Budget
 from dagengine.runtime.spill import Held, Piece, keep, slices, spill, write_named
 from dagengine.runtime.timing import timed
 from formats.values.sizes import size_of
-from planner.dag.graph import Edge
-from planner.dag.record import Counters
+from planner.physical.dag import Edge
+from planner.physical.record import Counters
 from planner.plan.expressions import Column, SortKey
 
 

@@ -16,7 +16,7 @@ from dagengine.runtime.task import Attempt, Output, makes_partial_lists
 from dagengine.runtime.timing import timed
 from formats.errors import HiveError, RereadError
 from formats.read import explain_failure
-from planner.dag.record import Counters
+from planner.physical.record import Counters
 from planner.plan.operators import Aggregate, Fetch, Filter, Limit, Operator, Project, Scan, Sort, Write, walk
 
 

@@ -3,7 +3,7 @@
 from dagengine.errors import AttemptError, ExecutionError
 from dagengine.runtime.task import Task
 from formats.errors import HiveError, OutageError
-from planner.dag.graph import Vertex
+from planner.physical.dag import Vertex
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS
 

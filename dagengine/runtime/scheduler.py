@@ -21,8 +21,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from dagengine.cache.column import CachedColumn
 from dagengine.errors import CancelledError, InputChangedError
+from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.chains import chain
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.execute import stream_task
@@ -33,8 +33,8 @@ from dagengine.runtime.shares import Dealer, ListFiles, Sent
 from dagengine.runtime.spill import NamedFile, let_go
 from dagengine.runtime.task import Attempt, Output, Task
 from formats.errors import HiveError
-from planner.dag.graph import Dag, Vertex
-from planner.dag.record import Counters, RunRecord, TaskRecord, VertexRecord
+from planner.physical.dag import Dag, Vertex
+from planner.physical.record import Counters, RunRecord, TaskRecord, VertexRecord
 from planner.plan.cached import ColumnInfo
 from planner.plan.operators import Fetch, Write
 from planner.settings import Settings
@@ -147,7 +147,7 @@ class Run:
             too_large := {number: edge.rows for number, edge in sent.items() if edge.bytes > self._dealer.budget.room}
         ):
             return False
-        from planner.dag.reshuffle import reshuffle
+        from planner.physical.reshuffle import reshuffle
 
         if (change := reshuffle(self._dag, vertex, too_large)) is None:
             return False

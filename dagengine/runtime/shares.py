@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from dagengine.cache.column import CachedColumn
+from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import Share
 from formats.layout import DataFile
 from formats.splits import Split, make_splits
 from formats.table import Partition, Table
-from planner.dag.graph import Dag, Vertex
+from planner.cost.estimates import row_bytes
+from planner.physical.dag import Dag, Vertex
+from planner.physical.operators import EdgeInput, Movement
 from planner.plan.cached import CachedScan, ColumnInfo
 from planner.plan.operators import Limit, Scan, Values, walk
-from planner.plan.physical import EdgeInput, Movement
-from planner.rules.estimates import row_bytes
 from planner.settings import Settings
 from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
 

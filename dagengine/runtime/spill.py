@@ -20,7 +20,7 @@ import polars as pl
 from dagengine.runtime.memory import Budget
 from formats.errors import FileError, OutageError, is_outage
 from formats.values.sizes import size_of
-from planner.dag.record import Counters
+from planner.physical.record import Counters
 from planner.settings.capacity import SPILL_DIRECTORY
 
 _BLOCK_BYTES = 4 << 20

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import TYPE_CHECKING
 
-from dagengine.cache.column import Columns, Shard
+from dagengine.runtime.cache.column import Columns, Shard
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
 from formats.interface import Demand
 from formats.splits import Split
 from formats.types import is_complex
-from planner.dag.graph import Edge
-from planner.dag.record import Counters, TaskRecord
+from planner.cost.estimates import row_bytes
+from planner.physical.dag import Edge
+from planner.physical.operators import EdgeInput, PartialAggregate
+from planner.physical.record import Counters, TaskRecord
 from planner.plan.cached import CachedScan
 from planner.plan.immutable import cached_property
 from planner.plan.operators import Aggregate, Fetch, Limit, Operator, Scan, Sort, Values, Window, walk
-from planner.plan.physical import EdgeInput, PartialAggregate
-from planner.rules.estimates import row_bytes
 
 if TYPE_CHECKING:
     from dagengine.warehouse.writer import Staging, WrittenFile

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
-from planner.dag.record import Counters
+from planner.physical.record import Counters
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from dagengine.errors import CancelledError, UserCodeError
 from dagengine.udfs.declarations import Udf
 from dagengine.udfs.failures import FAILURES, blaming, failure, source_of
 from dagengine.udfs.signature import Form, Parameter, Signature
-from dagengine.values.frames import from_series, hive_type_of, natural, to_series
-from dagengine.values.objects import from_objects, to_objects
+from formats.python.frames import from_series, hive_type_of, natural, to_series
+from formats.python.objects import from_objects, to_objects
 from formats.types import ArrayType, HiveType, is_complex
 from formats.values.batches import over_distinct_rows
 from planner.functions.lowering import lower

@@ -12,7 +12,7 @@ from dagengine.udfs.calling import Invocation
 from dagengine.udfs.declarations import Udf
 from dagengine.udfs.failures import blaming
 from dagengine.udfs.signature import Form, Signature
-from dagengine.values.frames import from_series
+from formats.python.frames import from_series
 from formats.types import ArrayType, Field, HiveType, StructType
 from formats.values.batches import over_batches
 from planner.errors import SemanticError

@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dagengine.compare import compare, report, variants
-from dagengine.diagrams import make_diagrams
-from dagengine.rehearsal import Rehearsal
 from dagengine.session import Session
-from dagengine.tpc import load_benchmark
-from planner.explain.drawing.diagram import draw_diagrams
+from dagengine.tools.compare import compare, report, variants
+from dagengine.tools.diagrams import make_diagrams
+from dagengine.tools.drawing.diagram import draw_diagrams
+from dagengine.tools.rehearsal import Rehearsal
+from dagengine.tools.tpc import load_benchmark
 
 HERE = Path(__file__).parent
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from formats.table import DEFAULT_PARTITION, Table
 from formats.types import PRIMITIVES, STRING, Field
+from planner.algebra.predicates import filtered
 from planner.binder.context import Environment
 from planner.binder.expressions import NULL, ExpressionBinder
 from planner.binder.scopes import Source
@@ -11,7 +12,6 @@ from planner.functions import call, cast
 from planner.hiveql.query import parse_expression
 from planner.plan.expressions import Expr, Literal
 from planner.plan.operators import Operator, WriteTarget
-from planner.rules.predicates import filtered
 from planner.settings import language
 
 

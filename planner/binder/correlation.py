@@ -10,6 +10,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from formats.types import BIGINT
+from planner.algebra.predicates import conjunction, conjuncts, filtered, is_call
+from planner.algebra.projections import as_columns
+from planner.algebra.simplification import factor
 from planner.binder.plans import bigint, distinct, extended, numbered, projected, reader
 from planner.binder.renaming import with_fresh_columns, with_inputs
 from planner.errors import UnsupportedError
@@ -33,9 +36,6 @@ from planner.plan.operators import (
     Window,
     children_first,
 )
-from planner.rules.join_keys import as_columns
-from planner.rules.predicates import conjunction, conjuncts, filtered, is_call
-from planner.rules.simplify import factor
 
 U = TypeVar("U", bound=Unary)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from planner.algebra.predicates import conjunction, conjuncts, equated_columns, filtered
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.expressions import ExpressionBinder
@@ -16,7 +17,6 @@ from planner.functions.comparison import join_keys
 from planner.hiveql.syntax import UniqueJoin
 from planner.plan.expressions import FALSE, TRUE, Column, Expr
 from planner.plan.operators import Join, JoinKind, Operator
-from planner.rules.predicates import conjunction, conjuncts, equated_columns, filtered
 
 
 def bind_join(node: exp.Join, left: Rows, right: Rows, env: Environment) -> Rows:

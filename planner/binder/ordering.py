@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from planner.algebra.projections import as_columns
 from planner.binder.errors import error
 from planner.binder.expressions import ExpressionBinder
 from planner.binder.strict import check_order_has_limit
 from planner.binder.subqueries import join_subqueries
 from planner.plan.expressions import Column, Expr, Literal, SortKey
 from planner.plan.operators import Distribute, Limit, Operator, Sort
-from planner.rules.join_keys import as_columns
 from planner.settings import language
 
 

@@ -6,6 +6,7 @@ from functools import cache
 
 from sqlglot import exp
 
+from planner.algebra.projections import select as keep_columns
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.expressions import ExpressionBinder, Starred
@@ -20,7 +21,6 @@ from planner.binder.windows import WindowBinder
 from planner.hiveql.syntax import AllColumns
 from planner.plan.expressions import Column, Expr, map_args
 from planner.plan.operators import Operator, Project
-from planner.rules.prune_columns import select as keep_columns
 from planner.settings import language
 from planner.settings.unsupported import Use, check_settings
 

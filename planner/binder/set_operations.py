@@ -5,6 +5,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from formats.types import HiveType
+from planner.algebra.predicates import conjunction
+from planner.algebra.projections import select
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.plans import distinct, numbered, projected
@@ -13,8 +15,6 @@ from planner.functions import call, cast, union_type
 from planner.hiveql.query import UNION_ALIAS
 from planner.plan.expressions import Column
 from planner.plan.operators import Join, JoinKind, Operator, Union
-from planner.rules.predicates import conjunction
-from planner.rules.prune_columns import select
 
 
 def bind_set_operation(query: exp.Expr, env: Environment) -> Relation:

@@ -2,13 +2,13 @@
 
 from sqlglot import exp
 
+from planner.algebra.partitions import partition_columns
+from planner.algebra.predicates import conjuncts
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.errors import SemanticError
 from planner.plan.expressions import Column
 from planner.plan.operators import Filter, Join, Operator, Project, Scan, Shared, Union, walk
-from planner.rules.predicates import conjuncts
-from planner.rules.prune_partitions import partition_columns
 from planner.settings import Setting, Settings, language
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from formats.types import BOOLEAN
+from planner.algebra.predicates import conjunction, conjuncts, filtered, is_call
 from planner.binder.context import Environment
 from planner.binder.correlation import Decorrelator, Lifted
 from planner.binder.errors import error
@@ -17,7 +18,6 @@ from planner.binder.plans import bigint, distinct, extended, primitive_aggregate
 from planner.functions import call, cast, comparison_type
 from planner.plan.expressions import FALSE, TRUE, Column, Expr, Literal, substitute
 from planner.plan.operators import Aggregate, Filter, JoinKind, Limit, Operator, Project, Sort, children_first
-from planner.rules.predicates import conjunction, conjuncts, filtered, is_call
 
 _UNKNOWN = Literal(None, BOOLEAN)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from formats.types import DATE, TIMESTAMP, LocalTimestampType, is_numeric, is_text
+from planner.algebra.projections import as_columns
 from planner.binder.context import Environment
 from planner.binder.errors import error
 from planner.binder.grouping import GroupBinder, counts_rows
@@ -16,7 +17,6 @@ from planner.functions import window_call
 from planner.hiveql.syntax import Invocation
 from planner.plan.expressions import WHOLE_PARTITION, Column, Expr, Frame, Literal, SortKey, WindowCall, map_args
 from planner.plan.operators import Operator, Window
-from planner.rules.join_keys import as_columns
 
 _UP_TO_PEERS = Frame(by_range=True, start=None, end=0)
 

@@ -1,4 +1,4 @@
-"""A DAG and its run, for people: EXPLAIN's text and JSON here, pictures in `drawing`."""
+"""A DAG and its run in words: EXPLAIN's text and JSON, and what a diagram says."""
 
 from planner.explain.statement import explain, explain_command
 

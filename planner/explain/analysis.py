@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from planner.dag.graph import Dag, Edge, Vertex
-from planner.dag.record import RunRecord, VertexRecord
+from planner.physical.dag import Dag, Edge, Vertex
+from planner.physical.record import RunRecord, VertexRecord
 
 
 def jobs(dag: Dag) -> dict[int, list[Vertex]]:

@@ -5,14 +5,10 @@ from typing import Any
 
 from formats.table import Table
 from formats.types import HiveType
-from planner.dag.graph import Edge
 from planner.explain.expressions import frame_text, identifier, quoted, visible
 from planner.explain.pipelines import Pipelines
-from planner.plan import operators as op
-from planner.plan.cached import CachedScan
-from planner.plan.expressions import Call, Column, Expr
-from planner.plan.operators import Expand
-from planner.plan.physical import (
+from planner.physical.dag import Edge
+from planner.physical.operators import (
     EdgeInput,
     FinalAggregate,
     KeyOrder,
@@ -21,6 +17,10 @@ from planner.plan.physical import (
     PartialAggregate,
     RuntimeFilter,
 )
+from planner.plan import operators as op
+from planner.plan.cached import CachedScan
+from planner.plan.expressions import Call, Column, Expr
+from planner.plan.operators import Expand
 
 Tree = dict[str, Any]  # as in EXPLAIN FORMATTED: a key that ends in a colon is an attribute, any other an operator
 _MODES = {PartialAggregate: "hash", FinalAggregate: "mergepartial"}

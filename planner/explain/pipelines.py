@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from planner.dag.graph import Dag, Edge
 from planner.explain.expressions import ADDS_PARTIALS, Printer, identifier
+from planner.physical.dag import Dag, Edge
+from planner.physical.operators import EdgeInput, FinalAggregate, Movement, RuntimeFilter
 from planner.plan import expressions
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, WindowCall
 from planner.plan.operators import (
@@ -19,7 +20,6 @@ from planner.plan.operators import (
     children_first,
     walk,
 )
-from planner.plan.physical import EdgeInput, FinalAggregate, Movement, RuntimeFilter
 
 _LONGEST_INLINED = 60
 

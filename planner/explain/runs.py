@@ -1,9 +1,9 @@
 """The attributes that EXPLAIN ANALYZE, and a diagram of a run, add to a plan."""
 
-from planner.dag.graph import Edge, Vertex
-from planner.dag.record import RunRecord
 from planner.explain import analysis
 from planner.explain.quantities import count, counted, duration, size
+from planner.physical.dag import Edge, Vertex
+from planner.physical.record import RunRecord
 
 
 def run_facts(record: RunRecord) -> dict[str, str]:

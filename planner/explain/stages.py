@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from planner.dag.graph import Vertex
-from planner.dag.record import RunRecord
 from planner.explain import analysis, runs
 from planner.explain.operators import Tree, describe, describe_edge, describe_table, edge_type, partition_spec
 from planner.explain.pipelines import Pipelines, python_calls
+from planner.physical.dag import Vertex
+from planner.physical.operators import EdgeInput
+from planner.physical.record import RunRecord
 from planner.plan.operators import Fetch, Join, Operator, Scan, Write, walk
-from planner.plan.physical import EdgeInput
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ import re
 from typing import TYPE_CHECKING
 
 from formats.layout import partition_name
-from planner.dag.graph import Dag
-from planner.dag.record import RunRecord
 from planner.explain.expressions import visible
 from planner.explain.operators import Tree
 from planner.explain.pipelines import Pipelines
 from planner.explain.runs import run_facts
 from planner.explain.stages import StagePlan
 from planner.explain.text import pruned, tree_lines
+from planner.physical.dag import Dag
+from planner.physical.record import RunRecord
 from planner.plan.operators import Scan, Write, walk
 from planner.settings import Settings
 from planner.settings.execution import BATCH_SIZE, VECTORIZED

@@ -1,104 +1,23 @@
-"""The optimizer: one rule per module, run in the order below. Both engines get the same rules."""
+"""Rewrites of the logical plan, one to a module, and what each may consult. `planner/optimizer.py` orders them."""
 
-from planner.errors import SemanticError, did_you_mean
-from planner.plan.operators import Operator, walk
-from planner.rules.aggregate_below_join import aggregate_below_joins
-from planner.rules.anti_joins import find_anti_joins
-from planner.rules.compute_before_joins import compute_before_joins
-from planner.rules.context import Rule, RuleContext
-from planner.rules.distinct_aggregates import split_distinct_aggregates
-from planner.rules.distinct_before_semi_join import distinct_before_semi_joins
-from planner.rules.distribution import Distributions, needed_together
-from planner.rules.exchanges import add_exchanges
-from planner.rules.grouping_sets import expand_grouping_sets
-from planner.rules.hive_order import keep_hive_order
-from planner.rules.join_keys import find_join_keys
-from planner.rules.limit_partitions import limit_partitions
-from planner.rules.merge_projects import merge_projects
-from planner.rules.narrow_columns import narrow_columns
-from planner.rules.one_row_functions import project_one_row_functions
-from planner.rules.order_joins import order_joins
-from planner.rules.prune_columns import prune_columns
-from planner.rules.prune_empty import prune_empty
-from planner.rules.prune_partitions import prune_partitions
-from planner.rules.push_predicates import push_predicates
-from planner.rules.push_semi_joins import push_semi_joins
-from planner.rules.share_subplans import share_subplans
-from planner.rules.simplify import simplify_conditions
-from planner.rules.top_n import push_limits
-from planner.rules.top_n_thresholds import find_top_n_thresholds
-from planner.rules.window_lists import fold_window_lists
-from planner.rules.window_top_n import limit_ranked_partitions
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from planner.catalog import Catalog
+from planner.cost.estimates import Estimator
+from planner.plan.cached import ColumnInfo
+from planner.plan.operators import Operator, Scan
 from planner.settings import Settings
-from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 
-# These settle which partitions and columns each scan reads. The rest also know which of those the cache holds.
-EARLY_RULES: tuple[Rule, ...] = (
-    project_one_row_functions,
-    fold_window_lists,
-    simplify_conditions,
-    push_predicates,
-    find_anti_joins,
-    prune_partitions,
-    prune_empty,
-    limit_partitions,
-    share_subplans,
-    prune_columns,
-    merge_projects,
-)
-LATE_RULES: tuple[Rule, ...] = (
-    narrow_columns,
-    push_semi_joins,
-    order_joins,
-    find_join_keys,
-    expand_grouping_sets,
-    split_distinct_aggregates,
-    distinct_before_semi_joins,
-    aggregate_below_joins,
-    compute_before_joins,
-    limit_ranked_partitions,
-    push_limits,
-    keep_hive_order,
-    add_exchanges,
-    prune_columns,
-    merge_projects,
-    find_top_n_thresholds,
-)
-RULES = (*EARLY_RULES, *LATE_RULES)
-# A plan cannot run without these, or gives its rows in another order.
-REQUIRED: tuple[Rule, ...] = (find_join_keys, expand_grouping_sets, keep_hive_order, add_exchanges)
-# These work on the DAG, and on tez only.
-RUNTIME_FILTERS, SHARED_SCANS = "add_runtime_filters", "share_scans"
-OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIRED), RUNTIME_FILTERS, SHARED_SCANS)
+CachedScans = Mapping[Scan, Mapping[str, ColumnInfo]]  # the scans that the cache serves, with their columns by name
 
 
-def optimize(plan: Operator, rules: tuple[Rule, ...], context: RuleContext) -> Operator:
-    disabled = disabled_rules(context.settings)
-    for position, rule in enumerate(rules):
-        if rule.__name__ not in disabled:
-            before, plan = plan, rule(plan, context)
-            if context.settings[CHECK_PLANS]:
-                _check(before, plan, rule, is_physical=add_exchanges in rules[: position + 1])
-    return plan
+@dataclass(frozen=True)
+class RuleContext:
+    settings: Settings
+    catalog: Catalog
+    estimator: Estimator
+    cached: CachedScans = field(default_factory=dict)
 
 
-def disabled_rules(settings: Settings) -> set[str]:
-    names = set(settings[DISABLED_RULES].replace(",", " ").split())
-    for name in names.difference(OPTIONAL, ["all"]):
-        raise SemanticError(f"{DISABLED_RULES.name} names no optional rule '{name}'.{did_you_mean(name, OPTIONAL)}")
-    return set(OPTIONAL) if "all" in names else names
-
-
-def _check(before: Operator, after: Operator, rule: Rule, is_physical: bool) -> None:
-    for old, new in zip(before.children, after.children, strict=True):
-        if [column.type for column in old.children[0].output] != [column.type for column in new.children[0].output]:
-            raise AssertionError(f"{rule.__name__} changed the statement's columns")
-    distribution = Distributions()
-    for node in walk(after):
-        keys = needed_together(node) if is_physical else None
-        if keys is not None and not distribution(node.children[0]).groups(keys):
-            raise AssertionError(f"After {rule.__name__}, {type(node).__name__} gets its rows in the wrong tasks")
-        available = frozenset().union(*(child.produces for child in node.children))
-        for expr in node.expressions:
-            if missing := expr.columns - available:
-                raise AssertionError(f"After {rule.__name__}, {type(node).__name__} lacks {sorted(map(str, missing))}")
+Rule = Callable[[Operator, RuleContext], Operator]

@@ -6,14 +6,14 @@ Two shapes gain: a sum that the other side only selects rows for, as in a pivot,
 from dataclasses import replace
 
 from formats.types import FLOATS
+from planner.algebra.partial_aggregates import can_split
+from planner.algebra.predicates import is_call, is_null_with
+from planner.algebra.projections import as_columns
 from planner.functions import call
 from planner.functions.aggregates.primitives import WIDE_SUM
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal, substitute
 from planner.plan.operators import Aggregate, Join, JoinKind, Operator, Project, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.join_keys import as_columns
-from planner.rules.partial_aggregates import can_split
-from planner.rules.predicates import is_call, is_null_with
+from planner.rules import RuleContext
 
 _SHRINKS_BY = 4
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from planner.algebra.predicates import conjuncts, filtered, is_call, rejects_nulls
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Filter, Join, JoinKind, Operator, Project, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.predicates import conjuncts, filtered, is_call, rejects_nulls
+from planner.rules import RuleContext
 
 
 def find_anti_joins(plan: Operator, context: RuleContext) -> Operator:

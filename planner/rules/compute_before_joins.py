@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from formats.types import is_numeric
+from planner.algebra.projections import as_columns, select
 from planner.plan.expressions import Call, Expr, map_args, walk
 from planner.plan.functions import ScalarFunction
 from planner.plan.operators import Join, Operator, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.join_keys import as_columns
-from planner.rules.prune_columns import select
+from planner.rules import RuleContext
 
 _FEWER_BY = 4
 # These give NULL instead of failing, so they may see rows that the join would have dropped.

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
+from planner.algebra.partial_aggregates import can_split, split
+from planner.algebra.projections import as_columns, select
 from planner.plan.expressions import Literal
 from planner.plan.operators import Aggregate, Operator, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.join_keys import as_columns
-from planner.rules.partial_aggregates import can_split, split
-from planner.rules.prune_columns import select
+from planner.rules import RuleContext
 
 
 def split_distinct_aggregates(plan: Operator, context: RuleContext) -> Operator:

@@ -1,9 +1,9 @@
 """Remove duplicates before a semi or anti join instead of carrying them through it, as INTERSECT and EXCEPT would."""
 
+from planner.algebra.projections import select
 from planner.plan.expressions import Column
 from planner.plan.operators import Aggregate, Join, JoinKind, Operator, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.prune_columns import select
+from planner.rules import RuleContext
 
 _SHRINKS_BY = 8
 

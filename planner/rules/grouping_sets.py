@@ -1,11 +1,11 @@
 """Turn grouping sets into a plain aggregate over expanded rows."""
 
 from formats.types import BIGINT
+from planner.algebra.partial_aggregates import can_split, split
+from planner.algebra.projections import select
 from planner.plan.expressions import Column
 from planner.plan.operators import Aggregate, Expand, Operator, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.partial_aggregates import can_split, split
-from planner.rules.prune_columns import select
+from planner.rules import RuleContext
 
 
 def expand_grouping_sets(plan: Operator, context: RuleContext) -> Operator:

@@ -1,13 +1,10 @@
 """Find each join's hash keys, and put the side to stream on the left."""
 
-from collections.abc import Iterable
-
-from planner.plan.expressions import Column, Expr
-from planner.plan.operators import Join, JoinKey, JoinKind, Operator, Project, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.estimates import key_sides
-from planner.rules.predicates import conjunction, conjuncts, is_call
-from planner.rules.prune_columns import select
+from planner.algebra.joins import key_sides, swap_sides
+from planner.algebra.predicates import conjunction, conjuncts, is_call
+from planner.algebra.projections import as_columns, select
+from planner.plan.operators import Join, JoinKey, JoinKind, Operator, rewrite
+from planner.rules import RuleContext
 
 
 def find_join_keys(plan: Operator, context: RuleContext) -> Operator:
@@ -22,22 +19,6 @@ def find_join_keys(plan: Operator, context: RuleContext) -> Operator:
         return select(join, node.output)
 
     return rewrite(plan, visit)
-
-
-def swap_sides(join: Join) -> Join:
-    kind = JoinKind.LEFT if join.kind is JoinKind.RIGHT else join.kind
-    keys = tuple(JoinKey(key.right, key.left, key.null_safe) for key in join.keys)
-    return Join(join.right, join.left, kind, join.condition, keys)
-
-
-def as_columns(node: Operator, exprs: Iterable[Expr]) -> tuple[Operator, dict[Expr, Column]]:
-    """Return the node extended to compute the expressions, and the column that holds each."""
-    columns = {
-        expr: expr if isinstance(expr, Column) and expr in node.produces else Column("_key", expr.type)
-        for expr in exprs
-    }
-    computed = {column: expr for expr, column in columns.items() if column is not expr}
-    return (Project(node, {**{c: c for c in node.output}, **computed}) if computed else node), columns
 
 
 def _with_keys(join: Join) -> Join:

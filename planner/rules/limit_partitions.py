@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from formats.table import Partition
+from planner.algebra.predicates import is_call
 from planner.catalog import Catalog
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column, Expr, Literal, walk
 from planner.plan.operators import Filter, Limit, Operator, Project, Scan, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.predicates import is_call
+from planner.rules import RuleContext
 
 _FEW_PARTITIONS = 32  # listing so many costs no more than the look
 _MOST_PARTITIONS = 1024

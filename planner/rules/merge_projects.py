@@ -2,11 +2,12 @@
 
 from collections import Counter
 
+from planner.algebra.projections import is_renaming
+from planner.algebra.simplification import inline
 from planner.plan.expressions import Call, Column, Expr, Literal
 from planner.plan.expressions import walk as walk_expr
 from planner.plan.operators import Operator, Project, Shared, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.simplify import inline, is_renaming
+from planner.rules import RuleContext
 
 
 def merge_projects(plan: Operator, context: RuleContext) -> Operator:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from formats.types import DecimalType
+from planner.algebra.predicates import is_call
 from planner.plan.expressions import Expr
 from planner.plan.expressions import walk as walk_expr
 from planner.plan.operators import Operator, Scan, walk
-from planner.rules.context import RuleContext
+from planner.rules import RuleContext
 from planner.rules.narrowing import Narrowing
-from planner.rules.predicates import is_call
 
 
 def narrow_columns(plan: Operator, context: RuleContext) -> Operator:

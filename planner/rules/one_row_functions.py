@@ -1,8 +1,8 @@
 """Turn a table function that always gives one row, such as json_tuple, into a projection."""
 
+from planner.algebra.predicates import is_call
 from planner.plan.operators import Generate, Operator, Project, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.predicates import is_call
+from planner.rules import RuleContext
 
 
 def project_one_row_functions(plan: Operator, context: RuleContext) -> Operator:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 
+from planner.algebra.predicates import conjunction, conjuncts, filtered, is_call
+from planner.algebra.projections import select
+from planner.cost.estimates import Estimator, match_chance
+from planner.cost.selectivity import Spread, apply_filter
 from planner.functions import call
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Join, JoinKind, Operator, map_children
-from planner.rules.context import RuleContext
-from planner.rules.estimates import Estimator, match_chance
-from planner.rules.predicates import conjunction, conjuncts, filtered, is_call
-from planner.rules.prune_columns import select
-from planner.rules.selectivity import Spread, apply_filter
+from planner.rules import RuleContext
 
 # Trying every order takes 3 ** n steps, so longer runs are first shortened by joining their cheapest pairs.
 _MOST_SEARCHED = 7

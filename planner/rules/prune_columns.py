@@ -1,10 +1,11 @@
 """Read, compute and move only the columns that something uses."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from typing import TypeVar
 
+from planner.algebra.projections import select
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import (
     Aggregate,
@@ -19,7 +20,7 @@ from planner.plan.operators import (
     children_first,
     map_children,
 )
-from planner.rules.context import RuleContext
+from planner.rules import RuleContext
 
 E = TypeVar("E", bound=Expr)
 
@@ -55,15 +56,6 @@ def prune_columns(plan: Operator, context: RuleContext) -> Operator:
         else:
             built[node] = map_children(slim, built.__getitem__)
     return built[plan]
-
-
-def select(node: Operator, columns: Sequence[Column]) -> Operator:
-    """Return the node giving exactly these of its columns, in this order."""
-    if node.output == tuple(columns):
-        return node
-    if isinstance(node, Project):
-        return Project(node.child, {column: node.items[column] for column in columns})
-    return Project(node, {column: column for column in columns})
 
 
 def _branch_columns(union: Union, branch: Operator, needed: Set[Column]) -> list[Column]:

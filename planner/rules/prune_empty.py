@@ -1,5 +1,6 @@
 """Replace what can give no rows by an empty table, so that nothing is read for it."""
 
+from planner.algebra.predicates import never_true
 from planner.plan.operators import (
     Aggregate,
     Distribute,
@@ -16,8 +17,7 @@ from planner.plan.operators import (
     Window,
     rewrite,
 )
-from planner.rules.context import RuleContext
-from planner.rules.predicates import never_true
+from planner.rules import RuleContext
 
 
 def prune_empty(plan: Operator, context: RuleContext) -> Operator:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import islice
 
 from formats.types import FLOATS
+from planner.algebra.predicates import conjunction, conjuncts, equated_columns, filtered, is_call, rejects_nulls
+from planner.algebra.simplification import inline
 from planner.functions import call
 from planner.plan.expressions import Column, Expr, substitute
 from planner.plan.expressions import walk as walk_expr
@@ -24,9 +26,7 @@ from planner.plan.operators import (
     Window,
     map_children,
 )
-from planner.rules.context import RuleContext
-from planner.rules.predicates import conjunction, conjuncts, equated_columns, filtered, is_call, rejects_nulls
-from planner.rules.simplify import inline
+from planner.rules import RuleContext
 
 # Inlining can double a condition at each subquery, so it stops at this many nodes.
 _LARGEST_INLINED = 200

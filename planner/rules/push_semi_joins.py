@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from planner.plan.operators import Join, JoinKind, Operator, rewrite
-from planner.rules.context import RuleContext
+from planner.rules import RuleContext
 
 
 def push_semi_joins(plan: Operator, context: RuleContext) -> Operator:

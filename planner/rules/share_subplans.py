@@ -7,7 +7,7 @@ from dataclasses import fields, is_dataclass
 from formats.table import Table
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Aggregate, Operator, Scan, Shared, Transform, Window, children_first, map_children
-from planner.rules.context import RuleContext
+from planner.rules import RuleContext
 
 
 def share_subplans(plan: Operator, context: RuleContext) -> Operator:

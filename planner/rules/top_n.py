@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from planner.plan.operators import Limit, Operator, Project, Sort, rewrite
-from planner.rules.context import RuleContext
+from planner.rules import RuleContext
 
 
 def push_limits(plan: Operator, context: RuleContext) -> Operator:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from planner.algebra.predicates import conjuncts
+from planner.cost.selectivity import comparison_with_constant
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Filter, Operator, Window, rewrite
-from planner.rules.context import RuleContext
-from planner.rules.predicates import conjuncts
-from planner.rules.selectivity import comparison_with_constant
+from planner.rules import RuleContext
 
 
 def limit_ranked_partitions(plan: Operator, context: RuleContext) -> Operator:

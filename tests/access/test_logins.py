@@ -3,7 +3,7 @@ import io
 import pytest
 
 from dagengine.access import AccountError, Accounts, LoginError, Logins, UserSession, logins
-from dagengine.cli.subcommands import run
+from dagengine.interfaces.cli.subcommands import run
 
 
 @pytest.fixture

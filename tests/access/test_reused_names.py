@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from dagengine.access import AccessError, Accounts, Logins, UserSession
+from dagengine.interfaces.studio.pages import reports
+from dagengine.interfaces.studio.saved_settings import SavedSettings
+from dagengine.interfaces.studio.state import Studio
 from dagengine.session import Session
-from dagengine.studio.pages import reports
-from dagengine.studio.saved_settings import SavedSettings
-from dagengine.studio.state import Studio
 from tests.support import printed
 
 PASSWORD = "long enough"

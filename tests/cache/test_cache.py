@@ -9,7 +9,7 @@ import duckdb
 import polars as pl
 import pytest
 
-from dagengine.cache import CACHE
+from dagengine.runtime.cache import CACHE
 from dagengine.runtime.operators.ranges import Packing
 from formats.values.ranges import Range
 

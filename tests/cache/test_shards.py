@@ -5,10 +5,10 @@ from threading import Event
 import polars as pl
 import pytest
 
-from dagengine.cache import shards
-from dagengine.cache.column import Shard
-from dagengine.cache.narrow import describe, survey
 from dagengine.errors import ExecutionError
+from dagengine.runtime.cache import shards
+from dagengine.runtime.cache.column import Shard
+from dagengine.runtime.cache.narrow import describe, survey
 from formats.types import BIGINT, INT, STRING
 
 

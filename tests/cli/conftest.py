@@ -3,7 +3,7 @@ from collections import namedtuple
 
 import pytest
 
-from dagengine.cli.subcommands import run
+from dagengine.interfaces.cli.subcommands import run
 
 Outcome = namedtuple("Outcome", "status out err")
 

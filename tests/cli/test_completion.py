@@ -1,7 +1,7 @@
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 
-from dagengine.cli.completion import HiveCompleter
+from dagengine.interfaces.common.completion import HiveCompleter
 
 
 def test_completion_follows_the_context(session, hive):

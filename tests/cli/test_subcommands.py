@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import networkx as nx
 import pytest
 
-from dagengine import demo
+from dagengine.tools import demo
 
 
 def files(folder):

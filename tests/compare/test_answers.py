@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from dagengine.compare.answers import Freedom, check_answers, freedom
+from dagengine.tools.compare.answers import Freedom, check_answers, freedom
 
 NAN = float("nan")
 TOP_3 = Freedom(order=(0,), limit=3)

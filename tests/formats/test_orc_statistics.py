@@ -130,7 +130,7 @@ def test_timestamps_need_no_zone_files_on_the_machine(tmp_path, variable):
     write_with_pyorc(tmp_path / "t/file", "timestamp", [datetime(2020, 7, 1, 12, tzinfo=zone)], timezone=zone)
     script = f"""CREATE EXTERNAL TABLE t (c TIMESTAMP) STORED AS ORC LOCATION '{tmp_path}/t';
         CREATE TABLE u STORED AS ORC AS SELECT * FROM t; SELECT * FROM u"""
-    command = [sys.executable, "-c", "from dagengine.cli.main import main; main()", "-S", "-e", script]
+    command = [sys.executable, "-c", "from dagengine.interfaces.cli.main import main; main()", "-S", "-e", script]
     command += ["--hiveconf", f"hive.metastore.warehouse.dir={tmp_path}/warehouse"]
     environment = {name: value for name, value in os.environ.items() if name != "TZDIR"} | {variable: str(tmp_path)}
     assert subprocess.check_output(command, env=environment, text=True) == "2020-07-01 12:00:00\n"

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.compare import compare, variants
-from dagengine.history import store
-from dagengine.history.unpacking import unpack_diagram
-from dagengine.rehearsal import Rehearsal
 from dagengine.session import Session
+from dagengine.tools.compare import compare, variants
+from dagengine.tools.drawing.diagram import draw_diagrams
+from dagengine.tools.drawing.timeline import draw_timeline
+from dagengine.tools.rehearsal import Rehearsal
+from dagengine.warehouse.history import store
+from dagengine.warehouse.history.unpacking import unpack_diagram
 from formats.errors import HiveError
-from planner.explain.drawing.diagram import draw_diagrams
-from planner.explain.drawing.model import Diagram
-from planner.explain.drawing.timeline import draw_timeline
+from planner.explain.diagram import Diagram
 
 JOIN = "SELECT a.v, count(*) FROM a JOIN (SELECT id + 1 AS k FROM b) c ON a.k = c.k GROUP BY a.v"
 

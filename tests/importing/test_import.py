@@ -10,8 +10,8 @@ import pyarrow.orc
 import pytest
 import xlsxwriter
 
-from dagengine.cli.subcommands import run
 from dagengine.importing import ImportFailure, ImportOptions, import_file, read_file
+from dagengine.interfaces.cli.subcommands import run
 from formats.errors import HiveError
 from formats.values.display import format_rows
 

@@ -9,7 +9,7 @@ import duckdb
 import polars as pl
 import pytest
 
-from dagengine.cache.index import RowIndex
+from dagengine.runtime.cache.index import RowIndex
 from dagengine.runtime.operators import pipeline
 from dagengine.runtime.operators.lookup import filter_decoded
 from formats.values.ranges import Range
@@ -19,9 +19,9 @@ from planner.plan.operators import Join, Scan, Sort, walk
 
 ROWS = 6000
 THRESHOLDS = [
-    "planner.dag.runtime_filters._FEWEST_ROWS",
-    "planner.rules.top_n_thresholds._FEWEST_ROWS",
-    "planner.dag.shared_scans._FEWEST_ROWS",
+    "planner.physical.runtime_filters._FEWEST_ROWS",
+    "planner.physical.top_n_thresholds._FEWEST_ROWS",
+    "planner.physical.shared_scans._FEWEST_ROWS",
     "dagengine.runtime.operators.cached_scan._MANY_ROWS",
     "dagengine.runtime.operators.pipeline._WORTH_ROLLING_UP",
 ]

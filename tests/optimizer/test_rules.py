@@ -3,8 +3,8 @@
 import pytest
 
 from planner.errors import SemanticError
+from planner.physical.operators import FinalAggregate, Movement, PartialAggregate, RuntimeFilter
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Scan, Sort, walk
-from planner.plan.physical import FinalAggregate, Movement, PartialAggregate, RuntimeFilter
 
 
 @pytest.fixture

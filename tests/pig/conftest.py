@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.pig import PigSession
+from dagengine.interfaces.pig import PigSession
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dagengine.cli.subcommands import run
+from dagengine.interfaces.cli.subcommands import run
 
 SCRIPT = """
 P = LOAD '$input' AS (name, team, score:int);

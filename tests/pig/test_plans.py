@@ -1,5 +1,5 @@
+from planner.physical.operators import FinalAggregate, Movement, PartialAggregate
 from planner.plan.operators import Aggregate, Scan, Write, walk
-from planner.plan.physical import FinalAggregate, Movement, PartialAggregate
 
 
 def dag_of(pig, script):

@@ -5,7 +5,7 @@ from IPython.core.error import UsageError
 from IPython.utils.capture import capture_output
 
 from dagengine import udf
-from dagengine.api import magic
+from dagengine.interfaces.api import magic
 
 
 @pytest.fixture

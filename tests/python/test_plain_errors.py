@@ -61,7 +61,7 @@ def test_graphviz_is_freed_before_python_shuts_down():
     code = (
         "import atexit, gc, wasmtime;"
         "atexit.register(lambda: print(sum(isinstance(o, wasmtime.Engine) for o in gc.get_objects())));"
-        "from planner.explain.drawing.layout import render; render('digraph {a}')"
+        "from dagengine.tools.drawing.layout import render; render('digraph {a}')"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr) == ("0\n", "")

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import dagengine
-from dagengine.cli.subcommands import run
+from dagengine.interfaces.cli.subcommands import run
 
 
 def fill(db):

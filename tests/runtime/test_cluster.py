@@ -21,9 +21,9 @@ import pytest
 from dagengine.errors import CancelledError, ExecutionError
 from dagengine.runtime import shares
 from dagengine.runtime.memory import Budget
+from dagengine.tools.drawing.timeline import draw_timeline
 from formats.errors import DataError
 from formats.layout import DataFile
-from planner.explain.drawing.timeline import draw_timeline
 from planner.plan.operators import Scan, walk
 from tests.support import MANY_TASKS
 from tests.test_sql import FOLDER, cases, problem

@@ -16,15 +16,15 @@ import polars as pl
 import psutil
 import pytest
 
-from dagengine.cache import CACHE
 from dagengine.errors import CancelledError
 from dagengine.runtime import memory
+from dagengine.runtime.cache import CACHE
 from dagengine.runtime.edges import Sender
 from dagengine.runtime.memory import Budget, admitted
 from dagengine.runtime.spill import Held
 from formats.errors import HiveError
 from formats.values.sizes import size_of
-from planner.plan.physical import Movement
+from planner.physical.operators import Movement
 
 LIMIT = 128 << 10
 ROWS = 1500

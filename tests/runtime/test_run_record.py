@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 import polars as pl
 import pytest
 
-from planner.plan.physical import Movement
+from planner.physical.operators import Movement
 
 GROUPED = "SELECT k, sum(v) FROM t GROUP BY k"
 

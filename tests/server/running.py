@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import pytest
 from impala import dbapi
 
-from dagengine.server import connection, webhcat
-from dagengine.server.client import Client, Url
-from dagengine.server.limits import Limits
-from dagengine.server.listener import listening
-from dagengine.server.protocol import idl
-from dagengine.server.sessions import Service
+from dagengine.interfaces.server import connection, webhcat
+from dagengine.interfaces.server.client import Client, Url
+from dagengine.interfaces.server.limits import Limits
+from dagengine.interfaces.server.listener import listening
+from dagengine.interfaces.server.protocol import idl
+from dagengine.interfaces.server.sessions import Service
 
 PASSWORD = "correct-horse"
 

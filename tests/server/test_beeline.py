@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.cli.subcommands import run
+from dagengine.interfaces.cli.subcommands import run
 from tests.server.running import PASSWORD
 
 REAL_HIVE = Path(__file__).parents[3] / "shared" / "tools" / "real-hive"

@@ -16,10 +16,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from impala import dbapi
 
 from dagengine.access import Logins, tls_context
-from dagengine.server.client import Client, Url
-from dagengine.server.failures import Failure
-from dagengine.server.protocol import idl
-from dagengine.server.transport import encode
+from dagengine.interfaces.server.client import Client, Url
+from dagengine.interfaces.server.failures import Failure
+from dagengine.interfaces.server.protocol import idl
+from dagengine.interfaces.server.transport import encode
 from formats.errors import HiveError
 from tests.server.running import ENDLESS, PASSWORD, eventually, rows, running, start
 
@@ -191,8 +191,8 @@ def test_the_first_start_makes_a_private_password_and_sigterm_ends_it_cleanly(tm
 def test_sigterm_ends_the_server_even_if_a_statement_is_stuck(tmp_path):
     code = """
 import threading
-from dagengine.cli import main, server
-from dagengine.server import sessions
+from dagengine.interfaces.cli import main, server
+from dagengine.interfaces.server import sessions
 server._STOP_SECONDS = 0.2
 sessions.for_client = lambda _: print("stuck", flush=True) or threading.Event().wait()
 main.main()"""

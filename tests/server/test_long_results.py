@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.server import operations, protocol, spool
-from dagengine.server.failures import Failure
+from dagengine.interfaces.server import operations, protocol, spool
+from dagengine.interfaces.server.failures import Failure
 from formats.errors import HiveError
 from planner.settings.server import QUERY_TIMEOUT
 from tests.server.running import ENDLESS, eventually, numbers, rows, start

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from dagengine.server import protocol
-from dagengine.server.failures import Failure
-from dagengine.server.protocol import State, idl
+from dagengine.interfaces.server import protocol
+from dagengine.interfaces.server.failures import Failure
+from dagengine.interfaces.server.protocol import State, idl
 from tests.server.running import ENDLESS, PASSWORD, eventually, numbers, rows, running, start
 
 

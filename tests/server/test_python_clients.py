@@ -8,7 +8,7 @@ from impala import dbapi
 from impala.error import HiveServer2Error
 from pyhive import exc, hive
 
-from dagengine.server import spool
+from dagengine.interfaces.server import spool
 from tests.server.running import PASSWORD, numbers
 
 # HiveQL, the type that impyla reports, and the value that it gives.

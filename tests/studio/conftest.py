@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from dagengine.access import Logins, User
-from dagengine.studio.saved_settings import SavedSettings
-from dagengine.studio.state import Studio
+from dagengine.interfaces.studio.saved_settings import SavedSettings
+from dagengine.interfaces.studio.state import Studio
 
 
 @pytest.fixture

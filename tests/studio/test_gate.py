@@ -12,7 +12,7 @@ import pytest
 
 from bench.browser import running_studio
 from dagengine.access import Accounts
-from dagengine.studio.routes import MAX_UPLOAD_BYTES
+from dagengine.interfaces.studio.routes import MAX_UPLOAD_BYTES
 
 SOCKET = "/_nicegui_ws/socket.io/?EIO=4&transport=websocket"
 UPGRADE = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}

@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 
 from dagengine.access import AccessError, User
-from dagengine.configuration import read_hive_site
-from dagengine.studio import rows as rows_module
-from dagengine.studio.pages import query, reports, settings
-from dagengine.studio.parts.result import save_file, save_table
-from dagengine.studio.rows import Rows
-from dagengine.studio.saved_settings import SavedSettings
-from dagengine.studio.state import Desk
+from dagengine.interfaces.common.configuration import read_hive_site
+from dagengine.interfaces.studio import rows as rows_module
+from dagengine.interfaces.studio.pages import query, reports, settings
+from dagengine.interfaces.studio.parts.result import save_file, save_table
+from dagengine.interfaces.studio.rows import Rows
+from dagengine.interfaces.studio.saved_settings import SavedSettings
+from dagengine.interfaces.studio.state import Desk
 from formats.errors import HiveError
 from formats.types import BIGINT, Field
 from planner.settings import KNOWN

@@ -1,7 +1,7 @@
 import pytest
 
-from dagengine.cli.runner import Runner
-from dagengine.cli.shell import _history
+from dagengine.interfaces.cli.runner import Runner
+from dagengine.interfaces.cli.shell import _history
 from formats.errors import HiveError
 from planner.settings.secrets import redact
 

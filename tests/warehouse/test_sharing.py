@@ -25,7 +25,7 @@ def other(session):
 
 
 def command(session, script, prelude=""):
-    code = f"{prelude}\nfrom dagengine.cli.main import main; main()"
+    code = f"{prelude}\nfrom dagengine.interfaces.cli.main import main; main()"
     settings = [word for name, value in session.initial_settings for word in ("--hiveconf", f"{name}={value}")]
     return [sys.executable, "-c", code, "-S", *settings, "-e", script]
 

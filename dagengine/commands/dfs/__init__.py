@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dagengine.commands.dfs.attributes import change_attribute, setrep
 from dagengine.commands.dfs.reading import cat, check, count, du, ls
 from dagengine.commands.dfs.writing import getmerge, mkdir, rm, touchz, transfer
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands.shell import Dfs

@@ -4,7 +4,7 @@ import subprocess
 
 from dagengine.commands.dfs.reading import find
 from dagengine.errors import ExecutionError
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse import guards
 from formats import filesystem

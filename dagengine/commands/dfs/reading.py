@@ -11,7 +11,7 @@ from functools import partial
 import polars as pl
 
 from dagengine.errors import ExecutionError
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from formats import filesystem
 from formats.compression import codec_of_file

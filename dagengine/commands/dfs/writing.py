@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from dagengine.commands.dfs.reading import content, find, output, shown
-from dagengine.result import Result
+from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.files import FileChanges
 from formats import filesystem

@@ -5,11 +5,11 @@ from concurrent.futures import Future
 from threading import Event
 from typing import Protocol
 
-from dagengine.cache.column import Columns
-from dagengine.cache.store import ColumnCache, Wanted
+from dagengine.runtime.cache.column import Columns
+from dagengine.runtime.cache.store import ColumnCache, Wanted
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import Output, Task
-from planner.dag.record import TaskRecord
+from planner.physical.record import TaskRecord
 from planner.plan.operators import Scan
 from planner.settings import Settings
 

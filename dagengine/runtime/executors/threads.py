@@ -6,9 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event, current_thread
 from time import perf_counter
 
-from dagengine.cache import CACHE
-from dagengine.cache.column import Columns
-from dagengine.cache.store import Wanted
+from dagengine.runtime.cache import CACHE
+from dagengine.runtime.cache.column import Columns
+from dagengine.runtime.cache.store import Wanted
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors import Begin
 from dagengine.runtime.memory import Budget, admitted
@@ -28,7 +28,7 @@ class Threads:
         return Budget.of(settings)
 
     def load(self, wanted: Wanted, settings: Settings, stop: Event) -> Columns | None:
-        from dagengine.cache.load import load_columns
+        from dagengine.runtime.cache.load import load_columns
 
         return load_columns(wanted, stop)
 

@@ -8,10 +8,10 @@ from dagengine.runtime.operators.project import null_of
 from dagengine.runtime.operators.ranges import Packing, Ranges
 from planner.functions.aggregates.primitives import COUNT, SUM
 from planner.functions.lowering import lower_all
+from planner.physical.operators import EdgeInput
 from planner.plan.expressions import AggregateCall, Column, Expr
 from planner.plan.functions import AggregateFunction
 from planner.plan.operators import Aggregate
-from planner.plan.physical import EdgeInput
 
 _LARGE_GROUP_ROWS = 16
 _SUM_OF_SOME = AggregateFunction("sum", lambda call, args: args[0].cast(call.type.dtype).sum())

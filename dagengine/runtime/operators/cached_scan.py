@@ -7,16 +7,16 @@ from itertools import groupby
 
 import polars as pl
 
-from dagengine.cache.column import ZONE_ROWS, Columns
-from dagengine.cache.index import INDEXES
+from dagengine.runtime.cache.column import ZONE_ROWS, Columns
+from dagengine.runtime.cache.index import INDEXES
 from dagengine.runtime.operators.key_filters import KeyFilter
 from dagengine.runtime.operators.project import apply_filter
 from formats.read import Condition
 from formats.values.ranges import Range
-from planner.dag.record import Counters
+from planner.cost import selectivity
+from planner.cost.selectivity import Spread
+from planner.physical.record import Counters
 from planner.plan.expressions import Column, Expr
-from planner.rules import selectivity
-from planner.rules.selectivity import Spread
 
 _MANY_ROWS = 500_000  # fewer are simply filtered
 _INDEXED_SHARE = 0.025  # of the rows; more are found sooner by testing every one

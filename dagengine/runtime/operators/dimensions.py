@@ -12,9 +12,9 @@ from dagengine.runtime.operators.inputs import InMemory
 from dagengine.runtime.operators.project import apply_project
 from dagengine.runtime.operators.ranges import is_whole
 from formats.types import FLOATS, INT, is_complex
+from planner.physical.operators import EdgeInput
 from planner.plan.expressions import Column, Expr, substitute
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project
-from planner.plan.physical import EdgeInput
 
 _SAMPLED_ROWS = 1000
 

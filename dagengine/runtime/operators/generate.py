@@ -10,10 +10,10 @@ import polars as pl
 from dagengine.runtime.operators.streams import Batches, cuts, lazy_frame, value_sizes
 from formats.types import ArrayType, MapType
 from formats.values.sizes import size_of
+from planner.algebra.predicates import is_call
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column, Expr, Literal, walk
 from planner.plan.operators import Generate
-from planner.rules.predicates import is_call
 
 _MADE = "_made"
 _LONG_TEXT = 200

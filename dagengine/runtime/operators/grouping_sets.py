@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from dagengine.runtime.operators.project import null_of
+from planner.physical.operators import EdgeInput
 from planner.plan.expressions import AggregateCall, Column
 from planner.plan.operators import Aggregate, Expand
-from planner.plan.physical import EdgeInput
 
 Group = Callable[[pl.DataFrame, Aggregate], pl.DataFrame]  # the aggregate's child stands for the frame
 

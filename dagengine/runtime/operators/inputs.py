@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from planner.physical.operators import EdgeInput
 from planner.plan.expressions import Column
 from planner.plan.operators import Operator
-from planner.plan.physical import EdgeInput
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,11 @@ from dagengine.runtime.operators.streams import Batches, lazy, lazy_frame, regro
 from formats.types import FLOATS, VOID
 from formats.values.ranges import Range
 from formats.values.sizes import size_of
+from planner.algebra.predicates import conjunction, conjuncts, is_call
 from planner.functions.lowering import lower
+from planner.physical.operators import HashJoin
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Join, JoinKey, JoinKind
-from planner.plan.physical import HashJoin
-from planner.rules.predicates import conjunction, conjuncts, is_call
 
 Rows = pl.LazyFrame | pl.DataFrame
 Watch = Callable[[pl.LazyFrame], pl.LazyFrame]

@@ -28,7 +28,10 @@ from dagengine.runtime.operators.top_n import first_keys, up_to_threshold
 from dagengine.runtime.task import Attempt
 from formats.read import decoded_bytes
 from formats.types import ArrayType
+from planner.algebra.partitions import partition_columns
+from planner.algebra.projections import select
 from planner.functions.lowering import lower_all
+from planner.physical.operators import EdgeInput, FinalAggregate, HashJoin, KeyOrder, RuntimeFilter, TwoPassTopN
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import (
@@ -52,9 +55,6 @@ from planner.plan.operators import (
     Write,
     walk,
 )
-from planner.plan.physical import EdgeInput, FinalAggregate, HashJoin, KeyOrder, RuntimeFilter, TwoPassTopN
-from planner.rules.prune_columns import select
-from planner.rules.prune_partitions import partition_columns
 
 _SMALL_BYTES = 1 << 20
 _SMALL_DECODED_BYTES = 1 << 25

@@ -8,12 +8,12 @@ import polars as pl
 
 from formats.types import BIGINT, DATE, INT, INTEGERS, HiveType
 from formats.values.ranges import Range
+from planner.algebra.predicates import is_call
+from planner.physical.operators import EdgeInput, RuntimeFilter
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import Call, Column, Expr, Literal, substitute
 from planner.plan.functions import Lookup
 from planner.plan.operators import Aggregate, Expand, Filter, Join, JoinKind, Operator, Project, Union
-from planner.plan.physical import EdgeInput, RuntimeFilter
-from planner.rules.predicates import is_call
 
 _MOST_PACKED = 1 << 63
 _MOST_DIGITS = 32  # Polars takes quadratic time to plan a longer chain of arithmetic

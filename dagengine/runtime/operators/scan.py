@@ -11,14 +11,14 @@ from dagengine.runtime.task import Task
 from formats.conform import named
 from formats.read import Condition, read_splits
 from formats.splits import Split
-from planner.dag.record import Counters
+from planner.algebra.partitions import partition_columns, partition_frame
+from planner.algebra.predicates import conjuncts, is_call
+from planner.cost.selectivity import comparison_with_constant
 from planner.functions.lowering import lower, lower_all
+from planner.physical.record import Counters
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Scan
-from planner.rules.predicates import conjuncts, is_call
-from planner.rules.prune_partitions import partition_columns, partition_frame
-from planner.rules.selectivity import comparison_with_constant
 
 
 def read_scan(

@@ -4,9 +4,9 @@ import polars as pl
 
 from formats.types import DATE
 from planner.functions import call
+from planner.physical.operators import TwoPassTopN
 from planner.plan.expressions import Literal
 from planner.plan.operators import Filter, Operator, rewrite
-from planner.plan.physical import TwoPassTopN
 
 
 def first_keys(frame: pl.LazyFrame, sort: TwoPassTopN) -> pl.LazyFrame:

@@ -21,9 +21,9 @@ from dagengine.runtime.overflow.parts import Rows, Workbench
 from dagengine.runtime.overflow.sorts import sort_in_parts
 from dagengine.runtime.overflow.windows import window_in_parts
 from dagengine.runtime.task import Attempt, makes_partial_lists
+from planner.physical.operators import EdgeInput, FinalAggregate, RuntimeFilter
 from planner.plan.immutable import converted
 from planner.plan.operators import Aggregate, Expand, Join, Operator, Sort, Window, map_children
-from planner.plan.physical import EdgeInput, FinalAggregate, RuntimeFilter
 
 _POLARS_ROOMS = 4  # Polars spills the groups of a larger input too, but passes the limit as it merges them
 _GUESSED_ROOMS = 8  # the size of rows that are still being made; a part that proves too large is cut again

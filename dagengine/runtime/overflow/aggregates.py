@@ -12,11 +12,11 @@ from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
 from dagengine.runtime.task import makes_partial_lists
 from formats.types import is_complex
 from formats.values.sizes import size_of
+from planner.algebra.partial_aggregates import Calls, can_split, split
+from planner.physical.operators import EdgeInput
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal
 from planner.plan.immutable import converted
 from planner.plan.operators import Aggregate, Project
-from planner.plan.physical import EdgeInput
-from planner.rules.partial_aggregates import Calls, can_split, split
 
 _RUNNING_TOTALS = frozenset(("count", "$sum0", "sum", "merge_sum", "min", "max", "any_value"))
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from dagengine.runtime.overflow.parts import Batches, Rows, numbered
 from formats.types import BIGINT
+from planner.physical.operators import EdgeInput
 from planner.plan.expressions import Column
-from planner.plan.physical import EdgeInput
 
 
 class Checklist:

@@ -16,11 +16,11 @@ from dagengine.runtime.operators.streams import Batches as Batches
 from dagengine.runtime.operators.streams import lazy, regrouped
 from dagengine.runtime.spill import Held
 from dagengine.runtime.task import Attempt, Share
-from planner.dag.graph import Edge
-from planner.dag.record import Counters
+from planner.physical.dag import Edge
+from planner.physical.operators import EdgeInput, Movement
+from planner.physical.record import Counters
 from planner.plan.expressions import Column
 from planner.plan.operators import Operator
-from planner.plan.physical import EdgeInput, Movement
 
 _MOST_PARTS = 128
 _BARELY_SMALLER = 0.9

@@ -20,10 +20,10 @@ from formats.types import BIGINT
 from formats.values.sizes import size_of
 from planner.functions.aggregates.primitives import CONCAT, MAX, MIN
 from planner.functions.lowering import lower
+from planner.physical.operators import EdgeInput
 from planner.plan.expressions import AggregateCall, Column, Frame, WindowCall
 from planner.plan.functions import AggregateFunction
 from planner.plan.operators import Window
-from planner.plan.physical import EdgeInput
 
 PEERS = Column("peers", BIGINT)  # the number of a row's peer group, from 1
 _SLICE = Column("slice", BIGINT)

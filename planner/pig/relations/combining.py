@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
+from planner.algebra.predicates import conjunction
 from planner.errors import SemanticError
 from planner.functions import call
 from planner.pig.relations.grouping import KeyedInput, matched_keys
@@ -14,7 +15,6 @@ from planner.pig.values.types import BYTEARRAY, NULL, PigType, common_type
 from planner.pig.values.value import Row, Value, constant, find_place, prefixed, untyped
 from planner.plan.expressions import Column
 from planner.plan.operators import Join, JoinKind, Operator, Union
-from planner.rules.predicates import conjunction
 
 
 def join(inputs: Sequence[KeyedInput], kind: JoinKind, replicated: bool, scope: Scope) -> Relation:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from formats.types import BIGINT, INTEGERS
+from planner.algebra.predicates import is_call
 from planner.functions import call
 from planner.functions.aggregates.primitives import SUM
 from planner.plan.cached import CachedScan
@@ -28,12 +29,11 @@ from planner.plan.operators import (
     Window,
     map_children,
 )
-from planner.rules.context import RuleContext
+from planner.rules import RuleContext
 from planner.rules.narrowing.arithmetic import COMPARISONS, Arithmetic
 from planner.rules.narrowing.dictionaries import compare_codes, on_dictionary
 from planner.rules.narrowing.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
 from planner.rules.narrowing.row_bounds import most_rows
-from planner.rules.predicates import is_call
 
 Restorers = dict[Column, Expr]  # only for the columns that an operator no longer gives as they were
 Narrowed = tuple[Operator, Restorers]

@@ -9,12 +9,12 @@ import polars as pl
 from formats.errors import HiveError
 from formats.types import BOOLEAN, INT, is_complex, is_text
 from formats.values.batches import over_batches, over_distinct_rows
+from planner.algebra.predicates import is_call
 from planner.functions import call, cast
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Call, Column, Expr, Literal, walk
 from planner.plan.functions import Lookup, ScalarFunction, needs_guard
 from planner.rules.narrowing.forms import lookup
-from planner.rules.predicates import is_call
 
 _MOST_LISTED = 16  # codes in an IN list; more are looked up in a mask
 _MOST_RECODED = 100_000

@@ -1,5 +1,6 @@
 """The most rows that an operator on cached columns can give. Unlike an estimate, this is certain."""
 
+from planner.algebra.predicates import conjuncts, equated_columns
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column
 from planner.plan.operators import (
@@ -14,7 +15,6 @@ from planner.plan.operators import (
     Union,
     Window,
 )
-from planner.rules.predicates import conjuncts, equated_columns
 
 UNBOUNDED = 1 << 64
 

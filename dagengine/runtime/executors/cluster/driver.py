@@ -24,11 +24,11 @@ import distributed
 import polars as pl
 from distributed.comm.core import CommClosedError
 
-from dagengine.cache.column import CachedColumn, Columns, Shard
-from dagengine.cache.load import UNREADABLE
-from dagengine.cache.narrow import describe, narrowed_bytes
-from dagengine.cache.store import Wanted
 from dagengine.errors import AttemptError, CancelledError, ExecutionError
+from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
+from dagengine.runtime.cache.load import UNREADABLE
+from dagengine.runtime.cache.narrow import describe, narrowed_bytes
+from dagengine.runtime.cache.store import Wanted
 from dagengine.runtime.chains import is_tiny
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.executors import Begin

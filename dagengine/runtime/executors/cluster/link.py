@@ -13,7 +13,7 @@ from typing import Any
 import distributed
 import polars as pl
 
-from dagengine.cache.store import ColumnCache, Source
+from dagengine.runtime.cache.store import ColumnCache, Source
 from dagengine.runtime.executors.cluster import worker
 
 _READS = "dagengine-reads"  # a topic of Dask's events, of which the scheduler keeps the latest

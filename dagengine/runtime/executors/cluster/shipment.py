@@ -10,7 +10,7 @@ import pyarrow as pa
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.spill import as_arrow, keep
-from planner.dag.record import Counters
+from planner.physical.record import Counters
 
 _FLAT = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Float32, pl.Float64, pl.Boolean, pl.Date, pl.Decimal)
 _WORTH_OWN_BUFFERS = 1 << 17

@@ -18,9 +18,9 @@ from typing import Any
 import polars as pl
 from distributed import get_worker
 
-from dagengine.cache.narrow import Facts
-from dagengine.cache.shards import ShardCache
 from dagengine.errors import ExecutionError, InputChangedError
+from dagengine.runtime.cache.narrow import Facts
+from dagengine.runtime.cache.shards import ShardCache
 from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.edges import Parcel
 from dagengine.runtime.execute import run_task
@@ -28,7 +28,7 @@ from dagengine.runtime.executors.cluster.packing import unpack
 from dagengine.runtime.executors.cluster.shipment import Shipment, digest_of
 from dagengine.runtime.memory import admitted
 from dagengine.runtime.task import Attempt, Output, Task
-from planner.dag.record import Counters
+from planner.physical.record import Counters
 from planner.plan.cached import CachedScan
 
 _RECURSION_LIMIT = 20_000  # as in a session

@@ -1,5 +1,0 @@
-"""Decoded table columns, kept for the whole process and shared by its sessions. Results are never cached."""
-
-from dagengine.cache.store import ColumnCache
-
-CACHE = ColumnCache()

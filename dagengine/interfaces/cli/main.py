@@ -1,0 +1,35 @@
+"""The entry point. It sets the process up before anything slow is imported."""
+
+import gc
+import signal
+import sys
+import time
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    _handle_signals()
+    # Start-up makes many objects and no garbage, so collect rarely, and not at all on the way out.
+    gc.set_threshold(100_000, 20, 20)
+    try:
+        from dagengine.interfaces.cli.subcommands import run
+
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    gc.freeze()
+    sys.exit(status)
+
+
+def _handle_signals() -> None:
+    """Runs before Polars is imported, which chains its own handler for Ctrl-C in front of this one."""
+    last_interrupt = float("-inf")
+
+    def interrupt(*_: object) -> None:
+        nonlocal last_interrupt
+        if time.monotonic() - last_interrupt > 0.5:  # an impatient second press must not cut the clean-up short
+            last_interrupt = time.monotonic()
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -1,0 +1,99 @@
+"""The options that every subcommand takes, and the session that they describe."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dagengine.interfaces.common.configuration import configuration_directory, expanded, read_hive_site
+from dagengine.scripts import read_script, use_database
+from formats.errors import FileError
+
+if TYPE_CHECKING:
+    from dagengine.session import Session
+    from dagengine.tools.rehearsal import Rehearsal
+
+
+def add_session_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("session options").add_argument
+    add("--database", "-database", metavar="NAME", help="the database to start in")
+    add("--hiveconf", "-hiveconf", action="append", default=[], type=assignment, metavar="KEY=VALUE", help="a setting")
+    names = ("--hivevar", "-hivevar", "--define", "-d")
+    add(*names, action="append", default=[], type=assignment, metavar="KEY=VALUE", help="a variable, for ${KEY}")
+    add("--config", metavar="DIR", help="the folder of hive-site.xml and .hiverc (default: ~/.config/dagengine)")
+
+
+def add_script_options(parser: ArgumentParser, required: bool) -> None:
+    source = parser.add_mutually_exclusive_group(required=required)
+    source.add_argument("-e", dest="sql", metavar="SQL", type=_text, help="statements, separated by semicolons")
+    source.add_argument("-f", dest="file", metavar="FILE", help="a file of statements")
+
+
+def script_text(options: Namespace) -> str:
+    return read_script(options.file) if options.sql is None else str(options.sql)
+
+
+def config_directory(options: Namespace) -> Path:
+    if options.config is None:
+        return configuration_directory()
+    if not os.path.isdir(options.config):
+        raise FileError(f"--config takes the folder that holds hive-site.xml, and {options.config} is not a folder.")
+    return Path(options.config)
+
+
+def session_settings(options: Namespace) -> dict[str, str]:
+    return expanded(read_hive_site(config_directory(options) / "hive-site.xml") | dict(options.hiveconf))
+
+
+def open_session(options: Namespace) -> Session:
+    from dagengine.session import Session  # slow to import, and --help does without it
+
+    with ExitStack() as on_failure:
+        session = on_failure.enter_context(Session(session_settings(options), dict(options.hivevar)))
+        session.history.interface = "cli"
+        use_database(session, options.database)
+        on_failure.pop_all()
+    return session
+
+
+def rehearsal(options: Namespace) -> Rehearsal:
+    from dagengine.tools.rehearsal import Rehearsal
+
+    kind = Rehearsal
+    if options.file and options.file.endswith(".pig"):
+        from dagengine.interfaces.pig.rehearsal import PigRehearsal
+
+        kind = PigRehearsal
+    return kind(script_text(options), session_settings(options), dict(options.hivevar), options.database)
+
+
+def output_path(name: str, extensions: Sequence[str]) -> Path:
+    """Check before any work is done that the file is of a known kind and has a folder to go in."""
+    path = Path(name)
+    if path.suffix.lower() not in extensions:
+        raise FileError(f"Cannot tell what to write to {name}: its extension must be one of {', '.join(extensions)}.")
+    if not path.parent.is_dir() or path.is_dir():
+        raise FileError(f"Cannot write {name}: " + ("it is a folder." if path.is_dir() else "its folder is missing."))
+    return path
+
+
+def assignment(argument: str) -> tuple[str, str]:
+    key, equals, value = _text(argument).partition("=")
+    if not (key.strip() and equals):
+        raise ArgumentTypeError(f"expected KEY=VALUE, not '{argument}'")
+    return key.strip(), value
+
+
+def _text(argument: str) -> str:
+    """Unlike in a file, a lone CR stays: it may be a delimiter."""
+    return os.fsencode(argument).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def positive(argument: str) -> int:
+    if not argument.isdecimal() or int(argument) < 1:
+        raise ArgumentTypeError(f"expected a whole number from 1 up, not '{argument}'")
+    return int(argument)

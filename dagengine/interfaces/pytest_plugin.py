@@ -1,0 +1,26 @@
+"""The `hive` fixture. pytest loads this module for every run, so it imports the engine only for a test that asks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from dagengine.interfaces.api.testing import Hive
+
+
+@pytest.fixture
+def hive_settings() -> Mapping[str, object]:
+    """Settings for the `hive` fixture. Override it to give some, or to repeat tests under several."""
+    return {}
+
+
+@pytest.fixture
+def hive(tmp_path_factory: pytest.TempPathFactory, hive_settings: Mapping[str, object]) -> Iterator[Hive]:
+    """A dagengine connection to an empty warehouse of this test's own."""
+    from dagengine.interfaces.api.testing import Hive
+
+    with Hive(tmp_path_factory.mktemp("hive"), hive_settings) as connection:
+        yield connection

@@ -1,0 +1,68 @@
+"""Reading columns into this process's memory."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from math import inf
+from threading import Event
+
+import polars as pl
+
+from dagengine.errors import CancelledError
+from dagengine.runtime.cache.column import CachedColumn
+from dagengine.runtime.cache.narrow import describe, fill, survey
+from dagengine.runtime.cache.store import Wanted
+from formats.conform import named
+from formats.errors import HiveError
+from formats.read import read_splits
+from formats.splits import Split, make_splits
+from formats.table import Table
+from formats.types import DecimalType
+from formats.values.sizes import size_of
+
+UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException)  # a scan of the files will say why
+
+
+def load_columns(wanted: Wanted, stop: Event) -> dict[str, CachedColumn] | None:
+    """Return the columns, or None if they need more room or cannot be read."""
+    table = wanted.table
+    try:
+        splits = [split for part, listed in wanted.files for split in make_splits(table, part, listed, 1 << 62)]
+        read = read_columns(table, splits, wanted.types, wanted.room, stop, wanted.largest)
+    except CancelledError:
+        raise
+    except UNREADABLE:
+        return None
+    if not read or not len(next(iter(read.values()))):
+        return None
+    columns = {}
+    for name, declared in wanted.types.items():
+        values = read.pop(name)
+        columns[name] = fill(describe([survey(values, declared)], declared, wanted.file_bytes), values)
+    return columns
+
+
+def read_columns(
+    table: Table, splits: Sequence[Split], names: Collection[str], room: float, stop: Event, largest: float = inf
+) -> dict[str, pl.Series] | None:
+    """Return None if they need more room, or over twice as much until their strings have become codes.
+
+    No column may take more than `largest` bytes.
+    """
+    rows, batches, size = read_splits(table, splits, list(names), room=room), [], 0.0
+    expanded: Counter[str] = Counter()
+    # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
+    rows = rows.with_columns(
+        named(each.name).to_physical().cast(pl.Int32 if kind.precision <= 9 else pl.Int64)
+        for each in table.columns
+        if each.name in names and isinstance(kind := each.type, DecimalType) and kind.precision <= 18
+    )
+    for batch in rows.collect_batches():
+        if stop.is_set():
+            raise CancelledError
+        size += batch.estimated_size()
+        expanded.update({values.name: size_of(values.to_frame("_")) for values in batch})
+        if size > room or expanded.total() > 2 * room or max(expanded.values()) > largest:
+            return None
+        batches.append(batch)
+    frame = pl.concat(batches) if batches else rows.clear().collect()
+    return {values.name: values.alias("") for values in frame}  # Polars may take a column's name for a pattern

@@ -1,0 +1,144 @@
+"""Choosing a column's narrowest form from facts about its parts, and putting values into that form.
+
+In one process a column is one part. On a cluster each shard is, and only its facts reach the driver.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import polars as pl
+
+from dagengine.runtime.cache.column import ZONE_ROWS, CachedColumn
+from formats.blocks import is_clustered
+from formats.statistics import ColumnStatistics
+from formats.types import (
+    BIGINT,
+    DATE,
+    INT,
+    INTEGERS,
+    SMALLINT,
+    TINYINT,
+    DecimalType,
+    HiveType,
+    integer_limit,
+    is_complex,
+    is_text,
+)
+from formats.values.ranges import Range, as_integers
+from planner.plan.cached import ColumnInfo
+
+_MOST_DICTIONARY_ENTRIES = 1_000_000
+_MOST_ENTRIES_TO_MERGE = 4_000_000
+_EXACT_COUNT_ROWS = 200_000
+_SAMPLED_HASHES = 2048
+
+
+@dataclass(frozen=True)
+class Facts:
+    """About one part of a column."""
+
+    rows: int
+    nulls: int
+    bytes: int
+    distinct: int | None
+    range: Range | None  # of integers, days or unscaled decimals
+    dictionary: pl.Series | None
+    unique: bool
+    hashes: frozenset[int]  # of the values that hash lowest, which tell how many the parts have in common
+
+
+def survey(values: pl.Series, declared: HiveType, parts: int = 1) -> Facts:
+    rows, nulls = len(values), values.null_count()
+    distinct = None if is_complex(declared) else _distinct(values)
+    known, dictionary, unique = None, None, False
+    if is_text(declared) and (distinct or 0) <= min(_MOST_DICTIONARY_ENTRIES, _MOST_ENTRIES_TO_MERGE // parts):
+        dictionary = _sorted_entries(values)
+    elif declared in INTEGERS or declared == DATE or isinstance(declared, DecimalType):
+        numbers = values.to_physical()
+        known = Range.of(numbers)
+        unique = (distinct or 0) > 0.9 * rows and numbers.n_unique() == rows
+    hashes = _lowest_hashes(values, distinct) if distinct and parts > 1 else frozenset()
+    return Facts(rows, nulls, int(values.estimated_size()), distinct, known, dictionary, unique, hashes)
+
+
+def describe(parts: Sequence[Facts], declared: HiveType, file_bytes: int) -> ColumnInfo:
+    rows, nulls = sum(part.rows for part in parts), sum(part.nulls for part in parts)
+    held, distinct, known, unique = declared, _distinct_in_all(parts), None, False
+    if (dictionary := _merged_dictionary(parts)) is not None:
+        distinct, known = len(dictionary), Range(0, len(dictionary) - 1)
+        held, unique = _smallest((TINYINT, SMALLINT, INT), Range(0, distinct)) or INT, distinct == rows
+    elif ranges := sorted((part.range for part in parts if part.range), key=lambda each: each.low):
+        known = Range(ranges[0].low, max(each.high for each in ranges))
+        apart = all(first.high < second.low for first, second in pairwise(ranges))
+        unique = apart and nulls <= 1 and all(part.unique for part in parts)
+        if isinstance(declared, DecimalType) or declared == BIGINT:
+            held = _smallest((INT, BIGINT), known) or declared
+    if known and (held in INTEGERS or held == DATE):
+        statistics = ColumnStatistics(known.low, known.high, nulls, distinct)
+    else:
+        statistics, unique = ColumnStatistics(None, None, nulls, distinct), False
+    return ColumnInfo(rows, held, statistics, file_bytes, dictionary, unique)
+
+
+def narrowed_bytes(column: ColumnInfo, parts: Sequence[Facts]) -> int:
+    if column.type in INTEGERS:
+        return column.rows << INTEGERS.index(column.type)
+    return sum(part.bytes for part in parts)
+
+
+def fill(column: ColumnInfo, values: pl.Series) -> CachedColumn:
+    """Return the described column with these values, which are all of it or one shard, as they were read."""
+    if column.dictionary is not None:
+        codes = pl.first().cast(pl.Enum(column.dictionary)).to_physical().cast(column.type.dtype)
+        values = values.to_frame().lazy().select(codes).collect().to_series()
+    elif column.type in INTEGERS:
+        values = values.to_physical().cast(column.type.dtype)
+    values, known = values.rechunk(), column.statistics
+    zones = () if known.low is None or known.high is None else _zones(as_integers(values), Range(known.low, known.high))
+    return CachedColumn(replace(column, rows=len(values)), values, zones)
+
+
+def _sorted_entries(values: pl.Series) -> pl.Series:
+    return values.to_frame().lazy().drop_nulls().unique().sort(pl.first()).collect().to_series()
+
+
+def _merged_dictionary(parts: Sequence[Facts]) -> pl.Series | None:
+    dictionaries = [part.dictionary for part in parts if part.dictionary is not None]
+    if len(dictionaries) < len(parts) or not 0 < (_distinct_in_all(parts) or 0) <= _MOST_DICTIONARY_ENTRIES:
+        return None
+    return dictionaries[0] if len(parts) == 1 else _sorted_entries(pl.concat(dictionaries))
+
+
+def _zones(numbers: pl.Series, whole: Range) -> tuple[tuple[int, int], ...]:
+    zones = [Range.of(numbers.slice(start, ZONE_ROWS)) for start in range(0, len(numbers), ZONE_ROWS)]
+    clustered = is_clustered([zone.span for zone in zones], whole.span)
+    return tuple((zone.low, zone.high) for zone in zones) if clustered else ()
+
+
+def _distinct(values: pl.Series) -> int:
+    values = values.drop_nulls().to_physical()
+    if len(values) <= _EXACT_COUNT_ROWS:
+        return values.n_unique()
+    return min(values.to_frame().lazy().select(pl.first().approx_n_unique()).collect().item(), len(values))
+
+
+def _lowest_hashes(values: pl.Series, distinct: int) -> frozenset[int]:
+    most = pl.lit(min(2**64 * _SAMPLED_HASHES // distinct, 2**64 - 1), pl.UInt64)
+    hashes = values.to_frame().lazy().drop_nulls().select(pl.first().hash()).filter(pl.first() <= most)
+    return frozenset(hashes.unique().collect().to_series())
+
+
+def _distinct_in_all(parts: Sequence[Facts]) -> int | None:
+    if not (sampled := [part for part in parts if part.hashes]):
+        return parts[0].distinct
+    # A part with few values has sent all its hashes. The others have sent all up to their greatest.
+    most = min((max(part.hashes) for part in sampled if len(part.hashes) < (part.distinct or 0)), default=2**64)
+    samples = [{each for each in part.hashes if each <= most} for part in sampled]
+    total = sum(part.distinct or 0 for part in sampled)
+    return total * len(set().union(*samples)) // sum(map(len, samples))
+
+
+def _smallest(types: Sequence[HiveType], needed: Range) -> HiveType | None:
+    most = max(-needed.low, needed.high)
+    return next((each for each in types if most < integer_limit(each)), None)

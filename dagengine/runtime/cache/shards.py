@@ -1,0 +1,107 @@
+"""A cluster worker's cache: the columns of its shards, in the form that the driver chose for the whole table."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import inf
+from threading import Event, Lock
+
+import polars as pl
+
+from dagengine.errors import ExecutionError
+from dagengine.runtime.cache.column import CachedColumn, Shard
+from dagengine.runtime.cache.index import INDEXES
+from dagengine.runtime.cache.load import UNREADABLE, read_columns
+from dagengine.runtime.cache.narrow import Facts, fill, survey
+from formats.table import Table
+from formats.types import HiveType
+from formats.values.ranges import Range
+from planner.plan.cached import ColumnInfo
+
+
+@dataclass(frozen=True)
+class _Entry:
+    facts: Facts | None  # kept for the next driver
+    held: pl.Series | CachedColumn  # as it was read, until a task brings the form
+
+    @property
+    def bytes(self) -> float:
+        values = self.held if isinstance(self.held, pl.Series) else self.held.values
+        dictionary = self.facts.dictionary if self.facts else None
+        return values.estimated_size() + (0 if dictionary is None else dictionary.estimated_size())
+
+
+class ShardCache:
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._entries: OrderedDict[tuple[str, str], _Entry] = OrderedDict()  # the least recently used first
+
+    def survey(
+        self, table: Table, shard: Shard, types: Mapping[str, HiveType], shards: int, budget: int, stop: Event
+    ) -> dict[str, Facts] | None:
+        """Load the columns and return their facts, or None if they do not fit or cannot be read."""
+        entries = {name: entry for name in types if (entry := self._entries.get((shard.key, name))) and entry.facts}
+        if missing := types.keys() - entries.keys():
+            try:
+                read = read_columns(table, shard.splits, missing, budget, stop)
+            except UNREADABLE:
+                return None
+            if read is None:
+                return None
+            entries |= {name: _Entry(survey(read[name], types[name], shards), read[name]) for name in missing}
+        self._keep(shard, entries, budget)
+        return {name: entry.facts for name, entry in entries.items() if entry.facts}
+
+    def columns(
+        self, table: Table, shard: Shard, described: Mapping[str, ColumnInfo], budget: int, stop: Event
+    ) -> dict[str, CachedColumn]:
+        """Return the shard's part of each column. One that was evicted, or held by another worker, is read again."""
+        found = {name: self._entries.get((shard.key, name)) for name in described}
+        entries = {name: entry for name, entry in found.items() if entry and _suits(entry, described[name])}
+        if missing := described.keys() - entries.keys():
+            read = read_columns(table, shard.splits, missing, inf, stop)
+            assert read is not None
+            entries |= {name: _Entry(None, read.pop(name)) for name in missing}
+        columns = {}
+        for name, whole in described.items():
+            if isinstance(part := entries[name].held, pl.Series):
+                entries[name] = replace(entries[name], held=(part := _narrowed(table, whole, part)))
+            columns[name] = replace(part, info=replace(part.info, dictionary=whole.dictionary))
+        self._keep(shard, entries, budget)
+        return columns
+
+    def _keep(self, shard: Shard, entries: Mapping[str, _Entry], budget: int) -> None:
+        with self._lock:
+            grew = False
+            for name, entry in entries.items():
+                grew |= self._entries.pop((shard.key, name), None) is not entry
+                self._entries[shard.key, name] = entry
+            excess = sum(entry.bytes for entry in self._entries.values()) - budget if grew else 0
+            while excess > 0 and self._entries:
+                excess -= self._entries.popitem(last=False)[1].bytes
+            if grew:
+                INDEXES.fit(-excess)
+
+
+def _suits(entry: _Entry, whole: ColumnInfo) -> bool:
+    """Estimates decide whether there is a dictionary, so another driver may have chosen otherwise."""
+    return isinstance(entry.held, pl.Series) or entry.held.info.type == whole.type
+
+
+def _narrowed(table: Table, whole: ColumnInfo, values: pl.Series) -> CachedColumn:
+    """The plan is exact only within the column's bounds, which a file that was changed from outside may have left."""
+    changed = ExecutionError(f"A file of {table.full_name} changed while the statement ran. Run it again.")
+    try:
+        part = fill(whole, values)
+    except pl.exceptions.InvalidOperationError:
+        raise changed from None
+    known, nulls = whole.statistics, part.values.null_count()
+    if known.nulls == 0 and nulls:
+        raise changed
+    if known.low is not None and known.high is not None and nulls < len(values):
+        own = Range.of(part.values)
+        if own.low < known.low or own.high > known.high:
+            raise changed
+        known = replace(known, low=own.low, high=own.high, distinct=min(known.distinct or own.span, own.span))
+    known = replace(known, nulls=nulls, distinct=known.distinct and min(known.distinct, len(values)))
+    return replace(part, info=replace(part.info, statistics=known, dictionary=None))  # each task brings the dictionary

@@ -1,0 +1,191 @@
+"""Which columns are in memory, when one is loaded, and when it goes."""
+
+import time
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from threading import Lock
+
+from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
+from dagengine.runtime.cache.index import INDEXES
+from formats.layout import DataFile
+from formats.read import outside_inputs
+from formats.table import Partition, Table
+from formats.types import HiveType
+from planner.plan.operators import Scan
+
+_MOST_SOURCES = 1024
+
+Files = Sequence[tuple[Partition, Sequence[DataFile]]]
+
+
+@dataclass
+class Source:
+    """Some partitions of a table, as they were at one time."""
+
+    version: object
+    reads: Counter[str] = field(default_factory=Counter)
+    columns: dict[str, CachedColumn] = field(default_factory=dict)
+    too_large_for: dict[frozenset[str], int] = field(default_factory=dict)  # columns, and a budget that they exceed
+    shards: tuple[Shard, ...] = ()  # on a cluster: cut once, so that the rows of its columns line up
+    loading: Lock = field(default_factory=Lock)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same in every process."""
+        from hashlib import sha256
+
+        return sha256(repr(self.version).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Columns to load."""
+
+    source: Source
+    table: Table
+    files: Files
+    file_bytes: int
+    types: Mapping[str, HiveType]  # as declared, by name
+    room: int
+    largest: int  # the most bytes for one column, as decoded
+
+
+Load = Callable[[Wanted], Columns | None]  # None if they do not fit or cannot be read
+
+
+class ColumnCache:
+    """Of this process or of a cluster. `earlier_reads` are those of other processes, by a source's fingerprint."""
+
+    def __init__(self, earlier_reads: dict[str, Counter[str]] | None = None) -> None:
+        self._earlier_reads = earlier_reads
+        self._lock = Lock()
+        self._sources: OrderedDict[Hashable, Source] = OrderedDict()  # the least recently used first
+        self._limit = 0  # on memory, as the last statement had it
+
+    @property
+    def bytes(self) -> int:
+        with self._lock:
+            return sum(column.bytes for source in self._sources.values() for column in source.columns.values())
+
+    def peek(self, scan: Scan, files: Files) -> Columns | None:
+        """Return the scan's columns if they are all held. This changes nothing."""
+        source, names = self._sources.get(_identity(scan)), _names(scan)
+        held = dict(source.columns) if source and source.version == _version(scan, files) else {}
+        return {name: held[name] for name in names} if names <= held.keys() else None
+
+    def fetch(
+        self,
+        scan: Scan,
+        files: Files,
+        budget: int,
+        largest: int,
+        after_reads: int,
+        load: Callable[[Wanted], Columns | None],
+    ) -> Columns | None:
+        """Return the scan's columns, loading them if enough statements have read them and they fit."""
+        source, names = self._source(scan, files), _names(scan)
+        with source.loading:
+            found = {name: column for name in names if (column := source.columns.get(name))}
+            if missing := names - found.keys():
+                if min(source.reads[name] for name in missing) < after_reads:
+                    return None
+                if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not after_reads):
+                    return None
+                room = budget - sum(column.bytes for column in found.values())
+                wanted = _wanted(source, scan, files, missing, room, largest)
+                if not wanted or not (loaded := load(wanted)):
+                    source.too_large_for[names] = budget
+                    return None
+                found |= loaded
+            self._keep(source, found, budget if missing else None)
+        return found
+
+    def note_reads(self, scans: Iterable[Scan]) -> list[tuple[Source, str]]:
+        """Count one statement's reads, after its fetches, so that naming a table twice does not fill the cache."""
+        noted = []
+        with self._lock:
+            for identity, name in {(_identity(scan), name) for scan in scans for name in _names(scan)}:
+                if source := self._sources.get(identity):
+                    source.reads[name] += 1
+                    noted.append((source, name))
+        return noted
+
+    def follow_limit(self, limit: int, budget: int) -> None:
+        """Evict down to the budget if the memory limit has been lowered."""
+        lowered, self._limit = limit < self._limit, limit
+        if lowered:
+            self._keep(Source(None), {}, budget)
+
+    def _source(self, scan: Scan, files: Files) -> Source:
+        version = _version(scan, files)
+        with self._lock:
+            source = self._sources.pop(identity := _identity(scan), None)
+            if source is None or source.version != version:
+                source = Source(version)
+                if self._earlier_reads:
+                    source.reads.update(self._earlier_reads.pop(source.fingerprint, ()))
+            self._sources[identity] = source
+            if len(self._sources) > _MOST_SOURCES:
+                self._sources.popitem(last=False)
+        return source
+
+    def _keep(self, source: Source, used: dict[str, CachedColumn], budget: int | None) -> None:
+        """Mark the columns as the most recently used, and with a budget, evict others until all fit."""
+        with self._lock:
+            source.columns = {name: c for name, c in source.columns.items() if name not in used} | used
+            if budget is None:
+                return
+            held = [(each, name) for each in self._sources.values() for name in each.columns]
+            excess = sum(each.columns[name].bytes for each, name in held) - budget
+            for each, name in held:
+                if excess > 0 and not (each is source and name in used):
+                    excess -= each.columns.pop(name).bytes
+                    del each.reads[name]  # it must earn its place again, so a working set too large does not thrash
+            if not source.shards:  # a cluster's columns take no room here
+                INDEXES.fit(-excess)
+
+
+def _wanted(
+    source: Source,
+    scan: Scan,
+    files: Files,
+    names: frozenset[str],
+    room: int,
+    largest: int,
+) -> Wanted | None:
+    """Return None where the files' size alone shows that loading is of no use."""
+    file_bytes = sum(file.size for _, listed in files for file in listed)
+    if not file_bytes or file_bytes * len(names) / len(scan.table.columns) > room:
+        return None
+    types = {field.name: field.type for field in scan.table.columns} | {c.name: c.type for c in scan.columns}
+    return Wanted(source, scan.table, files, file_bytes, {name: types[name] for name in names}, room, largest)
+
+
+def _version(scan: Scan, files: Files) -> object:
+    """All that decides the columns' values."""
+    table = scan.table
+    layouts = [(part.values, part.columns, part.storage, tuple(listed)) for part, listed in files]
+    definition = table.columns, table.partition_columns, table.storage, table.properties
+    return definition, layouts, outside_inputs(table, scan.partitions)
+
+
+def _identity(scan: Scan) -> Hashable:
+    return scan.table.full_name, tuple((partition.location, partition.values) for partition in scan.partitions)
+
+
+def _names(scan: Scan) -> frozenset[str]:
+    """A scan of no columns still needs one, to count its rows."""
+    return frozenset(column.name for column in scan.columns or scan.table.columns[:1])
+
+
+def are_settled(files: Files, wait: bool) -> bool:
+    """Whether the file system's clock has moved on. Until it does, a file could change again and keep its version."""
+    changed = max((file.version[1] for _, listed in files for file in listed), default=0)
+    tick = 2.0 if changed % 10**9 == 0 else 0.02
+    remaining = changed / 1e9 + tick - time.time()
+    if wait and 0 < remaining <= tick:
+        time.sleep(remaining)
+        return True
+    return remaining <= 0

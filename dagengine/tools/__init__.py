@@ -1,0 +1,1 @@
+"""What is built on sessions: comparing, drawing, the demo and TPC data."""

@@ -1,0 +1,6 @@
+"""Times a script's queries under several settings, checks that the answers agree, and says why one side wins."""
+
+from dagengine.tools.compare.measure import compare, variants
+from dagengine.tools.compare.results import Comparison, Side
+
+__all__ = ["Comparison", "Side", "compare", "variants"]

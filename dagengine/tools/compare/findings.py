@@ -1,0 +1,144 @@
+"""The figures of a comparison and the sentences that they support. Every report prints these."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from dagengine.tools.compare.results import Comparison, Side
+from planner.explain import analysis
+from planner.explain.quantities import count, counted, duration, size
+
+# Where tasks spend their time, summed over tasks.
+ACTIVITIES = {
+    "scan_seconds": "scans and their operators",
+    "compute_seconds": "other operators",
+    "sort_seconds": "sorting",
+    "shuffle_seconds": "shuffling",
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    key: str
+    title: str
+    unit: Callable[[float], str]
+    read: Callable[[Side], float | None]
+
+
+def _counter(key: str, title: str, unit: Callable[[float], str]) -> Figure:
+    return Figure(key, title, unit, lambda side: getattr(side.record.counters, key))
+
+
+TIMES = (
+    Figure("median_seconds", "median time", duration, lambda side: side.median),
+    Figure("min_seconds", "fastest run", duration, lambda side: min(side.seconds)),
+    Figure("max_seconds", "slowest run", duration, lambda side: max(side.seconds)),
+    Figure("seconds_per_row", "time per row scanned", duration, lambda side: side.seconds_per_row),
+)
+COUNTERS = (
+    Figure("batches", "batches scanned", count, lambda side: getattr(side.counted, "batches", None)),
+    Figure("largest_batch", "largest batch", count, lambda side: getattr(side.counted, "largest_batch", None)),
+    Figure("jobs", "jobs", count, lambda side: len(analysis.jobs(side.record.dag))),
+    Figure("barriers", "barriers", count, lambda side: analysis.barriers(side.record.dag)),
+    Figure("vertices", "vertices", count, lambda side: len(side.record.vertices)),
+    Figure("tasks", "tasks", count, lambda side: sum(len(run.tasks) for run in side.record.vertices.values())),
+    Figure("overlap_seconds", "vertices overlapping", duration, lambda side: analysis.overlap_seconds(side.record)),
+    _counter("table_bytes_read", "table files scanned", size),
+    _counter("scratch_bytes_written", "scratch written to disk", size),
+    _counter("scratch_bytes_read", "scratch read from disk", size),
+    Figure("peak_edge_bytes", "peak memory in edges", size, lambda side: side.record.peak_edge_bytes),
+    Figure("peak_process_bytes", "peak memory of the process", size, lambda side: side.peak_memory),
+    Figure("planning_seconds", "planning", duration, lambda side: side.record.planning_seconds),
+    *(_counter(key, title, duration) for key, title in ACTIVITIES.items()),
+    Figure("waiting_seconds", "waiting to start", duration, lambda side: analysis.waiting_seconds(side.record)),
+)
+
+
+def table(comparison: Comparison) -> list[list[str]]:
+    """One row per figure that any side has: its title, then a cell per side."""
+    rows = []
+    for figure in (*TIMES, *COUNTERS):
+        values = [figure.read(side) for side in comparison.sides]
+        if any(value is not None for value in values):
+            rows.append([figure.title, *("" if value is None else figure.unit(value) for value in values)])
+    return rows
+
+
+def verdict(comparison: Comparison) -> str:
+    fast, slow = comparison.fastest, comparison.slowest
+    ratio = slow.median / fast.median
+    times = f"{duration(fast.median)} against {duration(slow.median)}"
+    if not _is_clear(comparison):
+        return f"No clear winner: {fast.name} is ahead of {slow.name}, {times}, but their runs' times overlap."
+    return f"{fast.name} is {ratio:,.{2 if ratio < 10 else 0}f} times as fast as {slow.name}: {times}."
+
+
+def answers(comparison: Comparison) -> str:
+    agreement = comparison.agreement
+    return f"Answers: {agreement.note}." if agreement.same else f"The answers differ between {agreement.note}."
+
+
+def reasons(comparison: Comparison) -> Iterator[str]:
+    """Say what the slowest side did that the fastest did not."""
+    fast, slow = comparison.fastest, comparison.slowest
+    ours, theirs = fast.record, slow.record
+    if fast.counted and slow.counted and fast.counted.batches != slow.counted.batches:
+        yield (
+            f"{slow.name} passed {counted(slow.counted.batches, 'batch', 'batches')} through its operators, "
+            f"against {count(fast.counted.batches)} for {fast.name}. Each batch has a fixed cost, whatever its size."
+        )
+    if ours.dag.engine != theirs.dag.engine:
+        yield "; ".join(_structure(side) for side in (slow, fast)) + "."
+    if ours.counters.scratch_bytes_written != theirs.counters.scratch_bytes_written:
+        yield "; ".join(_disk(side) for side in (slow, fast)) + "."
+    gap = slow.median - fast.median
+    extra = {key: getattr(theirs.counters, key) - getattr(ours.counters, key) for key in ACTIVITIES}
+    large = [key for key in sorted(extra, key=lambda key: -extra[key]) if extra[key] > 0.1 * gap]
+    if large and _is_clear(comparison):
+        spent = ", ".join(f"{ACTIVITIES[key]} (+{duration(extra[key])})" for key in large)
+        yield f"The tasks of {slow.name} spent longer on {spent}."
+    overlaps = analysis.overlap_seconds(ours), analysis.overlap_seconds(theirs)
+    if overlaps[0] - overlaps[1] > 0.1 * (ours.seconds or 0):
+        other = f"for {duration(overlaps[1])}" if overlaps[1] else "never did"
+        yield f"{fast.name} ran several vertices at once for {duration(overlaps[0])}; {slow.name} {other}."
+
+
+def as_data(comparison: Comparison) -> dict[str, Any]:
+    """The comparison as plain values, for JSON."""
+    sides = [
+        {"name": side.name, "settings": dict(side.settings), "rows": side.rows, "seconds": side.seconds}
+        | {figure.key: figure.read(side) for figure in TIMES}
+        | {"counters": {figure.key: figure.read(side) for figure in COUNTERS}}
+        for side in comparison.sides
+    ]
+    return {
+        "sql": comparison.sql,
+        "line": comparison.line,
+        "answers_agree": comparison.agreement.same,
+        "answers": comparison.agreement.note,
+        "fastest": comparison.fastest.name,
+        "ratio": comparison.slowest.median / comparison.fastest.median,
+        "verdict": verdict(comparison),
+        "reasons": list(reasons(comparison)),
+        "sides": sides,
+    }
+
+
+def _is_clear(comparison: Comparison) -> bool:
+    return max(comparison.fastest.seconds) < min(comparison.slowest.seconds)
+
+
+def _structure(side: Side) -> str:
+    dag = side.record.dag
+    if dag.engine == "tez":
+        return f"{side.name} ran one DAG"
+    jobs, barriers = len(analysis.jobs(dag)), counted(analysis.barriers(dag), "barrier")
+    return f"{side.name} ran {counted(jobs, 'job')}{' in turn' * (jobs > 1)}, with {barriers}"
+
+
+def _disk(side: Side) -> str:
+    counters = side.record.counters
+    if not counters.scratch_bytes_written:
+        return f"{side.name} kept its rows in memory ({size(side.record.peak_edge_bytes)} at the peak)"
+    written, read = size(counters.scratch_bytes_written), size(counters.scratch_bytes_read)
+    return f"{side.name} wrote {written} of intermediate rows to disk and read {read} back"

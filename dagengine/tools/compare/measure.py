@@ -1,0 +1,111 @@
+"""Runs each subject of a script: once per side to warm up and keep the answer, then in timed, interleaved rounds."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import product
+
+import polars as pl
+
+from dagengine.session import Session
+from dagengine.tools.compare.answers import Agreement, Freedom, check_answers, freedom
+from dagengine.tools.compare.memory import peak_memory
+from dagengine.tools.compare.results import Comparison, Side
+from dagengine.tools.rehearsal import Rehearsal, Step, Subject, overriding
+from planner.errors import SemanticError, did_you_mean
+from planner.hiveql.names import quote_name
+from planner.physical.record import RunRecord
+from planner.plan.operators import Write
+from planner.settings import KNOWN
+from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, ENGINE, VECTORIZED
+from planner.settings.warehouse import FIXED_AT_START, OVERLAY
+
+MAX_SIDES = 64
+
+
+def variants(vary: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
+    """Return every combination of the values. With none, mr and tez."""
+    choices = {}
+    for key, values in (vary or {ENGINE.name: ("mr", "tez")}).items():
+        if key not in KNOWN:
+            raise SemanticError(
+                f"Cannot vary {key}: no such setting changes how a query runs.{did_you_mean(key, KNOWN)}"
+            )
+        if key in (*FIXED_AT_START, OVERLAY.name):
+            raise SemanticError(f"Cannot vary {key}: every side reads the same warehouse.")
+        for value in values:
+            KNOWN[key].parse(value)
+        choices[KNOWN[key].name] = list(dict.fromkeys(values))
+    combined = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    if not 2 <= len(combined) <= MAX_SIDES:
+        raise SemanticError(f"A comparison has 2 to {MAX_SIDES} sides, not {len(combined)}. Write --vary KEY=A,B.")
+    return combined
+
+
+def compare(
+    rehearsal: Rehearsal,
+    sides: Sequence[Mapping[str, str]],
+    runs: int = 5,
+    memory: bool = False,
+    on_run: Callable[[str], object] = lambda description: None,
+) -> Iterator[Comparison]:
+    """Yield a comparison for each of the script's subjects. `on_run` is told of each run before it starts."""
+    for subject in rehearsal.subjects():
+        results = [Side(settings) for settings in sides]
+        agreement = _warm_up(subject, results, on_run)
+        for number in range(runs):
+            for side in results[:: -1 if number % 2 else 1]:  # so that neither side always follows the other
+                on_run(f"{side.name}: run {number + 1} of {runs}")
+                with _session(subject, side.settings) as session:
+                    side.runs.append(_time(session, subject))
+        for side in results if memory else ():
+            on_run(f"{side.name}: measuring memory")
+            side.peak_memory = peak_memory(subject, side.settings)
+        yield Comparison(subject.sql.strip(), subject.step.line, results, agreement)
+
+
+@contextmanager
+def _session(subject: Subject, settings: Mapping[str, str]) -> Iterator[Session]:
+    with subject.session() as session, overriding(session, settings):
+        session.warehouse.databases()  # opening the metastore is no part of a statement's time
+        yield session
+
+
+def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], object]) -> Agreement:
+    count = bool({BATCH_SIZE.name, VECTORIZED.name} & set(sides[0].settings))
+    reference: list[pl.DataFrame] = []
+    free, checks = Freedom(), []
+    for side in sides:
+        on_run(f"{side.name}: warming up")
+        with _session(subject, {**side.settings, COUNT_BATCHES.name: str(count)}) as session:
+            answer, record = _answer(session, subject.step)
+        side.rows = sum(frame.height for frame in answer)
+        side.counted = record.counters if count else None
+        if side is sides[0]:
+            reference, free = answer, freedom(record.dag)
+            continue
+        for first, second in zip(reference, answer, strict=True):
+            check = check_answers(first, second, free)
+            checks.append(check if check.same else Agreement(False, f"{sides[0].name} and {side.name}: {check.note}"))
+    checks = checks or [Agreement(True, "not compared, since the rows go to a directory")]
+    # The first failure, or else the most qualified agreement.
+    return min(checks, key=lambda check: (check.same, -len(check.note) * check.same))
+
+
+def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord]:
+    """A query's rows, or those of each table that a write leaves."""
+    if step.is_query:
+        records: list[RunRecord] = []
+        with step.running(session, records.append) as result:
+            return [result.frame()], records[0]
+    record = step.record(session)
+    targets = [vertex.root.target for vertex in record.dag.vertices if isinstance(vertex.root, Write)]
+    names = {quote_name(t.table.database, t.table.name) for t in targets if not t.directory}
+    with overriding(session, {VECTORIZED.name: "true", BATCH_SIZE.name: "0", "hive.mapred.mode": "nonstrict"}):
+        return [session.execute(f"SELECT * FROM {name}").frame() for name in sorted(names)], record
+
+
+def _time(session: Session, subject: Subject) -> tuple[float, RunRecord]:
+    started = time.perf_counter()
+    record = subject.step.record(session)
+    return time.perf_counter() - started, record

@@ -1,0 +1,67 @@
+"""What a comparison found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import median
+
+from dagengine.tools.compare.answers import Agreement
+from planner.physical.record import Counters, RunRecord
+from planner.settings.execution import ENGINE, VECTORIZED
+
+
+@dataclass
+class Side:
+    """One query under one choice of settings."""
+
+    settings: Mapping[str, str]
+    rows: int = 0
+    counted: Counters | None = None  # of the warm-up, if it counted batches
+    peak_memory: int | None = None  # bytes, of a whole process
+    runs: list[tuple[float, RunRecord]] = field(default_factory=list)  # seconds for the statement, planning included
+
+    @property
+    def name(self) -> str:
+        return ", ".join(_brief(*setting) for setting in self.settings.items())
+
+    @property
+    def seconds(self) -> list[float]:
+        return [seconds for seconds, _ in self.runs]
+
+    @property
+    def median(self) -> float:
+        return median(self.seconds)
+
+    @property
+    def record(self) -> RunRecord:
+        """The run that took the median time."""
+        return min(self.runs, key=lambda run: abs(run[0] - self.median))[1]
+
+    @property
+    def seconds_per_row(self) -> float | None:
+        """Over the rows that the scans gave."""
+        return self.median / self.counted.batch_rows if self.counted and self.counted.batch_rows else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    sql: str
+    line: int
+    sides: list[Side]
+    agreement: Agreement
+
+    @property
+    def fastest(self) -> Side:
+        return min(self.sides, key=lambda side: side.median)
+
+    @property
+    def slowest(self) -> Side:
+        return max(reversed(self.sides), key=lambda side: side.median)
+
+
+def _brief(key: str, value: str) -> str:
+    if key == ENGINE.name:
+        return value
+    if key == VECTORIZED.name:
+        return "vectorized" if VECTORIZED.parse(value) else "row mode"
+    words = key.split(".")[1:]
+    return f"{'.'.join(words[-3:])}={value}"

@@ -1,0 +1,1 @@
+"""Helpers on plans that the binder, the rules and the runtime share."""

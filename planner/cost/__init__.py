@@ -1,0 +1,1 @@
+"""Estimates of how many rows an operator gives."""

@@ -1,0 +1,120 @@
+"""What a diagram says, before any of it has a place or a colour."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from planner.explain import analysis
+from planner.explain.clauses import Clause, clauses
+from planner.explain.pipelines import Pipelines
+from planner.explain.quantities import count, counted, duration, size
+from planner.explain.runs import edge_traffic
+from planner.explain.stages import StagePlan
+from planner.explain.text import attribute_lines
+from planner.physical.dag import Dag, Edge, Vertex
+from planner.physical.operators import Movement
+from planner.physical.record import RunRecord
+
+
+@dataclass(frozen=True)
+class Box:
+    """A vertex."""
+
+    vertex: Vertex
+    clauses: list[Clause]
+    timing: str
+    facts: list[str]
+    details: str  # its part of EXPLAIN
+    critical: bool
+
+
+@dataclass(frozen=True)
+class Label:
+    """An edge. Its label stands in the middle of its line."""
+
+    edge: Edge
+    title: str
+    keys: list[str]
+    facts: list[str]
+    job: int | None
+    critical: bool
+
+    @property
+    def name(self) -> str:
+        return f"edge {self.edge.number}"
+
+
+@dataclass(frozen=True)
+class Diagram:
+    dag: Dag
+    record: RunRecord | None = None
+    name: str = ""  # in place of the engine's, in the title
+
+    @property
+    def title(self) -> str:
+        if self.dag.engine == "mr":
+            return f"{self.name or 'mr'}: {counted(len(analysis.jobs(self.dag)), 'job')}"
+        return f"{self.name or 'tez'}: one DAG of {counted(len(self.dag.vertices), 'vertex', 'vertices')}"
+
+    @property
+    def subtitle(self) -> str:
+        trips = sum(edge.on_disk for edge in self.dag.edges)
+        parts = [duration(self.record.seconds or 0)] if self.record else []
+        if trips:
+            written = f" ({size(self.record.counters.scratch_bytes_written)})" if self.record else ""
+            parts += [counted(analysis.barriers(self.dag), "barrier"), f"{counted(trips, 'trip')} to disk{written}"]
+        elif self.dag.edges:
+            parts.append("rows stay in memory")
+        return " · ".join(parts)
+
+    @cached_property
+    def plan(self) -> Pipelines:
+        return Pipelines(self.dag)
+
+    @cached_property
+    def critical_path(self) -> list[str]:
+        return analysis.critical_path(self.record) if self.record else []
+
+    @cached_property
+    def boxes(self) -> list[Box]:
+        return [self._box(vertex) for vertex in self.dag.vertices]
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        return [self._label(edge) for edge in self.dag.edges]
+
+    def _box(self, vertex: Vertex) -> Box:
+        details = "\n".join([vertex.name, *attribute_lines(StagePlan(self.plan, self.record).vertex(vertex))])
+        critical = vertex.name in self.critical_path
+        return Box(vertex, clauses(vertex.root, self.plan), *self._figures(vertex), details, critical)
+
+    def _figures(self, vertex: Vertex) -> tuple[str, list[str]]:
+        timing, facts = "", [f"about {counted(vertex.estimated_rows, 'row')}"]
+        if self.record:
+            run = self.record.vertices[vertex.name]
+            counters = run.counters
+            timing = f"{counted(len(run.tasks), 'task')} · {duration(analysis.elapsed(run))}"
+            rows = f"{counted(counters.input_rows, 'row')} in, {count(counters.output_rows)} out"
+            facts = [f"{rows} (estimated {count(vertex.estimated_rows)})"]
+            if counters.spills:
+                facts.append(f"{counted(counters.spills, 'spill')} to disk, {size(counters.scratch_bytes_written)}")
+        return timing, facts
+
+    def _label(self, edge: Edge) -> Label:
+        facts = [edge_traffic(edge, self.record)] if self.record else []
+        job = None if analysis.crosses_jobs(self.dag, edge) else self.dag.vertex(edge.source).job
+        return Label(edge, *self._caption(edge), facts, job, (edge.source, edge.target) in pairwise(self.critical_path))
+
+    def _caption(self, edge: Edge) -> tuple[str, list[str]]:
+        show = self.plan.show
+        keys = self.plan.keys(edge)
+        sorted_by_keys = [key.column for key in edge.sort_keys] == keys
+        title = edge.movement.value
+        if edge.on_disk and edge.movement is Movement.FORWARD:
+            title = "job output"
+        if edge.sort_keys and sorted_by_keys:
+            title += ", sorted"
+        lines = [f"{'on' if edge.movement is Movement.BROADCAST else 'by'} {show.listed(keys)}"] if keys else []
+        if edge.sort_keys and not sorted_by_keys:
+            lines.append(f"sorted by {show.order(edge.sort_keys)}")
+        return title, lines

@@ -1,0 +1,38 @@
+"""Have a top-N of a wide table find its last row's key first, and then read the other columns only up to that key."""
+
+from formats.types import DATE, FLOATS, TIMESTAMP, is_numeric, is_text
+from planner.physical.operators import TwoPassTopN
+from planner.plan.expressions import Column, Expr, substitute
+from planner.plan.immutable import converted
+from planner.plan.operators import Filter, Operator, Project, Scan, Sort, rewrite
+from planner.rules import RuleContext
+
+_FEWEST_ROWS = 500_000
+_MOST_WANTED = 10_000
+_OTHERS_PER_COLUMN = 2  # that are spared, for each column that is read twice
+
+
+def find_top_n_thresholds(plan: Operator, context: RuleContext) -> Operator:
+    def visit(node: Operator) -> Operator:
+        if not (isinstance(node, Sort) and node.keys and node.limit and node.limit <= _MOST_WANTED):
+            return node
+        key: Expr = node.keys[0].column
+        below, read_twice = node.child, frozenset[Column]()
+        while isinstance(below, Project | Filter) and all(each.deterministic for each in below.expressions):
+            if isinstance(below, Project):
+                key = substitute(key, below.items)
+            else:
+                read_twice |= below.predicate.columns
+            below = below.child
+        if not (isinstance(below, Scan) and isinstance(key, Column) and _compares_as_it_sorts(key)):
+            return node
+        twice = len(read_twice | {key})
+        if len(below.columns) - twice < twice * _OTHERS_PER_COLUMN or context.estimator.rows(below) < _FEWEST_ROWS:
+            return node
+        return converted(node, TwoPassTopN, threshold_column=key)
+
+    return rewrite(plan, visit)
+
+
+def _compares_as_it_sorts(key: Column) -> bool:
+    return key.type in (DATE, TIMESTAMP) or is_text(key.type) or (is_numeric(key.type) and key.type not in FLOATS)
