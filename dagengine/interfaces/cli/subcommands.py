@@ -15,10 +15,7 @@ SUBCOMMANDS = {
     "compare": ("compare", "time a query under several settings, and say why one wins"),
     "hcat": ("hcat", "run only statements about metadata, as HCatalog's hcat does"),
     "studio": ("studio", "write, run, see and compare queries in a browser"),
-    "import": (
-        "dagengine.interfaces.cli.import_file",
-        "make a table from a CSV, TSV, JSON Lines, Excel, Parquet, ORC or Avro file",
-    ),
+    "import": ("import_file", "make a table from a CSV, TSV, JSON Lines, Excel, Parquet, ORC or Avro file"),
     "load": ("load", "generate a TPC-H or TPC-DS database"),
     "pig": ("pig", "run Pig Latin; with no script, start the grunt shell"),
     "server": ("server", "be a HiveServer2 for Beeline, JDBC, dbt and BI tools"),
