@@ -166,7 +166,7 @@ class Session:
         return self.recorded(text, lambda _: self.run_plan(build))
 
     def compile_plan(self, build: Build) -> Dag:
-        with self.warehouse.snapshot() as snapshot:
+        with self.snapshot() as snapshot:
             return self._compile(build, snapshot, for_display=True, will_run=False).dag
 
     def authorize(self, command: Command | None, shows_plan: bool = False) -> None:
@@ -186,7 +186,7 @@ class Session:
         """Run a plan as part of the statement that is being executed."""
         while True:
             with ExitStack() as held:
-                snapshot = held.enter_context(self.warehouse.snapshot())
+                snapshot = held.enter_context(self.snapshot())
                 compiled = self._compile(build, snapshot, for_display=self._on_run is not None)
                 try:
                     return self._run(compiled, snapshot, held)
@@ -204,6 +204,9 @@ class Session:
         self.cancelled.set()
         for stop in list(self._stops):
             stop.set()
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.warehouse)
 
     def close(self) -> None:
         for cursor in list(self._cursors):
@@ -292,7 +295,7 @@ class Session:
             lines = explain_command(command)
         else:
             with ExitStack() as held:
-                snapshot = held.enter_context(self.warehouse.snapshot())
+                snapshot = held.enter_context(self.snapshot())
                 compiled = self._compile(from_sql(*query), snapshot, for_display=True, will_run=command.analyze)
                 record = None
                 if command.analyze:  # as in Hive, the statement runs but changes nothing

@@ -28,7 +28,7 @@ def analyze(command: Analyze, session: Session) -> Result:
     table = find_table(command.table, session)
     refuse_view(table, "ANALYZE TABLE")
     columns = _columns(command, table)
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         table = snapshot.table(table.database, table.name) or table
         partitions = find_partitions(command.partition, table, session, required=True)
         files = [snapshot.files(partition) for partition in partitions]

@@ -182,7 +182,7 @@ def create_view(command: CreateView, session: Session) -> Result:
 
 @handler.register
 def create_macro(command: CreateMacro, session: Session) -> Result:
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         context = session.query_context(snapshot)
         session.macros[command.name] = define_macro(command.name, command.parameters, command.body, context)
     return Result()

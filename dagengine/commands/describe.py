@@ -103,5 +103,5 @@ def describe_function(command: DescribeFunction, session: Session) -> Result:
 
 
 def _function(name: str, session: Session) -> Entry | None:
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         return session.query_context(snapshot).function(name)

@@ -58,7 +58,7 @@ def find_column(name: str, columns: Sequence[Field], what: str = "column") -> Fi
 def _binding(sql: str, session: Session) -> Iterator[QueryContext]:
     """Bind a part of a statement. Its errors quote it, since their positions are not the statement's."""
     try:
-        with session.warehouse.snapshot() as snapshot:
+        with session.snapshot() as snapshot:
             yield session.query_context(snapshot)
     except StatementError as error:
         raise type(error)(f"In {sql}: {error.message}") from None

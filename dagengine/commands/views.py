@@ -54,7 +54,7 @@ class _ViewCatalog:
 
 def define_view(command: CreateView, session: Session) -> Table:
     database, name = find_database(command.table.database, session).name, command.table.name
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         context = session.query_context(_ViewCatalog(snapshot, f"{database}.{name}"))
         columns, expanded = bind_view(command.query, context)
     check_distinct(column.name for column in columns)

@@ -54,7 +54,7 @@ def create_table(session: Session, contents: Contents, name: str, storage: str =
 
 def _write(session: Session, contents: Contents, table: Table) -> int:
     target = WriteTarget(table, create=True, lossless=True)
-    with session.warehouse.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
+    with session.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
         files = write_rows(contents.rows.collect_batches(), pending.staging(target), 0)
         pending.commit([files])
     return sum(file.rows for file in files)

@@ -1,13 +1,11 @@
 """Everything that can be done to the warehouse. A `Change` happens as a whole or not at all."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dagengine.warehouse import guards, row_counts
 from dagengine.warehouse.errors import TableExistsError, WarehouseError
@@ -15,37 +13,39 @@ from dagengine.warehouse.files import FileChanges, NewFile
 from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.neighbours import Neighbours
+from dagengine.warehouse.places import Places
 from dagengine.warehouse.records import Database
 from dagengine.warehouse.row_counts import Totals
 from dagengine.warehouse.spelling import Spellings
 from formats import filesystem
 from formats.layout import DataFile, list_files, partition_name
 from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
+from planner.settings import Settings
 from planner.settings.warehouse import GATHER_STATISTICS
-
-if TYPE_CHECKING:
-    from dagengine.warehouse.warehouse import Warehouse
 
 
 class Change(Lookup):
     """Made by `Warehouse.change`. Its lookups see what it has done so far."""
 
-    def __init__(self, warehouse: Warehouse, files: FileChanges) -> None:
+    def __init__(
+        self, lookup: Lookup, files: FileChanges, places: Places, settings: Settings, new_scratch: Callable[[], str]
+    ) -> None:
         self.files = files
         self.notices: list[str] = []
-        self._warehouse = warehouse
-        self._places = warehouse.places
-        self.gathers_statistics = warehouse.settings[GATHER_STATISTICS]
+        self._lookup = lookup
+        self._places = places
+        self._new_scratch = new_scratch
+        self.gathers_statistics = settings[GATHER_STATISTICS]
         self._now = int(time.time())
         self._spellings = Spellings(files.make_directory)
 
     @property
     def metastore(self) -> Metastore:
-        return self._warehouse.metastore
+        return self._lookup.metastore
 
     @property
     def temporary_tables(self) -> Metastore | None:
-        return self._warehouse.temporary_tables
+        return self._lookup.temporary_tables
 
     def create_database(self, database: Database) -> None:
         guards.check_name("database", database.name)
@@ -71,7 +71,7 @@ class Change(Lookup):
 
     def create_table(self, table: Table) -> Table:
         check_creatable(self, table)
-        store = self._warehouse.open_temporary_tables() if table.temporary else self.metastore
+        store = self._lookup.open_temporary_tables() if table.temporary else self.metastore
         table = replace(
             table,
             location=self._place(table),
@@ -247,7 +247,7 @@ class Change(Lookup):
     def _place(self, table: Table) -> str:
         if table.kind is TableKind.VIEW or table.location:
             return table.location
-        return self._warehouse.scratch_directory() if table.temporary else self._default_location(table)
+        return self._new_scratch() if table.temporary else self._default_location(table)
 
     def _default_location(self, table: Table) -> str:
         return self._places.readable(os.path.join(self._existing_database(table.database).location, table.name))

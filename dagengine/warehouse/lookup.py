@@ -23,6 +23,9 @@ class Lookup:
     def temporary_tables(self) -> Metastore | None:
         raise NotImplementedError
 
+    def open_temporary_tables(self) -> Metastore:
+        raise NotImplementedError
+
     def databases(self) -> list[str]:
         return self.metastore.databases()
 

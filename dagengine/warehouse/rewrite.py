@@ -10,6 +10,7 @@ from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import NewFile
 from dagengine.warehouse.lookup import Lookup
+from dagengine.warehouse.snapshot import Snapshot
 from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem
 from formats.layout import DataFile, list_files
@@ -55,7 +56,7 @@ def rewrite_files(
 def _reading(warehouse: Warehouse, table: Table, partition: Partition, held: ExitStack) -> Iterator[set[str]]:
     """Lock the partition for reading, and give the names that stay reserved against writers until `held` closes."""
     while True:
-        with warehouse.snapshot() as snapshot:
+        with Snapshot(warehouse) as snapshot:
             snapshot.table(table.database, table.name)
             snapshot.partitions(_current(warehouse, table, partition)[0])
             names = sharing.to_change(warehouse, warehouse.places, (), (), [(table, partition.values)])

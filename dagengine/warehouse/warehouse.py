@@ -19,7 +19,6 @@ from dagengine.warehouse.lookup import Lookup
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.overlay import Overlay
 from dagengine.warehouse.places import Places, home_of, warehouse_root
-from dagengine.warehouse.snapshot import Snapshot
 from dagengine.warehouse.state import DirectoryState, State
 from formats import filesystem
 from formats.errors import FileError, HiveError
@@ -109,9 +108,6 @@ class Warehouse(Lookup):
         """Within this block, the thread reaches remote paths with this session's settings and credentials."""
         return filesystem.reaching(self._store)
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self)
-
     @contextmanager
     def change(
         self,
@@ -132,7 +128,8 @@ class Warehouse(Lookup):
                 self._changing = True
                 for store in self._stores():
                     store.begin()
-                yield Change(self, FileChanges(self.places, steps, self.settings[TRASH_MINUTES]))
+                files = FileChanges(self.places, steps, self.settings[TRASH_MINUTES])
+                yield Change(self, files, self.places, self.settings, self.scratch_directory)
                 if steps.steps:
                     metastore.set_last_commit(steps.id)
                 for store in self._stores():

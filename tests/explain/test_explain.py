@@ -94,7 +94,7 @@ def test_a_command_is_explained_and_not_run(explain, hive):
 def test_expressions_print_as_they_are_written(session, sql):
     types = {"a": INT, "b": INT, "p": BOOLEAN, "select": STRING, "d": DATE, "t": TIMESTAMP}
     types |= {"r": StructType((Field("x", INT),)), "v": ArrayType(INT)}
-    with session.warehouse.snapshot() as catalog:
+    with session.snapshot() as catalog:
         expr = bind_expression(sql, [Column(*item) for item in types.items()], session.query_context(catalog))
     assert Printer({})(expr) == sql
 

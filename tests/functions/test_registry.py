@@ -38,7 +38,7 @@ def test_an_example_prints_what_its_help_says(hive, entry, example):
 def test_columns_give_what_constants_give_in_the_declared_dtype(session, monkeypatch, entry, example):
     """Binds the example unfolded, then puts columns in place of the constants: all, and one at a time."""
     monkeypatch.setattr(calls, "fold", lambda call: call if call.name != "cast" else fold(call))
-    with session.warehouse.snapshot() as catalog:
+    with session.snapshot() as catalog:
         expr = bind_expression(example.sql, [], session.query_context(catalog))
     expected = run(expr, {})
     if not isinstance(expr, Call) or not expr.deterministic:

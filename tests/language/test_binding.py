@@ -98,7 +98,7 @@ def test_literal_types(session):
 
 def test_a_view_keeps_its_names_qualified(session):
     sql = "WITH q AS (SELECT * FROM pet) SELECT upper(name) AS n, count(*) FROM q GROUP BY upper(name) ORDER BY n"
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         _, text = bind_view(sql, session.query_context(snapshot))
     assert text == (
         "WITH `q` AS (SELECT `pet`.`id`, `pet`.`name` FROM `default`.`pet`) "

@@ -46,7 +46,7 @@ def test_another_machine_sees_the_same_warehouse(bucket, hive, other, monkeypatc
 def test_a_table_with_a_partition_in_another_is_locked_with_it(session, hive, other):
     hive(f"""CREATE TABLE t (n INT); CREATE TABLE t2 (n INT); CREATE EXTERNAL TABLE e (n INT) PARTITIONED BY (p INT);
         ALTER TABLE e ADD PARTITION (p=0) PARTITION (p=1) LOCATION '{session.warehouse.root}/t'""")
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         snapshot.table("default", "e")
         other("INSERT INTO t2 VALUES (1)")
         with pytest.raises(LockTimeoutError):
@@ -67,7 +67,7 @@ def test_an_idle_session_reconnects(metastore, hive):
 
 def test_a_reader_whose_lock_was_lost_fails(metastore, session, hive):
     hive("CREATE TABLE t AS SELECT 1 AS n")
-    with pytest.raises(HiveError, match="Lost the connection"), session.warehouse.snapshot() as snapshot:
+    with pytest.raises(HiveError, match="Lost the connection"), session.snapshot() as snapshot:
         snapshot.table("default", "t")
         metastore.cut(*metastore.connections())
     assert hive("SELECT * FROM t") == ["1"]
@@ -89,7 +89,7 @@ def test_a_commit_that_loses_its_locks_is_not_undone_under_it(metastore, session
 
 def test_a_reader_that_is_garbage_holds_no_lock(session, hive, other):
     hive("CREATE TABLE t (n INT)")
-    snapshot = session.warehouse.snapshot()
+    snapshot = session.snapshot()
     snapshot.table("default", "t")
     with pytest.raises(LockTimeoutError):
         other("SET dagengine.lock.timeout=0; DROP TABLE t")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.warehouse import Database, Warehouse
+from dagengine.warehouse import Database, Snapshot, Warehouse
 from dagengine.warehouse.load import find_sources, load_files
 from dagengine.warehouse.writer import WrittenFile
 from formats.errors import HiveError
@@ -34,7 +34,7 @@ def open_warehouse(world):
 
 def write(warehouse, *targets):
     """Commit (target, partitions) pairs, with one staged file for each partition."""
-    with warehouse.snapshot() as snapshot, snapshot.begin_write([target for target, _ in targets]) as pending:
+    with Snapshot(warehouse) as snapshot, snapshot.begin_write([target for target, _ in targets]) as pending:
         files = []
         for target, partitions in targets:
             files.append([])
@@ -275,7 +275,7 @@ def test_a_session_that_was_open_during_the_crash_reads_the_old_files(fresh_worl
             os.kill(os.getpid(), signal.SIGKILL)
 
     assert in_child(die_with_the_table_emptied, lambda *_: None) == -signal.SIGKILL
-    with survivor.snapshot() as snapshot:
+    with Snapshot(survivor) as snapshot:
         [partition] = snapshot.partitions(snapshot.table("default", "plain"))
         assert [Path(file.path).read_text() for file in snapshot.files(partition)] == ["more ()\n"]
 

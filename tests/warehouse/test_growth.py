@@ -41,7 +41,7 @@ def test_an_insert_does_not_look_at_every_file(session, hive, tmp_path, looked_a
     assert len(looked_at) < 100
     assert (directory / "000000_0_copy_1000").read_text() == "20\n30\n"
     assert recorded(session) == ["1002", "1001", "2006"]
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         table = snapshot.table("default", "t")
         [whole] = snapshot.partitions(table)
         assert row_counts.recall(session.warehouse.metastore, table, whole, snapshot.files(whole)) == 1002

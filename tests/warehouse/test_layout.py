@@ -107,7 +107,7 @@ def test_bounds_are_given_only_if_every_file_was_looked_at(session, hive, partit
     hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict;
         CREATE TABLE t (n INT) PARTITIONED BY (p INT) STORED AS parquet;
         INSERT INTO t PARTITION (p) SELECT n, n % {partitions} FROM {NUMBERS.format(119)}""")
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         table = snapshot.table("default", "t")
         statistics = snapshot.statistics(table, snapshot.partitions(table), ["n"])
     assert (statistics.rows, statistics.exact) == (pytest.approx(120, rel=0.05), certain)

@@ -120,7 +120,7 @@ def test_files_do_not_change_under_another_table_that_reads_them(session, hive, 
 def test_nor_under_their_own_table_when_another_writes_them(session, hive, alias):
     hive("CREATE TABLE t (n INT) PARTITIONED BY (p INT); INSERT INTO t PARTITION (p=1) VALUES (1)")
     hive(alias.format(session.warehouse.root))
-    with Session(dict(session.initial_settings)) as reader, reader.warehouse.snapshot() as snapshot:
+    with Session(dict(session.initial_settings)) as reader, reader.snapshot() as snapshot:
         snapshot.table("default", "t")
         with pytest.raises(LockTimeoutError):
             hive(f"SET dagengine.lock.timeout=0.05; INSERT INTO e {'PARTITION (q=0)' * ('q=0' in alias)} VALUES (2)")
@@ -153,7 +153,7 @@ def test_tables_that_share_no_files_do_not_wait(session, hive, other, tmp_path):
     hive(f"""CREATE TABLE t (n INT); CREATE TABLE u (n INT);
         CREATE EXTERNAL TABLE around (n INT) PARTITIONED BY (p INT) LOCATION '{tmp_path}';
         ALTER TABLE around ADD PARTITION (p=1) PARTITION (p=2) LOCATION '{session.warehouse.root}/u'""")
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         snapshot.partitions(snapshot.table("default", "around"))
         assert other(f"""SET dagengine.lock.timeout=0.05; INSERT INTO t VALUES (1);
             CREATE TEMPORARY EXTERNAL TABLE e (n INT) LOCATION '{tmp_path}/p=1'; DROP TABLE e; SELECT * FROM t""") == [
@@ -172,7 +172,7 @@ def test_if_not_exists_gives_way_to_a_table_that_was_created_meanwhile(session, 
 
 def test_a_reader_keeps_its_version_and_a_writer_times_out_with_a_message(session, hive, other):
     hive("CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE u (n INT)")
-    with session.warehouse.snapshot() as snapshot:
+    with session.snapshot() as snapshot:
         snapshot.table("default", "t")
         with pytest.raises(LockTimeoutError, match=r"0\.05 seconds for table default\.t.*dagengine\.lock\.timeout"):
             other("SET dagengine.lock.timeout=0.05; DROP TABLE t")
@@ -184,7 +184,7 @@ def test_a_wait_for_a_lock_can_be_cancelled(session, hive):
     hive("CREATE TABLE t (n INT)")
     done = Event()
     with Session(dict(session.initial_settings)) as reader, ThreadPoolExecutor(1) as pool:
-        snapshot = reader.warehouse.snapshot()
+        snapshot = reader.snapshot()
         snapshot.table("default", "t")
         dropping = pool.submit(hive, "DROP TABLE t")
         dropping.add_done_callback(lambda _: done.set())

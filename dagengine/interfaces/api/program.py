@@ -34,7 +34,7 @@ class Program:
         """Read a table or view. `where` is HiveQL, and skips the partitions that it rules out."""
         session = self._connection.session
         listed = ", ".join(map(quote_name, [columns] if isinstance(columns, str) else columns)) or "*"
-        with translated(), session.warehouse.snapshot() as snapshot:
+        with translated(), session.snapshot() as snapshot:
             condition = bound(where or "TRUE", parameters, session)
             sql = f"SELECT {listed} FROM {quoted_table(table)} WHERE ({condition}\n)"
             plan = read_plan(sql, session.query_context(snapshot))

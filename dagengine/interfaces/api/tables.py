@@ -70,7 +70,7 @@ def register(session: Session, name: str, data: Any) -> None:
 
     batches = (pl.DataFrame(list(map(stored, batch, given, columns))) for batch in rows.collect_batches())
     target = WriteTarget(table, create=True)
-    with session.warehouse.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
+    with session.snapshot() as snapshot, snapshot.begin_write([target]) as pending:
         pending.commit([write_rows(batches, pending.staging(target), 0)])
     session.finish_results()  # one may be reading the old table
     with session.warehouse.change() as change:

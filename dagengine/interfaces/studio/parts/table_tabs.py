@@ -88,7 +88,7 @@ async def _storage(table: Table) -> None:
 
 async def _statistics(desk: Desk, table: Table, show_again: Callable[[], Awaitable[None]]) -> None:
     def gather(session: UserSession) -> tuple[dict[str, str], list[list[object]]]:
-        with session.warehouse.snapshot() as snapshot:
+        with session.snapshot() as snapshot:
             snapshot.table(table.database, table.name)
             partitions = snapshot.partitions(table)
             whole = snapshot.statistics(table, partitions, [])
