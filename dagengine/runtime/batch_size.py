@@ -7,7 +7,7 @@ from threading import Condition
 import polars as pl
 
 
-class _Turns:
+class _BatchSizeLock:
     def __init__(self) -> None:
         self._changed = Condition()
         self._size: int | None = None
@@ -35,4 +35,4 @@ class _Turns:
             pl.Config.set_streaming_chunk_size(size)
 
 
-batches_of = _Turns().using
+batches_of = _BatchSizeLock().using

@@ -7,7 +7,7 @@ from threading import Event
 
 from dagengine.runtime.cache.column import Columns
 from dagengine.runtime.executors import Executor
-from dagengine.runtime.shares import ListFiles
+from dagengine.runtime.splitting import ListFiles
 from planner.plan.operators import Scan
 from planner.settings import Settings
 from planner.settings.execution import CACHE_AFTER_READS

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from dagengine.runtime.edges import Parcel
-from dagengine.runtime.shares import Dealer, Sent
+from dagengine.runtime.edges import ShuffleBlock
+from dagengine.runtime.splitting import InputSplitter, Sent
 from dagengine.runtime.task import Task
 from planner.physical.dag import Vertex
 from planner.plan.cached import CachedScan
@@ -12,7 +12,7 @@ from planner.plan.operators import Scan, walk
 
 _LONGEST = 32  # a failure repeats the whole chain
 _TINY_BYTES = 16 << 20  # of files: any worker may hold a copy of such a table
-_NOT_YET_MADE = [[Parcel((), 0, 0)]]
+_NOT_YET_MADE = [[ShuffleBlock((), 0, 0)]]
 
 
 def chain(
@@ -20,32 +20,32 @@ def chain(
     task: Task,
     waiting: Iterable[Vertex],
     sent: Sent,
-    dealer: Dealer,
+    splitter: InputSplitter,
     tasks_of: Callable[[Vertex, Sent], list[Task]],
 ) -> Task:
     """Return a vertex's only task, followed by those of the waiting vertices that need no other task to end first."""
-    dag, followers = dealer.dag, dict[str, Task]()
+    dag, chained = splitter.dag, dict[str, Task]()
     inputs, homes = dict(sent), set(_large_tables(first))
     leaving = {edge.number for edge in dag.outputs[first.name]}
     inputs |= dict.fromkeys(leaving, _NOT_YET_MADE)
     for vertex in waiting:
         edges = {edge.number for edge in dag.inputs[vertex.name]}
-        if not leaving or len(followers) == _LONGEST:
+        if not leaving or len(chained) == _LONGEST:
             break
         if vertex.job != first.job or not edges <= inputs.keys() or len(homes.union(_large_tables(vertex))) > 1:
             continue
-        if vertex.is_reducer and dealer.partition_count(vertex) > 1:
+        if vertex.is_reducer and splitter.partition_count(vertex) > 1:
             continue
         if not dag.outputs[vertex.name] and leaving - edges:
             continue  # the driver fetches all that a last task has made, and a write must not be made again
         tasks = tasks_of(vertex, inputs)
-        is_light = not any(_large_tables(vertex)) and tasks[0].share.bytes < _TINY_BYTES
-        if len(tasks) == 1 and (is_light or (edges & leaving and tasks[0].share.bytes <= task.budget.room)):
-            followers[vertex.name] = tasks[0]
+        is_light = not any(_large_tables(vertex)) and tasks[0].input.bytes < _TINY_BYTES
+        if len(tasks) == 1 and (is_light or (edges & leaving and tasks[0].input.bytes <= task.budget.task_bytes)):
+            chained[vertex.name] = tasks[0]
             homes.update(_large_tables(vertex))
             made = {edge.number for edge in dag.outputs[vertex.name]}
             leaving, inputs = leaving - edges | made, inputs | dict.fromkeys(made, _NOT_YET_MADE)
-    return replace(task, followers=followers)
+    return replace(task, chained=chained)
 
 
 def is_tiny(scan: Scan) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from dagengine.runtime.memory import Budget
-from dagengine.runtime.spill import Held, Piece, keep, slices, spill, write_named
+from dagengine.runtime.spill import MemoryPiece, Piece, keep, slices, spill, write_named
 from dagengine.runtime.timing import timed
 from formats.values.sizes import size_of
 from planner.physical.dag import Edge
@@ -15,7 +15,7 @@ from planner.plan.expressions import Column, SortKey
 
 
 @dataclass(frozen=True, eq=False)
-class Parcel:
+class ShuffleBlock:
     """The rows that one task sends to one partition of an edge."""
 
     pieces: Sequence[Piece]
@@ -26,15 +26,15 @@ class Parcel:
     ordered: bool = False  # in the edge's order already
 
     @classmethod
-    def of(cls, pieces: Sequence[Piece], rows: int, grouped: bool = False, ordered: bool = False) -> "Parcel":
-        held = sum(piece.bytes for piece in pieces if isinstance(piece, Held))
+    def of(cls, pieces: Sequence[Piece], rows: int, grouped: bool = False, ordered: bool = False) -> "ShuffleBlock":
+        held = sum(piece.bytes for piece in pieces if isinstance(piece, MemoryPiece))
         return cls(pieces, rows, sum(piece.bytes for piece in pieces), held, grouped, ordered)
 
     def frames(self, work: Counters) -> Iterator[pl.DataFrame]:
         return (piece.read(work) for piece in self.pieces)
 
 
-class Sender:
+class ShuffleWriter:
     """Takes a task's rows for one edge, batch by batch, so that they need never be in memory together.
 
     The files of an edge on disk get names that start with `path`, if there is one. With `compact`, rows that stay
@@ -54,20 +54,21 @@ class Sender:
     def add(self, batch: pl.DataFrame) -> None:
         if not batch.height:
             return
-        batch, most = keep_columns(batch, self._edge.columns), self._budget.room // 4
+        batch, most = keep_columns(batch, self._edge.columns), self._budget.task_bytes // 4
         for part, size in slices(batch, size_of(batch), most):
             if self._waiting and self._waiting_bytes + size > most:
                 self._flush()
             self._waiting.append(part)
             self._waiting_bytes += size
 
-    def finish(self, grouped: bool = False, order: Sequence[SortKey] = ()) -> list[Parcel]:
-        """Return a parcel for each of the edge's partitions."""
+    def finish(self, grouped: bool = False, order: Sequence[SortKey] = ()) -> list[ShuffleBlock]:
+        """Return a block for each of the edge's partitions."""
         if self._waiting:
             self._flush()
         ordered = bool(order) and order == self._edge.sort_keys
         return [
-            Parcel.of(pieces, rows, grouped, ordered) for pieces, rows in zip(self._pieces, self._rows, strict=True)
+            ShuffleBlock.of(pieces, rows, grouped, ordered)
+            for pieces, rows in zip(self._pieces, self._rows, strict=True)
         ]
 
     def _flush(self) -> None:
@@ -91,15 +92,15 @@ class Sender:
         return [write_named(part, name, self._work)]
 
 
-def receive(parcels: Sequence[Parcel], edge: Edge, work: Counters) -> pl.DataFrame:
-    """Return the parcels' rows under the source's column names, in the edge's order."""
+def receive(blocks: Sequence[ShuffleBlock], edge: Edge, work: Counters) -> pl.DataFrame:
+    """Return the blocks' rows under the source's column names, in the edge's order."""
     if not edge.columns:
-        return pl.DataFrame(height=sum(parcel.rows for parcel in parcels))
+        return pl.DataFrame(height=sum(block.rows for block in blocks))
     with timed(work, "shuffle_seconds"):
-        parts = [frame for parcel in parcels for frame in parcel.frames(work)]
+        parts = [frame for block in blocks for frame in block.frames(work)]
     if not parts:
         return no_rows(edge.columns)
-    if not edge.sort_keys or (edge.on_disk and len(parts) == 1) or (len(parcels) == 1 and parcels[0].ordered):
+    if not edge.sort_keys or (edge.on_disk and len(parts) == 1) or (len(blocks) == 1 and blocks[0].ordered):
         return concatenate(parts)
     with timed(work, "sort_seconds"):
         return sort_rows(concatenate(parts).lazy(), edge.sort_keys).collect()

@@ -8,7 +8,7 @@ import polars as pl
 from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.batch_size import batches_of
 from dagengine.runtime.cancellation import cancellable
-from dagengine.runtime.edges import Parcel, Sender
+from dagengine.runtime.edges import ShuffleBlock, ShuffleWriter
 from dagengine.runtime.exiting import stop_at_exit
 from dagengine.runtime.operators.pipeline import Pipeline
 from dagengine.runtime.spill import keep
@@ -28,23 +28,25 @@ def run_task(attempt: Attempt) -> Output:
 
         assert task.staging
         with timed(counters, _counter(attempt)):
-            files = write_rows(stream_task(attempt), task.staging, task.index, task.budget.room)
+            files = write_rows(stream_task(attempt), task.staging, task.index, task.budget.task_bytes)
         counters.table_bytes_written += sum(file.size for file in files)
         return Output(files=files)
-    is_large = task.share.bytes > task.budget.room // 4
+    is_large = task.input.bytes > task.budget.task_bytes // 4
     if isinstance(task.root, Fetch):
         pieces = [piece for batch in stream_task(attempt) for piece in keep(batch, task.budget, counters, is_large)]
-        return Output(result=Parcel.of(pieces, counters.output_rows))
-    senders = {e.number: Sender(e, parts, task.budget, counters, is_large, task.scratch) for e, parts in task.outputs}
+        return Output(result=ShuffleBlock.of(pieces, counters.output_rows))
+    writers = {
+        e.number: ShuffleWriter(e, parts, task.budget, counters, is_large, task.scratch) for e, parts in task.outputs
+    }
     with _working(attempt):
         for batch in _batches(attempt, read_early=False):
             _count(counters, batch)
-            for sender in senders.values():
-                sender.add(batch)
-        in_parts = task.overflows or attempt.outgrown.is_set()
+            for writer in writers.values():
+                writer.add(batch)
+        in_parts = task.is_out_of_core or attempt.outgrown.is_set()
         grouped = isinstance(task.root, Aggregate) and not (makes_partial_lists(task.root) and in_parts)
         order = task.root.keys if isinstance(task.root, Sort) else ()
-        return Output({edge: sender.finish(grouped, order) for edge, sender in senders.items()})
+        return Output({edge: writer.finish(grouped, order) for edge, writer in writers.items()})
 
 
 def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
@@ -84,10 +86,10 @@ def _stream_after(attempt: Attempt, skipped: int) -> Iterator[pl.DataFrame]:
 def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
     """One batch is fastest, unless it might not fit or its reader could start on the first rows."""
     task = attempt.task
-    if task.overflows:
-        from dagengine.runtime.overflow import Overflow
+    if task.is_out_of_core:
+        from dagengine.runtime.out_of_core import OutOfCoreTask
 
-        yield from Overflow(attempt).batches(task.root)
+        yield from OutOfCoreTask(attempt).batches(task.root)
         return
     pipeline = Pipeline(attempt, _in_parts)
     frame = pipeline.build()
@@ -100,7 +102,7 @@ def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
 
 
 def _in_parts(attempt: Attempt, node: Operator, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    from dagengine.runtime.overflow import in_parts
+    from dagengine.runtime.out_of_core import in_parts
 
     return in_parts(attempt, node, batches)
 
@@ -111,7 +113,7 @@ def _count(counters: Counters, frame: pl.DataFrame) -> None:
 
 
 def _counter(attempt: Attempt) -> str:
-    return "scan_seconds" if attempt.task.share.splits else "compute_seconds"
+    return "scan_seconds" if attempt.task.input.splits else "compute_seconds"
 
 
 @contextmanager
@@ -128,7 +130,7 @@ def _working(attempt: Attempt) -> Iterator[None]:
         if attempt.stop.is_set():
             raise CancelledError from None
         message = str(error).strip().partition("\n")[0] or type(error).__name__
-        found = [explain_failure(scan.table, splits, error) for scan, splits in attempt.task.share.splits.items()]
+        found = [explain_failure(scan.table, splits, error) for scan, splits in attempt.task.input.splits.items()]
         if failure := next(filter(None, found), None):
             raise failure from error
         # Polars raises its own errors over values, which a second attempt would meet again.

@@ -7,7 +7,7 @@ from typing import Self
 
 import polars as pl
 
-from dagengine.runtime.spill import let_go
+from dagengine.runtime.spill import clear_tracebacks
 from formats.errors import HiveError
 
 _SPOOLED_IN_MEMORY = 16 << 20
@@ -30,7 +30,7 @@ class Cursor:
             batch = next(self._batches)
         except BaseException as error:
             self.close(None if isinstance(error, StopIteration) else error)
-            let_go(error)
+            clear_tracebacks(error)
             raise
         self._rows += batch.height
         return batch

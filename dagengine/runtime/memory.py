@@ -48,7 +48,7 @@ class Budget:
         return min(self.limit // 4, self.limit * 5 // 8 - self.cache)
 
     @property
-    def room(self) -> int:
+    def task_bytes(self) -> int:
         """The most input that one task holds in memory."""
         return max(self.limit // 8, 1)
 
@@ -136,7 +136,7 @@ class _Admission:
     @contextmanager
     def admitted(self, input_bytes: int, budget: Budget, stop: Event) -> Iterator[None]:
         """Wait until there is memory for a task with this much input. A large one runs alone."""
-        claim, most = _WORKING_COPIES * min(input_bytes, budget.room), _WORKING_COPIES * budget.room
+        claim, most = _WORKING_COPIES * min(input_bytes, budget.task_bytes), _WORKING_COPIES * budget.task_bytes
         with self._changed:
             while self._claimed + claim > most:
                 if stop.is_set():
@@ -145,7 +145,7 @@ class _Admission:
             self._claimed += claim
         try:
             limit_polars(budget)
-            if input_bytes > max(budget.room, _WORTH_WAITING) and budget is not self._released_for:
+            if input_bytes > max(budget.task_bytes, _WORTH_WAITING) and budget is not self._released_for:
                 self._released_for = budget
                 _release_freed_memory(budget, stop)
             yield

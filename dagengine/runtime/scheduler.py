@@ -24,13 +24,13 @@ import polars as pl
 from dagengine.errors import CancelledError, InputChangedError
 from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.chains import chain
-from dagengine.runtime.edges import Parcel
+from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.execute import stream_task
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.memory import admitted
 from dagengine.runtime.retries import raise_unless_retried
-from dagengine.runtime.shares import Dealer, ListFiles, Sent
-from dagengine.runtime.spill import NamedFile, let_go
+from dagengine.runtime.spill import NamedFile, clear_tracebacks
+from dagengine.runtime.splitting import InputSplitter, ListFiles, Sent
 from dagengine.runtime.task import Attempt, Output, Task
 from formats.errors import HiveError
 from planner.physical.dag import Dag, Vertex
@@ -66,9 +66,9 @@ class Run:
         self.files: dict[Write, list[WrittenFile]] = {write: [] for write in stagings}
         self._dag, self._settings, self._executor, self._stop = dag, settings, executor, stop
         self._scratch, self._stagings = scratch if executor.is_local else "", stagings
-        self._dealer = Dealer(dag, settings, list_files, cached, executor.budget(settings), executor.slots)
+        self._splitter = InputSplitter(dag, settings, list_files, cached, executor.budget(settings), executor.slots)
         self._began = perf_counter()
-        self._results: list[Parcel] = []
+        self._results: list[ShuffleBlock] = []
 
     def run(self) -> None:
         """Run every vertex but one that hands rows to the client in this process, which runs as `fetch` is read."""
@@ -84,7 +84,7 @@ class Run:
         except BaseException as error:
             self._stop.set()
             self._abandon()
-            let_go(error)
+            clear_tracebacks(error)
             raise
         finally:
             self.record.seconds = None if self._ready and not self._stop.is_set() else self._now()
@@ -111,7 +111,7 @@ class Run:
         self._ready: list[Vertex] = []
         self._started: set[str] = set()
         self._outputs: dict[str, dict[int, Output]] = {}
-        self._sent: dict[int, list[list[Parcel]]] = {}
+        self._sent: dict[int, list[list[ShuffleBlock]]] = {}
         self._running: dict[Future[Output], tuple[Vertex, Task, int]] = {}
         self._finished: SimpleQueue[Future[Output]] = SimpleQueue()
         self._held: dict[int, int] = {}  # bytes in memory, by edge
@@ -144,14 +144,16 @@ class Run:
         """Turn a broadcast to the vertex into a shuffle, if it has proved too large for a task to hold."""
         sent = {edge.number: self.record.edges[edge.number] for edge in self._dag.inputs[vertex.name]}
         if not (
-            too_large := {number: edge.rows for number, edge in sent.items() if edge.bytes > self._dealer.budget.room}
+            too_large := {
+                number: edge.rows for number, edge in sent.items() if edge.bytes > self._splitter.budget.task_bytes
+            }
         ):
             return False
         from planner.physical.reshuffle import reshuffle
 
         if (change := reshuffle(self._dag, vertex, too_large)) is None:
             return False
-        self._dag, self._dealer = change.dag, replace(self._dealer, dag=change.dag)
+        self._dag, self._splitter = change.dag, replace(self._splitter, dag=change.dag)
         self.record.grow(change.dag)
         self.record.reshuffled.append(change.broadcast)
         for copy, edge in change.copies.items():
@@ -180,33 +182,33 @@ class Run:
         self.record.vertices[vertex.name].task_count = len(tasks)
         if len(tasks) == 1 and not self._executor.is_local:
             waiting = [each for each in self._dag.vertices if each.name not in self._started]
-            tasks = [chain(vertex, tasks[0], waiting, self._sent, self._dealer, self._tasks)]
-            self._started.update(tasks[0].followers)
+            tasks = [chain(vertex, tasks[0], waiting, self._sent, self._splitter, self._tasks)]
+            self._started.update(tasks[0].chained)
         for task in tasks:
             self._submit(vertex, task, 1)
 
     def _tasks(self, vertex: Vertex, sent: Sent) -> list[Task]:
-        dag, settings, dealer = self._dag, self._settings, self._dealer
-        shares = dealer.shares(vertex, sent)
+        dag, settings, splitter = self._dag, self._settings, self._splitter
+        task_inputs = splitter.task_inputs(vertex, sent)
         inputs = {edge.number: edge for edge in dag.inputs[vertex.name]}
         outputs = [
-            (edge, dealer.partition_count(dag.vertex(edge.target)) if edge.is_shuffle else 1)
+            (edge, splitter.partition_count(dag.vertex(edge.target)) if edge.is_shuffle else 1)
             for edge in dag.outputs[vertex.name]
         ]
         return [
             Task(
                 vertex.root,
                 index,
-                share,
+                task_input,
                 inputs,
                 outputs,
-                dealer.budget,
+                splitter.budget,
                 scratch=self._scratch and os.path.join(self._scratch, f"task{index}"),
                 staging=self._stagings[vertex.root] if isinstance(vertex.root, Write) else None,
                 batch_size=(settings[BATCH_SIZE] or None) if settings[VECTORIZED] else 1,
                 count_batches=settings[COUNT_BATCHES],
             )
-            for index, share in enumerate(shares)
+            for index, task_input in enumerate(task_inputs)
         ]
 
     def _submit(self, vertex: Vertex, task: Task, attempt: int) -> None:
@@ -224,7 +226,7 @@ class Run:
         """Only up to its first batch does the task count as running, or get a second attempt: a client may be slow."""
         for attempt in count(1):
             try:
-                with admitted(task.share.bytes, task.budget, self._stop):
+                with admitted(task.input.bytes, task.budget, self._stop):
                     record = self._begin(vertex, task.index, attempt, current_thread().name, 0)
                     batches = stream_task(Attempt(task, record.counters, self._stop))
                     first = list(islice(batches, 1))
@@ -248,7 +250,7 @@ class Run:
         if len(outputs) == self.record.vertices[vertex.name].task_count:
             del self._outputs[vertex.name]
             self._finish(vertex, [outputs[index] for index in range(len(outputs))])
-            for name, (record, output) in zip(task.followers, outputs[0].followers, strict=True):
+            for name, (record, output) in zip(task.chained, outputs[0].chained, strict=True):
                 self.record.vertices[name] = VertexRecord(1, record.start, [replace(record, attempt=attempt)])
                 self._finish(self._dag.vertex(name), [output])
 
@@ -258,14 +260,14 @@ class Run:
         if isinstance(vertex.root, Write):
             self.files[vertex.root][:] = [file for output in outputs for file in output.files]
         for edge in self._dag.outputs[vertex.name]:
-            sent = self._sent[edge.number] = [output.parcels[edge.number] for output in outputs]
-            parcels = [parcel for parcels in sent for parcel in parcels]
+            sent = self._sent[edge.number] = [output.blocks[edge.number] for output in outputs]
+            blocks = [block for blocks in sent for block in blocks]
             record = self.record.edges[edge.number]
-            rows = [sum(parcel.rows for parcel in partition) for partition in zip(*sent, strict=True)]
+            rows = [sum(block.rows for block in partition) for partition in zip(*sent, strict=True)]
             record.rows, record.partition_rows = sum(rows), rows if edge.is_shuffle else []
-            record.bytes = sum(parcel.bytes for parcel in parcels)
-            record.files = [piece.path for parcel in parcels for piece in parcel.pieces if isinstance(piece, NamedFile)]
-            self._held[edge.number] = sum(parcel.held for parcel in parcels)
+            record.bytes = sum(block.bytes for block in blocks)
+            record.files = [piece.path for block in blocks for piece in block.pieces if isinstance(piece, NamedFile)]
+            self._held[edge.number] = sum(block.held for block in blocks)
             self._missing[edge.target] -= 1
             self._note_if_ready(self._dag.vertex(edge.target))
         self.record.peak_edge_bytes = max(self.record.peak_edge_bytes, sum(self._held.values()))

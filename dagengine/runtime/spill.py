@@ -40,13 +40,13 @@ class Piece(Protocol):
     def read(self, work: Counters) -> pl.DataFrame: ...
 
 
-class Held:
+class MemoryPiece:
     total = 0  # bytes, in the whole process
 
     def __init__(self, frame: pl.DataFrame, size: int) -> None:
         self._frame, self.bytes = frame, size
         with _lock:
-            Held.total += size
+            MemoryPiece.total += size
 
     def __del__(self) -> None:
         with _lock:
@@ -67,7 +67,7 @@ class _SpillFile:
 
 
 @dataclass(frozen=True)
-class _Block:
+class _SpilledPiece:
     file: _SpillFile
     start: int
     length: int
@@ -118,21 +118,21 @@ def _plain_strings() -> pl.CompatLevel:
 
 def keep(frame: pl.DataFrame, budget: Budget, work: Counters, compact: bool = False) -> list[Piece]:
     size = size_of(frame)
-    if size and Held.total + size > budget.edges:
+    if size and MemoryPiece.total + size > budget.edges:
         return spill(frame, budget, work)
-    return [Held(compacted(frame) if compact else frame, size)]
+    return [MemoryPiece(compacted(frame) if compact else frame, size)]
 
 
 def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
     directory = budget.directory
     blocks: list[Piece] = []
-    for part, size in slices(frame, size_of(frame), min(_BLOCK_BYTES, budget.room)):
+    for part, size in slices(frame, size_of(frame), min(_BLOCK_BYTES, budget.task_bytes)):
         data = as_arrow(part).getbuffer()
         with _writing_to(directory, f"Free some space there, or set {SPILL_DIRECTORY.name} to a directory with more"):
             with _lock:
                 if (file := _filling.get(directory)) is None or file.size > _FILE_BYTES:
                     file = _filling[directory] = _SpillFile(directory)
-                block = _Block(file, file.size, len(data), size)
+                block = _SpilledPiece(file, file.size, len(data), size)
                 file.size += block.length
             written = 0
             while written < block.length:
@@ -152,7 +152,7 @@ def write_named(frame: pl.DataFrame, path: str, work: Counters) -> NamedFile:
     return file
 
 
-def let_go(error: BaseException | None) -> None:
+def clear_tracebacks(error: BaseException | None) -> None:
     """Free the rows that an error's traceback refers to, since a caller may keep the error for long."""
     while error:
         clear_frames(error.__traceback__)

@@ -8,7 +8,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from dagengine.runtime.cache.column import Columns, Shard
-from dagengine.runtime.edges import Parcel
+from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.memory import Budget
 from formats.interface import Demand
 from formats.splits import Split
@@ -29,18 +29,18 @@ _VALUE_BYTES = 8  # for those that repeat so much that they take next to no room
 
 
 @dataclass(frozen=True)
-class Share:
+class TaskInput:
     """One task's part of its vertex's input. A leaf that it does not list gives that task no rows."""
 
     splits: dict[Scan, list[Split]] = field(default_factory=dict)
     rows: dict[Scan, float] = field(default_factory=dict)  # a guess at how many those hold
     in_memory: set[Values | Scan] = field(default_factory=set)  # constant rows, and scans of the cache
-    parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge
+    blocks: dict[int, list[ShuffleBlock]] = field(default_factory=dict)  # by edge
     cached: dict[Scan, Columns] = field(default_factory=dict)  # on a cluster, the worker fills this from `shards`
     shards: dict[Scan, Shard] = field(default_factory=dict)  # on a cluster, its part of each scan of the cache
 
     def edge_bytes(self, edge: int) -> int:
-        return sum(parcel.bytes for parcel in self.parcels.get(edge, ()))
+        return sum(block.bytes for block in self.blocks.get(edge, ()))
 
     def scan_bytes(self, scan: Scan) -> int:
         """Guess the memory that the scan's rows would take."""
@@ -60,47 +60,47 @@ class Share:
     @cached_property
     def bytes(self) -> int:
         scans = [leaf for leaf in (*self.splits, *self.in_memory) if isinstance(leaf, Scan)]
-        return sum(map(self.edge_bytes, self.parcels)) + sum(map(self.scan_bytes, scans))
+        return sum(map(self.edge_bytes, self.blocks)) + sum(map(self.scan_bytes, scans))
 
 
 @dataclass(frozen=True)
 class Task:
     root: Operator
     index: int
-    share: Share
-    inputs: Mapping[int, Edge]
+    input: TaskInput
+    input_edges: Mapping[int, Edge]
     outputs: Sequence[tuple[Edge, int]]  # each with its number of partitions
     budget: Budget
     scratch: str = ""  # how the paths of its named files start
     staging: Staging | None = None
     batch_size: int | None = None
     count_batches: bool = False
-    followers: Mapping[str, Task] = field(default_factory=dict)  # by vertex: what its worker runs next, in order
+    chained: Mapping[str, Task] = field(default_factory=dict)  # by vertex: what its worker runs next, in order
 
     @property
-    def overflows(self) -> bool:
+    def is_out_of_core(self) -> bool:
         """Whether it runs in parts. Lists cannot be cut once made, so for them any column may be most of its file."""
-        stored = sum(split.length for splits in self.share.splits.values() for split in splits)
+        stored = sum(split.length for splits in self.input.splits.values() for split in splits)
         at_worst = stored * _DECODED_PER_FILE_BYTE if makes_partial_lists(self.root) else 0
-        return max(self.share.bytes, at_worst) > self.budget.room
+        return max(self.input.bytes, at_worst) > self.budget.task_bytes
 
     def demand_on(self, scan: Scan) -> Demand:
-        if scan in self._awaited:
+        if scan in self._early_exit:
             return Demand.FIRST_ROWS
-        return Demand.ALONE if len(self.share.splits) == 1 else Demand.STREAM
+        return Demand.ALONE if len(self.input.splits) == 1 else Demand.STREAM
 
     @cached_property
-    def _awaited(self) -> set[Scan]:
+    def _early_exit(self) -> set[Scan]:
         """The scans whose rows flow on to a LIMIT or to the client, which may need no more than the first."""
-        return set(_awaited_scans(self.root, False))
+        return set(_early_exit_scans(self.root, False))
 
 
-def _awaited_scans(node: Operator, awaited: bool) -> Iterator[Scan]:
+def _early_exit_scans(node: Operator, awaited: bool) -> Iterator[Scan]:
     if isinstance(node, Scan) and awaited:
         yield node
     awaited = isinstance(node, Limit | Fetch) or (awaited and not isinstance(node, Aggregate | Sort | Window))
     for child in node.children:
-        yield from _awaited_scans(child, awaited)
+        yield from _early_exit_scans(child, awaited)
 
 
 def makes_partial_lists(node: Operator) -> bool:
@@ -124,7 +124,7 @@ class Attempt:
 class Output:
     """What an attempt made. It has no effect until the scheduler accepts it."""
 
-    parcels: dict[int, list[Parcel]] = field(default_factory=dict)  # by edge, one for each partition
+    blocks: dict[int, list[ShuffleBlock]] = field(default_factory=dict)  # by edge, one for each partition
     files: list[WrittenFile] = field(default_factory=list)
-    result: Parcel | None = None  # rows for the client, when they are made in another process
-    followers: list[tuple[TaskRecord, Output]] = field(default_factory=list)
+    result: ShuffleBlock | None = None  # rows for the client, when they are made in another process
+    chained: list[tuple[TaskRecord, Output]] = field(default_factory=list)

@@ -8,13 +8,13 @@ import pytest
 from dagengine.errors import ExecutionError
 from dagengine.runtime.cache import shards
 from dagengine.runtime.cache.column import Shard
-from dagengine.runtime.cache.narrow import describe, survey
+from dagengine.runtime.cache.narrow import describe, profile_of
 from formats.types import BIGINT, INT, STRING
 
 
 def described(parts, declared):
     return describe(
-        [survey(pl.Series(part, dtype=declared.dtype), declared, len(parts)) for part in parts], declared, 1
+        [profile_of(pl.Series(part, dtype=declared.dtype), declared, len(parts)) for part in parts], declared, 1
     )
 
 

@@ -19,7 +19,7 @@ import psutil
 import pytest
 
 from dagengine.errors import CancelledError, ExecutionError
-from dagengine.runtime import shares
+from dagengine.runtime import splitting
 from dagengine.runtime.memory import Budget
 from dagengine.tools.drawing.timeline import draw_timeline
 from formats.errors import DataError
@@ -34,7 +34,7 @@ if not find_spec("distributed") and "CI" not in os.environ:
 import distributed
 
 from dagengine.runtime.executors.cluster import connection, driver
-from dagengine.runtime.executors.cluster.link import Link
+from dagengine.runtime.executors.cluster.state import ClusterState
 
 ROWS = 6000
 TOTAL = ROWS * (ROWS - 1) // 2
@@ -95,13 +95,13 @@ def test_a_reducer_gets_only_its_own_partition_and_the_driver_none(session, clie
     submit, seen = driver.Cluster.submit, []
 
     def watched(self, task, *rest):
-        seen.append([parcel for parcels in task.share.parcels.values() for parcel in parcels])
+        seen.append([block for blocks in task.input.blocks.values() for block in blocks])
         return submit(self, task, *rest)
 
     monkeypatch.setattr(driver.Cluster, "submit", watched)
     result = session.execute("SELECT id FROM t DISTRIBUTE BY id")
     assert sorted(result.rows()) == [(id,) for id in range(ROWS)]
-    assert not any(parcel.pieces for parcels in seen for parcel in parcels)
+    assert not any(block.pieces for blocks in seen for block in blocks)
     inputs = [task.counters.input_rows for task in result.record.vertices["Reducer 2"].tasks]
     assert len(inputs) == 3 and sum(inputs) == ROWS
 
@@ -144,12 +144,12 @@ def test_workers_hold_each_row_once_and_narrowed_and_notice_a_change(session, hi
 def test_a_new_driver_finds_what_an_earlier_one_read(session, hive, client):
     hive("RESET dagengine.cache.size")
     time.sleep(0.05)
-    link = connection.link_for(session.settings)
+    link = connection.state_for(session.settings)
     hive("SELECT sum(id) FROM t")
     scans = [node for node in walk(session.plan("SELECT sum(id) FROM t").vertices[0].root) if isinstance(node, Scan)]
     link.publish(link.cache.note_reads(scans))
     until(lambda: client.get_events("dagengine-reads"))
-    connection._links[2] = Link(client)
+    connection._links[2] = ClusterState(client)
     assert read(session, "SELECT sum(id) FROM t") == ([(TOTAL,)], False)
 
 
@@ -241,7 +241,7 @@ def test_vertices_of_one_task_travel_together_and_each_has_its_record(session, h
     submit, chains = driver.Cluster.submit, []
 
     def watched(self, task, *rest):
-        chains.append(len(task.followers))
+        chains.append(len(task.chained))
         return submit(self, task, *rest)
 
     monkeypatch.setattr(driver.Cluster, "submit", watched)
@@ -268,11 +268,11 @@ def test_only_a_long_result_costs_a_round_trip_of_its_own(session, hive, client,
 
 @pytest.mark.parametrize(("files", "count"), [(3, 1), (7, 1), (8, 2), (13, 3), (24, 4)])
 def test_no_shard_is_too_small_to_be_worth_its_task(session, hive, monkeypatch, files, count):
-    monkeypatch.setattr(shares, "_WORTH_A_SHARD", 400)
+    monkeypatch.setattr(splitting, "_WORTH_A_SHARD", 400)
     hive("CREATE TABLE s (n BIGINT)")
     listed = [(None, [DataFile(str(number), 100, (0, 0, 0)) for number in range(files)])]
     table, budget = session.warehouse.table("default", "s"), Budget.of(session.settings)
-    assert len(shares.deal_shards(table, listed, session.settings, budget, slots=4)) == count
+    assert len(splitting.split_into_shards(table, listed, session.settings, budget, slots=4)) == count
 
 
 def test_a_users_error_gets_one_attempt(session, hive, client, tmp_path):
@@ -311,9 +311,9 @@ def test_lost_rows_are_made_again_and_none_comes_twice(session, hive, client, mo
         if task.inputs and len(submitted) < 2:
             if submitted:
                 submitted[0].result()
-                shipments = self._sources(task.share.parcels[0])
-                until(lambda: all(shipment.done() for shipment in shipments))
-                (address,) = client.who_has(shipments[:1])[shipments[0].key]
+                transfers = self._sources(task.input.blocks[0])
+                until(lambda: all(transfer.done() for transfer in transfers))
+                (address,) = client.who_has(transfers[:1])[transfers[0].key]
                 os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
             submitted.append(submit(self, task, *rest))
             return submitted[-1]

@@ -19,9 +19,9 @@ import pytest
 from dagengine.errors import CancelledError
 from dagengine.runtime import memory
 from dagengine.runtime.cache import CACHE
-from dagengine.runtime.edges import Sender
+from dagengine.runtime.edges import ShuffleWriter
 from dagengine.runtime.memory import Budget, admitted
-from dagengine.runtime.spill import Held
+from dagengine.runtime.spill import MemoryPiece
 from formats.errors import HiveError
 from formats.values.sizes import size_of
 from planner.physical.operators import Movement
@@ -236,8 +236,8 @@ def test_a_small_file_of_very_many_rows_is_not_held_whole(session, hive, tmp_pat
     pl.select(n=pl.int_range(rows) // (rows // 4)).write_parquet(folder / "rows")
     hive(f"""CREATE EXTERNAL TABLE runs (n BIGINT) STORED AS PARQUET LOCATION '{folder}';
         SET dagengine.memory.limit=16m; SET hive.exec.local.scratchdir={scratch}; SET hive.execution.engine={engine}""")
-    add, heights = Sender.add, []
-    monkeypatch.setattr(Sender, "add", lambda self, batch: (heights.append(batch.height), add(self, batch)))
+    add, heights = ShuffleWriter.add, []
+    monkeypatch.setattr(ShuffleWriter, "add", lambda self, batch: (heights.append(batch.height), add(self, batch)))
     assert hive("SELECT sum(n) FROM (SELECT n FROM runs DISTRIBUTE BY n) r") == [str(rows // 4 * 6)]
     assert max(heights) < rows
 
@@ -304,7 +304,7 @@ def test_large_tasks_take_turns_and_small_ones_do_not():
 
 @pytest.mark.parametrize("ending", ["success", "failure", "cancel"])
 def test_nothing_is_left_in_memory_or_on_disk(session, peer, scratch, ending):
-    held = Held.total
+    held = MemoryPiece.total
     check = "assert_true(r < 1400)" if ending == "failure" else "r"
     sql = f"SELECT {check}, s FROM (SELECT s, row_number() OVER (ORDER BY id) AS r FROM a) t"
     batches = session.execute(sql).batches
@@ -318,10 +318,10 @@ def test_nothing_is_left_in_memory_or_on_disk(session, peer, scratch, ending):
         with pytest.raises(HiveError):
             list(batches)
     deadline = time.monotonic() + 5
-    while (open_spill_files(scratch) or Held.total > held) and time.monotonic() < deadline:
+    while (open_spill_files(scratch) or MemoryPiece.total > held) and time.monotonic() < deadline:
         pl.Series([])  # what Polars' threads have dropped is freed at the next call into it
         time.sleep(0.01)
-    assert not open_spill_files(scratch) and Held.total <= held
+    assert not open_spill_files(scratch) and MemoryPiece.total <= held
 
 
 SORT = "SELECT * FROM (SELECT posexplode(split(space(200000), ' ')) AS (i, s)) t DISTRIBUTE BY i SORT BY i DESC"

@@ -47,7 +47,7 @@ class Indexes:
     def __init__(self) -> None:
         self._lock = RLock()  # a column may be collected, and its index dropped, while this is held
         self._held: OrderedDict[int, RowIndex] = OrderedDict()  # by the values' id, the least recently used first
-        self._room = 0.0
+        self._max_bytes = 0.0
 
     def of(self, values: pl.Series, known: Range, task_bytes: int) -> RowIndex | None:
         """Return the column's index, which is built if there is room. None is evicted for it, so none thrashes."""
@@ -55,17 +55,17 @@ class Indexes:
             if index := self._held.get(id(values)):
                 self._held.move_to_end(id(values))
                 return index
-            fits = self._bytes() + 4 * (len(values) + known.span) <= self._room
+            fits = self._bytes() + 4 * (len(values) + known.span) <= self._max_bytes
             if not fits or known.span > len(values) or len(values) * _BUILDING_BYTES > task_bytes:
                 return None
             index = self._held[id(values)] = RowIndex.of(values, known)
             finalize(values, self._drop, id(values))
             return index
 
-    def fit(self, room: float) -> None:
+    def fit(self, max_bytes: float) -> None:
         with self._lock:
-            self._room = room
-            while self._held and self._bytes() > room:
+            self._max_bytes = max_bytes
+            while self._held and self._bytes() > max_bytes:
                 self._held.popitem(last=False)
 
     def _bytes(self) -> int:

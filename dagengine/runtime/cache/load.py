@@ -9,8 +9,8 @@ import polars as pl
 
 from dagengine.errors import CancelledError
 from dagengine.runtime.cache.column import CachedColumn
-from dagengine.runtime.cache.narrow import describe, fill, survey
-from dagengine.runtime.cache.store import Wanted
+from dagengine.runtime.cache.narrow import describe, fill, profile_of
+from dagengine.runtime.cache.store import LoadRequest
 from formats.conform import named
 from formats.errors import HiveError
 from formats.read import read_splits
@@ -22,12 +22,12 @@ from formats.values.sizes import size_of
 UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException)  # a scan of the files will say why
 
 
-def load_columns(wanted: Wanted, stop: Event) -> dict[str, CachedColumn] | None:
+def load_columns(request: LoadRequest, stop: Event) -> dict[str, CachedColumn] | None:
     """Return the columns, or None if they need more room or cannot be read."""
-    table = wanted.table
+    table = request.table
     try:
-        splits = [split for part, listed in wanted.files for split in make_splits(table, part, listed, 1 << 62)]
-        read = read_columns(table, splits, wanted.types, wanted.room, stop, wanted.largest)
+        splits = [split for part, listed in request.files for split in make_splits(table, part, listed, 1 << 62)]
+        read = read_columns(table, splits, request.types, request.max_bytes, stop, request.largest)
     except CancelledError:
         raise
     except UNREADABLE:
@@ -35,20 +35,20 @@ def load_columns(wanted: Wanted, stop: Event) -> dict[str, CachedColumn] | None:
     if not read or not len(next(iter(read.values()))):
         return None
     columns = {}
-    for name, declared in wanted.types.items():
+    for name, declared in request.types.items():
         values = read.pop(name)
-        columns[name] = fill(describe([survey(values, declared)], declared, wanted.file_bytes), values)
+        columns[name] = fill(describe([profile_of(values, declared)], declared, request.file_bytes), values)
     return columns
 
 
 def read_columns(
-    table: Table, splits: Sequence[Split], names: Collection[str], room: float, stop: Event, largest: float = inf
+    table: Table, splits: Sequence[Split], names: Collection[str], max_bytes: float, stop: Event, largest: float = inf
 ) -> dict[str, pl.Series] | None:
     """Return None if they need more room, or over twice as much until their strings have become codes.
 
     No column may take more than `largest` bytes.
     """
-    rows, batches, size = read_splits(table, splits, list(names), room=room), [], 0.0
+    rows, batches, size = read_splits(table, splits, list(names), room=max_bytes), [], 0.0
     expanded: Counter[str] = Counter()
     # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
     rows = rows.with_columns(
@@ -61,7 +61,7 @@ def read_columns(
             raise CancelledError
         size += batch.estimated_size()
         expanded.update({values.name: size_of(values.to_frame("_")) for values in batch})
-        if size > room or expanded.total() > 2 * room or max(expanded.values()) > largest:
+        if size > max_bytes or expanded.total() > 2 * max_bytes or max(expanded.values()) > largest:
             return None
         batches.append(batch)
     frame = pl.concat(batches) if batches else rows.clear().collect()

@@ -35,7 +35,7 @@ _SAMPLED_HASHES = 2048
 
 
 @dataclass(frozen=True)
-class Facts:
+class Profile:
     """About one part of a column."""
 
     rows: int
@@ -48,7 +48,7 @@ class Facts:
     hashes: frozenset[int]  # of the values that hash lowest, which tell how many the parts have in common
 
 
-def survey(values: pl.Series, declared: HiveType, parts: int = 1) -> Facts:
+def profile_of(values: pl.Series, declared: HiveType, parts: int = 1) -> Profile:
     rows, nulls = len(values), values.null_count()
     distinct = None if is_complex(declared) else _distinct(values)
     known, dictionary, unique = None, None, False
@@ -59,10 +59,10 @@ def survey(values: pl.Series, declared: HiveType, parts: int = 1) -> Facts:
         known = Range.of(numbers)
         unique = (distinct or 0) > 0.9 * rows and numbers.n_unique() == rows
     hashes = _lowest_hashes(values, distinct) if distinct and parts > 1 else frozenset()
-    return Facts(rows, nulls, int(values.estimated_size()), distinct, known, dictionary, unique, hashes)
+    return Profile(rows, nulls, int(values.estimated_size()), distinct, known, dictionary, unique, hashes)
 
 
-def describe(parts: Sequence[Facts], declared: HiveType, file_bytes: int) -> ColumnInfo:
+def describe(parts: Sequence[Profile], declared: HiveType, file_bytes: int) -> ColumnInfo:
     rows, nulls = sum(part.rows for part in parts), sum(part.nulls for part in parts)
     held, distinct, known, unique = declared, _distinct_in_all(parts), None, False
     if (dictionary := _merged_dictionary(parts)) is not None:
@@ -81,7 +81,7 @@ def describe(parts: Sequence[Facts], declared: HiveType, file_bytes: int) -> Col
     return ColumnInfo(rows, held, statistics, file_bytes, dictionary, unique)
 
 
-def narrowed_bytes(column: ColumnInfo, parts: Sequence[Facts]) -> int:
+def narrowed_bytes(column: ColumnInfo, parts: Sequence[Profile]) -> int:
     if column.type in INTEGERS:
         return column.rows << INTEGERS.index(column.type)
     return sum(part.bytes for part in parts)
@@ -103,7 +103,7 @@ def _sorted_entries(values: pl.Series) -> pl.Series:
     return values.to_frame().lazy().drop_nulls().unique().sort(pl.first()).collect().to_series()
 
 
-def _merged_dictionary(parts: Sequence[Facts]) -> pl.Series | None:
+def _merged_dictionary(parts: Sequence[Profile]) -> pl.Series | None:
     dictionaries = [part.dictionary for part in parts if part.dictionary is not None]
     if len(dictionaries) < len(parts) or not 0 < (_distinct_in_all(parts) or 0) <= _MOST_DICTIONARY_ENTRIES:
         return None
@@ -129,7 +129,7 @@ def _lowest_hashes(values: pl.Series, distinct: int) -> frozenset[int]:
     return frozenset(hashes.unique().collect().to_series())
 
 
-def _distinct_in_all(parts: Sequence[Facts]) -> int | None:
+def _distinct_in_all(parts: Sequence[Profile]) -> int | None:
     if not (sampled := [part for part in parts if part.hashes]):
         return parts[0].distinct
     # A part with few values has sent all its hashes. The others have sent all up to their greatest.

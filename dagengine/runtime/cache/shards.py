@@ -12,7 +12,7 @@ from dagengine.errors import ExecutionError
 from dagengine.runtime.cache.column import CachedColumn, Shard
 from dagengine.runtime.cache.index import INDEXES
 from dagengine.runtime.cache.load import UNREADABLE, read_columns
-from dagengine.runtime.cache.narrow import Facts, fill, survey
+from dagengine.runtime.cache.narrow import Profile, fill, profile_of
 from formats.table import Table
 from formats.types import HiveType
 from formats.values.ranges import Range
@@ -21,13 +21,13 @@ from planner.plan.cached import ColumnInfo
 
 @dataclass(frozen=True)
 class _Entry:
-    facts: Facts | None  # kept for the next driver
+    profile: Profile | None  # kept for the next driver
     held: pl.Series | CachedColumn  # as it was read, until a task brings the form
 
     @property
     def bytes(self) -> float:
         values = self.held if isinstance(self.held, pl.Series) else self.held.values
-        dictionary = self.facts.dictionary if self.facts else None
+        dictionary = self.profile.dictionary if self.profile else None
         return values.estimated_size() + (0 if dictionary is None else dictionary.estimated_size())
 
 
@@ -36,11 +36,11 @@ class ShardCache:
         self._lock = Lock()
         self._entries: OrderedDict[tuple[str, str], _Entry] = OrderedDict()  # the least recently used first
 
-    def survey(
+    def profile_of(
         self, table: Table, shard: Shard, types: Mapping[str, HiveType], shards: int, budget: int, stop: Event
-    ) -> dict[str, Facts] | None:
+    ) -> dict[str, Profile] | None:
         """Load the columns and return their facts, or None if they do not fit or cannot be read."""
-        entries = {name: entry for name in types if (entry := self._entries.get((shard.key, name))) and entry.facts}
+        entries = {name: entry for name in types if (entry := self._entries.get((shard.key, name))) and entry.profile}
         if missing := types.keys() - entries.keys():
             try:
                 read = read_columns(table, shard.splits, missing, budget, stop)
@@ -48,16 +48,16 @@ class ShardCache:
                 return None
             if read is None:
                 return None
-            entries |= {name: _Entry(survey(read[name], types[name], shards), read[name]) for name in missing}
+            entries |= {name: _Entry(profile_of(read[name], types[name], shards), read[name]) for name in missing}
         self._keep(shard, entries, budget)
-        return {name: entry.facts for name, entry in entries.items() if entry.facts}
+        return {name: entry.profile for name, entry in entries.items() if entry.profile}
 
     def columns(
         self, table: Table, shard: Shard, described: Mapping[str, ColumnInfo], budget: int, stop: Event
     ) -> dict[str, CachedColumn]:
         """Return the shard's part of each column. One that was evicted, or held by another worker, is read again."""
         found = {name: self._entries.get((shard.key, name)) for name in described}
-        entries = {name: entry for name, entry in found.items() if entry and _suits(entry, described[name])}
+        entries = {name: entry for name, entry in found.items() if entry and _has_same_type(entry, described[name])}
         if missing := described.keys() - entries.keys():
             read = read_columns(table, shard.splits, missing, inf, stop)
             assert read is not None
@@ -83,7 +83,7 @@ class ShardCache:
                 INDEXES.fit(-excess)
 
 
-def _suits(entry: _Entry, whole: ColumnInfo) -> bool:
+def _has_same_type(entry: _Entry, whole: ColumnInfo) -> bool:
     """Estimates decide whether there is a dictionary, so another driver may have chosen otherwise."""
     return isinstance(entry.held, pl.Series) or entry.held.info.type == whole.type
 

@@ -40,7 +40,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class LoadRequest:
     """Columns to load."""
 
     source: Source
@@ -48,11 +48,11 @@ class Wanted:
     files: Files
     file_bytes: int
     types: Mapping[str, HiveType]  # as declared, by name
-    room: int
+    max_bytes: int
     largest: int  # the most bytes for one column, as decoded
 
 
-Load = Callable[[Wanted], Columns | None]  # None if they do not fit or cannot be read
+Load = Callable[[LoadRequest], Columns | None]  # None if they do not fit or cannot be read
 
 
 class ColumnCache:
@@ -82,7 +82,7 @@ class ColumnCache:
         budget: int,
         largest: int,
         after_reads: int,
-        load: Callable[[Wanted], Columns | None],
+        load: Callable[[LoadRequest], Columns | None],
     ) -> Columns | None:
         """Return the scan's columns, loading them if enough statements have read them and they fit."""
         source, names = self._source(scan, files), _names(scan)
@@ -93,9 +93,9 @@ class ColumnCache:
                     return None
                 if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not after_reads):
                     return None
-                room = budget - sum(column.bytes for column in found.values())
-                wanted = _wanted(source, scan, files, missing, room, largest)
-                if not wanted or not (loaded := load(wanted)):
+                max_bytes = budget - sum(column.bytes for column in found.values())
+                request = _load_request(source, scan, files, missing, max_bytes, largest)
+                if not request or not (loaded := load(request)):
                     source.too_large_for[names] = budget
                     return None
                 found |= loaded
@@ -147,20 +147,20 @@ class ColumnCache:
                 INDEXES.fit(-excess)
 
 
-def _wanted(
+def _load_request(
     source: Source,
     scan: Scan,
     files: Files,
     names: frozenset[str],
-    room: int,
+    max_bytes: int,
     largest: int,
-) -> Wanted | None:
+) -> LoadRequest | None:
     """Return None where the files' size alone shows that loading is of no use."""
     file_bytes = sum(file.size for _, listed in files for file in listed)
-    if not file_bytes or file_bytes * len(names) / len(scan.table.columns) > room:
+    if not file_bytes or file_bytes * len(names) / len(scan.table.columns) > max_bytes:
         return None
     types = {field.name: field.type for field in scan.table.columns} | {c.name: c.type for c in scan.columns}
-    return Wanted(source, scan.table, files, file_bytes, {name: types[name] for name in names}, room, largest)
+    return LoadRequest(source, scan.table, files, file_bytes, {name: types[name] for name in names}, max_bytes, largest)
 
 
 def _version(scan: Scan, files: Files) -> object:

@@ -6,7 +6,7 @@ from threading import Event
 from typing import Protocol
 
 from dagengine.runtime.cache.column import Columns
-from dagengine.runtime.cache.store import ColumnCache, Wanted
+from dagengine.runtime.cache.store import ColumnCache, LoadRequest
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import Output, Task
 from planner.physical.record import TaskRecord
@@ -32,7 +32,7 @@ class Executor(Protocol):
     def budget(self, settings: Settings) -> Budget:
         """Return the memory of each process that runs tasks."""
 
-    def load(self, wanted: Wanted, settings: Settings, stop: Event) -> Columns | None:
+    def load(self, request: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
         """Read columns into memory where tasks run. Return None if they do not fit or cannot be read."""
 
     def note_reads(self, scans: Sequence[Scan]) -> None:

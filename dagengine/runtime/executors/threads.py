@@ -8,7 +8,7 @@ from time import perf_counter
 
 from dagengine.runtime.cache import CACHE
 from dagengine.runtime.cache.column import Columns
-from dagengine.runtime.cache.store import Wanted
+from dagengine.runtime.cache.store import LoadRequest
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors import Begin
 from dagengine.runtime.memory import Budget, admitted
@@ -27,10 +27,10 @@ class Threads:
     def budget(self, settings: Settings) -> Budget:
         return Budget.of(settings)
 
-    def load(self, wanted: Wanted, settings: Settings, stop: Event) -> Columns | None:
+    def load(self, request: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
         from dagengine.runtime.cache.load import load_columns
 
-        return load_columns(wanted, stop)
+        return load_columns(request, stop)
 
     def note_reads(self, scans: Sequence[Scan]) -> None:
         CACHE.note_reads(scans)
@@ -46,7 +46,7 @@ class Threads:
 
 
 def _attempt(task: Task, stop: Event, begin: Begin) -> Output:
-    with admitted(task.share.bytes, task.budget, stop):
+    with admitted(task.input.bytes, task.budget, stop):
         record, began = begin(current_thread().name, 0), perf_counter()
         output = run_task(Attempt(task, record.counters, stop))
         record.end = record.start + perf_counter() - began

@@ -26,7 +26,7 @@ _ROW = "_row"
 
 
 @dataclass(frozen=True)
-class _Test:
+class _Predicate:
     columns: frozenset[Column]
     share: float
     cost: float
@@ -75,23 +75,27 @@ def read_cached(
     return frame
 
 
-def _key_test(keys: KeyFilter) -> _Test:
+def _key_test(keys: KeyFilter) -> _Predicate:
     test = keys.test(pl.col(keys.column.key))
     cost = _RUN_COST if keys.is_run else 1
-    return _Test(keys.column.columns, keys.share, cost, lambda f: f.filter(test), keys.keys if keys.range else None)
+    return _Predicate(
+        keys.column.columns, keys.share, cost, lambda f: f.filter(test), keys.keys if keys.range else None
+    )
 
 
-def _own_test(predicate: Expr, cached: Columns) -> _Test:
+def _own_test(predicate: Expr, cached: Columns) -> _Predicate:
     spreads = {c: Spread.of(cached[c.name].info.statistics, cached[c.name].info.rows) for c in predicate.columns}
     share, cost = selectivity.apply_filter(predicate, spreads)[0], _RUN_COST * 2 * len(predicate.columns)
-    return _Test(predicate.columns, share, cost, partial(apply_filter, predicate=predicate))
+    return _Predicate(predicate.columns, share, cost, partial(apply_filter, predicate=predicate))
 
 
-def _is_zoned(test: _Test, cached: Columns) -> bool:
+def _is_zoned(test: _Predicate, cached: Columns) -> bool:
     return any(cached[column.name].zones for column in test.columns)
 
 
-def _from_index(cached: Columns, tests: Sequence[_Test], rows: int, task_bytes: int) -> tuple[pl.Series, _Test] | None:
+def _from_index(
+    cached: Columns, tests: Sequence[_Predicate], rows: int, task_bytes: int
+) -> tuple[pl.Series, _Predicate] | None:
     """Return the rows that pass the sharpest of the tests for keys, and that test."""
     most = rows * _INDEXED_SHARE
     for test in sorted(tests, key=lambda each: each.share):
@@ -104,7 +108,7 @@ def _from_index(cached: Columns, tests: Sequence[_Test], rows: int, task_bytes: 
 
 
 def _fetched_late(
-    frame: pl.LazyFrame, source: pl.DataFrame, tests: Sequence[_Test], present: list[str], in_order: bool
+    frame: pl.LazyFrame, source: pl.DataFrame, tests: Sequence[_Predicate], present: list[str], in_order: bool
 ) -> pl.LazyFrame:
     """`frame` has the numbers of some of the source's rows, and their `present` columns."""
     missing = dict.fromkeys(name for name in source.columns if name not in present)

@@ -42,10 +42,12 @@ def holds_left_side(join: Join) -> bool:
     return join.kind is JoinKind.FULL or (join.kind is not JoinKind.INNER and join.condition is not None)
 
 
-def apply_join(left: Rows, right: pl.DataFrame, join: HashJoin, probe: Probe, watch: Watch, room: int) -> pl.LazyFrame:
-    """Rows that may outnumber the left side's go through `watch`. At most `room` bytes of them are held."""
+def apply_join(
+    left: Rows, right: pl.DataFrame, join: HashJoin, probe: Probe, watch: Watch, max_bytes: int
+) -> pl.LazyFrame:
+    """Rows that may outnumber the left side's go through `watch`. At most `max_bytes` of them are held."""
     if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
-        return _general_join(left, right, join, watch, room)
+        return _general_join(left, right, join, watch, max_bytes)
     if len(join.keys) > 1:
         left, right, join = _with_packed_key(left, right, join, probe.ranges)
         probe = replace(probe, ranges=None)
@@ -54,7 +56,7 @@ def apply_join(left: Rows, right: pl.DataFrame, join: HashJoin, probe: Probe, wa
         frame = lookup_join(left.lazy(), right, join, probe)
         if frame is not None:
             return frame if join.condition is None else apply_filter(frame, join.condition)
-    return _general_join(left, right, join, watch, room)
+    return _general_join(left, right, join, watch, max_bytes)
 
 
 def _with_packed_key(
@@ -76,24 +78,24 @@ def _with_packed_key(
     return left.with_columns(probe.alias(key.left.key)), right, replace(join, keys=(key,))
 
 
-def _general_join(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, room: int) -> pl.LazyFrame:
+def _general_join(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, max_bytes: int) -> pl.LazyFrame:
     if join.kind is JoinKind.INNER:
-        return _matches(left, right, join, watch, room)
+        return _matches(left, right, join, watch, max_bytes)
     if join.condition is None and join.keys:
         return watch(_hash_join(left, right, join, _HOW[join.kind]))
     if join.condition is None and join.kind is not JoinKind.FULL:
         return watch(_unconditional(left.lazy(), right, join))
-    return _with_residual(left.lazy().collect(), right, join, watch, room)
+    return _with_residual(left.lazy().collect(), right, join, watch, max_bytes)
 
 
-def _matches(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, room: int) -> pl.LazyFrame:
+def _matches(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, max_bytes: int) -> pl.LazyFrame:
     conditions = conjuncts(join.condition)
     if join.keys:
         pairs = watch(_hash_join(left, right, join, "inner"))
     elif right.height == 1:
         pairs = _cross(left.lazy(), right, join)
     elif right.height > _FEWEST_ROWS_TO_SORT and (bounds := [c for c in conditions if _is_inequality(c, join)]):
-        pairs = watch(_inequality_join(left.lazy(), right, bounds, room))
+        pairs = watch(_inequality_join(left.lazy(), right, bounds, max_bytes))
         conditions = [each for each in conditions if each not in bounds]
     else:
         pairs = watch(_cross(left.lazy(), right, join))
@@ -108,22 +110,22 @@ def _is_inequality(condition: Expr, join: HashJoin) -> bool:
     return len(sides) == 2 and all(isinstance(arg, Column) for arg in condition.args)
 
 
-def _inequality_join(left: pl.LazyFrame, right: pl.DataFrame, bounds: Sequence[Expr], room: int) -> pl.LazyFrame:
+def _inequality_join(left: pl.LazyFrame, right: pl.DataFrame, bounds: Sequence[Expr], max_bytes: int) -> pl.LazyFrame:
     """Polars streams the pairs for one inequality, but may hold them all for several. So those get few rows at once."""
 
     def pairs(rows: Rows, others: pl.DataFrame = right) -> pl.LazyFrame:
         return rows.lazy().join_where(others.lazy(), *map(lower, bounds))
 
     def batches() -> Batches:
-        for rows in regrouped(left.collect_batches(), room):
+        for rows in regrouped(left.collect_batches(), max_bytes):
             width = size_of(rows) // rows.height + size_of(right) // right.height + _PAIR_BYTES
             step = rows.height
-            if width * rows.height * right.height > room:
+            if width * rows.height * right.height > max_bytes:
                 ours, theirs = (
                     side.sample(min(side.height, _SAMPLED_ROWS), seed=seed) for seed, side in enumerate((rows, right))
                 )
                 share = (pairs(ours, theirs).select(pl.len()).collect().item() + 1) / (ours.height * theirs.height)
-                step = max(int(room / (width * right.height * share)), 1)
+                step = max(int(max_bytes / (width * right.height * share)), 1)
             yield from (pairs(part).collect() for part in rows.iter_slices(step))
 
     return pairs(left) if len(bounds) == 1 else lazy_frame(batches, pairs(left).collect_schema())
@@ -175,10 +177,12 @@ def _unconditional(left: pl.LazyFrame, right: pl.DataFrame, join: HashJoin) -> p
     return _cross(left, right, join) if right.height else left.with_columns(map(null_of, join.right.output))
 
 
-def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: HashJoin, watch: Watch, room: int) -> pl.LazyFrame:
+def _with_residual(
+    left: pl.DataFrame, right: pl.DataFrame, join: HashJoin, watch: Watch, max_bytes: int
+) -> pl.LazyFrame:
     """Find the matching pairs as an inner join does, then use row numbers to see which rows had none."""
     left, right = left.with_row_index(_LEFT_ROW), right.with_row_index(_RIGHT_ROW)
-    pairs = _matches(left, right, join, watch, room)
+    pairs = _matches(left, right, join, watch, max_bytes)
     if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
         matched = pairs.select(_LEFT_ROW).unique()
         return left.lazy().join(matched, on=_LEFT_ROW, how=_HOW[join.kind], maintain_order="left").drop(_LEFT_ROW)
@@ -186,7 +190,9 @@ def _with_residual(left: pl.DataFrame, right: pl.DataFrame, join: HashJoin, watc
     pairs = pairs.select(*names, _LEFT_ROW, _RIGHT_ROW)
     sides = {_LEFT_ROW: left, _RIGHT_ROW: right} if join.kind is JoinKind.FULL else {_LEFT_ROW: left}
     batches = _then_unmatched(pairs, sides)
-    rows = whole_if_fits(batches, room if join.keep_order else min(room, _HELD_BYTES), _ORDERED_ROWS * join.keep_order)
+    rows = whole_if_fits(
+        batches, max_bytes if join.keep_order else min(max_bytes, _HELD_BYTES), _ORDERED_ROWS * join.keep_order
+    )
     if not isinstance(rows, pl.DataFrame):
         return lazy(lambda: rows, join.output)
     frame = rows.lazy().sort(_LEFT_ROW, _RIGHT_ROW, nulls_last=True) if join.keep_order else rows.lazy()

@@ -21,7 +21,7 @@ from dagengine.runtime.operators.key_filters import KeyFilter, worthwhile
 from dagengine.runtime.operators.lookup import Probe
 from dagengine.runtime.operators.project import apply_filter, apply_project, null_of
 from dagengine.runtime.operators.ranges import Ranges
-from dagengine.runtime.operators.ranking import keep_contenders
+from dagengine.runtime.operators.ranking import prefilter_by_rank
 from dagengine.runtime.operators.scan import read_scan
 from dagengine.runtime.operators.streams import Batches, batch_bytes, lazy, whole_if_fits
 from dagengine.runtime.operators.top_n import first_keys, up_to_threshold
@@ -85,12 +85,12 @@ class Pipeline:
     @property
     def is_small(self) -> bool:
         """Whether the built frame can be collected whole at no cost in memory or in time to the first row."""
-        scanned = sum(split.length for splits in self._task.share.splits.values() for split in splits)
+        scanned = sum(split.length for splits in self._task.input.splits.values() for split in splits)
         decoded = (
             decoded_bytes(scan.table, splits, [column.name for column in scan.columns])
-            for scan, splits in self._task.share.splits.items()
+            for scan, splits in self._task.input.splits.items()
         )
-        cached = any(isinstance(leaf, Scan) for leaf in self._task.share.in_memory)
+        cached = any(isinstance(leaf, Scan) for leaf in self._task.input.in_memory)
         return not (self.multiplies or cached) and scanned < _SMALL_BYTES and sum(decoded) < _SMALL_DECODED_BYTES
 
     @property
@@ -99,7 +99,7 @@ class Pipeline:
 
     @property
     def optimizations(self) -> pl.QueryOptFlags:
-        return _FROM_FILES if self._task.share.splits else _FROM_MEMORY
+        return _FROM_FILES if self._task.input.splits else _FROM_MEMORY
 
     def build(self) -> pl.LazyFrame:
         frame = self._lower(self._task.root)
@@ -115,7 +115,7 @@ class Pipeline:
             case Scan() | RuntimeFilter() | Filter(child=Scan() | RuntimeFilter()):
                 return self._scan(node)
             case Values():
-                rows = node.rows if node in self._task.share.in_memory else ()
+                rows = node.rows if node in self._task.input.in_memory else ()
                 columns = [pl.Series(c.key, [row[i] for row in rows], c.type.dtype) for i, c in enumerate(node.columns)]
                 return (pl.DataFrame(columns) if columns else pl.DataFrame(height=len(rows))).lazy()
             case Union():
@@ -153,7 +153,7 @@ class Pipeline:
         stop_at_exit(self._attempt.stop)
         frame = apply_project(frame, {column: column for column in node.output})
         batches = chain([no_rows(node.output)], frame.collect_batches(optimizations=self.optimizations))
-        rows = whole_if_fits(batches, self._task.budget.room, least_rows)
+        rows = whole_if_fits(batches, self._task.budget.task_bytes, least_rows)
         return rows.lazy() if isinstance(rows, pl.DataFrame) else rows
 
     def _outgrown(self, node: Operator, rows: Batches) -> pl.LazyFrame:
@@ -162,7 +162,7 @@ class Pipeline:
     def _generate(self, frame: pl.LazyFrame, node: Generate) -> pl.LazyFrame:
         read = _columns_read_above(node, self._task.root)
         used = [column for column in node.child.output if column in read]
-        most = None if self._task.batch_size else batch_bytes(self._task.budget.room)
+        most = None if self._task.batch_size else batch_bytes(self._task.budget.task_bytes)
         frame = self._multiplied(apply_generate(frame, node, used, most))
         return frame.with_columns(null_of(column) for column in node.child.output if column not in read)
 
@@ -170,11 +170,11 @@ class Pipeline:
         from dagengine.runtime.operators.window import apply_window, window_batches
         from dagengine.runtime.operators.window.lists import makes_lists
 
-        rows = (keep_contenders(frame, node) if node.limit else frame).collect(optimizations=self.optimizations)
+        rows = (prefilter_by_rank(frame, node) if node.limit else frame).collect(optimizations=self.optimizations)
         if not (rows.height and any(map(makes_lists, node.calls.values()))):
             return apply_window(rows, node).lazy()
-        room = self._task.budget.room
-        results = whole_if_fits(window_batches(rows, node, room), batch_bytes(room))
+        max_bytes = self._task.budget.task_bytes
+        results = whole_if_fits(window_batches(rows, node, max_bytes), batch_bytes(max_bytes))
         if isinstance(results, pl.DataFrame):
             return results.lazy()
         return self._multiplied(lazy(lambda: results, node.output))
@@ -208,22 +208,22 @@ class Pipeline:
 
     def _edge(self, number: int) -> pl.DataFrame:
         if number not in self._received:
-            parcels = self._task.share.parcels.get(number, ())
-            self._received[number] = receive(parcels, self._task.inputs[number], self._attempt.counters)
+            blocks = self._task.input.blocks.get(number, ())
+            self._received[number] = receive(blocks, self._task.input_edges[number], self._attempt.counters)
             self._attempt.counters.input_rows += self._received[number].height
         return self._received[number]
 
     def _input(self, node: EdgeInput) -> pl.DataFrame:
         if isinstance(node, InMemory):
             return node.frame
-        frame, edge = self._edge(node.edge), self._task.inputs[node.edge]
+        frame, edge = self._edge(node.edge), self._task.input_edges[node.edge]
         if edge.columns == node.columns:
             return frame
         return frame.rename({old.key: new.key for old, new in zip(edge.columns, node.columns, strict=True)})
 
     def _is_grouped(self, edge: int) -> bool:
-        parcels = self._task.share.parcels[edge]
-        return len(parcels) == 1 and parcels[0].grouped
+        blocks = self._task.input.blocks[edge]
+        return len(blocks) == 1 and blocks[0].grouped
 
     def _scan(self, node: Operator) -> pl.LazyFrame:
         predicate: Expr | None = None
@@ -305,9 +305,9 @@ class Pipeline:
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
         watch = partial(self._multiplied, greatly=not join.keys)
-        splits = [split for listed in self._task.share.splits.values() for split in listed]
+        splits = [split for listed in self._task.input.splits.values() for split in listed]
         probe = Probe(probed, self._streamed_rows(join.left), filtered, splits)
-        return apply_join(left, self._input(join.right), join, probe, watch, self._task.budget.room)
+        return apply_join(left, self._input(join.right), join, probe, watch, self._task.budget.task_bytes)
 
     def _multiplied(self, frame: pl.LazyFrame, greatly: bool = False) -> pl.LazyFrame:
         self._multipliers += 1
@@ -346,7 +346,7 @@ class Pipeline:
     def _streamed_rows(self, node: Operator) -> int:
         """Guess how many rows stream through the operator, from the sizes of its inputs and key filters."""
         if isinstance(node, Scan):
-            splits = self._task.share.splits.get(node, ())
+            splits = self._task.input.splits.get(node, ())
             return (
                 node.rows
                 if isinstance(node, CachedScan)
@@ -364,7 +364,7 @@ class Pipeline:
         return self._built_filters[node]
 
     def _key_order(self, node: KeyOrder) -> pl.LazyFrame:
-        rows = sum(parcel.rows for parcels in self._task.share.parcels.values() for parcel in parcels)
+        rows = sum(block.rows for blocks in self._task.input.blocks.values() for block in blocks)
         if node.most_rows is not None and rows > node.most_rows:
             return self._lower(node.child)
         frame = self._lower(node.child) if node.most_rows is None else self._held(node.child, node.most_rows)

@@ -8,7 +8,7 @@ from planner.plan.operators import Window
 _MOST_LIMIT = 10_000
 
 
-def keep_contenders(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
+def prefilter_by_rank(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
     """Keep at least each partition's first `window.limit` rows and their ties, judging by the first sort key."""
     key = window.order_by[0]
     kind = key.column.type
@@ -23,5 +23,5 @@ def keep_contenders(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
         best = value.drop_nulls().top_k(window.limit) if key.descending else value.drop_nulls().bottom_k(window.limit)
         last = best.min() if key.descending else best.nan_max() if kind in FLOATS else best.max()  # NaN sorts last
     last = last.over([column.key for column in window.partition_by]) if window.partition_by else last
-    contends = (value >= last) if key.descending else (value <= last)
-    return frame.collect().lazy().filter(contends.fill_null(True))  # a NULL may sort first or last
+    may_rank = (value >= last) if key.descending else (value <= last)
+    return frame.collect().lazy().filter(may_rank.fill_null(True))  # a NULL may sort first or last

@@ -24,7 +24,7 @@ from planner.plan.operators import Scan
 def read_scan(
     scan: Scan, task: Task, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
 ) -> pl.LazyFrame:
-    splits = task.share.splits.get(scan, [])
+    splits = task.input.splits.get(scan, [])
     if (
         splits
         and scan.table.partition_columns
@@ -32,15 +32,15 @@ def read_scan(
     ):
         splits = _matching_partitions(scan, splits, by_partition)
         filters = [each for each in filters if each not in by_partition]
-    if not (splits or scan in task.share.in_memory) or any(f.keys.null_count() == len(f.keys) for f in filters):
+    if not (splits or scan in task.input.in_memory) or any(f.keys.null_count() == len(f.keys) for f in filters):
         return pl.LazyFrame(schema={column.key: column.type.dtype for column in scan.columns})
     conditions = [*(condition for each in filters for condition in each.conditions()), *_conditions(predicate)]
     if isinstance(scan, CachedScan):
-        cached = task.share.cached[scan]
-        return read_cached(cached, scan.columns, predicate, conditions, filters, work, task.budget.room)
+        cached = task.input.cached[scan]
+        return read_cached(cached, scan.columns, predicate, conditions, filters, work, task.budget.task_bytes)
     work.table_bytes_read += sum(split.length for split in splits)
     names = list(dict.fromkeys(column.name for column in scan.columns))
-    frame = read_splits(scan.table, splits, names, conditions, task.demand_on(scan), task.budget.room)
+    frame = read_splits(scan.table, splits, names, conditions, task.demand_on(scan), task.budget.task_bytes)
     # Only under a column's own name does a reader apply a filter as it decodes.
     stored: dict[Expr, pl.Expr] = {column: named(column.name) for column in scan.columns}
     if predicate is not None:

@@ -37,13 +37,13 @@ def lazy_frame(read: Callable[[], Batches], schema: pl.Schema) -> pl.LazyFrame:
     return frame if names else frame.drop("_")
 
 
-def whole_if_fits(batches: Batches, room: int, rows: int = 0) -> pl.DataFrame | Batches:
-    """Join one or more batches if they fit in `room` bytes or have at most `rows` rows. If not, give them all back."""
+def whole_if_fits(batches: Batches, max_bytes: int, rows: int = 0) -> pl.DataFrame | Batches:
+    """Join one or more batches if they fit in `max_bytes` or have at most `rows` rows. If not, give them all back."""
     held: list[pl.DataFrame] = []
     for batch in batches:
         held.append(batch)
-        room, rows = room - size_of(batch), rows - batch.height
-        if room < 0 and rows < 0:
+        max_bytes, rows = max_bytes - size_of(batch), rows - batch.height
+        if max_bytes < 0 and rows < 0:
             return chain((held.pop(0) for _ in range(len(held))), batches)
     return concatenate(held)
 
@@ -63,9 +63,9 @@ def regrouped(batches: Iterable[pl.DataFrame], most: int) -> Batches:
         yield concatenate(waiting)
 
 
-def batch_bytes(room: int) -> int:
+def batch_bytes(max_bytes: int) -> int:
     """The size for batches of multiplied rows, of which Polars has several under way at once."""
-    return max(min(room // 4, _MOST_BATCH_BYTES), 1)
+    return max(min(max_bytes // 4, _MOST_BATCH_BYTES), 1)
 
 
 def value_sizes(values: pl.Series) -> pl.Series:

@@ -95,7 +95,7 @@ def _run(frame: pl.LazyFrame, transform: Transform, cancelled: Event) -> Generat
         took_everything = feeding.result()
         if script.returncode:
             ending = f"exited with code {script.returncode}" if script.returncode > 0 else "was killed by a signal"
-            raise ExecutionError(f"The script '{transform.command}' {ending}.{_last_words(stderr)}")
+            raise ExecutionError(f"The script '{transform.command}' {ending}.{_stderr_tail(stderr)}")
     if not took_everything and not _is_set(transform, ALLOW_UNREAD_INPUT):
         raise ExecutionError(
             f"The script '{transform.command}' left input unread. To allow that, SET {ALLOW_UNREAD_INPUT.name}=true."
@@ -176,7 +176,7 @@ def _wait(script: subprocess.Popen[bytes], cancelled: Event) -> None:
             script.wait(_WAIT_SECONDS)
 
 
-def _last_words(stderr: IO[bytes]) -> str:
+def _stderr_tail(stderr: IO[bytes]) -> str:
     stderr.seek(max(stderr.seek(0, os.SEEK_END) - _STDERR_BYTES, 0))
     text = stderr.read().decode(errors="replace").strip()
     return f" Its standard error ends with:\n{text}" if text else ""

@@ -11,7 +11,7 @@ def connect(settings: Settings) -> Executor:
         import distributed  # noqa: F401
     except ImportError:
         raise ExecutionError(f"{EXECUTOR.name}=dask needs Dask: pip install 'dagengine[dask]'.") from None
-    from dagengine.runtime.executors.cluster.connection import link_for
+    from dagengine.runtime.executors.cluster.connection import state_for
     from dagengine.runtime.executors.cluster.driver import Cluster
 
-    return Cluster(link_for(settings), settings)
+    return Cluster(state_for(settings), settings)

@@ -14,7 +14,7 @@ import dask.config
 from distributed import Client, LocalCluster, Scheduler, SchedulerPlugin, Security, Worker, WorkerPlugin
 
 from dagengine.errors import ExecutionError
-from dagengine.runtime.executors.cluster.link import Link
+from dagengine.runtime.executors.cluster.state import ClusterState
 from formats.temporary import temporary_folder
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS, DASK_ADDRESS, DASK_WORKERS
@@ -24,34 +24,34 @@ _SWITCH_SECONDS = 0.0002  # for so long a worker's task can keep it from serving
 
 _lock = Lock()
 _folders = ExitStack()  # of the clusters that this process started
-_links: dict[str | int, Link] = {}  # by address or, for a cluster on this machine, by size
+_states: dict[str | int, ClusterState] = {}  # by address or, for a cluster on this machine, by size
 
 
-def link_for(settings: Settings) -> Link:
+def state_for(settings: Settings) -> ClusterState:
     address, workers = settings[DASK_ADDRESS], settings[DASK_WORKERS]
     with _lock:
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})  # a dictionary goes in one
-        if (key := address or workers) in _links and _links[key].is_lost:
-            _links.pop(key).close()
-        if key not in _links:
+        if (key := address or workers) in _states and _states[key].is_lost:
+            _states.pop(key).close()
+        if key not in _states:
             client = _join(address) if address else _start(workers, settings[ATTEMPTS])
             try:
-                _links[key] = Link(client)
+                _states[key] = ClusterState(client)
             except OSError as error:
                 client.close()
                 raise ExecutionError(f"Cannot reach the Dask scheduler: {error}") from None
-        return _links[key]
+        return _states[key]
 
 
 def client_for(settings: Settings) -> Client:
-    return link_for(settings).client
+    return state_for(settings).client
 
 
 @atexit.register
 def disconnect() -> None:
     """Close every connection, and stop the clusters that this process started."""
-    while _links:
-        _links.popitem()[1].close()
+    while _states:
+        _states.popitem()[1].close()
     _folders.close()
 
 

@@ -1,7 +1,7 @@
 """Submitting tasks to Dask.
 
 An attempt is one Dask task, whose report comes as an event. Where its rows go to several tasks, tiny ones pick the
-parcels apart on the same worker. A consumer depends on its own parcels alone, so Dask moves only those.
+blocks apart on the same worker. A consumer depends on its own blocks alone, so Dask moves only those.
 """
 
 from __future__ import annotations
@@ -28,15 +28,15 @@ from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
 from dagengine.runtime.cache.load import UNREADABLE
 from dagengine.runtime.cache.narrow import describe, narrowed_bytes
-from dagengine.runtime.cache.store import Wanted
+from dagengine.runtime.cache.store import LoadRequest
 from dagengine.runtime.chains import is_tiny
-from dagengine.runtime.edges import Parcel
+from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.executors import Begin
 from dagengine.runtime.executors.cluster import worker
-from dagengine.runtime.executors.cluster.link import Link
-from dagengine.runtime.executors.cluster.packing import pack
+from dagengine.runtime.executors.cluster.serialization import pack
+from dagengine.runtime.executors.cluster.state import ClusterState
 from dagengine.runtime.memory import DEFAULT_SHARE, Budget
-from dagengine.runtime.shares import deal_shards
+from dagengine.runtime.splitting import split_into_shards
 from dagengine.runtime.task import Output, Task
 from formats.errors import HiveError
 from formats.table import Table
@@ -44,19 +44,19 @@ from planner.plan.operators import Scan
 from planner.settings import Settings
 from planner.settings.capacity import DASK_ADDRESS, DASK_WORKER_TIMEOUT, DASK_WORKERS, MEMORY_LIMIT
 
-_STAYS_PUT = "split-shuffle"  # Dask never moves a task of this name to an idle worker, which would move its input
+_NEVER_STOLEN = "split-shuffle"  # Dask never moves a task of this name to an idle worker, which would move its input
 _URGENT = 1
 _POLL_SECONDS = 0.05
 _COUNT_WORKERS_SECONDS = 1.0
 _LOST = "The connection to the Dask scheduler was lost. Run the statement again once the scheduler is back."
 _FEW_BYTES = 1 << 20  # for other edges; to send them along costs less than a task that leaves them behind
-_FEW_PARCELS = 4
+_FEW_BLOCKS = 4
 _SMALL_OUTPUT_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
-class _Made:
-    """All the parcels of one attempt."""
+class _RemoteOutput:
+    """All the blocks of one attempt."""
 
     work: distributed.Future[Any]
     address: str
@@ -69,10 +69,10 @@ class _Made:
 
 
 @dataclass(frozen=True, eq=False)
-class _RemoteParcel(Parcel):
+class _RemoteBlock(ShuffleBlock):
     """Its rows stay on a worker for as long as this exists."""
 
-    source: Any = None  # a Dask future of these rows alone, or the `_Made` that has them
+    source: Any = None  # a Dask future of these rows alone, or the `_RemoteOutput` that has them
     place: worker.Place = (0, 0)
     digest: int = 0
 
@@ -82,8 +82,8 @@ class Cluster:
 
     is_local = False
 
-    def __init__(self, link: Link, settings: Settings) -> None:
-        self._link, self._client = link, link.client
+    def __init__(self, state: ClusterState, settings: Settings) -> None:
+        self._state, self._client = state, state.client
         self._is_own = not settings[DASK_ADDRESS]  # its workers are this process's children, reached over TLS
         try:
             cluster = self._client.cluster  # one that we started is kept informed, which saves asking
@@ -93,13 +93,13 @@ class Cluster:
             raise _explained(OSError(error)) from None
         self._workers = list(workers.values())
         self._addresses = sorted(workers, key=lambda address: str(workers[address]["name"]))
-        self.cache, self.processes = link.cache, len(workers)
+        self.cache, self.processes = state.cache, len(workers)
         self.slots = max(1, sum(each["nthreads"] for each in self._workers))
         self._worker_timeout = settings[DASK_WORKER_TIMEOUT]
         self._counted_workers = self._saw_workers = time.monotonic()
 
     def check_health(self) -> None:
-        if self._link.is_lost:
+        if self._state.is_lost:
             raise ExecutionError(_LOST)
         now = time.monotonic()
         if self._is_own or not self._worker_timeout or now - self._counted_workers < _COUNT_WORKERS_SECONDS:
@@ -121,7 +121,7 @@ class Cluster:
         try:
             yield
         except Exception as error:
-            if self._link.is_lost or isinstance(error, FutureCancelled | CommClosedError):
+            if self._state.is_lost or isinstance(error, FutureCancelled | CommClosedError):
                 raise ExecutionError(_LOST) from None
             raise
 
@@ -131,7 +131,7 @@ class Cluster:
         smallest = min((each["memory_limit"] for each in self._workers if each["memory_limit"]), default=0)
         return Budget.of(settings, settings[MEMORY_LIMIT] or int(smallest * DEFAULT_SHARE))
 
-    def load(self, wanted: Wanted, settings: Settings, stop: Event) -> Columns | None:
+    def load(self, wanted: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
         with self._connected():
             return self._load(settings, wanted, stop)
 
@@ -139,24 +139,24 @@ class Cluster:
         reads = self.cache.note_reads(scans)
         if not self._is_own:
             with self._connected():
-                self._link.publish(reads)
+                self._state.publish(reads)
 
     def submit(self, task: Task, stop: Event, begin: Begin) -> Future[Output]:
         with self._connected():
             return self._submit(task, begin)
 
     def _submit(self, task: Task, begin: Begin) -> Future[Output]:
-        tasks = [task, *task.followers.values()]
+        tasks = [task, *task.chained.values()]
         inputs = [
-            (each.inputs[edge], parcel)
+            (each.input_edges[edge], block)
             for each in tasks
-            for edge, parcels in each.share.parcels.items()
-            for parcel in parcels
-            if isinstance(parcel, _RemoteParcel)
+            for edge, blocks in each.input.blocks.items()
+            for block in blocks
+            if isinstance(block, _RemoteBlock)
         ]
-        accepted = [(edge, parcel.place, parcel.digest) for edge, parcel in inputs]
+        accepted = [(edge, block.place, block.digest) for edge, block in inputs]
         packed, left_out = pack((list(map(_without_rows, tasks)), accepted), with_secrets=self._is_own)
-        key = f"{_STAYS_PUT if any(each.share.shards for each in tasks) else 'dagengine'}-{uuid.uuid4().hex}"
+        key = f"{_NEVER_STOLEN if any(each.input.shards for each in tasks) else 'dagengine'}-{uuid.uuid4().hex}"
         outcome: Future[Output] = Future()
 
         def settle(output: Callable[[], Output]) -> None:
@@ -164,7 +164,7 @@ class Cluster:
                 try:
                     outcome.set_result(output())
                 except Exception as error:
-                    outcome.set_exception(ExecutionError(_LOST) if self._link.is_lost else _explained(error))
+                    outcome.set_exception(ExecutionError(_LOST) if self._state.is_lost else _explained(error))
 
         def fetch() -> Output:
             finished: worker.Finished = work.result()
@@ -175,16 +175,16 @@ class Cluster:
                 settle(fetch)
 
         def release(_: object) -> None:
-            self._link.awaited.pop(key, None)
+            self._state.awaited.pop(key, None)
             work.release()
 
-        self._link.awaited[key] = lambda report: settle(partial(self._output, key, report, begin))
+        self._state.awaited[key] = lambda report: settle(partial(self._output, key, report, begin))
         work = self._client.submit(
             worker.run,
             worker.versions(),
             packed,
-            *map(self._link.shared, left_out),
-            *self._sources([parcel for _, parcel in inputs]),
+            *map(self._state.shared, left_out),
+            *self._sources([block for _, block in inputs]),
             key=key,
             **self._preference(tasks),
         )
@@ -192,42 +192,42 @@ class Cluster:
         outcome.add_done_callback(release)
         return outcome
 
-    def _load(self, settings: Settings, wanted: Wanted, stop: Event) -> Columns | None:
+    def _load(self, settings: Settings, wanted: LoadRequest, stop: Event) -> Columns | None:
         """Have the workers load the columns, and agree on each one's form from the facts that they report."""
         source, table, budget = wanted.source, wanted.table, self.budget(settings)
         if not source.shards:
             try:
-                parts = deal_shards(table, wanted.files, settings, budget, self.slots)
+                parts = split_into_shards(table, wanted.files, settings, budget, self.slots)
             except UNREADABLE:
                 return None
             cut = repr([[split.length for split in part] for part in parts])
             name = sha256(f"{source.fingerprint}{cut}".encode()).hexdigest()
             source.shards = tuple(Shard(f"{name}-{place}", place, tuple(part)) for place, part in enumerate(parts))
-        surveys = [
+        futures = [
             self._client.submit(
-                worker.survey,
+                worker.profile_of,
                 worker.versions(),
                 pack((table, shard, wanted.types, len(source.shards), budget), with_secrets=self._is_own)[0],
-                key=f"{_STAYS_PUT}-{uuid.uuid4().hex}",
+                key=f"{_NEVER_STOLEN}-{uuid.uuid4().hex}",
                 **self._home(table, place),
             )
             for place, shard in enumerate(source.shards)
         ]
-        if not all(found := _results(surveys, stop, self.check_health)):
+        if not all(found := _results(futures, stop, self.check_health)):
             return None
         columns = {}
         for name, declared in wanted.types.items():
-            facts = [each[name] for each in found]
-            column = describe(facts, declared, wanted.file_bytes)
-            columns[name] = CachedColumn(column, pl.Series(), (), source.shards, narrowed_bytes(column, facts))
-        return columns if column.rows and sum(each.bytes for each in columns.values()) <= wanted.room else None
+            profiles = [each[name] for each in found]
+            column = describe(profiles, declared, wanted.file_bytes)
+            columns[name] = CachedColumn(column, pl.Series(), (), source.shards, narrowed_bytes(column, profiles))
+        return columns if column.rows and sum(each.bytes for each in columns.values()) <= wanted.max_bytes else None
 
     def _preference(self, tasks: Sequence[Task]) -> dict[str, Any]:
-        if shards := [each for task in tasks for each in task.share.shards.items()]:
+        if shards := [each for task in tasks for each in task.input.shards.items()]:
             scan, shard = min(shards, key=lambda each: is_tiny(each[0]))
             return self._home(scan.table, shard.place)
         first = tasks[0]
-        return self._home(next(iter(first.share.splits)).table, first.index) if first.share.splits else {}
+        return self._home(next(iter(first.input.splits)).table, first.index) if first.input.splits else {}
 
     def _home(self, table: Table, part: int) -> dict[str, Any]:
         """The same part of a table prefers the same worker in every query, so that the worker's cache serves it."""
@@ -238,55 +238,59 @@ class Cluster:
 
     def _output(self, key: str, report: worker.Report, begin: Begin) -> Output:
         work: distributed.Future[Any] = distributed.Future(key, self._client)
-        parcels = {edge: sent for step in report.steps for edge, sent in step.output.parcels.items()}
-        sizes = {(edge, partition): parcels[edge][partition].bytes for edge, partition in report.digests}
-        made = _Made(work, report.address, sizes)
-        # Picked at once, parcels are freed one by one. A few small ones wait, as one task may well want them all.
-        is_small = len(sizes) <= _FEW_PARCELS and sum(sizes.values()) <= _SMALL_OUTPUT_BYTES
+        blocks = {edge: sent for step in report.steps for edge, sent in step.output.blocks.items()}
+        sizes = {(edge, partition): blocks[edge][partition].bytes for edge, partition in report.digests}
+        made = _RemoteOutput(work, report.address, sizes)
+        # Picked at once, blocks are freed one by one. A few small ones wait, as one task may well want them all.
+        is_small = len(sizes) <= _FEW_BLOCKS and sum(sizes.values()) <= _SMALL_OUTPUT_BYTES
         picked = {} if is_small or len(sizes) == 1 else self._picked(made, list(sizes))
         for (edge, partition), digest in report.digests.items():
-            place, parcel = (edge, partition), parcels[edge][partition]
-            parcels[edge][partition] = _RemoteParcel(
-                **vars(parcel), source=picked.get(place, made), place=place, digest=digest
+            place, block = (edge, partition), blocks[edge][partition]
+            blocks[edge][partition] = _RemoteBlock(
+                **vars(block), source=picked.get(place, made), place=place, digest=digest
             )
-        report.steps[-1].output.result = report.result.parcel if report.result else None
+        report.steps[-1].output.result = report.result.block if report.result else None
         first, *others = report.steps
         record = begin(report.worker, max(time.time() - first.began, sum(step.seconds for step in report.steps)))
         record.counters, record.end = first.counters, record.start + first.seconds
         for step in others:
             start = record.start + step.began - first.began
             timed = replace(record, start=start, end=start + step.seconds, counters=step.counters)
-            first.output.followers.append((timed, step.output))
+            first.output.chained.append((timed, step.output))
         return first.output
 
-    def _sources(self, parcels: Sequence[_RemoteParcel]) -> list[distributed.Future[Any]]:
-        """Return the Dask task that a consumer of these parcels depends on for each."""
-        wanted: defaultdict[_Made, list[worker.Place]] = defaultdict(list)
-        for parcel in parcels:
-            if isinstance(parcel.source, _Made):
-                wanted[parcel.source].append(parcel.place)
+    def _sources(self, blocks: Sequence[_RemoteBlock]) -> list[distributed.Future[Any]]:
+        """Return the Dask task that a consumer of these blocks depends on for each."""
+        wanted: defaultdict[_RemoteOutput, list[worker.Place]] = defaultdict(list)
+        for block in blocks:
+            if isinstance(block.source, _RemoteOutput):
+                wanted[block.source].append(block.place)
         found = {
             made: dict.fromkeys(places, made.work) if made.is_for(places) else self._picked(made, places)
             for made, places in wanted.items()
         }
-        return [found[each.source][each.place] if isinstance(each.source, _Made) else each.source for each in parcels]
+        return [
+            found[each.source][each.place] if isinstance(each.source, _RemoteOutput) else each.source for each in blocks
+        ]
 
-    def _picked(self, made: _Made, places: Sequence[worker.Place]) -> dict[worker.Place, distributed.Future[Any]]:
+    def _picked(
+        self, made: _RemoteOutput, places: Sequence[worker.Place]
+    ) -> dict[worker.Place, distributed.Future[Any]]:
         token, places = uuid.uuid4().hex, list(dict.fromkeys(places))
-        shipments = self._client.map(
-            worker.shipment_of,
+        transfers = self._client.map(
+            worker.transfer_of,
             [made.work] * len(places),
             places,
-            key=[(f"{_STAYS_PUT}-{token}", *place) for place in places],
+            key=[(f"{_NEVER_STOLEN}-{token}", *place) for place in places],
             workers=[made.address],
             allow_other_workers=True,
             priority=_URGENT,
         )
-        return dict(zip(places, shipments, strict=True))
+        return dict(zip(places, transfers, strict=True))
 
 
 def _without_rows(task: Task) -> Task:
-    return replace(task, share=replace(task.share, parcels={edge: [] for edge in task.share.parcels}), followers={})
+    return replace(task, input=replace(task.input, blocks={edge: [] for edge in task.input.blocks}), chained={})
 
 
 def _results(futures: Sequence[distributed.Future[Any]], stop: Event, check_health: Callable[[], None]) -> list[Any]:

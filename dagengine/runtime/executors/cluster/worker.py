@@ -19,13 +19,13 @@ import polars as pl
 from distributed import get_worker
 
 from dagengine.errors import ExecutionError, InputChangedError
-from dagengine.runtime.cache.narrow import Facts
+from dagengine.runtime.cache.narrow import Profile
 from dagengine.runtime.cache.shards import ShardCache
 from dagengine.runtime.cancellation import cancellable
-from dagengine.runtime.edges import Parcel
+from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.execute import run_task
-from dagengine.runtime.executors.cluster.packing import unpack
-from dagengine.runtime.executors.cluster.shipment import Shipment, digest_of
+from dagengine.runtime.executors.cluster.serialization import unpack
+from dagengine.runtime.executors.cluster.transfer import Transfer, digest_of
 from dagengine.runtime.memory import admitted
 from dagengine.runtime.task import Attempt, Output, Task
 from planner.physical.record import Counters
@@ -43,7 +43,7 @@ Place = tuple[int, int]  # an edge and a partition
 class Step:
     """What one task did."""
 
-    output: Output  # its parcels have sizes and no pieces
+    output: Output  # its blocks have sizes and no pieces
     counters: Counters
     began: float  # by the wall clock
     seconds: float
@@ -54,23 +54,23 @@ class Report:
     """What the driver learns of an attempt. It holds no rows but a short result's."""
 
     steps: Sequence[Step]  # of the task, then of its followers
-    digests: Mapping[Place, int]  # of the parcels that have rows for other tasks
+    digests: Mapping[Place, int]  # of the blocks that have rows for other tasks
     worker: str
     address: str
-    result: Shipment | None = None
+    result: Transfer | None = None
 
 
 @dataclass(frozen=True)
 class Finished:
     report: Report
-    shipments: Mapping[Place, Shipment]
-    result: Shipment | None  # rows for the client
+    transfers: Mapping[Place, Transfer]
+    result: Transfer | None  # rows for the client
 
     def __sizeof__(self) -> int:
-        return sum(each.parcel.bytes for each in (*self.shipments.values(), self.result) if each)
+        return sum(each.block.bytes for each in (*self.transfers.values(), self.result) if each)
 
 
-class _Unwanted(Event):
+class _DaskCancellation(Event):
     """Set once Dask has no more use for the running task, because of a cancel or because the driver has gone."""
 
     def __init__(self) -> None:
@@ -94,57 +94,57 @@ def _unpack(driver: str, packed: bytes, left_out: Sequence[pl.Series] = ()) -> A
     return unpack(packed, left_out)
 
 
-def survey(driver: str, packed: bytes) -> dict[str, Facts] | None:
+def profile_of(driver: str, packed: bytes) -> dict[str, Profile] | None:
     table, shard, types, shards, budget = _unpack(driver, packed)
-    with admitted(0, budget, stop := _Unwanted()), cancellable(stop):
-        return _CACHE.survey(table, shard, types, shards, budget.cache, stop)
+    with admitted(0, budget, stop := _DaskCancellation()), cancellable(stop):
+        return _CACHE.profile_of(table, shard, types, shards, budget.cache, stop)
 
 
 def run(driver: str, packed: bytes, *needed: Any) -> Finished:
     """Run a task and its followers, given the series that were left out of them and then the rows of their inputs."""
-    worker, stop = get_worker(), _Unwanted()
+    worker, stop = get_worker(), _DaskCancellation()
     tasks, inputs = _unpack(driver, packed, needed)
-    sent: defaultdict[int, list[Parcel]] = defaultdict(list)  # by edge
+    sent: defaultdict[int, list[ShuffleBlock]] = defaultdict(list)  # by edge
     for (edge, place, accepted), source in zip(inputs, needed[len(needed) - len(inputs) :], strict=True):
-        shipment = shipment_of(source, place) if isinstance(source, Finished) else source
-        if shipment is None or shipment.digest != accepted:
+        transfer = transfer_of(source, place) if isinstance(source, Finished) else source
+        if transfer is None or transfer.digest != accepted:
             raise InputChangedError(f"Workers kept losing the rows of {edge.source}, which vary by run.")
-        sent[edge.number].append(shipment.parcel)
-    steps, made, budget = [], dict[int, list[Parcel]](), tasks[0].budget
+        sent[edge.number].append(transfer.block)
+    steps, made, budget = [], dict[int, list[ShuffleBlock]](), tasks[0].budget
     for task in tasks:
-        for number, parcels in task.share.parcels.items():
-            parcels += made.pop(number) if number in made else sent.pop(number, ())
+        for number, blocks in task.input.blocks.items():
+            blocks += made.pop(number) if number in made else sent.pop(number, ())
         output, step = _run_one(task, worker.local_directory, stop)
-        task.share.parcels.clear()
-        made |= output.parcels
+        task.input.blocks.clear()
+        made |= output.blocks
         steps.append(step)
-    shipments = {
-        (number, place): Shipment(parcel, budget, digest_of(parcel))
-        for number, parcels in made.items()
-        for place, parcel in enumerate(parcels)
-        if parcel.rows
+    transfers = {
+        (number, place): Transfer(block, budget, digest_of(block))
+        for number, blocks in made.items()
+        for place, block in enumerate(blocks)
+        if block.rows
     }
-    digests = {place: shipment.digest for place, shipment in shipments.items()}
+    digests = {place: transfer.digest for place, transfer in transfers.items()}
     report = Report(steps, digests, f"worker {worker.name}", worker.address)
-    result = Shipment(output.result, budget, 0) if output.result else None
+    result = Transfer(output.result, budget, 0) if output.result else None
     # The driver must not fetch an edge's rows, and to fetch the report or a short result would cost a round trip.
-    if made or (result and result.parcel.bytes <= _SHORT_RESULT_BYTES):
+    if made or (result and result.block.bytes <= _SHORT_RESULT_BYTES):
         worker.log_event(REPORTS, (worker.get_current_task(), pickle.dumps(replace(report, result=result))))
-    return Finished(report, shipments, result)
+    return Finished(report, transfers, result)
 
 
 def _run_one(task: Task, directory: str, stop: Event) -> tuple[Output, Step]:
-    for scan, shard in task.share.shards.items():
+    for scan, shard in task.input.shards.items():
         assert isinstance(scan, CachedScan) and isinstance(scan.cached, dict)  # this task's own copy
         with cancellable(stop):
-            task.share.cached[scan] = _CACHE.columns(scan.table, shard, scan.cached, task.budget.cache, stop)
-        scan.cached.update({name: column.info for name, column in task.share.cached[scan].items()})
+            task.input.cached[scan] = _CACHE.columns(scan.table, shard, scan.cached, task.budget.cache, stop)
+        scan.cached.update({name: column.info for name, column in task.input.cached[scan].items()})
         if not scan.rows:
-            task.share.in_memory.remove(scan)
-    with admitted(task.share.bytes, task.budget, stop), _staged_in(directory, task) as staged:
+            task.input.in_memory.remove(scan)
+    with admitted(task.input.bytes, task.budget, stop), _staged_in(directory, task) as staged:
         began, counters = time.time(), Counters()
         output = run_task(Attempt(staged, counters, stop))
-    sizes = {edge: [replace(parcel, pieces=()) for parcel in parcels] for edge, parcels in output.parcels.items()}
+    sizes = {edge: [replace(block, pieces=()) for block in blocks] for edge, blocks in output.blocks.items()}
     return output, Step(Output(sizes, output.files), counters, began, time.time() - began)
 
 
@@ -158,5 +158,5 @@ def _staged_in(parent: str, task: Task) -> Iterator[Task]:
         yield task
 
 
-def shipment_of(finished: Finished, place: Place) -> Shipment | None:
-    return finished.shipments.get(place)
+def transfer_of(finished: Finished, place: Place) -> Transfer | None:
+    return finished.transfers.get(place)

@@ -27,9 +27,9 @@ _MAX_ROWS_SORTED_FOR_SHOW = 100_000
 _SLICE_ROWS = 1 << 17
 
 
-def window_batches(rows: pl.DataFrame, window: Window, room: int) -> Iterator[pl.DataFrame]:
+def window_batches(rows: pl.DataFrame, window: Window, max_bytes: int) -> Iterator[pl.DataFrame]:
     """Like `apply_window`, but in small batches if some calls make lists."""
-    lists = {column: FrameLists(column, call, room) for column, call in window.calls.items() if makes_lists(call)}
+    lists = {column: FrameLists(column, call, max_bytes) for column, call in window.calls.items() if makes_lists(call)}
     calls = {column: call for column, call in window.calls.items() if column not in lists}
     for each in lists.values():
         calls |= each.bounds

@@ -34,8 +34,8 @@ def makes_lists(call: WindowCall) -> bool:
 class FrameLists:
     """One such call. A window computes `bounds` in its place, and `results` then gives its values."""
 
-    def __init__(self, column: Column, call: WindowCall, room: int) -> None:
-        self._name, self._most = column.key, batch_bytes(room)
+    def __init__(self, column: Column, call: WindowCall, max_bytes: int) -> None:
+        self._name, self._most = column.key, batch_bytes(max_bytes)
         self._fold = fold = call.function if isinstance(call.function, FoldedList) else None
         self.collecting = replace(call, function=fold.collector, type=fold.list.type) if fold else call
         self.bounds = {Column(each.name, BIGINT): WindowCall(each, (), BIGINT, call.frame) for each in _OFFSETS}

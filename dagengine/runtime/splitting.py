@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from math import ceil
 
 from dagengine.runtime.cache.column import CachedColumn
-from dagengine.runtime.edges import Parcel
+from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.memory import Budget
-from dagengine.runtime.task import Share
+from dagengine.runtime.task import TaskInput
 from formats.layout import DataFile
 from formats.splits import Split, make_splits
 from formats.table import Partition, Table
@@ -26,11 +26,11 @@ _WORTH_A_SHARD = 128 << 20  # of files; cached rows are read several times as fa
 _WHOLE = 1 << 62
 
 ListFiles = Callable[[Partition], Sequence[DataFile]]
-Sent = Mapping[int, Sequence[Sequence[Parcel]]]  # by edge, then by source task, then by partition
+Sent = Mapping[int, Sequence[Sequence[ShuffleBlock]]]  # by edge, then by source task, then by partition
 
 
 @dataclass(frozen=True)
-class Dealer:
+class InputSplitter:
     dag: Dag
     settings: Settings
     list_files: ListFiles
@@ -48,38 +48,38 @@ class Dealer:
         size = sum(self.dag.vertex(edge.source).estimated_rows * row_bytes(edge.columns) for edge in shuffles)
         return max(1, ceil(min(size / self._reducer_bytes(size, margin=0.75), self.settings[MAX_REDUCERS])))
 
-    def shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
-        shares = self._reducer_shares(vertex, sent) if vertex.is_reducer else self._map_shares(vertex, sent)
+    def task_inputs(self, vertex: Vertex, sent: Sent) -> list[TaskInput]:
+        task_inputs = self._reducer_inputs(vertex, sent) if vertex.is_reducer else self._map_inputs(vertex, sent)
         for edge in self.dag.inputs[vertex.name]:
             if edge.movement is Movement.BROADCAST:
-                for share in shares:
-                    share.parcels[edge.number] = [parcel for (parcel,) in sent[edge.number]]
-        return shares
+                for task_input in task_inputs:
+                    task_input.blocks[edge.number] = [block for (block,) in sent[edge.number]]
+        return task_inputs
 
     def _reducer_bytes(self, total: float, margin: float = 1) -> float:
-        return min(self.settings[BYTES_PER_REDUCER], self._task_bytes(total, self.budget.room * margin))
+        return min(self.settings[BYTES_PER_REDUCER], self._task_bytes(total, self.budget.task_bytes * margin))
 
     def _task_bytes(self, total: float, most: float) -> float:
         """The input that fits one task's memory, and leaves work for every slot."""
         return max(min(most, total * 1.05 / self.slots + 1), _WORTH_A_TASK)
 
-    def _reducer_shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
+    def _reducer_inputs(self, vertex: Vertex, sent: Sent) -> list[TaskInput]:
         """Give each task one partition or, where they prove small, several neighbours."""
         edges = [edge.number for edge in self.dag.inputs[vertex.name] if edge.is_shuffle]
         partitions = [
-            {edge: [parcels[place] for parcels in sent[edge]] for edge in edges}
+            {edge: [blocks[place] for blocks in sent[edge]] for edge in edges}
             for place in range(len(sent[edges[0]][0]))
         ]
-        sizes = [sum(parcel.bytes for parcels in each.values() for parcel in parcels) for each in partitions]
-        deck = _Deck(-1 if self.settings[REDUCERS] > 0 else self._reducer_bytes(sum(sizes)))
+        sizes = [sum(block.bytes for blocks in each.values() for block in blocks) for each in partitions]
+        grouper = _SplitGrouper(-1 if self.settings[REDUCERS] > 0 else self._reducer_bytes(sum(sizes)))
         for partition, size in zip(partitions, sizes, strict=True):
-            share = deck.share_for(size + 1)
-            for edge, parcels in partition.items():
-                share.parcels.setdefault(edge, []).extend(parcels)
-        return deck.shares
+            task_input = grouper.input_for(size + 1)
+            for edge, blocks in partition.items():
+                task_input.blocks.setdefault(edge, []).extend(blocks)
+        return grouper.task_inputs
 
-    def _map_shares(self, vertex: Vertex, sent: Sent) -> list[Share]:
-        """Deal out splits, constant rows and forwarded parcels in order, so that tasks in order give rows in order."""
+    def _map_inputs(self, vertex: Vertex, sent: Sent) -> list[TaskInput]:
+        """Deal out splits, constant rows and forwarded blocks in order, so that tasks in order give rows in order."""
         leaves = [node for node in walk(vertex.root) if not node.children]
         files = {
             scan: list(self._files(scan))
@@ -89,29 +89,29 @@ class Dealer:
         forwarded = {edge.number for edge in self.dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
         sizes = {scan: sum(file.size for _, group in listed for file in group) for scan, listed in files.items()}
         most = self._split_bytes(vertex, sent, sum(sizes.values()) + sum(_bytes(sent[edge]) for edge in forwarded))
-        deck = _Deck(most)
+        grouper = _SplitGrouper(most)
         for leaf in leaves:
             if isinstance(leaf, Scan) and leaf in files:
                 rows_per_byte = self.dag.scanned_rows.get(leaf, 0) / max(sizes[leaf], 1)
                 for split in _splits(leaf.table, files[leaf], most):
-                    share = deck.share_for(split.length)
-                    share.splits.setdefault(leaf, []).append(split)
-                    share.rows[leaf] = share.rows.get(leaf, 0) + split.length * rows_per_byte
+                    task_input = grouper.input_for(split.length)
+                    task_input.splits.setdefault(leaf, []).append(split)
+                    task_input.rows[leaf] = task_input.rows.get(leaf, 0) + split.length * rows_per_byte
             elif isinstance(leaf, CachedScan):
                 columns = {name: self.cached[info] for name, info in leaf.cached.items()}
                 for shard in (shards := next(iter(columns.values())).shards):
-                    share = deck.new_share() if shard.place else deck.shares[-1]
-                    share.shards[leaf] = shard
-                    share.in_memory.add(leaf)
+                    task_input = grouper.new_input() if shard.place else grouper.task_inputs[-1]
+                    task_input.shards[leaf] = shard
+                    task_input.in_memory.add(leaf)
                 if not shards:
-                    deck.shares[-1].cached[leaf] = columns
-                    deck.shares[-1].in_memory.add(leaf)
+                    grouper.task_inputs[-1].cached[leaf] = columns
+                    grouper.task_inputs[-1].in_memory.add(leaf)
             elif isinstance(leaf, Values):
-                deck.shares[-1].in_memory.add(leaf)
+                grouper.task_inputs[-1].in_memory.add(leaf)
             elif isinstance(leaf, EdgeInput) and leaf.edge in forwarded:
-                for (parcel,) in sent[leaf.edge]:
-                    deck.share_for(parcel.bytes).parcels.setdefault(leaf.edge, []).append(parcel)
-        return deck.shares
+                for (block,) in sent[leaf.edge]:
+                    grouper.input_for(block.bytes).blocks.setdefault(leaf.edge, []).append(block)
+        return grouper.task_inputs
 
     def _split_bytes(self, vertex: Vertex, sent: Sent, total: int) -> int:
         if _has_limit(vertex):
@@ -120,7 +120,7 @@ class Dealer:
             _bytes(sent[e.number]) for e in self.dag.inputs[vertex.name] if e.movement is Movement.BROADCAST
         )
         # Each task partitions for itself a broadcast that could not become a shuffle, so they should be few.
-        fitting = _WHOLE if broadcast > self.budget.room else self.budget.limit // 4
+        fitting = _WHOLE if broadcast > self.budget.task_bytes else self.budget.limit // 4
         most = min(self.settings[SPLIT_BYTES], int(self._task_bytes(total, fitting)))
         return max(most, total // (MOST_MAP_TASKS * self.slots))
 
@@ -132,26 +132,26 @@ class Dealer:
             yield partition, files
 
 
-class _Deck:
+class _SplitGrouper:
     """Fills one share after another up to a size."""
 
     def __init__(self, most: float) -> None:
-        self.shares = [Share()]
+        self.task_inputs = [TaskInput()]
         self._most, self._filled = most, 0
 
-    def share_for(self, size: int) -> Share:
+    def input_for(self, size: int) -> TaskInput:
         if self._filled and self._filled + size > self._most:
-            self.new_share()
+            self.new_input()
         self._filled += size
-        return self.shares[-1]
+        return self.task_inputs[-1]
 
-    def new_share(self) -> Share:
-        self.shares.append(Share())
+    def new_input(self) -> TaskInput:
+        self.task_inputs.append(TaskInput())
         self._filled = 0
-        return self.shares[-1]
+        return self.task_inputs[-1]
 
 
-def deal_shards(
+def split_into_shards(
     table: Table, files: Sequence[tuple[Partition, Sequence[DataFile]]], settings: Settings, budget: Budget, slots: int
 ) -> list[list[Split]]:
     """Cut a table, in order, into the parts that a cluster's workers cache."""
@@ -172,8 +172,8 @@ def _has_limit(vertex: Vertex) -> bool:
     return any(isinstance(node, Limit) for node in walk(vertex.root))
 
 
-def _bytes(sent: Sequence[Sequence[Parcel]]) -> int:
-    return sum(parcel.bytes for parcels in sent for parcel in parcels)
+def _bytes(sent: Sequence[Sequence[ShuffleBlock]]) -> int:
+    return sum(block.bytes for blocks in sent for block in blocks)
 
 
 def _splits(table: Table, files: Sequence[tuple[Partition, Sequence[DataFile]]], most: int) -> Iterator[Split]:

@@ -8,7 +8,7 @@ from itertools import chain
 import polars as pl
 
 from dagengine.runtime.edges import concatenate, no_rows
-from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
+from dagengine.runtime.out_of_core.context import Batches, Rows, SpillContext
 from dagengine.runtime.task import makes_partial_lists
 from formats.types import is_complex
 from formats.values.sizes import size_of
@@ -27,48 +27,48 @@ def is_left_to_polars(node: Aggregate) -> bool:
     return simple and node.grand_total_id is None
 
 
-def aggregate_in_parts(bench: Workbench, node: Aggregate, rows: Rows) -> Batches:
+def aggregate_in_parts(context: SpillContext, node: Aggregate, rows: Rows) -> Batches:
     grouping = Aggregate(node.child, node.keys, node.aggregates)
     if is_left_to_polars(grouping):
-        results = bench.apply(grouping, rows.lazy())
+        results = context.apply(grouping, rows.lazy())
     elif makes_partial_lists(node):
-        results = bench.apply_to_chunks(grouping, rows)
+        results = context.apply_to_chunks(grouping, rows)
     elif can_split(node.aggregates):  # chunk by chunk first, so that no key is too large
         partials, merges = split(node.aggregates)
         first = replace(grouping, aggregates=partials)
-        shrunk = bench.keep(bench.apply_to_chunks(first, rows), first.output)
+        shrunk = context.keep(context.apply_to_chunks(first, rows), first.output)
         results = (
-            aggregate_by_key(bench, replace(grouping, child=first, aggregates=merges), shrunk)
+            aggregate_by_key(context, replace(grouping, child=first, aggregates=merges), shrunk)
             if shrunk.bytes
             else iter(())
         )
     else:
-        results = aggregate_by_key(bench, grouping, rows)
+        results = aggregate_by_key(context, grouping, rows)
     found = 0
     for batch in results:
         found += batch.height
         yield batch
     if not found:  # some groupings give a row even so
-        yield from bench.apply(converted(node, Aggregate), no_rows(rows.columns))
+        yield from context.apply(converted(node, Aggregate), no_rows(rows.columns))
 
 
-def aggregate_by_key(bench: Workbench, node: Aggregate, rows: Rows, divisible: bool = True) -> Batches:
-    if rows.is_kept and rows.bytes <= bench.room:
-        yield from bench.apply(node, rows.whole())
+def aggregate_by_key(context: SpillContext, node: Aggregate, rows: Rows, divisible: bool = True) -> Batches:
+    if rows.is_kept and rows.bytes <= context.task_bytes:
+        yield from context.apply(node, rows.whole())
     elif node.keys and divisible:
-        for (part,) in bench.partition(rows.bytes, (rows, node.keys)):
-            yield from aggregate_by_key(bench, node, part, not part.is_most_of(rows))
+        for (part,) in context.partition(rows.bytes, (rows, node.keys)):
+            yield from aggregate_by_key(context, node, part, not part.is_most_of(rows))
     elif is_left_to_polars(node):
-        yield from bench.apply(node, rows.lazy())
+        yield from context.apply(node, rows.lazy())
     elif node.keys:
-        key, heavy, others = bench.part_heaviest(rows, node.keys)
-        yield key.hstack(one_group(bench, node.aggregates, heavy))
-        yield from aggregate_by_key(bench, node, others) if others.bytes else ()
+        key, heavy, others = context.split_heaviest_key(rows, node.keys)
+        yield key.hstack(one_group(context, node.aggregates, heavy))
+        yield from aggregate_by_key(context, node, others) if others.bytes else ()
     else:
-        yield one_group(bench, node.aggregates, rows if rows.is_kept else bench.keep(rows, rows.columns))
+        yield one_group(context, node.aggregates, rows if rows.is_kept else context.keep(rows, rows.columns))
 
 
-def one_group(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
+def one_group(context: SpillContext, calls: Calls, rows: Rows) -> pl.DataFrame:
     """Aggregate rows that can be read twice: a pass for the plain calls, and one for each DISTINCT's arguments."""
     passes: dict[tuple[Expr, ...], dict[Column, AggregateCall]] = {}
     for column, call in calls.items():
@@ -76,22 +76,22 @@ def one_group(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
     results = []
     for distinct, alike in passes.items():
         if distinct:
-            values = _distinct_values(bench, distinct, rows)
+            values = _distinct_values(context, distinct, rows)
             args = tuple(a if isinstance(a, Literal) else c for a, c in zip(distinct, values.columns, strict=True))
             alike = {column: replace(call, args=args, distinct=False) for column, call in alike.items()}
-        results += _folded(bench, alike, values if distinct else rows).get_columns()
+        results += _folded(context, alike, values if distinct else rows).get_columns()
     return pl.DataFrame(results)[[column.key for column in calls]]
 
 
-def _distinct_values(bench: Workbench, args: Sequence[Expr], rows: Rows) -> Rows:
+def _distinct_values(context: SpillContext, args: Sequence[Expr], rows: Rows) -> Rows:
     project = Project(EdgeInput(0, rows.columns), {Column("value", arg.type): arg for arg in args})
     grouping = Aggregate(project, project.output, {})
-    chunks = (bench.apply(grouping, batch) for batch in bench.apply_to_chunks(project, rows))
-    shrunk = bench.keep(chain.from_iterable(chunks), grouping.output)
-    return replace(shrunk, read=partial(aggregate_by_key, bench, grouping, shrunk), is_kept=False)
+    chunks = (context.apply(grouping, batch) for batch in context.apply_to_chunks(project, rows))
+    shrunk = context.keep(chain.from_iterable(chunks), grouping.output)
+    return replace(shrunk, read=partial(aggregate_by_key, context, grouping, shrunk), is_kept=False)
 
 
-def _folded(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
+def _folded(context: SpillContext, calls: Calls, rows: Rows) -> pl.DataFrame:
     """Merge the chunks' results whenever they have doubled, so that a set that has stopped growing stays small."""
     partials, merges = split(calls)
     first = Aggregate(EdgeInput(0, rows.columns), (), partials)
@@ -99,19 +99,19 @@ def _folded(bench: Workbench, calls: Calls, rows: Rows) -> pl.DataFrame:
     names = {column.key: each.key for column, each in zip(merges, partials, strict=True)}
 
     def merged(held: Sequence[pl.DataFrame]) -> pl.DataFrame:
-        return concatenate(list(bench.apply(merge, concatenate(held))))
+        return concatenate(list(context.apply(merge, concatenate(held))))
 
     what = (
         f"One group's {' and '.join(dict.fromkeys(_shown(call) for call in calls.values() if is_complex(call.type)))}"
     )
-    held, size, due = [], 0, bench.room
-    for result in bench.apply_to_chunks(first, rows):
+    held, size, due = [], 0, context.task_bytes
+    for result in context.apply_to_chunks(first, rows):
         held.append(result)
-        bench.check_fits(size := size + size_of(result), what)
+        context.check_fits(size := size + size_of(result), what)
         if size > due:
             held = [merged(held).rename(names)]
             due = max(due, 2 * (size := size_of(held[0])))
-    return merged(held or list(bench.apply(first, no_rows(rows.columns))))
+    return merged(held or list(context.apply(first, no_rows(rows.columns))))
 
 
 def _shown(call: AggregateCall) -> str:

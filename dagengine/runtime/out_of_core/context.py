@@ -9,13 +9,13 @@ from math import ceil
 import polars as pl
 
 from dagengine.errors import CancelledError
-from dagengine.runtime.edges import Parcel, Sender, concatenate, keep_columns, no_rows
+from dagengine.runtime.edges import ShuffleBlock, ShuffleWriter, concatenate, keep_columns, no_rows
 from dagengine.runtime.operators.inputs import Streamed
 from dagengine.runtime.operators.pipeline import InParts, Pipeline
 from dagengine.runtime.operators.streams import Batches as Batches
 from dagengine.runtime.operators.streams import lazy, regrouped
-from dagengine.runtime.spill import Held
-from dagengine.runtime.task import Attempt, Share
+from dagengine.runtime.spill import MemoryPiece
+from dagengine.runtime.task import Attempt, TaskInput
 from planner.physical.dag import Edge
 from planner.physical.operators import EdgeInput, Movement
 from planner.physical.record import Counters
@@ -53,11 +53,11 @@ def numbered(batches: Iterable[pl.DataFrame], number: Column) -> Batches:
         yield batch.with_columns(pl.int_range(start, start := start + batch.height, dtype=pl.Int64).alias(number.key))
 
 
-class Workbench:
+class SpillContext:
     def __init__(self, attempt: Attempt, in_parts: InParts) -> None:
         self._attempt, self._in_parts = attempt, in_parts
         self._seeds = count(1)  # rows that one hash has brought together need another to part them
-        self.room, self.check_fits = attempt.task.budget.room, attempt.task.budget.check_fits
+        self.task_bytes, self.check_fits = attempt.task.budget.task_bytes, attempt.task.budget.check_fits
 
     def run(self, attempt: Attempt) -> Batches:
         pipeline = Pipeline(attempt, self._in_parts)
@@ -67,7 +67,7 @@ class Workbench:
 
     def apply(self, node: Operator, *inputs: pl.DataFrame | pl.LazyFrame) -> Batches:
         """Run the operator on these in place of its children's rows."""
-        share, edges = Share(), {}
+        task_input, edges = TaskInput(), {}
         children: list[Operator] = []
         for number, (child, rows) in enumerate(zip(node.children, inputs, strict=True)):
             if isinstance(rows, pl.LazyFrame):
@@ -75,8 +75,10 @@ class Workbench:
             else:
                 children.append(EdgeInput(number, child.output))
                 edges[number] = _edge(child.output)
-                share.parcels[number] = [Parcel([Held(keep_columns(rows, child.output), 0)], rows.height, 0)]
-        task = replace(self._attempt.task, root=node.with_children(*children), share=share, inputs=edges)
+                task_input.blocks[number] = [
+                    ShuffleBlock([MemoryPiece(keep_columns(rows, child.output), 0)], rows.height, 0)
+                ]
+        task = replace(self._attempt.task, root=node.with_children(*children), input=task_input, input_edges=edges)
         return self.run(Attempt(task, Counters(), self._attempt.stop))
 
     def apply_to_chunks(self, node: Operator, rows: Rows, *others: pl.DataFrame) -> Batches:
@@ -85,39 +87,39 @@ class Workbench:
 
     def chunks(self, batches: Iterable[pl.DataFrame]) -> Batches:
         """Regroup batches, in order, into frames that leave room to work on them."""
-        return regrouped(batches, self.room // 4)
+        return regrouped(batches, self.task_bytes // 4)
 
     def keep(self, batches: Iterable[pl.DataFrame], columns: tuple[Column, ...]) -> Rows:
         return self._send(batches, _edge(columns), 1, 0)[0]
 
     def partition(self, size: int, *sides: tuple[Rows, Sequence[Column]]) -> Iterator[tuple[Rows, ...]]:
         """Part each side by its keys, finely enough for `size` bytes. Yield the parts that belong together."""
-        parts, seed = min(max(ceil(2 * size / self.room), 2), _MOST_PARTS), next(self._seeds)
+        parts, seed = min(max(ceil(2 * size / self.task_bytes), 2), _MOST_PARTS), next(self._seeds)
         parted = [self._send(rows, _edge(rows.columns, keys), parts, seed) for rows, keys in sides]
         for _ in range(parts):
             yield tuple(side.pop() for side in parted)
 
-    def part_heaviest(self, rows: Rows, keys: Sequence[Column]) -> tuple[pl.DataFrame, Rows, Rows]:
+    def split_heaviest_key(self, rows: Rows, keys: Sequence[Column]) -> tuple[pl.DataFrame, Rows, Rows]:
         """Return the key that has the most rows, its rows, and all the others."""
         heavy = rows.lazy().group_by(key.key for key in keys).len().top_k(1, by="len").drop("len").collect()
         same = pl.all_horizontal(pl.col(key.name).eq_missing(pl.lit(key).first()) for key in heavy)
         others = self.keep((batch.filter(~same) for batch in rows), rows.columns)
         return heavy, replace(rows, read=lambda: (batch.filter(same) for batch in rows)), others
 
-    def read(self, parcel: Parcel) -> Batches:
-        for frame in parcel.frames(self._attempt.counters):
+    def read(self, block: ShuffleBlock) -> Batches:
+        for frame in block.frames(self._attempt.counters):
             self._check()
             yield frame
 
     def _send(self, batches: Iterable[pl.DataFrame], edge: Edge, parts: int, seed: int) -> list[Rows]:
         work = Counters()  # the task's own clock is running in another thread
-        sender = Sender(edge, parts, self._attempt.task.budget, work, compact=True, seed=seed)
+        writer = ShuffleWriter(edge, parts, self._attempt.task.budget, work, compact=True, seed=seed)
         for batch in batches:
-            sender.add(batch)
-        parcels = sender.finish()
+            writer.add(batch)
+        blocks = writer.finish()
         self._attempt.counters.scratch_bytes_written += work.scratch_bytes_written
         self._attempt.counters.spills += work.spills
-        return [Rows(edge.columns, parcel.bytes, partial(self.read, parcel), is_kept=True) for parcel in parcels]
+        return [Rows(edge.columns, block.bytes, partial(self.read, block), is_kept=True) for block in blocks]
 
     def _check(self) -> None:
         if self._attempt.stop.is_set():

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dagengine.runtime.overflow.parts import Batches, Rows, numbered
+from dagengine.runtime.out_of_core.context import Batches, Rows, numbered
 from formats.types import BIGINT
 from planner.physical.operators import EdgeInput
 from planner.plan.expressions import Column
 
 
-class Checklist:
+class MatchBitmap:
     """Numbers the rows of one side, and keeps a bit for each that says whether it has had a match."""
 
     def __init__(self, rows: Rows) -> None:
@@ -22,11 +22,11 @@ class Checklist:
         self.rows = replace(rows, columns=(*rows.columns, number), read=partial(numbered, rows, number))
         self.input = EdgeInput(0, self.rows.columns)
 
-    def tick(self, matches: pl.DataFrame) -> pl.DataFrame:
+    def mark(self, matches: pl.DataFrame) -> pl.DataFrame:
         np.bitwise_or.at(self._bits, *self._places(matches))
         return matches
 
-    def unticked(self) -> Batches:
+    def unmatched(self) -> Batches:
         for batch in self.rows:
             bytes_, masks = self._places(batch)
             yield batch.filter(self._bits[bytes_] & masks == 0)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from dagengine.runtime.edges import Parcel
+from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.spill import as_arrow, keep
 from planner.physical.record import Counters
@@ -17,27 +17,27 @@ _WORTH_OWN_BUFFERS = 1 << 17
 
 
 @dataclass(frozen=True)
-class Shipment:
-    """A parcel in Dask's care. It travels as Arrow, and is kept within the budget of the process that gets it."""
+class Transfer:
+    """A block in Dask's care. It travels as Arrow, and is kept within the budget of the process that gets it."""
 
-    parcel: Parcel
+    block: ShuffleBlock
     budget: Budget
     digest: int  # of its rows, in any order
 
     def __sizeof__(self) -> int:
-        return self.parcel.bytes
+        return self.block.bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        sent = [_departing(frame) for frame in self.parcel.frames(Counters()) if frame.width]
-        return _arrive, (sent, self.parcel.rows, self.parcel.grouped, self.budget, self.digest)
+        sent = [_serialize(frame) for frame in self.block.frames(Counters()) if frame.width]
+        return _deserialize, (sent, self.block.rows, self.block.grouped, self.budget, self.digest)
 
 
-def digest_of(parcel: Parcel) -> int:
-    hashes = (frame.hash_rows().sum() for frame in parcel.frames(Counters()) if frame.width)
-    return (parcel.rows + sum(map(int, hashes))) % 2**64
+def digest_of(block: ShuffleBlock) -> int:
+    hashes = (frame.hash_rows().sum() for frame in block.frames(Counters()) if frame.width)
+    return (block.rows + sum(map(int, hashes))) % 2**64
 
 
-def _departing(frame: pl.DataFrame) -> pa.Table | bytes:
+def _serialize(frame: pl.DataFrame) -> pa.Table | bytes:
     """Dask sends a table's buffers as they are, where it copies a stream's bytes several times."""
     if frame.estimated_size() < _WORTH_OWN_BUFFERS or not all(isinstance(dtype, _FLAT) for dtype in frame.dtypes):
         return as_arrow(frame).getvalue()
@@ -45,11 +45,11 @@ def _departing(frame: pl.DataFrame) -> pa.Table | bytes:
     return pa.table([pa.concat_arrays(column.chunks) for column in frame.clone().to_arrow()], frame.columns)
 
 
-def _arrive(sent: Sequence[pa.Table | bytes], rows: int, grouped: bool, budget: Budget, digest: int) -> Shipment:
+def _deserialize(sent: Sequence[pa.Table | bytes], rows: int, grouped: bool, budget: Budget, digest: int) -> Transfer:
     frames = (pl.read_ipc_stream(each) if isinstance(each, bytes) else pl.DataFrame(each) for each in sent)
     pieces = [
         piece
         for frame in (frames if sent or not rows else [pl.DataFrame(height=rows)])
         for piece in keep(frame, budget, Counters())
     ]
-    return Shipment(Parcel.of(pieces, rows, grouped), budget, digest)
+    return Transfer(ShuffleBlock.of(pieces, rows, grouped), budget, digest)

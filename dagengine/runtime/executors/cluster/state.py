@@ -19,7 +19,7 @@ from dagengine.runtime.executors.cluster import worker
 _READS = "dagengine-reads"  # a topic of Dask's events, of which the scheduler keeps the latest
 
 
-class Link:
+class ClusterState:
     def __init__(self, client: distributed.Client) -> None:
         self.client = client
         self._stream = client.scheduler_comm

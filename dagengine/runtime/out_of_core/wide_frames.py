@@ -13,8 +13,8 @@ import polars as pl
 
 from dagengine.runtime.edges import concatenate, keep_columns
 from dagengine.runtime.operators.window.lists import FrameLists
-from dagengine.runtime.overflow.aggregates import one_group
-from dagengine.runtime.overflow.parts import Rows, Workbench
+from dagengine.runtime.out_of_core.aggregates import one_group
+from dagengine.runtime.out_of_core.context import Rows, SpillContext
 from dagengine.runtime.spill import compacted
 from formats.types import BIGINT
 from formats.values.sizes import size_of
@@ -47,9 +47,9 @@ class WideFrame:
     """One call, given the partition's slices in order and the number of the row at which each starts."""
 
     def __init__(
-        self, bench: Workbench, window: Window, column: Column, slices: Sequence[Rows], starts: Sequence[int]
+        self, context: SpillContext, window: Window, column: Column, slices: Sequence[Rows], starts: Sequence[int]
     ) -> None:
-        self._bench, self._column, self._slices, self._starts = bench, column, slices, starts
+        self._context, self._column, self._slices, self._starts = context, column, slices, starts
         self._call = call = window.calls[column]
         self._used = tuple(dict.fromkeys((*(key.column for key in window.order_by), *call.columns, PEERS)))
         self._window = replace(window, child=EdgeInput(0, self._used), partition_by=(), limit=None)
@@ -111,7 +111,7 @@ class WideFrame:
         around = Frame(by_range=True, start=-reach, end=reach)
         calls = {low: WindowCall(MIN, (_SLICE,), BIGINT, around), high: WindowCall(MAX, (_SLICE,), BIGINT, around)}
         window = replace(self._window, child=EdgeInput(0, (*self._used, _SLICE)), calls=calls)
-        reached = concatenate(list(self._bench.apply(window, concatenate(edges))))
+        reached = concatenate(list(self._context.apply(window, concatenate(edges))))
         ends = reached.group_by(_SLICE.key).agg(pl.col(low.key).min(), pl.col(high.key).max() + 1).sort(_SLICE.key)
         return list(zip(ends[low.key], ends[high.key], strict=True))
 
@@ -132,12 +132,12 @@ class WideFrame:
         totals, size = [], 0
         for each in self._slices if self._merges and None in (frame.start, frame.end) else ():
             totals.append(compacted(self._aggregate([each])))
-            self._bench.check_fits(size := size + size_of(totals[-1]), f"One window frame of {self._call.name}")
+            self._context.check_fits(size := size + size_of(totals[-1]), f"One window frame of {self._call.name}")
         return totals
 
     def _aggregate(self, slices: Sequence[Rows]) -> pl.DataFrame:
         rows = replace(slices[0], read=lambda: chain.from_iterable(slices))
-        return one_group(self._bench, {self._column: as_aggregate(self._call)}, rows)
+        return one_group(self._context, {self._column: as_aggregate(self._call)}, rows)
 
     def _in_region(
         self, calls: Mapping[Column, WindowCall], span: Span, before: list[pl.DataFrame], after: list[pl.DataFrame]
@@ -145,9 +145,9 @@ class WideFrame:
         region, size = [], 0
         for number in range(*span):
             region.append(compacted(self._read(number)))
-            self._bench.check_fits(size := size + size_of(region[-1]), f"One window frame of {self._call.name}")
+            self._context.check_fits(size := size + size_of(region[-1]), f"One window frame of {self._call.name}")
         window = replace(self._window, calls=calls)
-        results = concatenate(list(self._bench.apply(window, concatenate([*before, *region, *after]))))
+        results = concatenate(list(self._context.apply(window, concatenate([*before, *region, *after]))))
         return results.slice(sum(each.height for each in before))
 
     def _completed(self, values: pl.Series, before: list[pl.DataFrame], after: list[pl.DataFrame]) -> pl.Series:
@@ -164,10 +164,10 @@ class WideLists(WideFrame):
     """A call that makes lists. The values of the slices outside a region are put before and after the region's own."""
 
     def __init__(
-        self, bench: Workbench, window: Window, column: Column, slices: Sequence[Rows], starts: Sequence[int]
+        self, context: SpillContext, window: Window, column: Column, slices: Sequence[Rows], starts: Sequence[int]
     ) -> None:
-        self._lists = FrameLists(column, window.calls[column], bench.room)
-        super().__init__(bench, replace(window, calls={column: self._lists.collecting}), column, slices, starts)
+        self._lists = FrameLists(column, window.calls[column], context.task_bytes)
+        super().__init__(context, replace(window, calls={column: self._lists.collecting}), column, slices, starts)
 
     def _for_every_row(self, total: pl.Series) -> Iterator[pl.Series]:
         return self._lists.repeated(total, pl.Series([self._starts[-1]]))

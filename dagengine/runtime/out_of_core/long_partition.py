@@ -12,8 +12,8 @@ import polars as pl
 
 from dagengine.runtime.edges import concatenate, keep_columns
 from dagengine.runtime.operators.window.lists import makes_lists, with_results
-from dagengine.runtime.overflow.parts import Batches, Rows, Workbench
-from dagengine.runtime.overflow.wide_frames import PEERS, WideFrame, WideLists, as_aggregate, merging
+from dagengine.runtime.out_of_core.context import Batches, Rows, SpillContext
+from dagengine.runtime.out_of_core.wide_frames import PEERS, WideFrame, WideLists, as_aggregate, merging
 from planner.functions.lowering import lower
 from planner.plan.expressions import FALSE, Column, Literal, WindowCall
 from planner.plan.functions import AggregateFunction, WindowFunction, WindowRows
@@ -50,13 +50,13 @@ def _reach(call: WindowCall) -> int | None:
 
 
 class LongPartition:
-    def __init__(self, bench: Workbench, window: Window, ordered: Iterable[pl.DataFrame]) -> None:
-        self._bench, self._window = bench, window
+    def __init__(self, context: SpillContext, window: Window, ordered: Iterable[pl.DataFrame]) -> None:
+        self._context, self._window = context, window
         self._running = {column: call for column, call in window.calls.items() if _is_running(call)}
         self._slices: list[Rows] = []
         self._starts = [0]
         self._ends: list[pl.DataFrame] = []  # the first row and the last
-        summaries = [self._add(rows) for rows in bench.chunks(ordered)]
+        summaries = [self._add(rows) for rows in context.chunks(ordered)]
         self._summary = pl.concat(summaries) if summaries else pl.DataFrame()
 
     def batches(self) -> Batches:
@@ -65,7 +65,7 @@ class LongPartition:
         near = {column: call for column, call in others.items() if _reach(call) is not None}
         wide = [
             (WideLists if makes_lists(call) else WideFrame)(
-                self._bench, self._window, column, self._slices, self._starts
+                self._context, self._window, column, self._slices, self._starts
             )
             for column, call in others.items()
             if column not in near
@@ -92,7 +92,7 @@ class LongPartition:
         rows = rows.with_columns((groups.to_series() + previous[PEERS.key].item()).alias(PEERS.key))
         self._ends = [self._ends[0] if self._ends else rows[[0]], rows[[rows.height - 1]]]
         self._starts.append(self._starts[-1] + rows.height)
-        self._slices.append(self._bench.keep([rows], (*columns, PEERS)))
+        self._slices.append(self._context.keep([rows], (*columns, PEERS)))
 
         partials = {}
         for column, call in self._running.items():
@@ -154,5 +154,5 @@ class LongPartition:
         return self._within(calls, concatenate(parts)).slice(start - low + bool(low), end - start)
 
     def _within(self, calls: Mapping[Column, WindowCall], rows: pl.DataFrame) -> pl.DataFrame:
-        results = concatenate(list(self._bench.apply(replace(self._window, calls=calls, limit=None), rows)))
+        results = concatenate(list(self._context.apply(replace(self._window, calls=calls, limit=None), rows)))
         return keep_columns(results, list(calls))

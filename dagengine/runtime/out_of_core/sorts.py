@@ -10,7 +10,7 @@ from math import ceil
 import polars as pl
 
 from dagengine.runtime.edges import sort_rows
-from dagengine.runtime.overflow.parts import Batches, Rows, Workbench, numbered
+from dagengine.runtime.out_of_core.context import Batches, Rows, SpillContext, numbered
 from dagengine.runtime.spill import compacted
 from formats.types import BIGINT, BOOLEAN
 from planner.plan.expressions import Column, SortKey
@@ -20,32 +20,32 @@ _PLACE = Column("place", BIGINT)  # as a last key it keeps the sort stable, and 
 _IS_CUT = Column("is_cut", BOOLEAN)
 
 
-def sort_in_parts(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> Batches:
-    rows = rows if rows.is_kept else bench.keep(rows, rows.columns)
-    ranges = [[rows]] if rows.bytes <= bench.room else _cut_into_ranges(bench, [*keys, SortKey(_PLACE)], rows)
+def sort_in_parts(context: SpillContext, keys: Sequence[SortKey], rows: Rows) -> Batches:
+    rows = rows if rows.is_kept else context.keep(rows, rows.columns)
+    ranges = [[rows]] if rows.bytes <= context.task_bytes else _cut_into_ranges(context, [*keys, SortKey(_PLACE)], rows)
     while ranges:
         if runs := [batch for run in ranges.pop(0) for batch in run]:
             yield sort_rows(pl.concat(runs).lazy(), keys).collect()
 
 
-def _cut_into_ranges(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> list[list[Rows]]:
-    cuts = _cuts(bench, keys, rows).with_columns(pl.lit(True).alias(_IS_CUT.key))
+def _cut_into_ranges(context: SpillContext, keys: Sequence[SortKey], rows: Rows) -> list[list[Rows]]:
+    cuts = _cuts(context, keys, rows).with_columns(pl.lit(True).alias(_IS_CUT.key))
     ranges: list[list[Rows]] = [[] for _ in range(cuts.height + 1)]
-    for chunk in numbered(bench.chunks(rows), _PLACE):
+    for chunk in numbered(context.chunks(rows), _PLACE):
         ordered = sort_rows(pl.concat([chunk, cuts], how="diagonal").lazy(), keys).collect()
         edges = [-1, *ordered[_IS_CUT.key].arg_true(), ordered.height]
         for runs, (cut, following) in zip(ranges, pairwise(edges), strict=True):
-            runs.append(bench.keep([ordered[cut + 1 : following]], rows.columns))
+            runs.append(context.keep([ordered[cut + 1 : following]], rows.columns))
     return ranges
 
 
-def _cuts(bench: Workbench, keys: Sequence[SortKey], rows: Rows) -> pl.DataFrame:
+def _cuts(context: SpillContext, keys: Sequence[SortKey], rows: Rows) -> pl.DataFrame:
     """Return the keys at which one range ends and the next begins."""
     names = list(dict.fromkeys(key.column.key for key in keys))
     samples = [
         compacted(chunk[names].sample(min(_SAMPLES_PER_CHUNK, chunk.height), seed=0))
-        for chunk in numbered(bench.chunks(rows), _PLACE)
+        for chunk in numbered(context.chunks(rows), _PLACE)
     ]
     ordered = sort_rows(pl.concat(samples).lazy(), keys).collect()
-    step = ceil(ordered.height * bench.room / (4 * rows.bytes))
+    step = ceil(ordered.height * context.task_bytes / (4 * rows.bytes))
     return ordered.gather_every(step, offset=step)
