@@ -16,7 +16,7 @@ from formats.table import PUBLIC, Constraint
 from planner.hiveql.commands import Command, Explain, alter, analyze, create, drop, grants, msck, partitions, show
 from planner.hiveql.commands import describe as describing
 from planner.hiveql.commands import session as plain
-from planner.hiveql.commands.cursor import TableName
+from planner.hiveql.cursor import TableName
 from planner.rights import AccessError
 
 # These list only what the session's warehouse shows, or touch only the session.

@@ -11,7 +11,7 @@ from formats.registry import check_classes, serde_columns
 from formats.table import Constraint, Table, TableKind
 from formats.types import BOOLEAN, VOID, Field, is_complex
 from planner.errors import SemanticError, UnsupportedError
-from planner.hiveql.commands.cursor import TableName
+from planner.hiveql.cursor import TableName
 
 AVRO_SCHEMA_PROPERTIES = ("avro.schema.literal", "avro.schema.url")
 _NAME_PREFIXES = {

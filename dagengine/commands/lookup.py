@@ -12,7 +12,7 @@ from formats.types import STRING, Field, HiveType
 from planner.binder import QueryContext, bind_expression, bind_partition_value
 from planner.errors import SemanticError, StatementError, did_you_mean
 from planner.hiveql.commands.clauses import PartitionSpec
-from planner.hiveql.commands.cursor import TableName
+from planner.hiveql.cursor import TableName
 from planner.plan.expressions import Column
 
 

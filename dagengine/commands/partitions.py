@@ -33,8 +33,8 @@ from formats.types import STRING, names_and_types
 from formats.values.text import from_text
 from planner.errors import SemanticError
 from planner.hiveql.commands import partitions as syntax
-from planner.hiveql.commands.cursor import TableName
 from planner.hiveql.commands.partitions import Comparison, Target
+from planner.hiveql.cursor import TableName
 from planner.settings import tables
 from planner.settings.storage import write_options
 

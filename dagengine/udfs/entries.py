@@ -17,11 +17,10 @@ from formats.types import ArrayType, Field, HiveType, StructType
 from formats.values.batches import over_batches
 from planner.errors import SemanticError
 from planner.functions import Entry, FunctionContext, TableRows, call
-from planner.functions.aggregates.primitives import COLLECT_LIST, all_present
 from planner.functions.collections.constructors import make_struct
+from planner.functions.primitive_aggregates import COLLECT_LIST, all_present
 from planner.functions.registry import Args
-from planner.plan.expressions import AggregateCall, Call, Expr, Literal
-from planner.plan.functions import AggregateFunction, UserFunction
+from planner.plan.expressions import AggregateCall, AggregateFunction, Call, Expr, Literal, UserFunction
 
 Compute = Callable[[Sequence[pl.Series], int, HiveType], pl.Series]
 

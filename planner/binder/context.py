@@ -4,27 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from sqlglot import exp
 
 from formats.types import Field, HiveType, LocalTimestampType
 from planner.binder.errors import error
 from planner.binder.expansion import Expansion
+from planner.binder.scopes import Relation
 from planner.catalog import Catalog
 from planner.functions import Entry, FunctionContext, lookup
 from planner.hiveql.names import quote_name
-from planner.hiveql.syntax import MAX_DEPTH, TOO_DEEP, Features
+from planner.hiveql.syntax import MAX_DEPTH, TOO_DEEP, Features, Invocation
+from planner.plan.expressions import Column, Expr
+from planner.plan.operators import Join, Operator
 from planner.rights import UNRESTRICTED, Rights
 from planner.settings import Settings
 from planner.settings.language import session_zone
-
-if TYPE_CHECKING:
-    from planner.binder.expressions import ExpressionBinder
-    from planner.binder.scopes import Relation
-    from planner.binder.subqueries import Subquery
-    from planner.plan.expressions import Column
-    from planner.plan.operators import Join
 
 MAX_EXPANSIONS = 10_000
 
@@ -45,12 +41,29 @@ class QueryContext:
     macros: Mapping[str, Macro] = field(default_factory=dict)
     files: tuple[str, ...] = ()  # from ADD FILE
     functions: Callable[[str], Entry | None] = lambda name: None  # the user's: temporary `f`, or permanent `db.f`
+    rights: Rights = UNRESTRICTED
 
     def function(self, name: str) -> Entry | None:
         """As in Hive, a temporary function hides a built-in one, which hides one of the current database."""
         return self.functions(name) or lookup(name) or self.functions(f"{self.database}.{name}")
 
-    rights: Rights = UNRESTRICTED
+
+@dataclass(frozen=True)
+class Subquery:
+    plan: Operator  # may read columns of the queries around it
+    exists: bool = False
+    operand: Expr | None = None  # what IN looks for
+
+
+class OuterQuery(Protocol):
+    """Resolves the names of the query around a subquery."""
+
+    @property
+    def takes_aggregates(self) -> bool: ...
+
+    def find(self, node: exp.Expr, qualifier: str | None, name: str) -> Expr | None: ...
+
+    def aggregate(self, node: Invocation) -> Expr: ...
 
 
 @dataclass
@@ -92,7 +105,7 @@ class Environment:
     state: StatementState
     ctes: Mapping[str, Cte] = field(default_factory=dict)
     open_ctes: frozenset[Cte] = frozenset()  # those being expanded
-    outer: ExpressionBinder | None = None  # resolves the names of the query around a subquery
+    outer: OuterQuery | None = None
     views: tuple[str, ...] = ()  # those being expanded, outermost first
     expansion: Expansion | None = None  # set while a view is being defined
     level: int = 0  # how many queries enclose this one

@@ -13,8 +13,7 @@ from planner.binder.plans import projected
 from planner.errors import StatementError
 from planner.functions import table_call
 from planner.hiveql.syntax import Invocation
-from planner.plan.expressions import Call, Column, Expr
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Column, Expr, ScalarFunction
 from planner.plan.operators import Generate, Operator, Transform
 from planner.settings.unsupported import Use, check_settings
 

@@ -5,13 +5,13 @@ that column. A subquery that is a whole conjunct of a filter needs no value: it 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sqlglot import exp
 
 from formats.types import BOOLEAN
 from planner.algebra.predicates import conjunction, conjuncts, filtered, is_call
-from planner.binder.context import Environment
+from planner.binder.context import Environment, Subquery
 from planner.binder.correlation import Decorrelator, Lifted
 from planner.binder.errors import error
 from planner.binder.plans import bigint, distinct, extended, primitive_aggregate, projected, reader
@@ -20,13 +20,6 @@ from planner.plan.expressions import FALSE, TRUE, Column, Expr, Literal, substit
 from planner.plan.operators import Aggregate, Filter, JoinKind, Limit, Operator, Project, Sort, children_first
 
 _UNKNOWN = Literal(None, BOOLEAN)
-
-
-@dataclass(frozen=True)
-class Subquery:
-    plan: Operator  # may read columns of the queries around it
-    exists: bool = False
-    operand: Expr | None = None  # what IN looks for
 
 
 def bind_subquery(node: exp.Expr, plan: Operator, operand: Expr | None, env: Environment) -> Column:

@@ -6,8 +6,7 @@ from decimal import Decimal
 
 from formats.statistics import ColumnStatistics
 from planner.algebra.predicates import conjuncts, is_call
-from planner.plan.expressions import Call, Column, Expr, Literal
-from planner.plan.functions import Lookup
+from planner.plan.expressions import Call, Column, Expr, Literal, Lookup
 
 _UNKNOWN_EQUALITY = 0.1
 _UNKNOWN_RANGE = 0.33

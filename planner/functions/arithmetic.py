@@ -26,8 +26,7 @@ from planner.functions.calls import cast
 from planner.functions.coercion import as_decimal, common_type, tightest_decimal
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.functions.signatures import scalar
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 
 _LEAST_KEPT_SCALE = 6
 _DecimalOperation = Callable[[pl.Expr, pl.Expr, DecimalType, DecimalType, DecimalType], pl.Expr]

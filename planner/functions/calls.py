@@ -5,6 +5,7 @@ from formats.values.convert import can_convert
 from planner.errors import SemanticError, did_you_mean
 from planner.functions.folding import fold
 from planner.functions.lowering import CAST
+from planner.functions.primitive_aggregates import MIN
 from planner.functions.registry import DEFAULT, Entry, FunctionContext, Kind, TableRows, lookup, names
 from planner.plan.expressions import AggregateCall, Call, Expr, Frame, WindowCall, map_args
 
@@ -64,8 +65,6 @@ def window_call(
     resolved = entry.resolve(args, distinct, context)
     if entry is lookup("min") and not frame.by_range and frame.end is not None:
         # Hive has a separate min for such frames, in which a NULL member of a struct or array is the smallest value.
-        from planner.functions.aggregates.primitives import MIN
-
         resolved = AggregateCall(MIN, args, args[0].type)
 
     def over_frame(expr: Expr) -> Expr:

@@ -34,8 +34,7 @@ from planner.functions.calls import call, cast
 from planner.functions.coercion import as_decimal, common_type, comparison_type
 from planner.functions.folding import fold
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import FALSE, Call, Column, Expr, Literal, walk
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import FALSE, Call, Column, Expr, Literal, ScalarFunction, walk
 from planner.settings.conversions import TYPE_SAFETY
 
 _MOST_REPEATED_NODES = 12

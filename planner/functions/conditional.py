@@ -12,8 +12,7 @@ from planner.functions.coercion import common_type
 from planner.functions.comparison import can_repeat, comparable, meeting_type
 from planner.functions.logic import as_condition
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import TRUE, Call, Expr, Literal, map_args
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import TRUE, Call, Expr, Literal, ScalarFunction, map_args
 
 
 def _chain(conditions: Sequence[pl.Expr], values: Sequence[pl.Expr]) -> pl.Expr:

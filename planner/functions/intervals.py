@@ -25,8 +25,7 @@ from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.folding import fold
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 
 _MONTHS = {"year": 12, "month": 1}
 _FORMS = {"year to month": "'1-6'", "day to second": "'1 02:03:04.5'", "second": "1.5"}

@@ -10,8 +10,7 @@ from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.functions.signatures import ANY, loose, scalar
-from planner.plan.expressions import FALSE, TRUE, Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import FALSE, TRUE, Call, Expr, Literal, ScalarFunction
 
 
 def _balanced(combine: Callable[[pl.Expr, pl.Expr], pl.Expr], terms: Sequence[pl.Expr]) -> pl.Expr:

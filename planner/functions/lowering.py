@@ -10,8 +10,8 @@ import polars as pl
 
 from formats.types import FLOATS, VOID, DecimalType, is_numeric, is_text
 from formats.values.convert import convert
-from planner.plan.expressions import Call, Column, Expr, Literal, value_key
-from planner.plan.functions import ScalarFunction, needs_guard
+from planner.functions.guards import guarded
+from planner.plan.expressions import Call, Column, Expr, Literal, ScalarFunction, needs_guard, value_key
 
 CAST = ScalarFunction("cast", lambda call, args: convert(args[0], call.args[0].type, call.type))
 
@@ -42,8 +42,6 @@ def lower_all(
     lowering = _Lowering(known or {}, binds=True)
     lowered = [lowering.lower(expr) for expr in exprs]
     if lowering.needs_guards:
-        from planner.functions.guards import guarded
-
         lowering = _Lowering(known or {}, binds=True)
         kept = [guarded(expr) for expr in exprs]  # alive to the end, since some are known by their id
         lowered = [lowering.lower(expr) for expr in kept]

@@ -15,8 +15,7 @@ from planner.functions.calls import cast
 from planner.functions.comparison import meeting_type
 from planner.functions.registry import Args, FunctionContext, generic
 from planner.functions.signatures import DECIMAL, maybe_constant, scalar
-from planner.plan.expressions import Call, Expr
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, ScalarFunction
 
 
 def _of_double(name: str, body: Callable[[pl.Expr], pl.Expr], meaning: str, argument: str, result: str) -> None:

@@ -18,8 +18,7 @@ from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.coercion import conversion_cost
 from planner.functions.registry import Args, Entry, FunctionContext, family_of, register
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 
 _LOOSE_COST = 1000
 _Body = TypeVar("_Body", bound=Callable[..., Any])

@@ -9,8 +9,16 @@ from formats.values.floats import divide
 from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.registry import Args, FunctionContext, window
-from planner.plan.expressions import FALSE, WHOLE_PARTITION, Expr, Frame, Literal, WindowCall
-from planner.plan.functions import WindowFunction, WindowRows
+from planner.plan.expressions import (
+    FALSE,
+    WHOLE_PARTITION,
+    Expr,
+    Frame,
+    Literal,
+    WindowCall,
+    WindowFunction,
+    WindowRows,
+)
 
 _ROWS = "OVER (ORDER BY x) FROM (SELECT explode(array(10, 20, 20, 30)) AS x) t"
 

@@ -20,7 +20,7 @@ from formats.types import (
     is_complex,
 )
 from planner.errors import SemanticError, did_you_mean
-from planner.hiveql.commands.cursor import Cursor, Token
+from planner.hiveql.cursor import Cursor, Token
 
 _MAX_LENGTHS = {"CHAR": 255, "VARCHAR": 65535}
 _SIMPLE = {name.upper(): simple for name, simple in PRIMITIVES.items() if name != "void"} | {"INTEGER": INT}

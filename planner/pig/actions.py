@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from planner.binder import QueryContext
-from planner.pig.relations.relation import Relation
+from planner.pig.relation import Relation
 from planner.pig.values.text import join_fields
 from planner.pig.values.types import Tuple
 from planner.plan.operators import Operator, Write

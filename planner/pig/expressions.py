@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from planner.errors import SemanticError, StatementError
 from planner.pig.functions import call_function
 from planner.pig.functions.collections import to_bag, to_map
-from planner.pig.relations.relation import Reading
+from planner.pig.relation import Reading
 from planner.pig.scope import FunctionSpec, Scope
 from planner.pig.syntax.parser import Node, first_token, unquote
 from planner.pig.syntax.schemas import type_of

@@ -10,7 +10,7 @@ from typing import Protocol
 from formats.types import Field
 from planner.binder import QueryContext
 from planner.errors import SemanticError, did_you_mean
-from planner.pig.relations.relation import Relation
+from planner.pig.relation import Relation
 from planner.pig.values.types import PigType, Tuple
 from planner.pig.values.value import Value
 

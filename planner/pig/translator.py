@@ -14,9 +14,9 @@ from planner.errors import ParseError, SemanticError, StatementError, Unsupporte
 from planner.pig import actions
 from planner.pig.actions import Action, Place
 from planner.pig.functions.dates import check_zone
+from planner.pig.relation import Relation
 from planner.pig.relations import rows
 from planner.pig.relations.assignments import Assignment, storage_function
-from planner.pig.relations.relation import Relation
 from planner.pig.relations.streaming import define_command
 from planner.pig.scope import FunctionSpec, Host, Scope
 from planner.pig.storage import store

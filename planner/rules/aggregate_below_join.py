@@ -10,7 +10,7 @@ from planner.algebra.partial_aggregates import can_split
 from planner.algebra.predicates import is_call, is_null_with
 from planner.algebra.projections import as_columns
 from planner.functions import call
-from planner.functions.aggregates.primitives import WIDE_SUM
+from planner.functions.primitive_aggregates import WIDE_SUM
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal, substitute
 from planner.plan.operators import Aggregate, Join, JoinKind, Operator, Project, rewrite
 from planner.rules import RuleContext

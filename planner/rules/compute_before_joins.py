@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from formats.types import is_numeric
 from planner.algebra.projections import as_columns, select
-from planner.plan.expressions import Call, Expr, map_args, walk
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, ScalarFunction, map_args, walk
 from planner.plan.operators import Join, Operator, rewrite
 from planner.rules import RuleContext
 

@@ -9,11 +9,20 @@ from functools import partial
 from formats.types import BIGINT
 from planner.algebra.predicates import is_call
 from planner.algebra.projections import select
-from planner.functions.aggregates.primitives import COLLECT_LIST, COLLECT_SET, COLLECTORS, COUNT
 from planner.functions.calls import cast
-from planner.plan.expressions import Call, Column, Expr, WindowCall, map_args, substitute
+from planner.functions.primitive_aggregates import COLLECT_LIST, COLLECT_SET, COLLECTORS, COUNT
+from planner.plan.expressions import (
+    AggregateFunction,
+    Call,
+    Column,
+    Expr,
+    FoldedList,
+    WindowCall,
+    map_args,
+    needs_guard,
+    substitute,
+)
 from planner.plan.expressions import walk as walk_expr
-from planner.plan.functions import AggregateFunction, FoldedList, needs_guard
 from planner.plan.operators import Filter, Generate, Operator, Project, Window, rewrite, walk
 from planner.rules import RuleContext
 

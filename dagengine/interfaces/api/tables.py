@@ -23,8 +23,8 @@ from formats.types import TIMESTAMP, Field, LocalTimestampType
 from planner.binder.plans import one_row
 from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.commands import CreateTable
-from planner.hiveql.commands.cursor import TableName
 from planner.hiveql.commands.storage import StorageClause
+from planner.hiveql.cursor import TableName
 from planner.hiveql.names import quote_name
 from planner.plan.expressions import Column
 from planner.plan.operators import Process, Statement, WriteTarget

@@ -6,11 +6,10 @@ import polars as pl
 
 from dagengine.runtime.operators.project import null_of
 from dagengine.runtime.operators.ranges import Packing, Ranges
-from planner.functions.aggregates.primitives import COUNT, SUM
 from planner.functions.lowering import lower_all
+from planner.functions.primitive_aggregates import COUNT, SUM
 from planner.physical.operators import EdgeInput
-from planner.plan.expressions import AggregateCall, Column, Expr
-from planner.plan.functions import AggregateFunction
+from planner.plan.expressions import AggregateCall, AggregateFunction, Column, Expr
 from planner.plan.operators import Aggregate
 
 _LARGE_GROUP_ROWS = 16

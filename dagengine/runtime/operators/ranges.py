@@ -11,8 +11,7 @@ from formats.values.ranges import Range
 from planner.algebra.predicates import is_call
 from planner.physical.operators import EdgeInput, RuntimeFilter
 from planner.plan.cached import CachedScan
-from planner.plan.expressions import Call, Column, Expr, Literal, substitute
-from planner.plan.functions import Lookup
+from planner.plan.expressions import Call, Column, Expr, Literal, Lookup, substitute
 from planner.plan.operators import Aggregate, Expand, Filter, Join, JoinKind, Operator, Project, Union
 
 _MOST_PACKED = 1 << 63

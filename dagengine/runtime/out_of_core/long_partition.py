@@ -15,8 +15,7 @@ from dagengine.runtime.operators.window.lists import makes_lists, with_results
 from dagengine.runtime.out_of_core.context import Batches, Rows, SpillContext
 from dagengine.runtime.out_of_core.wide_frames import PEERS, WideFrame, WideLists, as_aggregate, merging
 from planner.functions.lowering import lower
-from planner.plan.expressions import FALSE, Column, Literal, WindowCall
-from planner.plan.functions import AggregateFunction, WindowFunction, WindowRows
+from planner.plan.expressions import FALSE, AggregateFunction, Column, Literal, WindowCall, WindowFunction, WindowRows
 from planner.plan.operators import Window
 
 _RANKINGS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile")

@@ -18,11 +18,10 @@ from dagengine.runtime.out_of_core.context import Rows, SpillContext
 from dagengine.runtime.spill import compacted
 from formats.types import BIGINT
 from formats.values.sizes import size_of
-from planner.functions.aggregates.primitives import CONCAT, MAX, MIN
 from planner.functions.lowering import lower
+from planner.functions.primitive_aggregates import CONCAT, MAX, MIN
 from planner.physical.operators import EdgeInput
-from planner.plan.expressions import AggregateCall, Column, Frame, WindowCall
-from planner.plan.functions import AggregateFunction
+from planner.plan.expressions import AggregateCall, AggregateFunction, Column, Frame, WindowCall
 from planner.plan.operators import Window
 
 PEERS = Column("peers", BIGINT)  # the number of a row's peer group, from 1

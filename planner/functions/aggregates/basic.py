@@ -18,14 +18,13 @@ from formats.types import (
 )
 from formats.values import decimals, floats
 from planner.errors import SemanticError
-from planner.functions.aggregates import primitives
+from planner.functions import primitive_aggregates as primitives
 from planner.functions.aggregates.arguments import check_number
 from planner.functions.aggregates.nested import nested_min
 from planner.functions.calls import call, cast
 from planner.functions.collections.ordering import check_comparable
 from planner.functions.registry import Args, FunctionContext, aggregate, generic
-from planner.plan.expressions import AggregateCall, Call, Expr, Literal
-from planner.plan.functions import AggregateFunction, ScalarFunction
+from planner.plan.expressions import AggregateCall, AggregateFunction, Call, Expr, Literal, ScalarFunction
 
 _SUM_DIGITS = 10  # what Hive adds to the precision of a decimal that it sums
 _AVG_DIGITS = 4  # and to the scale of one that it averages

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from formats.types import BIGINT, DOUBLE, Field, StructType
-from planner.functions.aggregates.primitives import merge_alike, merged_by, operand
-from planner.plan.expressions import AggregateCall, Expr
-from planner.plan.functions import AggregateFunction
+from planner.functions.primitive_aggregates import merge_alike, merged_by, operand
+from planner.plan.expressions import AggregateCall, AggregateFunction, Expr
 
 _NAMES = ("count", "mean_x", "mean_y", "comoment")
 STATE = StructType(tuple(Field(name, BIGINT if name == "count" else DOUBLE) for name in _NAMES))

@@ -4,9 +4,8 @@ import polars as pl
 
 from formats.conform import struct_where
 from formats.types import BOOLEAN, ArrayType, Field, HiveType, StructType
-from planner.functions.aggregates.primitives import MIN
-from planner.plan.expressions import AggregateCall, Call, Expr
-from planner.plan.functions import ScalarFunction
+from planner.functions.primitive_aggregates import MIN
+from planner.plan.expressions import AggregateCall, Call, Expr, ScalarFunction
 
 
 def nested_min(value: Expr) -> Expr:

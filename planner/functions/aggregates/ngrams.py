@@ -8,12 +8,11 @@ import polars as pl
 from formats.types import DOUBLE, INT, STRING, ArrayType, Field, StructType, is_text
 from formats.values.batches import over_batches
 from planner.errors import SemanticError, UnsupportedError
-from planner.functions.aggregates import primitives
+from planner.functions import primitive_aggregates as primitives
 from planner.functions.aggregates.arguments import constant_at_least, constant_value
 from planner.functions.calls import cast
 from planner.functions.registry import Args, FunctionContext, aggregate
-from planner.plan.expressions import AggregateCall, Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import AggregateCall, Call, Expr, Literal, ScalarFunction
 
 _WORDS = ArrayType(STRING)
 _SENTENCES = ArrayType(_WORDS)

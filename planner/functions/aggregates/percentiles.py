@@ -23,13 +23,12 @@ from formats.types import (
 from formats.values.batches import over_batches
 from formats.values.floats import divide
 from planner.errors import SemanticError
-from planner.functions.aggregates import primitives
+from planner.functions import primitive_aggregates as primitives
 from planner.functions.aggregates.arguments import check_number, constant_at_least, constant_value, is_constant
 from planner.functions.calls import aggregate_call, call, cast
 from planner.functions.collections.constructors import lower_array
 from planner.functions.registry import Args, FunctionContext, aggregate
-from planner.plan.expressions import TRUE, AggregateCall, Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import TRUE, AggregateCall, Call, Expr, Literal, ScalarFunction
 
 _DEFAULT_BINS = 10_000
 _HISTOGRAM = ArrayType(StructType((Field("x", DOUBLE), Field("y", DOUBLE))))

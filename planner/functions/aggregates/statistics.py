@@ -11,8 +11,7 @@ from planner.functions.aggregates.arguments import check_number
 from planner.functions.aggregates.moments import comoment, parts
 from planner.functions.calls import aggregate_call, call, cast
 from planner.functions.registry import Args, FunctionContext, aggregate
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 
 _VALUES = "FROM (SELECT explode(array(1, 5)) AS x) t"
 _PAIRS = "FROM (SELECT stack(3, 1, 3, 3, 7, 5, NULL) AS (x, y)) t"

@@ -10,8 +10,7 @@ from planner.errors import SemanticError, did_you_mean
 from planner.functions.calls import cast
 from planner.functions.coercion import conversion_cost
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 
 
 def _each(lists: pl.Expr, name: str) -> pl.Expr:

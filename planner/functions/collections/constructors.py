@@ -11,8 +11,7 @@ from planner.errors import SemanticError, UnsupportedError
 from planner.functions.calls import cast
 from planner.functions.coercion import common_type
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 
 
 def _shared_type(what: str, values: Args) -> HiveType:

@@ -10,8 +10,7 @@ from planner.functions.calls import cast
 from planner.functions.coercion import comparison_type
 from planner.functions.collections.access import find_field
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import TRUE, Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import TRUE, Call, Expr, Literal, ScalarFunction
 
 
 def _is_comparable(given: HiveType) -> bool:

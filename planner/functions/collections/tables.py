@@ -8,8 +8,7 @@ from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.collections.constructors import make_array, make_struct
 from planner.functions.registry import Args, FunctionContext, TableRows, table
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 
 _MAX_STACKED_ROWS = 100_000
 

@@ -8,8 +8,7 @@ from formats.types import INT, STRING, ArrayType, Field, HiveType, MapType, Stru
 from planner.errors import SemanticError
 from planner.functions.calls import call
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import TRUE, Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import TRUE, Call, Expr, Literal, ScalarFunction
 
 
 def _lower_create(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:

@@ -11,8 +11,7 @@ from formats.values.java_dates.pattern import MILLIS_PER_DAY
 from planner.functions.calls import cast
 from planner.functions.folding import fold
 from planner.functions.signatures import matching
-from planner.plan.expressions import Call, Expr
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, ScalarFunction
 
 
 def _lower_millis(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:

@@ -9,8 +9,7 @@ from formats.types import INT, HiveType
 from formats.values.batches import over_batches
 from planner.functions.calls import call
 from planner.functions.registry import Args, FunctionContext, generic
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, Literal, ScalarFunction
 from planner.settings.language import session_zone
 
 

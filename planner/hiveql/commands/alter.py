@@ -8,10 +8,10 @@ from formats.types import Field
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command
 from planner.hiveql.commands.create import CreateView, read_query
-from planner.hiveql.commands.cursor import Cursor, TableName
 from planner.hiveql.commands.partitions import Target, partition_command
 from planner.hiveql.commands.refusals import refuse_known
 from planner.hiveql.commands.storage import StorageClause, file_format
+from planner.hiveql.cursor import Cursor, TableName
 
 
 @dataclass(frozen=True)

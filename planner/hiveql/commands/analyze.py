@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command
 from planner.hiveql.commands.clauses import PartitionSpec
-from planner.hiveql.commands.cursor import Cursor, TableName
 from planner.hiveql.commands.refusals import refuse_known
+from planner.hiveql.cursor import Cursor, TableName
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from planner.hiveql.commands.cursor import TableName
+    from planner.hiveql.cursor import TableName
 
 
 class Command:

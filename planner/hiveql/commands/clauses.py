@@ -3,7 +3,7 @@
 from formats.table import Buckets, Constraint, Skew
 from formats.types import Field
 from planner.errors import SemanticError
-from planner.hiveql.commands.cursor import Cursor, Kind
+from planner.hiveql.cursor import Cursor, Kind
 from planner.hiveql.types import read_type
 
 # Each column, with the HiveQL of its value; None where the statement names the column alone.

@@ -7,9 +7,9 @@ from formats.table import Buckets, Constraint, Skew
 from formats.types import Field
 from planner.hiveql.commands import clauses, functions
 from planner.hiveql.commands.base import Command, SessionCommand
-from planner.hiveql.commands.cursor import Cursor, TableName
 from planner.hiveql.commands.refusals import refuse_known
 from planner.hiveql.commands.storage import StorageClause, storage_clause
+from planner.hiveql.cursor import Cursor, TableName
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from planner.hiveql.commands import parse_command
 from planner.hiveql.commands.base import Explain
-from planner.hiveql.commands.cursor import Cursor
+from planner.hiveql.cursor import Cursor
 
 _OPTIONS = ("EXTENDED", "FORMATTED", "DEPENDENCY", "LOGICAL", "AUTHORIZATION", "ANALYZE", "VECTORIZATION")
 

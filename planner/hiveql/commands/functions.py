@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from planner.hiveql.commands.base import Command
-from planner.hiveql.commands.cursor import Cursor, TableName
+from planner.hiveql.cursor import Cursor, TableName
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from formats.table import PUBLIC
 from planner.errors import UnsupportedError
 from planner.hiveql.commands.base import Command, SessionCommand
-from planner.hiveql.commands.cursor import Cursor, Kind, TableName
+from planner.hiveql.cursor import Cursor, Kind, TableName
 
 TABLE_PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "DELETE")
 DATABASE_PRIVILEGES = (*TABLE_PRIVILEGES, "CREATE")

@@ -7,7 +7,7 @@ from formats.types import Field
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command
 from planner.hiveql.commands.clauses import PartitionSpec
-from planner.hiveql.commands.cursor import Cursor, TableName
+from planner.hiveql.cursor import Cursor, TableName
 
 
 class Target(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NoReturn
 
 from planner.errors import UnsupportedError
-from planner.hiveql.commands.cursor import Cursor
+from planner.hiveql.cursor import Cursor
 
 _REWRITE = "Rewrite the table or partition with INSERT OVERWRITE ... SELECT."
 _ATOMIC = "Each statement is atomic by itself, and there are no transactional tables."

@@ -87,7 +87,7 @@ def parse(sql: str) -> Command:
 
 
 def _use(sql: str) -> Use:
-    from planner.hiveql.commands.cursor import Cursor
+    from planner.hiveql.cursor import Cursor
 
     cursor = Cursor(sql)
     cursor.expect("USE")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.clauses import PartitionSpec
-from planner.hiveql.commands.cursor import Cursor, Kind, TableName
 from planner.hiveql.commands.grants import show_grants
 from planner.hiveql.commands.refusals import refuse_known
+from planner.hiveql.cursor import Cursor, Kind, TableName
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from formats.registry import stored_as
 from formats.table import Storage
 from planner.errors import SemanticError
 from planner.hiveql.commands import clauses
-from planner.hiveql.commands.cursor import Cursor
 from planner.hiveql.commands.refusals import refusal
+from planner.hiveql.cursor import Cursor
 from planner.settings import Settings, tables
 
 _DELIMITERS = {

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from planner.errors import SemanticError, UnsupportedError
+from planner.pig.relation import Relation
 from planner.pig.relations import combining, rows
 from planner.pig.relations.foreach import foreach
 from planner.pig.relations.grouping import KeyedInput, group
-from planner.pig.relations.relation import Relation
 from planner.pig.relations.streaming import stream
 from planner.pig.scope import FunctionSpec, Scope
 from planner.pig.storage import load

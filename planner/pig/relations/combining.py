@@ -6,8 +6,8 @@ from functools import reduce
 from planner.algebra.predicates import conjunction
 from planner.errors import SemanticError
 from planner.functions import call
+from planner.pig.relation import Reading, Relation, as_columns
 from planner.pig.relations.grouping import KeyedInput, matched_keys
-from planner.pig.relations.relation import Reading, Relation, as_columns
 from planner.pig.scope import Scope
 from planner.pig.values.casts import cast
 from planner.pig.values.operators import comparable

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from planner.errors import SemanticError
 from planner.pig.expressions import Binder
 from planner.pig.functions.collections import entries, to_bag
-from planner.pig.relations.relation import Relation, as_columns
+from planner.pig.relation import Relation, as_columns
 from planner.pig.scope import Scope
 from planner.pig.syntax.parser import Node
 from planner.pig.syntax.schemas import declared

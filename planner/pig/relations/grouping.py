@@ -8,15 +8,14 @@ from planner.binder.plans import bigint, reader
 from planner.errors import SemanticError
 from planner.functions import call
 from planner.pig.expressions import Binder
-from planner.pig.relations.relation import Reading, Relation, as_columns, columns_of
+from planner.pig.relation import Reading, Relation, as_columns, columns_of
 from planner.pig.scope import Scope
 from planner.pig.syntax.parser import Node
 from planner.pig.values import bags, types
-from planner.pig.values.bags import Groups, Members
 from planner.pig.values.casts import cast
 from planner.pig.values.operators import shared_type
 from planner.pig.values.types import CHARARRAY, REST, check_names
-from planner.pig.values.value import Row, Value, constant, only_if, pack, row_type
+from planner.pig.values.value import Groups, Members, Row, Value, constant, only_if, pack, row_type
 from planner.plan.expressions import FALSE, Column, Literal
 from planner.plan.operators import Aggregate, Operator, Union
 

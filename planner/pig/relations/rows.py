@@ -7,7 +7,7 @@ from planner.binder.plans import numbered
 from planner.errors import SemanticError
 from planner.functions import call, window_call
 from planner.pig.expressions import Binder
-from planner.pig.relations.relation import Reading, Relation, as_columns, columns_of, has_reducer
+from planner.pig.relation import Reading, Relation, as_columns, columns_of, has_reducer
 from planner.pig.scope import Scope
 from planner.pig.syntax.parser import Node
 from planner.pig.values.casts import cast, implicit

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from planner.errors import SemanticError, UnsupportedError
-from planner.pig.relations.relation import Relation, as_columns
+from planner.pig.relation import Relation, as_columns
 from planner.pig.scope import Scope, StreamCommand
 from planner.pig.storage.delimited import LINES, delimiter_of, read_fields, to_line
 from planner.pig.syntax.parser import Node, function_spec, unquote

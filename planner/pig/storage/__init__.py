@@ -5,7 +5,7 @@ from collections.abc import Callable
 from planner.errors import SemanticError, UnsupportedError
 from planner.pig.actions import Output
 from planner.pig.functions import unknown_function
-from planner.pig.relations.relation import Relation
+from planner.pig.relation import Relation
 from planner.pig.scope import FunctionSpec, Scope
 from planner.pig.storage import delimited, typed
 from planner.pig.storage.files import Request

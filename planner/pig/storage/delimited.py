@@ -10,7 +10,7 @@ from formats.types import STRING
 from planner.errors import SemanticError, UnsupportedError
 from planner.functions import call
 from planner.pig.actions import Output
-from planner.pig.relations.relation import Relation, as_columns
+from planner.pig.relation import Relation, as_columns
 from planner.pig.scope import PythonFunction
 from planner.pig.storage import schema_file
 from planner.pig.storage.files import Request, scan_files, to_directory

@@ -10,7 +10,7 @@ from formats.types import Field
 from planner.binder import QueryContext
 from planner.errors import SemanticError
 from planner.pig.actions import Output
-from planner.pig.relations.relation import has_reducer
+from planner.pig.relation import has_reducer
 from planner.pig.scope import Host, Scope
 from planner.pig.values.types import Tuple
 from planner.plan.expressions import Column

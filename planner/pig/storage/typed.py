@@ -11,7 +11,7 @@ from planner.binder import QueryContext, bind_insert
 from planner.errors import SemanticError, UnsupportedError, did_you_mean
 from planner.hiveql.names import quote_name
 from planner.pig.actions import Output
-from planner.pig.relations.relation import Relation
+from planner.pig.relation import Relation
 from planner.pig.storage import schema_file
 from planner.pig.storage.delimited import fitted
 from planner.pig.storage.files import Request, scan_files, to_directory

@@ -8,7 +8,7 @@ Any other bag is a list, and Polars evaluates expressions on the elements of all
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -21,39 +21,8 @@ from planner.functions.guards import guarded
 from planner.functions.lowering import lower
 from planner.pig.values.casts import cast
 from planner.pig.values.types import BYTEARRAY, LONG, OPEN, Bag, PigType, Slot, Tuple
-from planner.pig.values.value import Row, Value, as_row, only_if, pack, polars, row_type, unpack
-from planner.plan.expressions import AggregateCall, Call, Column, Expr, map_args, substitute, walk
-from planner.plan.functions import ScalarFunction
-
-
-@dataclass
-class Groups:
-    """The aggregates that a statement asks of a GROUP's input."""
-
-    aggregates: dict[AggregateCall, Column] = field(default_factory=dict)
-
-    def aggregate(self, name: str, *args: Expr, distinct: bool = False) -> Expr:
-        def column(leaf: AggregateCall) -> Expr:
-            return self.aggregates.setdefault(leaf, Column(leaf.name, leaf.type))
-
-        return _with_leaves(aggregate_call(name, *args, distinct=distinct), column)
-
-
-@dataclass(frozen=True)
-class Members:
-    groups: Groups
-    row: Row
-    condition: Expr | None = None
-    distinct: bool = False
-
-    def bag(self, name: str | None) -> Value:
-        rows = only_if(self.condition, pack(self.row).expr)
-        collected = self.groups.aggregate("collect_list", rows, distinct=self.distinct)
-        return Value(collected, Bag(row_type(self.row)), name, self)
-
-
-def _with_leaves(expr: Expr, change: Callable[[AggregateCall], Expr]) -> Expr:
-    return change(expr) if isinstance(expr, AggregateCall) else map_args(expr, lambda arg: _with_leaves(arg, change))
+from planner.pig.values.value import Row, Value, as_row, only_if, pack, polars, row_type, unpack, with_leaves
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, ScalarFunction, substitute, walk
 
 
 def as_bag(value: Value, user: str) -> Value:
@@ -128,7 +97,7 @@ class Elements:
 
             return self._call(name.upper(), leaf.type, body, leaf.args)
 
-        return _with_leaves(aggregate_call(name, value), of_list)
+        return with_leaves(aggregate_call(name, value), of_list)
 
     def _of_members(self, exprs: Sequence[Expr]) -> list[Expr] | None:
         """The expressions on the GROUP's input, unless they read what is known only after grouping."""

@@ -32,8 +32,7 @@ from planner.pig.values.types import (
     common_type,
 )
 from planner.pig.values.value import Value, constant
-from planner.plan.expressions import Call
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, ScalarFunction
 
 _Convert = Callable[[pl.Expr], pl.Expr]
 _TEXTS = (CHARARRAY, BYTEARRAY)

@@ -28,8 +28,7 @@ from planner.pig.values.types import (
     Tuple,
 )
 from planner.pig.values.value import Value
-from planner.plan.expressions import Call, Expr
-from planner.plan.functions import ScalarFunction
+from planner.plan.expressions import Call, Expr, ScalarFunction
 
 _Convert = Callable[[pl.Expr], pl.Expr]
 _SAME: dict[HiveType, PigType] = {kind.hive: kind for kind in (*NUMBERS, BOOLEAN, CHARARRAY)}

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from formats.types import STRING
 from planner.errors import SemanticError, did_you_mean
-from planner.functions import call, fold
+from planner.functions import aggregate_call, call, fold
 from planner.functions.collections.constructors import make_struct
 from planner.pig.values.text import to_text
-from planner.pig.values.types import BYTEARRAY, INT, NULL, REST, PigType, Slot, Tuple
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import ScalarFunction
-
-if TYPE_CHECKING:
-    from planner.pig.values.bags import Members
+from planner.pig.values.types import BYTEARRAY, INT, NULL, REST, Bag, PigType, Slot, Tuple
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, Literal, ScalarFunction, map_args
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,36 @@ class Value:
 
 
 Row: TypeAlias = tuple[Value, ...]
+
+
+@dataclass
+class Groups:
+    """The aggregates that a statement asks of a GROUP's input."""
+
+    aggregates: dict[AggregateCall, Column] = field(default_factory=dict)
+
+    def aggregate(self, name: str, *args: Expr, distinct: bool = False) -> Expr:
+        def column(leaf: AggregateCall) -> Expr:
+            return self.aggregates.setdefault(leaf, Column(leaf.name, leaf.type))
+
+        return with_leaves(aggregate_call(name, *args, distinct=distinct), column)
+
+
+@dataclass(frozen=True)
+class Members:
+    groups: Groups
+    row: Row
+    condition: Expr | None = None
+    distinct: bool = False
+
+    def bag(self, name: str | None) -> Value:
+        rows = only_if(self.condition, pack(self.row).expr)
+        collected = self.groups.aggregate("collect_list", rows, distinct=self.distinct)
+        return Value(collected, Bag(row_type(self.row)), name, self)
+
+
+def with_leaves(expr: Expr, change: Callable[[AggregateCall], Expr]) -> Expr:
+    return change(expr) if isinstance(expr, AggregateCall) else map_args(expr, lambda arg: with_leaves(arg, change))
 
 
 def constant(value: Any, kind: PigType) -> Value:

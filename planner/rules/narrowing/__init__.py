@@ -10,7 +10,7 @@ from dataclasses import replace
 from formats.types import BIGINT, INTEGERS
 from planner.algebra.predicates import is_call
 from planner.functions import call
-from planner.functions.aggregates.primitives import SUM
+from planner.functions.primitive_aggregates import SUM
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args, substitute
 from planner.plan.immutable import changed, converted

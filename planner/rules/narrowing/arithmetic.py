@@ -7,8 +7,7 @@ from decimal import Decimal
 from formats.types import BIGINT, INT, INTEGERS, DecimalType, HiveType, integer_limit
 from planner.algebra.predicates import is_call
 from planner.functions import call, cast
-from planner.plan.expressions import Call, Expr, Literal
-from planner.plan.functions import Lookup
+from planner.plan.expressions import Call, Expr, Literal, Lookup
 from planner.rules.narrowing.forms import MAKE_DECIMAL, UNSCALED, is_widening, narrow_form
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "<=>")

@@ -12,8 +12,7 @@ from formats.values.batches import over_batches, over_distinct_rows
 from planner.algebra.predicates import is_call
 from planner.functions import call, cast
 from planner.functions.lowering import lower_all
-from planner.plan.expressions import Call, Column, Expr, Literal, walk
-from planner.plan.functions import Lookup, ScalarFunction, needs_guard
+from planner.plan.expressions import Call, Column, Expr, Literal, Lookup, ScalarFunction, needs_guard, walk
 from planner.rules.narrowing.forms import lookup
 
 _MOST_LISTED = 16  # codes in an IN list; more are looked up in a mask

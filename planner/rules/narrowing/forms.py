@@ -8,10 +8,9 @@ import polars as pl
 from formats.types import INTEGERS, DecimalType, HiveType
 from planner.algebra.predicates import is_call
 from planner.functions import cast
-from planner.functions.aggregates.primitives import SUM
+from planner.functions.primitive_aggregates import SUM
 from planner.plan.cached import ColumnInfo
-from planner.plan.expressions import AggregateCall, Call, Column, Expr
-from planner.plan.functions import AggregateFunction, Lookup, ScalarFunction
+from planner.plan.expressions import AggregateCall, AggregateFunction, Call, Column, Expr, Lookup, ScalarFunction
 
 MAKE_DECIMAL = ScalarFunction(
     "make_decimal", lambda call, args: args[0].cast(pl.Int128).reinterpret(dtype=call.type.dtype)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from planner.binder import QueryContext, bind_insert
 from planner.errors import StatementError
-from planner.hiveql.commands.cursor import TableName
+from planner.hiveql.cursor import TableName
 from planner.hiveql.names import quote_name
 from planner.plan.operators import Operator, Write
 from planner.settings.language import DYNAMIC_PARTITION_MODE

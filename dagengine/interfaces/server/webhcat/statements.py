@@ -12,7 +12,7 @@ from dagengine.session import OnRun
 from formats.errors import HiveError
 from formats.table import Table
 from planner.hiveql.commands import clauses
-from planner.hiveql.commands.cursor import Cursor
+from planner.hiveql.cursor import Cursor
 from planner.hiveql.names import quote_name
 from planner.hiveql.types import parse_type
 from planner.settings.server import QUERY_TIMEOUT

@@ -15,8 +15,7 @@ import polars as pl
 from formats.stores import Store
 from formats.types import HiveType
 from planner.plan.cached import ColumnInfo
-from planner.plan.expressions import Column, Expr
-from planner.plan.functions import AggregateFunction, Lookup, ScalarFunction, WindowFunction
+from planner.plan.expressions import AggregateFunction, Column, Expr, Lookup, ScalarFunction, WindowFunction
 
 _LONG_SERIES_BYTES = 1 << 18
 _LONG_DICTIONARY = 256  # entries; it serves many statements, so it pays sooner to send it apart

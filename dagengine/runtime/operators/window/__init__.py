@@ -18,8 +18,7 @@ from dagengine.runtime.operators.window.bounds import (
 from dagengine.runtime.operators.window.lists import FrameLists, makes_lists, with_results
 from dagengine.runtime.operators.window.sorting import sort_stably
 from planner.functions.lowering import lower
-from planner.plan.expressions import AggregateCall, Frame, SortKey, WindowCall
-from planner.plan.functions import AggregateFunction, WindowFunction
+from planner.plan.expressions import AggregateCall, AggregateFunction, Frame, SortKey, WindowCall, WindowFunction
 from planner.plan.operators import Window
 
 # Above this many rows, nobody reads a result in the order that Hive's reducer happens to give.

@@ -6,8 +6,7 @@ from dataclasses import fields
 import polars as pl
 
 from formats.types import FLOATS, DecimalType, is_text
-from planner.plan.expressions import Column, Frame, SortKey
-from planner.plan.functions import WindowRows
+from planner.plan.expressions import Column, Frame, SortKey, WindowRows
 from planner.plan.operators import Window
 
 ROWS = WindowRows(*(pl.col(field.name) for field in fields(WindowRows)))

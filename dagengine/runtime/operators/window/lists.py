@@ -14,10 +14,9 @@ from dagengine.runtime.operators.window.aggregates import is_occurrence
 from formats.types import BIGINT
 from formats.values.sizes import size_of
 from planner.algebra.predicates import is_call
-from planner.functions.aggregates.primitives import COLLECT_SET, COLLECTORS, CONCAT
 from planner.functions.lowering import lower
-from planner.plan.expressions import AggregateCall, Column, WindowCall
-from planner.plan.functions import AggregateFunction, FoldedList, WindowFunction
+from planner.functions.primitive_aggregates import COLLECT_SET, COLLECTORS, CONCAT
+from planner.plan.expressions import AggregateCall, AggregateFunction, Column, FoldedList, WindowCall, WindowFunction
 
 _NUMBER_BYTES = 8
 _START, _END = pl.col("start"), pl.col("end")

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from formats.types import FLOATS, MAX_PRECISION
-from planner.plan.expressions import AggregateCall, Column
-from planner.plan.functions import AggregateFunction, ScalarFunction
+from planner.plan.expressions import AggregateCall, AggregateFunction, Column, ScalarFunction
 
 Args = Sequence[pl.Expr]
 
