@@ -7,28 +7,28 @@ from planner.physical.hive_order import keep_hive_order
 from planner.physical.top_n_thresholds import find_top_n_thresholds
 from planner.plan.operators import Operator, walk
 from planner.rules import Rule, RuleContext
-from planner.rules.aggregate_below_join import aggregate_below_joins
-from planner.rules.anti_joins import find_anti_joins
+from planner.rules.aggregate_below_joins import aggregate_below_joins
 from planner.rules.compute_before_joins import compute_before_joins
-from planner.rules.distinct_aggregates import split_distinct_aggregates
-from planner.rules.distinct_before_semi_join import distinct_before_semi_joins
-from planner.rules.grouping_sets import expand_grouping_sets
-from planner.rules.join_keys import find_join_keys
+from planner.rules.distinct_before_semi_joins import distinct_before_semi_joins
+from planner.rules.expand_grouping_sets import expand_grouping_sets
+from planner.rules.find_anti_joins import find_anti_joins
+from planner.rules.find_join_keys import find_join_keys
+from planner.rules.fold_window_lists import fold_window_lists
 from planner.rules.limit_partitions import limit_partitions
+from planner.rules.limit_ranked_partitions import limit_ranked_partitions
 from planner.rules.merge_projects import merge_projects
 from planner.rules.narrow_columns import narrow_columns
-from planner.rules.one_row_functions import project_one_row_functions
 from planner.rules.order_joins import order_joins
+from planner.rules.project_one_row_functions import project_one_row_functions
 from planner.rules.prune_columns import prune_columns
 from planner.rules.prune_empty import prune_empty
 from planner.rules.prune_partitions import prune_partitions
+from planner.rules.push_limits import push_limits
 from planner.rules.push_predicates import push_predicates
 from planner.rules.push_semi_joins import push_semi_joins
 from planner.rules.share_subplans import share_subplans
-from planner.rules.simplify import simplify_conditions
-from planner.rules.top_n import push_limits
-from planner.rules.window_lists import fold_window_lists
-from planner.rules.window_top_n import limit_ranked_partitions
+from planner.rules.simplify_conditions import simplify_conditions
+from planner.rules.split_distinct_aggregates import split_distinct_aggregates
 from planner.settings import Settings
 from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 

@@ -12,7 +12,11 @@ from planner.plan.operators import Scan
 
 @dataclass(frozen=True, eq=False)
 class ColumnInfo:
-    """A BIGINT may be held as an INT, a DECIMAL as its unscaled integer, and a string as its place in `dictionary`."""
+    """A BIGINT may be held as an INT, a DECIMAL as its unscaled integer, and a string as its place in `dictionary`.
+
+    The dictionary describes the encoding, as an enum type's labels do: it lists the possible values, and says nothing
+    of which row has which. Rules need it to turn `name = 'x'` into a comparison of codes.
+    """
 
     rows: int
     type: HiveType  # as it is held

@@ -184,7 +184,10 @@ class ScalarFunction:
 
 @dataclass(frozen=True, eq=False)
 class Lookup(ScalarFunction):
-    """Gives the element of `values` at its argument."""
+    """Gives the element of `values` at its argument, a dictionary code.
+
+    `values` has one constant for each dictionary entry, like a long CASE. It holds none of a table's rows.
+    """
 
     values: pl.Series = field(default_factory=pl.Series)
     ordered: bool = False  # the values are distinct and rising

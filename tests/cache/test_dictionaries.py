@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from planner.rules.narrowing import dictionaries
+from planner.rules.narrow_columns import dictionaries
 
 
 @pytest.fixture

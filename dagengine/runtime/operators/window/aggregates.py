@@ -10,7 +10,8 @@ from dataclasses import replace
 import polars as pl
 
 from dagengine.runtime.operators.window.bounds import ROWS, WHOLE_PARTITION
-from planner.functions.aggregates import moments, primitives
+from planner.functions import primitive_aggregates as primitives
+from planner.functions.aggregates import moments
 from planner.plan.expressions import AggregateCall, Frame
 
 _FRAME_ROWS_AT_ONCE = 4_000_000

@@ -8,7 +8,7 @@ from formats.types import BIGINT, INT, INTEGERS, DecimalType, HiveType, integer_
 from planner.algebra.predicates import is_call
 from planner.functions import call, cast
 from planner.plan.expressions import Call, Expr, Literal, Lookup
-from planner.rules.narrowing.forms import MAKE_DECIMAL, UNSCALED, is_widening, narrow_form
+from planner.rules.narrow_columns.forms import MAKE_DECIMAL, UNSCALED, is_widening, narrow_form
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "<=>")
 

@@ -13,7 +13,7 @@ from planner.algebra.predicates import is_call
 from planner.functions import call, cast
 from planner.functions.lowering import lower_all
 from planner.plan.expressions import Call, Column, Expr, Literal, Lookup, ScalarFunction, needs_guard, walk
-from planner.rules.narrowing.forms import lookup
+from planner.rules.narrow_columns.forms import lookup
 
 _MOST_LISTED = 16  # codes in an IN list; more are looked up in a mask
 _MOST_RECODED = 100_000

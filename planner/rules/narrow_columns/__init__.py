@@ -1,18 +1,19 @@
-"""Keeps cached columns in their narrow form for as long as the plan allows.
+"""Read columns from the cache, and compute in the narrowest form that their known bounds allow.
 
 Each operator is rebuilt to give narrow columns, along with the expression that restores each original column from
 them. Those expressions are inlined above, where most cancel out. What is left runs last, on the fewest rows.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from formats.types import BIGINT, INTEGERS
+from formats.types import BIGINT, INTEGERS, DecimalType
 from planner.algebra.predicates import is_call
 from planner.functions import call
 from planner.functions.primitive_aggregates import SUM
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args, substitute
+from planner.plan.expressions import walk as walk_expr
 from planner.plan.immutable import changed, converted
 from planner.plan.operators import (
     Aggregate,
@@ -28,18 +29,41 @@ from planner.plan.operators import (
     Union,
     Window,
     map_children,
+    walk,
 )
 from planner.rules import RuleContext
-from planner.rules.narrowing.arithmetic import COMPARISONS, Arithmetic
-from planner.rules.narrowing.dictionaries import compare_codes, on_dictionary
-from planner.rules.narrowing.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
-from planner.rules.narrowing.row_bounds import most_rows
+from planner.rules.narrow_columns.arithmetic import COMPARISONS, Arithmetic
+from planner.rules.narrow_columns.dictionaries import compare_codes, on_dictionary
+from planner.rules.narrow_columns.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
+from planner.rules.narrow_columns.row_bounds import most_rows
 
 Restorers = dict[Column, Expr]  # only for the columns that an operator no longer gives as they were
 Narrowed = tuple[Operator, Restorers]
 
 
-class Narrowing:
+def narrow_columns(plan: Operator, context: RuleContext) -> Operator:
+    bounds = dict(_decimal_bounds(plan, context))
+    return _Narrowing(context, bounds).restored(plan) if context.cached or bounds else plan
+
+
+def _decimal_bounds(plan: Operator, context: RuleContext) -> Iterator[tuple[Expr, int]]:
+    """If the plan multiplies decimals, yield the greatest unscaled value that the files' footers allow in each."""
+    nodes = list(walk(plan))
+    scans = [node for node in nodes if isinstance(node, Scan) and node not in context.cached]
+    exprs = (part for node in nodes for expr in node.expressions for part in walk_expr(expr))
+    if scans and any(is_call(expr, "*") and isinstance(expr.type, DecimalType) for expr in exprs):
+        for scan in scans:
+            for column in scan.columns:
+                if isinstance(column.type, DecimalType):
+                    known = context.estimator.statistics(scan, detailed=True).columns.get(column.name)
+                    most = 10**column.type.precision
+                    if known and known.low is not None and known.high is not None:
+                        most = int(max(-known.low, known.high).scaleb(column.type.scale)) + 1
+                    if most < 10**18:
+                        yield column, most
+
+
+class _Narrowing:
     def __init__(self, context: RuleContext, bounds: dict[Expr, int]) -> None:
         self._cached, self._estimator = context.cached, context.estimator
         self._inputs: tuple[Operator, ...] = ()  # of the operator whose expressions are being rewritten
@@ -103,7 +127,7 @@ class Narrowing:
                 self._arithmetic.bounds[stored] = max(abs(info.statistics.low or 0), info.statistics.high or 0)
         return converted(scan, CachedScan, columns=tuple(columns), cached=self._cached[scan]), restorers
 
-    def _stand_in(self, column: Column, narrow: Expr, wide: Expr, restorers: Restorers) -> Column:
+    def _narrow_column(self, column: Column, narrow: Expr, wide: Expr, restorers: Restorers) -> Column:
         """Return a new column to hold `narrow`, and note how it gives `column`."""
         held = Column(column.name, narrow.type, declared=column.type)
         restorers[column] = wide.with_args((held,))
@@ -120,7 +144,7 @@ class Narrowing:
                 continue
             expr = self._expression(expr, below)
             if narrow := narrow_form(expr):
-                narrowed[self._stand_in(column, narrow, expr, restorers)] = narrow
+                narrowed[self._narrow_column(column, narrow, expr, restorers)] = narrow
             else:
                 narrowed[column] = expr
                 self._arithmetic.copy_bound(expr, column)
@@ -134,16 +158,16 @@ class Narrowing:
             args = tuple(self._expression(arg, below) for arg in aggregate.args)
             narrow = narrow_form(args[0]) if len(args) == 1 else None
             if narrow and aggregate.name in ("min", "max", "any_value"):
-                held = self._stand_in(column, narrow, args[0], restorers)
+                held = self._narrow_column(column, narrow, args[0], restorers)
                 aggregates[held] = replace(aggregate, args=(narrow,), type=narrow.type)
             elif aggregate.name == "count":
                 aggregates[column] = replace(aggregate, args=tuple(narrow_form(arg) or arg for arg in args))
             elif narrow and aggregate.name == "sum" and is_call(args[0], MAKE_DECIMAL.name):
                 total = AggregateCall(SUM, (narrow,), BIGINT, aggregate.distinct)
                 if self._arithmetic.bound_sum(total, rows):
-                    aggregates[self._stand_in(column, total, Call(MAKE_DECIMAL, (total,), column.type), restorers)] = (
-                        total
-                    )
+                    aggregates[
+                        self._narrow_column(column, total, Call(MAKE_DECIMAL, (total,), column.type), restorers)
+                    ] = total
                 else:
                     aggregates[column] = replace(aggregate, function=SUM_UNSCALED, args=(narrow,))
                 self._plain_sums.add(_key(column, restorers))
@@ -162,7 +186,7 @@ class Narrowing:
             exprs = [below.get(output[place], output[place]) for output, _, below in branches]
             if common := self._arithmetic.common_form(exprs):
                 wide, exprs, most = common
-                column = self._stand_in(column, exprs[0], wide, restorers)
+                column = self._narrow_column(column, exprs[0], wide, restorers)
                 self._arithmetic.bounds[column] = most
             columns.append(column)
             for branch, expr in zip(items, exprs, strict=True):
