@@ -13,7 +13,7 @@ from typing import NamedTuple
 import duckdb
 
 from bench.report import machine, markdown
-from dagengine.interfaces.pig import PigSession
+from dagengine.pig import PigSession
 from dagengine.session import Session
 from formats.values.display import format_rows
 

@@ -16,6 +16,7 @@ from types import MappingProxyType
 from typing import NamedTuple, Self
 from weakref import WeakSet
 
+from dagengine.commands import run_command
 from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.caching import cached_columns
 from dagengine.runtime.cancellation import cancellable
@@ -37,6 +38,7 @@ from planner.catalog import Catalog
 from planner.compile import Compiler
 from planner.errors import SemanticError
 from planner.hiveql.commands import Command, Explain, parse_command
+from planner.hiveql.names import quote_name
 from planner.hiveql.query import parse_query
 from planner.hiveql.variables import naming_unset_variables, substitute_variables
 from planner.physical.dag import Dag
@@ -143,12 +145,14 @@ class Session:
             return self.run_query(text)
         if isinstance(command, Explain):
             return self._explain(command)
-        from dagengine.commands import run_command
-
         filled = (self.warehouse.table(name.database or self.database, name.name) for name in command.fills)
         entry.written += filter(None, filled)
         with self.warehouse.reaching():
             return run_command(command, self)
+
+    def use_database(self, name: str | None) -> None:
+        if name:
+            self.execute(f"USE {quote_name(name.strip('`'))}")
 
     def plan(self, sql: str) -> Dag:
         """Return the DAG of a query, an INSERT or a CREATE TABLE AS SELECT, and run nothing."""
@@ -157,7 +161,7 @@ class Session:
             self.authorize(command := parse_command(text), shows_plan=True)
             if (query := self._query_of(text, command)) is None:
                 raise SemanticError("Only a query, an INSERT or a CREATE TABLE AS SELECT has a DAG.")
-            return self.compile_plan(from_sql(*query))
+            return self.compile_plan(_from_sql(*query))
 
     def execute_plan(self, build: Build, on_run: OnRun | None = None, text: str = "-- Not HiveQL") -> Result:
         """Like `execute`, for a plan that does not come from HiveQL. The history shows it as `text`."""
@@ -180,7 +184,7 @@ class Session:
 
     def run_query(self, sql: str, create: Table | None = None) -> Result:
         """Run a query or an INSERT whose variables are substituted. With `create`, its rows make that table."""
-        return self.run_plan(from_sql(sql, create))
+        return self.run_plan(_from_sql(sql, create))
 
     def run_plan(self, build: Build) -> Result:
         """Run a plan as part of the statement that is being executed."""
@@ -252,11 +256,12 @@ class Session:
 
     def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
         """Return the query that a statement runs, if any, and the table that it creates."""
-        from dagengine.commands import describe_target
         from planner.hiveql.commands import CreateTable
 
         if isinstance(command, CreateTable) and command.query:
-            return command.query, describe_target(command, self)
+            from dagengine.commands.create import new_table
+
+            return command.query, new_table(command, self)
         return None if command else (sql, None)
 
     def _run(self, compiled: _Compiled, snapshot: Snapshot, held: ExitStack, commit: bool = True) -> Result:
@@ -296,7 +301,7 @@ class Session:
         else:
             with ExitStack() as held:
                 snapshot = held.enter_context(self.snapshot())
-                compiled = self._compile(from_sql(*query), snapshot, for_display=True, will_run=command.analyze)
+                compiled = self._compile(_from_sql(*query), snapshot, for_display=True, will_run=command.analyze)
                 record = None
                 if command.analyze:  # as in Hive, the statement runs but changes nothing
                     result = self._run(compiled, snapshot, held, commit=False)
@@ -306,5 +311,5 @@ class Session:
         return Result.of_text(["Explain"], ([line] for line in lines))
 
 
-def from_sql(sql: str, create: Table | None) -> Build:
+def _from_sql(sql: str, create: Table | None) -> Build:
     return lambda context: bind(parse_query(sql), context, create)

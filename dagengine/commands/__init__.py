@@ -9,17 +9,15 @@ from functools import singledispatch
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dagengine.runtime.result import Result
-from formats.table import Table
-from planner.hiveql.commands import Command
 from planner.settings.unsupported import Use, check_settings
 
-if TYPE_CHECKING:
-    from dagengine.session import Session
-    from planner.hiveql.commands import CreateTable
+if TYPE_CHECKING:  # `dagengine --help` imports this package for `scripts`, and does without the engine
+    from dagengine.commands.context import Context
+    from dagengine.runtime.result import Result
+    from planner.hiveql.commands import Command
 
 
-def run_command(command: Command, session: Session) -> Result:
+def run_command(command: Command, session: Context) -> Result:
     family = type(command).__module__.rpartition(".")[2]
     if family in ("show", "describe"):
         check_settings(session.settings, Use.DESCRIBE)
@@ -28,12 +26,5 @@ def run_command(command: Command, session: Session) -> Result:
 
 
 @singledispatch
-def handler(command: Command, session: Session) -> Result:
+def handler(command: Command, session: Context) -> Result:
     raise NotImplementedError(type(command).__name__)
-
-
-def describe_target(command: CreateTable, session: Session) -> Table:
-    """Return the table that the statement would create. That of a CREATE TABLE ... AS SELECT has no columns yet."""
-    from dagengine.commands.create import new_table
-
-    return new_table(command, session)

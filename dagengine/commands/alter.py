@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from dagengine.commands import handler
 from dagengine.commands.columns import check_type_changes, evolves, with_columns
+from dagengine.commands.context import Context
 from dagengine.commands.definition import add_constraints, settle
 from dagengine.commands.lookup import find_database, find_partition, find_partitions
 from dagengine.commands.partitions import altering
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from formats.table import Partition, Storage, Table
 from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.commands import alter
@@ -21,7 +21,7 @@ _COLUMN_CHANGES = (alter.AddColumns, alter.ChangeColumn, alter.UpdateColumns)
 
 
 @handler.register
-def alter_database(command: AlterDatabase, session: Session) -> Result:
+def alter_database(command: AlterDatabase, session: Context) -> Result:
     with session.warehouse.change() as change:
         database = find_database(command.name, session)
         location = session.warehouse.resolve(command.location) if command.location else database.location
@@ -33,7 +33,7 @@ def alter_database(command: AlterDatabase, session: Session) -> Result:
 
 
 @handler.register
-def rename_table(command: RenameTable, session: Session) -> Result:
+def rename_table(command: RenameTable, session: Context) -> Result:
     name = command.new_name
     with altering(command.target, session, name) as (change, table):
         database = find_database(name.database, session).name
@@ -44,7 +44,7 @@ def rename_table(command: RenameTable, session: Session) -> Result:
 
 
 @handler.register
-def alter_table(command: AlterTable, session: Session) -> Result:
+def alter_table(command: AlterTable, session: Context) -> Result:
     spec, edit = command.target.partition, command.change
     with altering(command.target, session) as (change, table):
         if command.cascade and (spec or not table.partition_columns):
@@ -67,7 +67,7 @@ def alter_table(command: AlterTable, session: Session) -> Result:
     return Result(notices=change.notices)
 
 
-def _edited_partition(table: Table, partition: Partition, edit: Change, session: Session) -> Partition:
+def _edited_partition(table: Table, partition: Partition, edit: Change, session: Context) -> Partition:
     """Edit a partition as if it were a table of its own."""
     alone = replace(table, columns=partition.columns, storage=partition.storage, buckets=partition.buckets)
     alone = replace(alone, location=partition.location, skew=None, constraints=())
@@ -75,7 +75,7 @@ def _edited_partition(table: Table, partition: Partition, edit: Change, session:
     return replace(partition, columns=new.columns, storage=new.storage, buckets=new.buckets, location=new.location)
 
 
-def _edited(table: Table, edit: Change, cascade: bool, session: Session) -> Table:
+def _edited(table: Table, edit: Change, cascade: bool, session: Context) -> Table:
     if isinstance(edit, _COLUMN_CHANGES):
         return with_columns(table, edit, cascade, session)
     match edit:
@@ -124,7 +124,7 @@ def _edited(table: Table, edit: Change, cascade: bool, session: Session) -> Tabl
     raise NotImplementedError(type(edit).__name__)
 
 
-def _with_storage(table: Table, storage: Storage, session: Session) -> Table:
+def _with_storage(table: Table, storage: Storage, session: Context) -> Table:
     if evolves(table, "OrcSerde", session) and not storage.serde.endswith("OrcSerde"):
         raise SemanticError(
             f"{table.full_name} is ORC, and another format could not read its files. "

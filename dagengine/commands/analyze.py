@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import changing, find_column, find_partitions, find_table, refuse_view
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from formats.conform import named
 from formats.errors import RereadError
 from formats.layout import DataFile, list_files
@@ -24,7 +24,7 @@ COLUMN_MEASURES = ("min", "max", "num_nulls", "distinct_count", "avg_col_len", "
 
 
 @handler.register
-def analyze(command: Analyze, session: Session) -> Result:
+def analyze(command: Analyze, session: Context) -> Result:
     table = find_table(command.table, session)
     refuse_view(table, "ANALYZE TABLE")
     columns = _columns(command, table)
@@ -93,7 +93,7 @@ def _column_measures(column: Field) -> dict[str, pl.Expr]:
     }
 
 
-def column_summary(table: Table, partitions: Sequence[Partition], column: Field, session: Session) -> Mapping[str, Any]:
+def column_summary(table: Table, partitions: Sequence[Partition], column: Field, session: Context) -> Mapping[str, Any]:
     """Merge the partitions' measures of a column. As in Hive, the merged distinct count is only an estimate."""
     stored = [session.warehouse.column_statistics(table, partition).get(column.name, {}) for partition in partitions]
     summary = {}

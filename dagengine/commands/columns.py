@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from dagengine.commands.context import Context
 from dagengine.commands.definition import AVRO_SCHEMA_PROPERTIES, add_constraints, check_constraint
 from dagengine.commands.lookup import find_column
-from dagengine.session import Session
 from formats.table import Table
 from formats.types import Field, HiveType
 from planner.errors import SemanticError
@@ -23,12 +23,12 @@ _WIDER = {
 _ALLOW = f"To do it all the same, SET {tables.SCHEMA_EVOLUTION.name}=false."
 
 
-def evolves(table: Table, serde: str, session: Session) -> bool:
+def evolves(table: Table, serde: str, session: Context) -> bool:
     return table.storage.serde.endswith(serde) and session.settings[tables.SCHEMA_EVOLUTION]
 
 
 def with_columns(
-    table: Table, edit: AddColumns | ChangeColumn | UpdateColumns, cascade: bool, session: Session
+    table: Table, edit: AddColumns | ChangeColumn | UpdateColumns, cascade: bool, session: Context
 ) -> Table:
     if isinstance(edit, UpdateColumns):
         return table  # every ALTER reads the schema again
@@ -51,7 +51,7 @@ def _without_schema(properties: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in properties.items() if name not in AVRO_SCHEMA_PROPERTIES}
 
 
-def _change_column(table: Table, edit: ChangeColumn, session: Session) -> Table:
+def _change_column(table: Table, edit: ChangeColumn, session: Context) -> Table:
     old = find_column(edit.old_name, table.columns)
     new = replace(edit.column, comment=old.comment) if edit.column.comment is None else edit.column
     others = [column for column in table.columns if column is not old]
@@ -72,7 +72,7 @@ def _change_column(table: Table, edit: ChangeColumn, session: Session) -> Table:
     return add_constraints(_recheck(table, session), edit.constraints, session)
 
 
-def _recheck(table: Table, session: Session) -> Table:
+def _recheck(table: Table, session: Context) -> Table:
     """A CHECK that names a column that is gone would fail every later INSERT."""
     for constraint in table.constraints:
         if constraint.kind == "CHECK":

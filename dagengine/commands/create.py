@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.definition import AVRO_SCHEMA_PROPERTIES, add_constraints, settle, settle_storage
 from dagengine.commands.lookup import find_database, find_table, qualify
 from dagengine.commands.views import define_view
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.warehouse import Database
 from dagengine.warehouse.errors import TableExistsError
 from formats.layout import list_files
@@ -32,7 +32,7 @@ _SCHEMA_PROPERTIES = (
 
 
 @handler.register
-def create_database(command: CreateDatabase, session: Session) -> Result:
+def create_database(command: CreateDatabase, session: Context) -> Result:
     location = session.warehouse.resolve(command.location) if command.location else ""
     with session.warehouse.change() as change:
         if not change.database(command.name):
@@ -44,7 +44,7 @@ def create_database(command: CreateDatabase, session: Session) -> Result:
 
 
 @handler.register
-def create_table(command: CreateTable, session: Session) -> Result:
+def create_table(command: CreateTable, session: Context) -> Result:
     if _is_there(command, session):
         return Result()
     table = new_table(command, session)
@@ -66,7 +66,7 @@ def create_table(command: CreateTable, session: Session) -> Result:
     return Result(notices=notices)
 
 
-def _is_there(command: CreateTable, session: Session) -> bool:
+def _is_there(command: CreateTable, session: Context) -> bool:
     """Say whether IF NOT EXISTS applies. A temporary table may hide a permanent one."""
     name = command.table
     existing = session.warehouse.table(*qualify(name, session))
@@ -78,7 +78,7 @@ def _is_there(command: CreateTable, session: Session) -> bool:
     return False
 
 
-def new_table(command: CreateTable, session: Session) -> Table:
+def new_table(command: CreateTable, session: Context) -> Table:
     database = find_database(command.table.database, session).name
     settings = session.settings
     if command.external and command.location is None:
@@ -156,7 +156,7 @@ def _check_create_as(command: CreateTable) -> None:
 
 
 @handler.register
-def create_view(command: CreateView, session: Session) -> Result:
+def create_view(command: CreateView, session: Context) -> Result:
     name = qualify(command.table, session)
     if command.if_not_exists and session.warehouse.table(*name):
         return Result()
@@ -181,7 +181,7 @@ def create_view(command: CreateView, session: Session) -> Result:
 
 
 @handler.register
-def create_macro(command: CreateMacro, session: Session) -> Result:
+def create_macro(command: CreateMacro, session: Context) -> Result:
     with session.snapshot() as snapshot:
         context = session.query_context(snapshot)
         session.macros[command.name] = define_macro(command.name, command.parameters, command.body, context)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import find_column, find_table, type_of
-from dagengine.session import Session
 from formats import filesystem
 from formats.registry import check_classes, serde_columns
 from formats.table import Constraint, Table, TableKind
@@ -24,7 +24,7 @@ _NAME_PREFIXES = {
 }
 
 
-def settle(table: Table, session: Session) -> Table:
+def settle(table: Table, session: Context) -> Table:
     """Check a definition, and fill in what follows from the rest of it."""
     if table.kind is TableKind.VIEW:
         return table
@@ -34,7 +34,7 @@ def settle(table: Table, session: Session) -> Table:
     return table
 
 
-def settle_storage(table: Table, session: Session) -> Table:
+def settle_storage(table: Table, session: Context) -> Table:
     """The part of `settle` that needs no columns."""
     if table.properties.get("transactional", "").lower() == "true":
         raise UnsupportedError(
@@ -49,7 +49,7 @@ def settle_storage(table: Table, session: Session) -> Table:
     return replace(table, kind=kind, storage=storage, properties=properties)
 
 
-def _with_schema_found(properties: Mapping[str, str], session: Session) -> Mapping[str, str]:
+def _with_schema_found(properties: Mapping[str, str], session: Context) -> Mapping[str, str]:
     """Make the path of an Avro schema absolute, so that it means the same file in every session."""
     url = properties.get("avro.schema.url", "none")
     return (
@@ -87,7 +87,7 @@ def _check_columns(table: Table) -> None:
             raise SemanticError(f"SKEWED BY names '{name}', which is not a column of {table.name}.")
 
 
-def add_constraints(table: Table, constraints: Sequence[Constraint], session: Session) -> Table:
+def add_constraints(table: Table, constraints: Sequence[Constraint], session: Context) -> Table:
     # Keys go first, since a foreign key may refer to its own table.
     for constraint in sorted(constraints, key=lambda each: each.kind == "FOREIGN KEY"):
         taken = {each.name for each in table.constraints}
@@ -100,7 +100,7 @@ def add_constraints(table: Table, constraints: Sequence[Constraint], session: Se
     return table
 
 
-def check_constraint(table: Table, constraint: Constraint, session: Session) -> Constraint:
+def check_constraint(table: Table, constraint: Constraint, session: Context) -> Constraint:
     every_column = (*table.columns, *table.partition_columns)
     columns = [find_column(name, every_column) for name in constraint.columns]
     if constraint.enabled and table.kind is TableKind.EXTERNAL:
@@ -120,7 +120,7 @@ def check_constraint(table: Table, constraint: Constraint, session: Session) -> 
     return constraint
 
 
-def _check_foreign_key(table: Table, constraint: Constraint, columns: list[Field], session: Session) -> Constraint:
+def _check_foreign_key(table: Table, constraint: Constraint, columns: list[Field], session: Context) -> Constraint:
     database, _, name = (constraint.parent_table or "").rpartition(".")
     own = (database or session.database, name) == (table.database, table.name)
     parent = table if own else find_table(TableName(database or None, name), session)

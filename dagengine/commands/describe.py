@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from dagengine.commands import details, handler
 from dagengine.commands.analyze import COLUMN_MEASURES, column_summary
+from dagengine.commands.context import Context
 from dagengine.commands.details import Row, cells
 from dagengine.commands.lookup import find_column, find_database, find_partition, find_table
 from dagengine.commands.quoting import escape_java
 from dagengine.commands.report import report, uri
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from formats.table import Partition, Table, TableKind
 from formats.types import ArrayType, Field, HiveType, MapType, StructType
 from planner.functions import Entry
@@ -22,7 +22,7 @@ _FROM_SERDE = "from deserializer"
 
 
 @handler.register
-def describe_table(command: DescribeTable, session: Session) -> Result:
+def describe_table(command: DescribeTable, session: Context) -> Result:
     table = find_table(command.table, session)
     partition = find_partition(command.partition, table, session) if command.partition else None
     columns = partition.columns if partition and table.kind is not TableKind.VIEW else table.columns
@@ -52,7 +52,7 @@ def _column_rows(columns: Sequence[Field]) -> list[Row]:
 
 
 def _describe_column(
-    command: DescribeTable, table: Table, partition: Partition | None, columns: Sequence[Field], session: Session
+    command: DescribeTable, table: Table, partition: Partition | None, columns: Sequence[Field], session: Context
 ) -> Result:
     name, *steps = command.column_path
     column = find_column(name, (*columns, *table.partition_columns))
@@ -81,7 +81,7 @@ def _members(hive_type: HiveType) -> Sequence[Field]:
 
 
 @handler.register
-def describe_database(command: DescribeDatabase, session: Session) -> Result:
+def describe_database(command: DescribeDatabase, session: Context) -> Result:
     database = find_database(command.name, session)
     properties = details.java_map(database.properties) if command.extended and database.properties else ""
     row = (database.name, escape_java(database.comment or ""), uri(database.location))
@@ -90,7 +90,7 @@ def describe_database(command: DescribeDatabase, session: Session) -> Result:
 
 
 @handler.register
-def describe_function(command: DescribeFunction, session: Session) -> Result:
+def describe_function(command: DescribeFunction, session: Context) -> Result:
     name = command.name.lower()
     if name in session.macros:
         lines = [f"There is no documentation for function '{command.name}'"]
@@ -102,6 +102,6 @@ def describe_function(command: DescribeFunction, session: Session) -> Result:
     return Result.of_text(["tab_name"], [[line] for line in lines])
 
 
-def _function(name: str, session: Session) -> Entry | None:
+def _function(name: str, session: Context) -> Entry | None:
     with session.snapshot() as snapshot:
         return session.query_context(snapshot).function(name)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import (
     changing,
     find_column,
@@ -13,7 +14,6 @@ from dagengine.commands.lookup import (
     qualify,
 )
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from formats.registry import encoding_of
 from formats.table import Table, TableKind
 from planner.errors import SemanticError, did_you_mean
@@ -22,7 +22,7 @@ from planner.settings import tables
 
 
 @handler.register
-def drop_database(command: DropDatabase, session: Session) -> Result:
+def drop_database(command: DropDatabase, session: Context) -> Result:
     if command.if_exists and not session.warehouse.database(command.name):
         return Result()
     database = find_database(command.name, session).name
@@ -42,7 +42,7 @@ def drop_database(command: DropDatabase, session: Session) -> Result:
 
 
 @handler.register
-def drop_table(command: DropTable, session: Session) -> Result:
+def drop_table(command: DropTable, session: Context) -> Result:
     name = qualify(command.table, session)
     if (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]) and not session.warehouse.table(*name):
         return Result()
@@ -59,7 +59,7 @@ def drop_table(command: DropTable, session: Session) -> Result:
 
 
 @handler.register
-def drop_macro(command: DropMacro, session: Session) -> Result:
+def drop_macro(command: DropMacro, session: Context) -> Result:
     if command.name in session.macros:
         del session.macros[command.name]
     elif not (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
@@ -68,12 +68,12 @@ def drop_macro(command: DropMacro, session: Session) -> Result:
 
 
 @handler.register
-def drop_materialized_view(command: DropMaterializedView, session: Session) -> Result:
+def drop_materialized_view(command: DropMaterializedView, session: Context) -> Result:
     return Result()
 
 
 @handler.register
-def truncate(command: Truncate, session: Session) -> Result:
+def truncate(command: Truncate, session: Context) -> Result:
     if command.columns:
         return _truncate_columns(command, session)
     with changing(command.table, session) as (change, table):
@@ -83,7 +83,7 @@ def truncate(command: Truncate, session: Session) -> Result:
     return Result(notices=change.notices)
 
 
-def _truncate_columns(command: Truncate, session: Session) -> Result:
+def _truncate_columns(command: Truncate, session: Context) -> Result:
     table = find_table(command.table, session)
     _require_managed(table)
     partition = find_partition(command.partition, table, session)

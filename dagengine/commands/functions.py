@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import find_database, qualify
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.udfs.modules import FileUdf
 from dagengine.warehouse.records import StoredFunction
 from formats.filesystem import is_remote
@@ -16,7 +16,7 @@ from planner.settings import tables
 
 
 @handler.register
-def create_function(command: CreateFunction, session: Session) -> Result:
+def create_function(command: CreateFunction, session: Context) -> Result:
     own = [session.warehouse.resolve(path, ":/" not in path) for path in command.files]
     if remote := list(filter(is_remote, own)):
         raise UnsupportedError(
@@ -43,7 +43,7 @@ def create_function(command: CreateFunction, session: Session) -> Result:
 
 
 @handler.register
-def drop_function(command: DropFunction, session: Session) -> Result:
+def drop_function(command: DropFunction, session: Context) -> Result:
     database_name, name = qualify(command.name, session)
     if command.temporary:
         found = session.functions.temporary.pop(name, None) is not None

@@ -7,9 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import changing, find_database, find_table
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.warehouse import Database
 from dagengine.warehouse.change import process_user
 from formats.table import PUBLIC, Grant, Table
@@ -25,7 +25,7 @@ _COLUMNS = (
 
 
 @handler.register
-def change_grants(command: ChangeGrants, session: Session) -> Result:
+def change_grants(command: ChangeGrants, session: Context) -> Result:
     unknown = [name for name in command.principals if name != PUBLIC and not session.rights.may_exist(name)]
     notices = [f"There is no user {name}. Add the user, and then GRANT again." for name in unknown]
     result = Result(notices=[] if command.revoke else notices)
@@ -41,7 +41,7 @@ def change_grants(command: ChangeGrants, session: Session) -> Result:
     return result
 
 
-def _changed(grants: tuple[Grant, ...], command: ChangeGrants, session: Session) -> tuple[Grant, ...]:
+def _changed(grants: tuple[Grant, ...], command: ChangeGrants, session: Context) -> tuple[Grant, ...]:
     """Granting twice only renews the grant. Revoking what was never granted changes nothing."""
     held = {(grant.principal, grant.privilege): grant for grant in grants}
     grantor, now = session.rights.user or process_user(), time.time()
@@ -61,7 +61,7 @@ def _changed(grants: tuple[Grant, ...], command: ChangeGrants, session: Session)
 
 
 @handler.register
-def show_grants(command: ShowGrants, session: Session) -> Result:
+def show_grants(command: ShowGrants, session: Context) -> Result:
     rows = [
         (
             *((holder.database, holder.name) if isinstance(holder, Table) else (holder.name, "")),
@@ -76,7 +76,7 @@ def show_grants(command: ShowGrants, session: Session) -> Result:
     return Result(_COLUMNS, iter([pl.DataFrame(rows, schema=schema, orient="row")]))
 
 
-def _holders(subject: Subject | None, session: Session) -> Iterator[Database | Table]:
+def _holders(subject: Subject | None, session: Context) -> Iterator[Database | Table]:
     if subject is not None:
         yield find_database(subject, session) if isinstance(subject, str) else find_table(subject, session)
         return

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import find_table, full_values, given_values, refuse_view
 from dagengine.commands.rewrite import insert_from
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.warehouse.load import find_sources, load_files
 from formats import filesystem
 from formats.fit import misfits, wrong_format
@@ -22,7 +22,7 @@ from planner.settings import tables
 
 
 @handler.register
-def load(command: Load, session: Session) -> Result:
+def load(command: Load, session: Context) -> Result:
     warehouse = session.warehouse
     table = find_table(command.table, session)
     refuse_view(table, "LOAD DATA")
@@ -49,7 +49,7 @@ def _files_in_subdirectories(pattern: str) -> list[DataFile]:
     return files and [file for path in paths for file in list_files(path)]
 
 
-def _check_fit(table: Table, files: Sequence[DataFile], session: Session) -> list[str]:
+def _check_fit(table: Table, files: Sequence[DataFile], session: Context) -> list[str]:
     checked = table.kind is TableKind.MANAGED and session.settings[tables.CHECK_FILE_FORMAT]
     if checked and (problem := wrong_format(table.storage, files)):
         raise SemanticError(
@@ -59,7 +59,7 @@ def _check_fit(table: Table, files: Sequence[DataFile], session: Session) -> lis
     return misfits(table, files)
 
 
-def _are_buckets(files: Sequence[DataFile], table: Table, session: Session) -> bool:
+def _are_buckets(files: Sequence[DataFile], table: Table, session: Context) -> bool:
     """Say whether the files may stand as the table's buckets, which only their names can tell."""
     if not table.buckets:
         return True
@@ -71,7 +71,7 @@ def _are_buckets(files: Sequence[DataFile], table: Table, session: Session) -> b
 
 
 def _load_rows(
-    command: Load, table: Table, values: Mapping[str, str], files: Sequence[DataFile], session: Session
+    command: Load, table: Table, values: Mapping[str, str], files: Sequence[DataFile], session: Context
 ) -> Result:
     """As in Hive 3, each row ends with the partition values that the statement does not give."""
     storage = table.storage

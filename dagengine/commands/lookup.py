@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from dagengine.session import Session
+from dagengine.commands.context import Context
 from dagengine.warehouse import Database
 from dagengine.warehouse.change import Change
 from formats.layout import partition_name
@@ -16,18 +16,18 @@ from planner.hiveql.cursor import TableName
 from planner.plan.expressions import Column
 
 
-def qualify(name: TableName, session: Session) -> tuple[str, str]:
+def qualify(name: TableName, session: Context) -> tuple[str, str]:
     return name.database or session.database, name.name
 
 
-def find_database(name: str | None, session: Session) -> Database:
+def find_database(name: str | None, session: Context) -> Database:
     name = name or session.database
     if database := session.warehouse.database(name):
         return database
     raise SemanticError(f"Database does not exist: {name}.{did_you_mean(name, session.warehouse.databases())}")
 
 
-def find_table(name: TableName, session: Session, change: Change | None = None) -> Table:
+def find_table(name: TableName, session: Context, change: Change | None = None) -> Table:
     if table := (change or session.warehouse).table(*qualify(name, session)):
         return table
     hint = did_you_mean(name.name, session.warehouse.table_names(find_database(name.database, session).name))
@@ -35,7 +35,7 @@ def find_table(name: TableName, session: Session, change: Change | None = None) 
 
 
 @contextmanager
-def changing(name: TableName, session: Session, *others: TableName) -> Iterator[tuple[Change, Table]]:
+def changing(name: TableName, session: Context, *others: TableName) -> Iterator[tuple[Change, Table]]:
     """Lock the tables, and yield an atomic change with the first of them as it then is."""
     with session.warehouse.change(*[qualify(each, session) for each in (name, *others)]) as change:
         yield change, find_table(name, session, change)
@@ -55,7 +55,7 @@ def find_column(name: str, columns: Sequence[Field], what: str = "column") -> Fi
 
 
 @contextmanager
-def _binding(sql: str, session: Session) -> Iterator[QueryContext]:
+def _binding(sql: str, session: Context) -> Iterator[QueryContext]:
     """Bind a part of a statement. Its errors quote it, since their positions are not the statement's."""
     try:
         with session.snapshot() as snapshot:
@@ -64,12 +64,12 @@ def _binding(sql: str, session: Session) -> Iterator[QueryContext]:
         raise type(error)(f"In {sql}: {error.message}") from None
 
 
-def type_of(sql: str, session: Session, columns: Sequence[Field] = ()) -> HiveType:
+def type_of(sql: str, session: Context, columns: Sequence[Field] = ()) -> HiveType:
     with _binding(sql, session) as context:
         return bind_expression(sql, [Column(column.name, column.type) for column in columns], context).type
 
 
-def partition_value(sql: str, column: Field, session: Session) -> str:
+def partition_value(sql: str, column: Field, session: Context) -> str:
     """Spell a constant as the name of a partition does: `'06'` is `6` in an INT column."""
     with _binding(f"{column.name}={sql}", session) as context:
         return bind_partition_value(sql, column, context)
@@ -80,7 +80,7 @@ def require_partitioned(table: Table) -> None:
         raise SemanticError(f"Table {table.full_name} is not a partitioned table.")
 
 
-def given_values(spec: PartitionSpec, table: Table, session: Session) -> dict[str, str]:
+def given_values(spec: PartitionSpec, table: Table, session: Context) -> dict[str, str]:
     """Return the values that a PARTITION clause gives, which may be only some."""
     if spec:
         require_partitioned(table)
@@ -94,20 +94,20 @@ def given_values(spec: PartitionSpec, table: Table, session: Session) -> dict[st
     }
 
 
-def full_values(spec: PartitionSpec, table: Table, session: Session) -> tuple[str, ...]:
+def full_values(spec: PartitionSpec, table: Table, session: Context) -> tuple[str, ...]:
     values = given_values(spec, table, session)
     if missing := [column.name for column in table.partition_columns if column.name not in values]:
         raise SemanticError(f"{table.full_name} needs a PARTITION clause with a value for {', '.join(missing)}.")
     return tuple(values[column.name] for column in table.partition_columns)
 
 
-def find_partition(spec: PartitionSpec, table: Table, session: Session) -> Partition:
+def find_partition(spec: PartitionSpec, table: Table, session: Context) -> Partition:
     """Return the one partition that the clause names; without a clause, all of an unpartitioned table."""
     full_values(spec, table, session)
     return find_partitions(spec, table, session, required=True)[0]
 
 
-def find_partitions(spec: PartitionSpec, table: Table, session: Session, required: bool = False) -> list[Partition]:
+def find_partitions(spec: PartitionSpec, table: Table, session: Context, required: bool = False) -> list[Partition]:
     """Return the partitions that have the clause's values. Without a clause, that is all of them."""
     values = given_values(spec, table, session)
     partitions = session.warehouse.partitions(table)
@@ -119,7 +119,7 @@ def find_partitions(spec: PartitionSpec, table: Table, session: Session, require
     return found
 
 
-def _as_written(spec: PartitionSpec, session: Session) -> dict[str, str]:
+def _as_written(spec: PartitionSpec, session: Context) -> dict[str, str]:
     return {name: partition_value(sql, Field(name, STRING), session) for name, sql in spec if sql is not None}
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import changing, name_of, refuse_view
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.warehouse.discovery import find_partitions
 from formats import filesystem
 from planner.errors import SemanticError
@@ -13,7 +13,7 @@ from planner.hiveql.commands.msck import Msck
 
 
 @handler.register
-def msck(command: Msck, session: Session) -> Result:
+def msck(command: Msck, session: Context) -> Result:
     with changing(command.table, session) as (change, table):
         refuse_view(table, "MSCK")
 

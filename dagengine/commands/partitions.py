@@ -9,6 +9,7 @@ from functools import partial
 import polars as pl
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.definition import settle
 from dagengine.commands.lookup import (
     changing,
@@ -23,7 +24,6 @@ from dagengine.commands.lookup import (
     require_partitioned,
 )
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.warehouse.change import Change
 from formats import filesystem
 from formats.conform import named
@@ -42,7 +42,7 @@ _OPERATORS = {"=": pl.Expr.eq, "<>": pl.Expr.ne, "<": pl.Expr.lt, "<=": pl.Expr.
 
 
 @contextmanager
-def altering(target: Target, session: Session, *others: TableName) -> Iterator[tuple[Change, Table]]:
+def altering(target: Target, session: Context, *others: TableName) -> Iterator[tuple[Change, Table]]:
     with changing(target.table, session, *others) as (change, table):
         if target.view != (table.kind is TableKind.VIEW):
             kind = "table" if target.view else "view"
@@ -56,7 +56,7 @@ def _require_free(change: Change, table: Table, values: tuple[str, ...]) -> None
 
 
 @handler.register
-def add_partitions(command: syntax.AddPartitions, session: Session) -> Result:
+def add_partitions(command: syntax.AddPartitions, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
         for spec, location in command.partitions:
             values = full_values(spec, table, session)
@@ -72,7 +72,7 @@ def add_partitions(command: syntax.AddPartitions, session: Session) -> Result:
 
 
 @handler.register
-def drop_partitions(command: syntax.DropPartitions, session: Session) -> Result:
+def drop_partitions(command: syntax.DropPartitions, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
         require_partitioned(table)
         partitions = change.partitions(table)
@@ -85,7 +85,7 @@ def drop_partitions(command: syntax.DropPartitions, session: Session) -> Result:
     return Result(notices=change.notices)
 
 
-def _condition(comparisons: Sequence[Comparison], table: Table, session: Session) -> pl.Expr:
+def _condition(comparisons: Sequence[Comparison], table: Table, session: Context) -> pl.Expr:
     """Compare the partitions' values, which are text, as their columns' types."""
     conditions = []
     for name, operator, sql in comparisons:
@@ -101,7 +101,7 @@ def _condition(comparisons: Sequence[Comparison], table: Table, session: Session
 
 
 @handler.register
-def rename_partition(command: syntax.RenamePartition, session: Session) -> Result:
+def rename_partition(command: syntax.RenamePartition, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
         partition = find_partition(command.target.partition, table, session)
         values = full_values(command.new_partition, table, session)
@@ -111,7 +111,7 @@ def rename_partition(command: syntax.RenamePartition, session: Session) -> Resul
 
 
 @handler.register
-def exchange_partition(command: syntax.ExchangePartition, session: Session) -> Result:
+def exchange_partition(command: syntax.ExchangePartition, session: Context) -> Result:
     spec = command.target.partition
     with altering(command.target, session, command.source) as (change, table):
         source = find_table(command.source, session, change)
@@ -134,7 +134,7 @@ def _schema(table: Table) -> object:
 
 
 @handler.register
-def change_partition_column(command: syntax.ChangePartitionColumn, session: Session) -> Result:
+def change_partition_column(command: syntax.ChangePartitionColumn, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
         require_partitioned(table)
         old = find_column(command.column.name, table.partition_columns, "partition column")
@@ -144,7 +144,7 @@ def change_partition_column(command: syntax.ChangePartitionColumn, session: Sess
 
 
 @handler.register
-def touch(command: syntax.Touch, session: Session) -> Result:
+def touch(command: syntax.Touch, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
         if command.target.partition:
             change.alter_partition(table, find_partition(command.target.partition, table, session))
@@ -154,7 +154,7 @@ def touch(command: syntax.Touch, session: Session) -> Result:
 
 
 @handler.register
-def concatenate(command: syntax.Concatenate, session: Session) -> Result:
+def concatenate(command: syntax.Concatenate, session: Context) -> Result:
     table = find_table(command.target.table, session)
     partition = find_partition(command.target.partition, table, session)
     if table.kind is not TableKind.MANAGED or partition.buckets:

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from uuid import uuid4
 
+from dagengine.commands.context import Context
 from dagengine.commands.quoting import quote_string, quote_table
 from dagengine.runtime.result import Result
-from dagengine.session import Session, from_sql
 from formats.table import Table, TableKind
 from planner.hiveql.names import quote_name
 
 
-def insert_from(source: Table, target: Table, values: Mapping[str, str], session: Session, overwrite: bool) -> Result:
+def insert_from(source: Table, target: Table, values: Mapping[str, str], session: Context, overwrite: bool) -> Result:
     """Insert the files that `source` describes. Partition columns without a value are its last columns."""
     source = replace(
         source,
@@ -37,7 +37,7 @@ def insert_from(source: Table, target: Table, values: Mapping[str, str], session
     try:
         session.settings.set("hive.exec.dynamic.partition", "true")
         session.settings.set("hive.exec.dynamic.partition.mode", "nonstrict")
-        return session.run_plan(from_sql(sql, None))
+        return session.run_query(sql)
     finally:
         session.settings = settings
         with session.warehouse.change((source.database, source.name)) as change:

@@ -4,9 +4,9 @@ import os
 import re
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
+from dagengine.commands.scripts import Script, in_script, read_script, sourced_script
 from dagengine.runtime.result import Result
-from dagengine.scripts import Script, in_script, read_script, sourced_script
-from dagengine.session import Session
 from formats import filesystem
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands.session import Quit, Reload, Reset, Resources, Set, ShowSettings, Source, Use
@@ -19,7 +19,7 @@ _BUILT_IN_LIBRARIES = r"(?i)hcatalog|hive[-_](contrib|serdes?|exec)|(json|csv)[-
 
 
 @handler.register
-def use(command: Use, session: Session) -> Result:
+def use(command: Use, session: Context) -> Result:
     from dagengine.commands.lookup import find_database
 
     session.database = find_database(command.database, session).name
@@ -27,7 +27,7 @@ def use(command: Use, session: Session) -> Result:
 
 
 @handler.register
-def set_value(command: Set, session: Session) -> Result:
+def set_value(command: Set, session: Context) -> Result:
     name, value = command.name.removeprefix("hiveconf:").removeprefix("metaconf:"), command.value
     if name.startswith("env:"):
         raise SemanticError(f"Cannot set {name}: env variables are read only. Use SET hivevar:{name[4:]}=...")
@@ -41,7 +41,7 @@ def set_value(command: Set, session: Session) -> Result:
 
 
 @handler.register
-def show_settings(command: ShowSettings, session: Session) -> Result:
+def show_settings(command: ShowSettings, session: Context) -> Result:
     if command.name is not None:
         return Result.of_text(["set"], [[_setting_line(command.name, session)]])
     names = {*dict(session.settings), *(setting.name for setting in KNOWN.values() if command.defaults)}
@@ -55,7 +55,7 @@ def show_settings(command: ShowSettings, session: Session) -> Result:
     return Result.of_text(["set"], [[_setting_line(n, session)] for n in shown if session.rights.sees_variable(n)])
 
 
-def _setting_line(name: str, session: Session) -> str:
+def _setting_line(name: str, session: Context) -> str:
     if is_secret(name) and not name.startswith("hivevar:"):
         return f"{name} is a hidden config"
     if name.startswith(("hivevar:", "hiveconf:", "env:", "system:")):
@@ -67,7 +67,7 @@ def _setting_line(name: str, session: Session) -> str:
 
 
 @handler.register
-def reset(command: Reset, session: Session) -> Result:
+def reset(command: Reset, session: Context) -> Result:
     initial = dict(session.initial_settings)
     names = command.names or [name for name in {**dict(session.settings), **initial} if not name.startswith("system:")]
     for name in (name.removeprefix("hiveconf:") for name in names):
@@ -82,7 +82,7 @@ def reset(command: Reset, session: Session) -> Result:
 
 
 @handler.register
-def resources(command: Resources, session: Session) -> Result:
+def resources(command: Resources, session: Context) -> Result:
     added = session.resources.setdefault(command.kind, [])
     # These libraries' SerDes are built in, so a script that adds one runs without it.
     # Nor need a jar be there once Python functions stand in for Java classes.
@@ -103,12 +103,12 @@ def resources(command: Resources, session: Session) -> Result:
 
 
 @handler.register
-def source(command: Source, session: Session) -> Result:
+def source(command: Source, session: Context) -> Result:
     """Return the rows of the script's last statement. The command line prints those of all, without coming here."""
     return _run_script(Script(read_script(command.path), command.path), session, depth=1)
 
 
-def _run_script(script: Script, session: Session, depth: int) -> Result:
+def _run_script(script: Script, session: Context, depth: int) -> Result:
     result, statements = Result(), list(split_statements(script.text))
     for number, (statement, line) in enumerate(statements, 1):
         with in_script(script.path, line):
@@ -123,5 +123,5 @@ def _run_script(script: Script, session: Session, depth: int) -> Result:
 
 
 @handler.register
-def do_nothing(command: Quit | Reload, session: Session) -> Result:
+def do_nothing(command: Quit | Reload, session: Context) -> Result:
     return Result()

@@ -4,9 +4,9 @@ import subprocess
 from contextlib import suppress
 
 from dagengine.commands import dfs, handler
+from dagengine.commands.context import Context
 from dagengine.errors import CancelledError, ExecutionError
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from formats import filesystem
 from formats.values.utf8 import decode
 from planner.errors import UnsupportedError
@@ -16,13 +16,13 @@ _POLL_SECONDS = 0.1
 
 
 @handler.register
-def run_dfs(command: Dfs, session: Session) -> Result:
+def run_dfs(command: Dfs, session: Context) -> Result:
     _refuse_in_overlay(command, session)
     return dfs.run(command, session)
 
 
 @handler.register
-def run_shell(command: Shell, session: Session) -> Result:
+def run_shell(command: Shell, session: Context) -> Result:
     _refuse_in_overlay(command, session)
     program, pipe = command.arguments[0], subprocess.PIPE
     with filesystem.reporting("run", program):
@@ -39,13 +39,13 @@ def run_shell(command: Shell, session: Session) -> Result:
     return result
 
 
-def _wait(process: "subprocess.Popen[bytes]", session: Session) -> tuple[bytes, bytes]:
+def _wait(process: "subprocess.Popen[bytes]", session: Context) -> tuple[bytes, bytes]:
     while not session.cancelled.is_set():
         with suppress(subprocess.TimeoutExpired):
             return process.communicate(timeout=_POLL_SECONDS)
     raise CancelledError
 
 
-def _refuse_in_overlay(command: Dfs | Shell, session: Session) -> None:
+def _refuse_in_overlay(command: Dfs | Shell, session: Context) -> None:
     if command.outside_effect and session.warehouse.is_overlay:
         raise UnsupportedError(f"This statement {command.outside_effect}, which a trial run does not allow.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from dagengine.commands import handler
+from dagengine.commands.context import Context
 from dagengine.commands.lookup import (
     find_database,
     find_partition,
@@ -15,7 +16,6 @@ from dagengine.commands.lookup import (
 from dagengine.commands.report import pad, report, uri
 from dagengine.commands.show_create import create_database_text, create_table_text
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from formats.layout import list_files, unescape
 from formats.table import Partition, Table, TableKind
 from formats.types import Field
@@ -52,18 +52,18 @@ def _matching(names: Iterable[str], pattern: str | None, wildcards: bool = True)
 
 
 @handler.register
-def show_databases(command: show.ShowDatabases, session: Session) -> Result:
+def show_databases(command: show.ShowDatabases, session: Context) -> Result:
     return _lines("database_name", _matching(session.warehouse.databases(), command.pattern))
 
 
-def _tables(database: str | None, pattern: str | None, session: Session) -> list[Table]:
+def _tables(database: str | None, pattern: str | None, session: Context) -> list[Table]:
     database = find_database(database, session).name
     names = _matching(session.warehouse.table_names(database), pattern)
     return [table for name in names if (table := session.warehouse.table(database, name))]
 
 
 @handler.register
-def show_tables(command: show.ShowTables, session: Session) -> Result:
+def show_tables(command: show.ShowTables, session: Context) -> Result:
     database = find_database(command.database, session).name
     if command.kind == "TABLES":
         return _lines("tab_name", _matching(session.warehouse.table_names(database), command.pattern))
@@ -72,7 +72,7 @@ def show_tables(command: show.ShowTables, session: Session) -> Result:
 
 
 @handler.register
-def show_table_status(command: show.ShowTableStatus, session: Session) -> Result:
+def show_table_status(command: show.ShowTableStatus, session: Context) -> Result:
     lines = []
     for table in _tables(command.database, command.pattern, session):
         partition = find_partition(command.partition, table, session) if command.partition else None
@@ -80,7 +80,7 @@ def show_table_status(command: show.ShowTableStatus, session: Session) -> Result
     return _lines("tab_name", lines)
 
 
-def _status(table: Table, partition: Partition | None, session: Session) -> dict[str, object]:
+def _status(table: Table, partition: Partition | None, session: Context) -> dict[str, object]:
     def thrift(name: str, columns: tuple[Field, ...]) -> str:
         types = [
             re.sub(r"\b\w+\b(?!:)", lambda word: _THRIFT_TYPES.get(word[0], word[0]), str(c.type)) for c in columns
@@ -114,14 +114,14 @@ def _status(table: Table, partition: Partition | None, session: Session) -> dict
 
 
 @handler.register
-def show_columns(command: show.ShowColumns, session: Session) -> Result:
+def show_columns(command: show.ShowColumns, session: Context) -> Result:
     table = find_table(command.table, session)
     names = [column.name for column in (*table.columns, *table.partition_columns)]
     return _lines("field", map(pad, _matching(names, command.pattern)))
 
 
 @handler.register
-def show_partitions(command: show.ShowPartitions, session: Session) -> Result:
+def show_partitions(command: show.ShowPartitions, session: Context) -> Result:
     table = find_table(command.table, session)
     require_partitioned(table)
     names = [name_of(table, partition.values) for partition in find_partitions(command.partition, table, session)]
@@ -129,7 +129,7 @@ def show_partitions(command: show.ShowPartitions, session: Session) -> Result:
 
 
 @handler.register
-def show_properties(command: show.ShowProperties, session: Session) -> Result:
+def show_properties(command: show.ShowProperties, session: Context) -> Result:
     table = find_table(command.table, session)
     missing = f"Table {table.full_name} does not have property: {command.name}"
     rows = sorted(table.properties.items()) if command.name is None else [[table.properties.get(command.name, missing)]]
@@ -137,24 +137,24 @@ def show_properties(command: show.ShowProperties, session: Session) -> Result:
 
 
 @handler.register
-def show_create_table(command: show.ShowCreateTable, session: Session) -> Result:
+def show_create_table(command: show.ShowCreateTable, session: Context) -> Result:
     text = create_table_text(find_table(command.table, session), str(command.table))
     return _lines("createtab_stmt", text.split("\n"))
 
 
 @handler.register
-def show_create_database(command: show.ShowCreateDatabase, session: Session) -> Result:
+def show_create_database(command: show.ShowCreateDatabase, session: Context) -> Result:
     return _lines("createdb_stmt", create_database_text(find_database(command.name, session)).split("\n"))
 
 
 @handler.register
-def show_functions(command: show.ShowFunctions, session: Session) -> Result:
+def show_functions(command: show.ShowFunctions, session: Context) -> Result:
     names = {*functions.names(), *session.macros, *session.functions.names()}
     return _lines("tab_name", _matching(names, command.pattern, command.like))
 
 
 @handler.register
-def show_conf(command: show.ShowConf, session: Session) -> Result:
+def show_conf(command: show.ShowConf, session: Context) -> Result:
     if not (setting := KNOWN.get(command.name)):
         raise SemanticError(f"There is no setting named '{command.name}'.{did_you_mean(command.name, KNOWN)}")
     kind = {bool: "BOOLEAN", int: "LONG", float: "FLOAT", str: "STRING"}[type(setting.default)]

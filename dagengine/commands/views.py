@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from dagengine.commands.context import Context
 from dagengine.commands.definition import check_distinct
 from dagengine.commands.lookup import find_database
-from dagengine.session import Session
 from formats.statistics import Statistics
 from formats.table import Partition, Table, TableKind
 from formats.types import Field
@@ -52,7 +52,7 @@ class _ViewCatalog:
         return self.catalog.first_rows(table, partitions, columns, most)
 
 
-def define_view(command: CreateView, session: Session) -> Table:
+def define_view(command: CreateView, session: Context) -> Table:
     database, name = find_database(command.table.database, session).name, command.table.name
     with session.snapshot() as snapshot:
         context = session.query_context(_ViewCatalog(snapshot, f"{database}.{name}"))

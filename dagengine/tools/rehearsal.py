@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import takewhile
 
+from dagengine.commands.scripts import in_script, is_quit, sourced_script
 from dagengine.runtime.result import Result
-from dagengine.scripts import in_script, is_quit, sourced_script, use_database
 from dagengine.session import OnRun, Session
 from formats.temporary import temporary_folder
 from planner.errors import SemanticError, UnsupportedError
@@ -135,7 +135,7 @@ class Rehearsal:
         ):
             if self.on_session:
                 self.on_session(session)
-            use_database(session, self.database)
+            session.use_database(self.database)
             yield session
 
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from dagengine.interfaces.pig import PigSession
+from dagengine.pig import PigSession
 from formats import records
 from formats.interface import OFFSET
 from tests.formats.tables import make_table, read, read_in_tasks

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.interfaces.pig import PigSession
+from dagengine.pig import PigSession
 
 
 @pytest.fixture

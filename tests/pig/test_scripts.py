@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.interfaces.pig import PigSession
+from dagengine.pig import PigSession
 from tests.support import MODES
 
 HERE = Path(__file__).parent

@@ -32,7 +32,7 @@ def test_importing_the_package_and_the_plugin_loads_no_engine():
     code = "import sys, dagengine.interfaces.pytest_plugin; print(*sys.modules)"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     loaded = {name for name in printed.split() if name.startswith(("polars", "dagengine", "planner", "formats"))}
-    assert loaded == {"dagengine", "dagengine.interfaces.pytest_plugin"}
+    assert loaded == {"dagengine", "dagengine.interfaces", "dagengine.interfaces.pytest_plugin"}
 
 
 def test_every_exported_name_loads():

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import pytest
 from impala import dbapi
 
-from dagengine.interfaces.server import connection, webhcat
+from dagengine.access.limits import Limits
+from dagengine.interfaces.server import serve_thrift, serve_webhcat
 from dagengine.interfaces.server.client import Client, Url
-from dagengine.interfaces.server.limits import Limits
 from dagengine.interfaces.server.listener import listening
 from dagengine.interfaces.server.protocol import idl
 from dagengine.interfaces.server.sessions import Service
@@ -50,8 +50,8 @@ def running(directory, logins, tls=None, **limits):
     settings = {"hive.metastore.warehouse.dir": str(directory / "warehouse"), "hive.local.time.zone": "UTC"}
     service = Service(logins, settings, limits=Limits(**limits))
     with (
-        listening(connection.converse, service, "127.0.0.1", 0, tls) as port,
-        listening(webhcat.converse, service, "127.0.0.1", 0, tls) as http_port,
+        listening(serve_thrift, service, "127.0.0.1", 0, tls) as port,
+        listening(serve_webhcat, service, "127.0.0.1", 0, tls) as http_port,
     ):
         yield Server(service, port, http_port)
     assert not service.sessions

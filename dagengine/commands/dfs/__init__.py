@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from dagengine.commands.context import Context
 from dagengine.commands.dfs.attributes import change_attribute, setrep
 from dagengine.commands.dfs.reading import cat, check, count, du, ls
 from dagengine.commands.dfs.writing import getmerge, mkdir, rm, touchz, transfer
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands.shell import Dfs
 
@@ -16,12 +16,12 @@ _SOURCE_AND_TARGET = ("a source", "a target")
 
 
 class _Subcommand(NamedTuple):
-    run: Callable[[Dfs, Session], Result]
+    run: Callable[[Dfs, Context], Result]
     options: str = ""
     needs: tuple[str, ...] = ("a path",)
 
 
-def run(command: Dfs, session: Session) -> Result:
+def run(command: Dfs, session: Context) -> Result:
     name = f"dfs -{command.action}"
     if not (subcommand := _SUBCOMMANDS.get(command.action)):
         known = " ".join(f"-{action}" for action in _SUBCOMMANDS)

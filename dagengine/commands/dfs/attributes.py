@@ -2,16 +2,16 @@
 
 import subprocess
 
+from dagengine.commands.context import Context
 from dagengine.commands.dfs.reading import find
 from dagengine.errors import ExecutionError
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.warehouse import guards
 from formats import filesystem
 from planner.hiveql.commands.shell import Dfs
 
 
-def change_attribute(command: Dfs, session: Session) -> Result:
+def change_attribute(command: Dfs, session: Context) -> Result:
     """As in Hadoop, the system's program of the same name changes local files, and objects have no such attributes."""
     value, *patterns = command.arguments
     paths = [path for path in find(patterns, session) if not filesystem.is_remote(path)]
@@ -31,7 +31,7 @@ def change_attribute(command: Dfs, session: Session) -> Result:
     return Result(notices=[done.stderr.partition("\n")[0]])  # a cluster's accounts are seldom this machine's
 
 
-def setrep(command: Dfs, session: Session) -> Result:
+def setrep(command: Dfs, session: Context) -> Result:
     """A file here has one copy, whatever is asked."""
     find(command.arguments[1:], session)
     return Result()

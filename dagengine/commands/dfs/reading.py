@@ -10,9 +10,9 @@ from functools import partial
 
 import polars as pl
 
+from dagengine.commands.context import Context
 from dagengine.errors import ExecutionError
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from formats import filesystem
 from formats.compression import codec_of_file
 from formats.errors import FileError
@@ -27,7 +27,7 @@ _CHUNK_BYTES = 1 << 20
 _GLIMPSE_BYTES = 1024
 
 
-def find(arguments: Sequence[str], session: Session, local: bool = False, required: bool = True) -> list[str]:
+def find(arguments: Sequence[str], session: Context, local: bool = False, required: bool = True) -> list[str]:
     found = []
     for argument in arguments:
         matches = filesystem.glob(session.warehouse.resolve(argument, local))
@@ -37,7 +37,7 @@ def find(arguments: Sequence[str], session: Session, local: bool = False, requir
     return found
 
 
-def _entries(arguments: Sequence[str], session: Session) -> list[Entry]:
+def _entries(arguments: Sequence[str], session: Context) -> list[Entry]:
     paths = find(arguments or ["."], session)
     return filesystem.for_each(filesystem.entry, paths, any(map(filesystem.is_remote, paths)))
 
@@ -57,13 +57,13 @@ def output(lines: Iterable[str]) -> Result:
     return Result.of_text([_HEADER], [[line] for line in lines])
 
 
-def shown(path: str, session: Session) -> str:
+def shown(path: str, session: Context) -> str:
     """Spell a path so that it can be typed back."""
     root = session.warehouse.resolve("/")
     return "/" + path.removeprefix(root).lstrip("/") if filesystem.is_within(path, root) else filesystem.uri(path)
 
 
-def ls(command: Dfs, session: Session) -> Result:
+def ls(command: Dfs, session: Context) -> Result:
     lines = []
     for found in _entries(command.arguments, session):
         listed = [found]
@@ -116,7 +116,7 @@ def _usage(top: Entry) -> tuple[int, int, int]:
     return len(entries) - len(sizes), len(sizes), sum(sizes)
 
 
-def du(command: Dfs, session: Session) -> Result:
+def du(command: Dfs, session: Context) -> Result:
     tops = _entries(command.arguments, session)
     if command.action == "du" and "-s" not in command.options:
         tops = [each for top in tops for each in (_children(top) if top.is_directory else [top])]
@@ -125,12 +125,12 @@ def du(command: Dfs, session: Session) -> Result:
     return output(f"{n:{width}}  {n:{width}}  {shown(top.path, session)}" for n, top in zip(sizes, tops, strict=True))
 
 
-def count(command: Dfs, session: Session) -> Result:
+def count(command: Dfs, session: Context) -> Result:
     usage = [(*_usage(top), shown(top.path, session)) for top in _entries(command.arguments, session)]
     return output(f"{folders:12} {files:12} {_size(size, command):>18} {path}" for folders, files, size, path in usage)
 
 
-def cat(command: Dfs, session: Session) -> Result:
+def cat(command: Dfs, session: Context) -> Result:
     entries = _entries(command.arguments, session)
     files = list(map(DataFile.of, entries))
     if directories := [each.path for each in entries if each.is_directory]:
@@ -159,7 +159,7 @@ def content(file: DataFile, action: str) -> Iterator[bytes]:
             yield from codec.expand(source) if codec else iter(partial(source.read, _CHUNK_BYTES), b"")
 
 
-def check(command: Dfs, session: Session) -> Result:
+def check(command: Dfs, session: Context) -> Result:
     path = session.warehouse.resolve(command.arguments[0])
     entry = filesystem.entry(path) if filesystem.exists(path) else None
     holds = entry and {"-e": True, "-d": entry.is_directory, "-f": not entry.is_directory, "-s": entry.size > 0}

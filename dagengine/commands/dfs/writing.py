@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from dagengine.commands.context import Context
 from dagengine.commands.dfs.reading import content, find, output, shown
 from dagengine.runtime.result import Result
-from dagengine.session import Session
 from dagengine.warehouse.files import FileChanges
 from formats import filesystem
 from formats.errors import FileError
@@ -16,13 +16,13 @@ from planner.hiveql.commands.shell import Dfs
 
 
 @contextmanager
-def _changing(paths: Iterable[str], session: Session) -> Iterator[FileChanges]:
+def _changing(paths: Iterable[str], session: Context) -> Iterator[FileChanges]:
     """Lock the tables whose files are at stake, so that a running query sees them whole."""
     with session.warehouse.change(paths=paths) as change:
         yield change.files
 
 
-def mkdir(command: Dfs, session: Session) -> Result:
+def mkdir(command: Dfs, session: Context) -> Result:
     with _changing((), session) as files:
         for path in map(session.warehouse.resolve, command.arguments):
             if filesystem.exists(path) and not ("-p" in command.options and filesystem.is_directory(path)):
@@ -31,7 +31,7 @@ def mkdir(command: Dfs, session: Session) -> Result:
     return Result()
 
 
-def rm(command: Dfs, session: Session) -> Result:
+def rm(command: Dfs, session: Context) -> Result:
     paths = find(command.arguments, session, required="-f" not in command.options)
     recursive = command.action == "rmr" or command.options & {"-r", "-R"}
     with _changing(paths, session) as files:
@@ -44,7 +44,7 @@ def rm(command: Dfs, session: Session) -> Result:
     return output(f"Deleted {shown(path, session)}" for path in paths if command.action != "rmdir")
 
 
-def transfer(command: Dfs, session: Session, from_local: bool, to_local: bool, move: bool) -> Result:
+def transfer(command: Dfs, session: Context, from_local: bool, to_local: bool, move: bool) -> Result:
     *patterns, last = command.arguments if len(command.arguments) > 1 else (*command.arguments, ".")
     sources, target = find(patterns, session, from_local), session.warehouse.resolve(last, to_local)
     into = filesystem.is_directory(target)
@@ -64,7 +64,7 @@ def transfer(command: Dfs, session: Session, from_local: bool, to_local: bool, m
         return _put_in_place(copies, targets, session, replace="-f" in command.options, merge=True)
 
 
-def getmerge(command: Dfs, session: Session) -> Result:
+def getmerge(command: Dfs, session: Context) -> Result:
     *patterns, last = command.arguments
     sources = [file for path in find(patterns, session) for file in list_files(path)]
     sources = [file for file in sources if file.size or "-skip-empty-file" not in command.options]
@@ -78,7 +78,7 @@ def getmerge(command: Dfs, session: Session) -> Result:
         return _put_in_place([merged], [target], session, replace=True)
 
 
-def touchz(command: Dfs, session: Session) -> Result:
+def touchz(command: Dfs, session: Context) -> Result:
     paths = list(map(session.warehouse.resolve, command.arguments))
     targets = [path for path in paths if not filesystem.exists(path) or filesystem.entry(path).size]
     with session.warehouse.staging_directory("/") as staging:
@@ -89,7 +89,7 @@ def touchz(command: Dfs, session: Session) -> Result:
 
 
 def _put_in_place(
-    sources: Sequence[str], targets: Sequence[str], session: Session, replace: bool, merge: bool = False
+    sources: Sequence[str], targets: Sequence[str], session: Context, replace: bool, merge: bool = False
 ) -> Result:
     """With `merge`, what a directory holds joins what is in the target of that name."""
     with _changing([*sources, *targets], session) as files:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from html import escape
 
-from dagengine.interfaces.api.connection import as_text
 from dagengine.interfaces.api.exceptions import ProgrammingError
 from dagengine.session import Session
 from dagengine.tools.compare import Comparison, compare, findings, variants
@@ -59,8 +58,7 @@ class _InSession(Rehearsal):
             yield scratch
 
 
-def compare_in(session: Session, script: str, vary: Mapping[str, Sequence[object]], runs: int) -> Report:
+def compare_in(session: Session, script: str, vary: Mapping[str, Sequence[str]], runs: int) -> Report:
     if runs < 1:
         raise ProgrammingError(f"A comparison needs at least one run, not {runs}.")
-    sides = variants({key: list(map(as_text, values)) for key, values in vary.items()})
-    return Report(list(compare(_InSession(script, session), sides, runs)))
+    return Report(list(compare(_InSession(script, session), variants(vary), runs)))

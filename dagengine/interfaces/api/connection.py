@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from dagengine.commands.scripts import is_quit, read_script
 from dagengine.interfaces.api.cursor import Cursor, bound, one_statement
 from dagengine.interfaces.api.exceptions import InterfaceError, NotSupportedError, ProgrammingError, translated
 from dagengine.interfaces.api.parameters import Parameters
 from dagengine.interfaces.api.plans import Plan
 from dagengine.interfaces.common.configuration import configuration_directory, expanded, read_hive_site
 from dagengine.runtime.result import Result
-from dagengine.scripts import is_quit, read_script, use_database
 from dagengine.session import OnRun, Session
 from planner.hiveql.script import split_statements
 from planner.settings.language import QUALIFIED_HEADERS
@@ -51,7 +51,7 @@ class Connection:
         with translated():
             self._session = Session({QUALIFIED_HEADERS.name: "false", **as_texts(settings)}, as_texts(variables))
             try:
-                use_database(self._session, database)
+                self._session.use_database(database)
             except BaseException:
                 self.close()
                 raise
@@ -136,7 +136,8 @@ class Connection:
         from dagengine.interfaces.api.comparing import compare_in
 
         with translated():
-            return compare_in(self.session, script, vary or {}, runs)
+            texts = {name: list(map(as_text, values)) for name, values in (vary or {}).items()}
+            return compare_in(self.session, script, texts, runs)
 
     def program(self) -> Program:
         """Start a hand-built DAG."""

@@ -6,7 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import polars as pl
 
@@ -15,6 +15,7 @@ from dagengine.interfaces.api.exceptions import InterfaceError, ProgrammingError
 from dagengine.interfaces.api.parameters import Parameters, bind, bind_rows
 from dagengine.interfaces.api.plans import Plan
 from dagengine.runtime.result import Result
+from dagengine.session import OnRun, Session
 from formats.python.frames import to_arrow, to_pandas, to_polars
 from formats.python.objects import to_rows
 from formats.types import DecimalType
@@ -27,12 +28,20 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-    from dagengine.interfaces.api.connection import Connection
-    from dagengine.session import Session
 
 Row = tuple[Any, ...]
 Description = tuple[str, str, None, None, int | None, int | None, bool]
 _ROWS_AT_ONCE = 2048  # turned into Python objects for a reader that takes a few at a time
+
+
+class Owner(Protocol):
+    """What cursors and programs need of their connection."""
+
+    closed: bool
+    on_run: OnRun | None
+
+    @property
+    def session(self) -> Session: ...
 
 
 class Cursor:
@@ -41,7 +50,7 @@ class Cursor:
     `time_unit` is that of a frame's timestamps. Microseconds reach year 9999, and nanoseconds only 1677 to 2262.
     """
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Owner) -> None:
         self.connection = connection
         self.arraysize = 1
         self.rowcount = -1  # the rows that the last statement wrote, if it was an INSERT or a CREATE TABLE AS

@@ -1,12 +1,10 @@
 """Building and running a DAG by hand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from dagengine.interfaces.api.cursor import Cursor, bound
+from dagengine.interfaces.api.cursor import Cursor, Owner, bound
 from dagengine.interfaces.api.exceptions import translated
 from dagengine.interfaces.api.parameters import Parameters
 from dagengine.interfaces.api.plans import Plan
@@ -17,14 +15,11 @@ from dagengine.interfaces.api.tables import destination, quoted_table
 from formats.types import Field
 from planner.hiveql.names import quote_name
 
-if TYPE_CHECKING:
-    from dagengine.interfaces.api.connection import Connection
-
 
 class Program:
     """Tables, Python functions of Polars frames, and the edges between them. Nothing runs before `run`."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Owner) -> None:
         self._connection = connection
         self._writes: list[tuple[Vertex, Destination]] = []
 
@@ -67,7 +62,7 @@ class Program:
         """Commit all the writes together or, in a program without any, fetch the rows of `result`."""
         connection, build = self._connection, partial(bind_program, self._writes, result)
         with translated():
-            return connection.cursor().take(connection.session.execute_plan(build, connection.on_run, "-- A program"))
+            return Cursor(connection).take(connection.session.execute_plan(build, connection.on_run, "-- A program"))
 
     def plan(self, result: Vertex | None = None) -> Plan:
         with translated():

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from dagengine.commands import describe_target
+from dagengine.commands.create import new_table
 from dagengine.commands.lookup import find_table
 from dagengine.interfaces.api.parameters import literal
 from dagengine.interfaces.api.programs.writing import Destination
@@ -58,7 +58,7 @@ def register(session: Session, name: str, data: Any) -> None:
     wanted = table_name(name)
     draft = wanted._replace(name=f"registering_{os.urandom(6).hex()}")  # so that a failure leaves the old table
     storage, properties = StorageClause(format_name="parquet"), {"parquet.compression": "uncompressed"}
-    table = describe_target(CreateTable(draft, True, columns=columns, storage=storage, properties=properties), session)
+    table = new_table(CreateTable(draft, True, columns=columns, storage=storage, properties=properties), session)
     check_name("table", wanted.name)
 
     def stored(series: pl.Series, found: Field, column: Field) -> pl.Series:

@@ -5,8 +5,8 @@ from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 from typing import NoReturn
 
+from dagengine.commands.scripts import decode_script, read_script
 from dagengine.interfaces.cli.options import add_script_options, config_directory, open_session, script_text
-from dagengine.scripts import decode_script, read_script
 
 
 class _PrintVersion(Action):

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dagengine.commands.scripts import read_script
 from dagengine.interfaces.common.configuration import configuration_directory, expanded, read_hive_site
-from dagengine.scripts import read_script, use_database
 from formats.errors import FileError
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def open_session(options: Namespace) -> Session:
     with ExitStack() as on_failure:
         session = on_failure.enter_context(Session(session_settings(options), dict(options.hivevar)))
         session.history.interface = "cli"
-        use_database(session, options.database)
+        session.use_database(options.database)
         on_failure.pop_all()
     return session
 
@@ -65,7 +65,7 @@ def rehearsal(options: Namespace) -> Rehearsal:
 
     kind = Rehearsal
     if options.file and options.file.endswith(".pig"):
-        from dagengine.interfaces.pig.rehearsal import PigRehearsal
+        from dagengine.pig import PigRehearsal
 
         kind = PigRehearsal
     return kind(script_text(options), session_settings(options), dict(options.hivevar), options.database)

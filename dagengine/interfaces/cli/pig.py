@@ -7,12 +7,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from dagengine.commands.scripts import decode_script, read_script
 from dagengine.interfaces.cli.failures import report_failure
 from dagengine.interfaces.cli.options import assignment, open_session
-from dagengine.scripts import decode_script, read_script
 
 if TYPE_CHECKING:
-    from dagengine.interfaces.pig import PigSession
+    from dagengine.pig import PigSession
 
 _ENGINES = {"tez": "tez", "mr": "mr", "mapreduce": "mr", "local": None, "tez_local": "tez"}
 
@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from dagengine.interfaces.pig import PigSession
+    from dagengine.pig import PigSession
     from planner.pig.syntax.parameters import read_parameter_file
     from planner.settings.execution import ENGINE
 

@@ -5,12 +5,12 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 
+from dagengine.commands.scripts import in_script, is_quit, sourced_script
 from dagengine.errors import CancelledError
 from dagengine.interfaces.cli.failures import FAILED, INTERRUPTED, PIPE_CLOSED, discard_stdout, report_failure
 from dagengine.interfaces.cli.rows import format_batch, format_header
 from dagengine.interfaces.common.progress import Progress
 from dagengine.runtime.result import Result
-from dagengine.scripts import in_script, is_quit, sourced_script
 from dagengine.session import Session
 from formats.errors import FileError
 from planner.errors import StatementError

@@ -10,9 +10,9 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
 from dagengine.access import Accounts
+from dagengine.access.limits import Limits
 from dagengine.interfaces.cli.listening import add_listening_options, port_number, prepare_listening
 from dagengine.interfaces.cli.options import open_session, positive, session_settings
-from dagengine.interfaces.server.limits import Limits
 
 _PORT, _WEBHCAT_PORT = 10000, 50111
 _STOP_SECONDS = 20
@@ -36,9 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from dagengine.interfaces.server import connection, webhcat
-    from dagengine.interfaces.server.listener import listening
-    from dagengine.interfaces.server.sessions import Service
+    from dagengine.interfaces.server import Service, listening, serve_thrift, serve_webhcat
 
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO if options.verbose else logging.WARNING)
     logins, tls = prepare_listening(options)
@@ -54,12 +52,12 @@ def run(options: Namespace) -> int:
         signal.signal(number, lambda *_: stopped.set())
     host = f"[{options.host}]" if ":" in options.host else options.host
     with ExitStack() as listeners:
-        port = listeners.enter_context(listening(connection.converse, service, options.host, options.port, tls))
+        port = listeners.enter_context(listening(serve_thrift, service, options.host, options.port, tls))
         url = f"jdbc:hive2://{host}:{port}/{options.database or 'default'}" + ";ssl=true" * bool(tls)
         lines = [f"HiveServer2: {url}"]
         if not options.no_webhcat:
             port = _WEBHCAT_PORT * (options.port == _PORT) if options.webhcat_port is None else options.webhcat_port
-            port = listeners.enter_context(listening(webhcat.converse, service, options.host, port, tls))
+            port = listeners.enter_context(listening(serve_webhcat, service, options.host, port, tls))
             lines.append(f"WebHCat: {'https' if tls else 'http'}://{host}:{port}/templeton/v1")
         command = shlex.join(["dagengine", "-u", url, *_login_options(logins.accounts)])
         print(*lines, f"Connect with this, or with the same options to beeline:\n  {command}", sep="\n", flush=True)

@@ -15,9 +15,9 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.output import create_output
 from pygments.lexers.sql import SqlLexer
 
+from dagengine.commands.scripts import is_quit
 from dagengine.interfaces.cli.runner import Runner
 from dagengine.interfaces.common.completion import HiveCompleter
-from dagengine.scripts import is_quit
 from dagengine.session import Session
 from planner.hiveql.script import is_complete
 from planner.settings import shell

@@ -22,10 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if not find_spec("nicegui"):
         raise HiveError("The studio needs: pip install 'dagengine[studio]'")
-    from dagengine.interfaces.studio.app import listen, serve
-    from dagengine.interfaces.studio.gate import Gate
-    from dagengine.interfaces.studio.saved_settings import SavedSettings
-    from dagengine.interfaces.studio.state import Studio
+    from dagengine.interfaces.studio import Gate, SavedSettings, Studio, listen, serve
 
     logins, tls = prepare_listening(options)
     with open_session(options) as session:  # a wrong setting or database fails here, not on a page
@@ -35,12 +32,10 @@ def run(options: Namespace) -> int:
         studio = running.enter_context(closing(Studio(logins, saved, dict(options.hivevar), database)))
         listener = running.enter_context(listen(options.host, options.port))
         if options.server_port is not None:
-            from dagengine.interfaces.server.connection import converse
-            from dagengine.interfaces.server.listener import listening
-            from dagengine.interfaces.server.sessions import Service
+            from dagengine.interfaces.server import Service, listening, serve_thrift
 
             service = Service(logins, saved.values, studio.variables, database)
-            port = running.enter_context(listening(converse, service, options.host, options.server_port, tls))
+            port = running.enter_context(listening(serve_thrift, service, options.host, options.server_port, tls))
             print(f"HiveServer2 clients can connect to port {port}.", file=sys.stderr)
         gate = Gate(studio, [options.host, *options.allow_host], listener.getsockname()[1], secure=bool(tls))
         print("The studio is running; Ctrl-C stops it. This link logs you in, so keep it to yourself:", file=sys.stderr)

@@ -16,7 +16,7 @@ from dagengine.interfaces.server.transport import Transport, TransportError, enc
 _RESULT_FIELD = bytes([TType.STRUCT, 0, 0])
 
 
-def converse(service: Service, connection: socket.socket, address: str) -> None:
+def serve_thrift(service: Service, connection: socket.socket, address: str) -> None:
     limits, transport = service.limits, Transport(connection)
     calls = Calls(service, transport, address)
     login_deadline = time.monotonic() + limits.login_seconds

@@ -4,12 +4,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from formats.errors import HiveError
-
-try:
-    import thriftpy2
-except ModuleNotFoundError:
-    raise HiveError("The server and its client need an extra: pip install 'dagengine[server]'") from None
+import thriftpy2
 
 idl: Any = thriftpy2.load(str(Path(__file__).with_name("hiveserver2.thrift")), "hiveserver2_thrift")
 

@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dagengine.access import LoginError, Logins, User, UserSession
+from dagengine.access.limits import Limits
 from dagengine.interfaces.server.failures import Failure
-from dagengine.interfaces.server.limits import Limits
 from dagengine.interfaces.server.operations import Operation, Work, new_identifier
 from dagengine.interfaces.server.shapes import for_client
 from dagengine.runtime.result import Result
-from dagengine.scripts import use_database
 from dagengine.session import OnRun
 from planner.settings.server import QUERY_TIMEOUT
 
@@ -171,7 +170,7 @@ def _proves(given: Any, own: Any) -> bool:
 def _configure(session: UserSession, configuration: Mapping[str, str]) -> None:
     for name, value in configuration.items():
         if name == "use:database":
-            use_database(session, value)
+            session.use_database(value)
         elif name not in ("hive.server2.proxy.user", "impala.doas.user"):
             session.set(name.removeprefix("set:"), value)
         elif value != session.user.name:

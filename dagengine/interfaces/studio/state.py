@@ -43,7 +43,7 @@ class Desk:
     """One user's worksheets, saved queries, results and upload, in whichever browser."""
 
     def __init__(self, studio: Studio, user: User) -> None:
-        self.studio, self.user = studio, user
+        self.studio, self.user, self.saved = studio, user, studio.saved
         self.scratch = Path(mkdtemp(dir=studio.scratch))
         self.preferences = Documents(studio.saved.directory, "preference", user.key)
         self.saved_queries = Documents(studio.saved.directory, "query", user.key)

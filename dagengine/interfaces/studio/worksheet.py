@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
+from weakref import WeakValueDictionary
 
-from dagengine.access import AccessError, UserSession
+from dagengine.access import AccessError, User, UserSession
 from dagengine.errors import CancelledError, describe_error
 from dagengine.interfaces.studio.rows import Rows
-from dagengine.scripts import use_database
+from dagengine.interfaces.studio.saved_settings import SavedSettings
 from dagengine.session import Session
 from dagengine.tools.compare import Comparison, compare, variants
 from dagengine.tools.rehearsal import Rehearsal
@@ -26,9 +28,6 @@ from planner.hiveql.script import split_statements
 from planner.physical.dag import Dag
 from planner.physical.record import RunRecord
 from planner.settings.server import QUERY_TIMEOUT
-
-if TYPE_CHECKING:
-    from dagengine.interfaces.studio.state import Desk
 
 COMPARED_RUNS = 3
 
@@ -101,11 +100,22 @@ def _time_limit(job: Job, session: Session) -> Iterator[None]:
         timer.cancel()
 
 
+class Owner(Protocol):
+    """What a user's worksheets share."""
+
+    user: User
+    saved: SavedSettings
+    scratch: Path
+    results: WeakValueDictionary[str, Rows]
+
+    def open_session(self) -> UserSession: ...
+
+
 class Worksheet:
-    def __init__(self, desk: Desk, name: str, title: str, sql: str, database: str) -> None:
+    def __init__(self, owner: Owner, name: str, title: str, sql: str, database: str) -> None:
         self.name, self.title, self.sql, self.database = name, title, sql, database
         self.job = Job(running=False)
-        self._desk = desk
+        self._owner = owner
         self._thread = ThreadPoolExecutor(1, "worksheet")
         self._active: Session | None = None  # the one that Cancel stops
 
@@ -116,7 +126,7 @@ class Worksheet:
         self._start(script, lambda job: self._explain(job, script))
 
     def compare(self, script: str, vary: Mapping[str, Sequence[str]]) -> None:
-        if not self._desk.user.administrator:
+        if not self._owner.user.administrator:
             raise AccessError("only an administrator may compare.")
         self._start(script, lambda job: self._compare(job, script, vary))
 
@@ -138,7 +148,7 @@ class Worksheet:
 
     @cached_property
     def _session(self) -> UserSession:
-        return self._desk.open_session()
+        return self._owner.open_session()
 
     def _start(self, script: str, work: Callable[[Job], None]) -> None:
         if self.job.running:
@@ -154,7 +164,7 @@ class Worksheet:
             session = self._active = self._session
             self._follow_saved_settings()
             if session.database != self.database:
-                use_database(session, self.database)
+                session.use_database(self.database)
             try:
                 work(job)
             finally:
@@ -168,7 +178,7 @@ class Worksheet:
             job.running = False
 
     def _follow_saved_settings(self) -> None:
-        session, saved = self._session, dict(self._desk.studio.saved.values)
+        session, saved = self._session, dict(self._owner.saved.values)
         for name in {name for name, _ in set(saved.items()) ^ set(session.initial_settings)}:
             for settings in (session.settings, session.initial_settings):
                 settings.set(name, saved[name]) if name in saved else settings.unset(name)
@@ -189,8 +199,8 @@ class Worksheet:
         with _time_limit(job, session), closing(session.execute(sql, outcome.line, watch)) as result:
             outcome.notices = result.notices
             if result.columns:
-                rows = outcome.rows = Rows(result.columns, self._desk.scratch)
-                self._desk.results[rows.id] = rows
+                rows = outcome.rows = Rows(result.columns, self._owner.scratch)
+                self._owner.results[rows.id] = rows
                 rows.fill(result.batches)
 
     def _explain(self, job: Job, script: str) -> None:

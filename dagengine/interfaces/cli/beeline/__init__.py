@@ -4,9 +4,9 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import closing
 
+from dagengine.commands.scripts import decode_script, read_script
 from dagengine.interfaces.cli.beeline.commands import FAILED, Beeline
 from dagengine.interfaces.cli.beeline.output import FORMATS, Options
-from dagengine.scripts import decode_script, read_script
 
 
 def add_arguments(parser: ArgumentParser) -> None:

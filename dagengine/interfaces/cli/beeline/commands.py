@@ -10,12 +10,10 @@ from functools import partial
 from getpass import getpass
 from typing import Any
 
+from dagengine.commands.scripts import MAX_SOURCE_DEPTH, is_quit, read_script
 from dagengine.errors import describe_error
 from dagengine.interfaces.cli.beeline.output import Options, print_rows
-from dagengine.interfaces.server.client import Client, Url
-from dagengine.interfaces.server.failures import Failure
-from dagengine.interfaces.server.protocol import idl
-from dagengine.scripts import MAX_SOURCE_DEPTH, is_quit, read_script
+from dagengine.interfaces.server import Client, Failure, Url, idl
 from formats.errors import HiveError
 from planner.hiveql.script import split_statements
 

@@ -17,7 +17,7 @@ from dagengine.interfaces.server.webhcat.resources import route
 from dagengine.interfaces.server.webhcat.statements import Refusal, Statements
 
 
-def converse(service: Service, connection: socket.socket, address: str) -> None:
+def serve_webhcat(service: Service, connection: socket.socket, address: str) -> None:
     _Request(service, connection, address)
 
 

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 
 from dagengine.errors import CancelledError
-from dagengine.interfaces.pig.host import SessionHost
+from dagengine.pig.host import SessionHost
 from dagengine.runtime.result import Result
 from dagengine.session import OnRun, Session
 from dagengine.tools.rehearsal import overriding

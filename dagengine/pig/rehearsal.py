@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from dagengine.interfaces.pig.session import PigSession
+from dagengine.pig.session import PigSession
 from dagengine.runtime.result import Result
 from dagengine.session import OnRun, Session
 from dagengine.tools.rehearsal import Rehearsal, Step

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from dagengine.interfaces.pig import pig_util
+from dagengine.pig import pig_util
 from dagengine.udfs.declarations import Udf
 from dagengine.udfs.entries import make_entry
 from dagengine.udfs.failures import FAILURES, blaming, failure, source_of

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from dagengine.scripts import read_script
+from dagengine.commands.scripts import read_script
 from dagengine.session import Session
 from formats import filesystem
 from formats.layout import is_hidden, list_files
@@ -23,7 +23,7 @@ class SessionHost:
         return read_script(path)
 
     def register(self, path: str) -> Mapping[str, PythonFunction]:
-        from dagengine.interfaces.pig.functions import functions_in
+        from dagengine.pig.functions import functions_in
 
         return functions_in(resolve_path(path, self._session.settings, local=True))
 

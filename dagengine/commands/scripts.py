@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from formats.errors import FileError, HiveError
 from planner.errors import add_sentence
-from planner.hiveql.names import quote_name
 
 if TYPE_CHECKING:
-    from dagengine.session import Session
+    from dagengine.commands.context import Context
 
 MAX_SOURCE_DEPTH = 32
 
@@ -37,7 +36,7 @@ def read_script(path: str) -> str:
         raise FileError(f"Cannot read the script {path}: {error.strerror}.") from None
 
 
-def sourced_script(statement: str, session: Session, depth: int) -> Script | None:
+def sourced_script(statement: str, session: Context, depth: int) -> Script | None:
     """Return the script that a `source FILE` statement names, or None for any other. `depth` counts enclosing ones."""
     from planner.hiveql.variables import naming_unset_variables, substitute_variables
 
@@ -63,8 +62,3 @@ def in_script(path: str | None, line: int) -> Iterator[None]:
 
 def is_quit(statement: str) -> bool:
     return statement.strip().lower() in ("quit", "exit")
-
-
-def use_database(session: Session, name: str | None) -> None:
-    if name:
-        session.execute(f"USE {quote_name(name.strip('`'))}")

@@ -1,0 +1,6 @@
+"""Runs Pig Latin in a session. The language itself is `planner.pig`."""
+
+from dagengine.pig.rehearsal import PigRehearsal
+from dagengine.pig.session import PigSession
+
+__all__ = ["PigRehearsal", "PigSession"]
