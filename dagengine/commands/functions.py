@@ -7,7 +7,7 @@ from dagengine.commands.context import Context
 from dagengine.commands.lookup import find_database, qualify
 from dagengine.runtime.result import Result
 from dagengine.udfs.modules import FileUdf
-from dagengine.warehouse.records import StoredFunction
+from dagengine.warehouse.metastore import StoredFunction
 from formats.filesystem import is_remote
 from planner.errors import SemanticError, UnsupportedError, did_you_mean
 from planner.functions import lookup

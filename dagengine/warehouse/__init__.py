@@ -2,8 +2,8 @@
 
 from dagengine.warehouse.change import Change
 from dagengine.warehouse.errors import RestartStatement, WarehouseError
+from dagengine.warehouse.metastore import Database
 from dagengine.warehouse.pending import PendingWrite
-from dagengine.warehouse.records import Database
 from dagengine.warehouse.snapshot import Snapshot
 from dagengine.warehouse.warehouse import Warehouse
 

@@ -11,10 +11,9 @@ from dagengine.warehouse import guards, row_counts
 from dagengine.warehouse.errors import TableExistsError, WarehouseError
 from dagengine.warehouse.files import FileChanges, NewFile
 from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
-from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.metastore import Database, Metastore
 from dagengine.warehouse.neighbours import Neighbours
 from dagengine.warehouse.places import Places
-from dagengine.warehouse.records import Database
 from dagengine.warehouse.row_counts import Totals
 from dagengine.warehouse.spelling import Spellings
 from formats import filesystem

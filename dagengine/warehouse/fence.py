@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from dagengine.warehouse.locks import Locks
+from dagengine.warehouse.locking.locks import Locks
+from dagengine.warehouse.locking.state import State, try_lock
 from dagengine.warehouse.places import Places
-from dagengine.warehouse.state import State, try_lock
 from formats import filesystem
 from formats.errors import FileError
 

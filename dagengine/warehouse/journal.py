@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from dagengine.warehouse.locking.state import State
 from dagengine.warehouse.places import Places
-from dagengine.warehouse.state import State
 from formats import filesystem
 from formats.errors import FileError
 from formats.filesystem import is_remote

@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from dagengine.warehouse.metastore import Metastore
-from dagengine.warehouse.records import Database
+from dagengine.warehouse.metastore import Database, Metastore
 from formats.layout import partition_name
 from formats.table import Partition, Table
 

@@ -4,8 +4,8 @@ import json
 import os
 from contextlib import closing
 
-from dagengine.warehouse.connection import Sqlite
-from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.metastore.connection import Sqlite
+from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.places import Places
 from formats import filesystem
 
@@ -20,11 +20,11 @@ class Overlay(Places):
         self._shadowed: set[str] = set()
         self._register_size = 0
 
-    def start_from(self, real: Metastore) -> None:
+    def start_from(self, real: SqlMetastore) -> None:
         """Copy the metastore, unless another session has. The caller keeps commits out."""
         if not filesystem.exists(self.metastore):
             filesystem.remove(unfinished := self.metastore + ".new")
-            with closing(Metastore(Sqlite(unfinished), self)) as copy:
+            with closing(SqlMetastore(Sqlite(unfinished), self)) as copy:
                 real.copy_to(copy)
             filesystem.move(unfinished, self.metastore)
 

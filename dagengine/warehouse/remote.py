@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from dagengine.warehouse.locks import Locks
-from dagengine.warehouse.state import State
+from dagengine.warehouse.locking.locks import Locks
+from dagengine.warehouse.locking.state import State
 from dagengine.warehouse.trash import is_expired
 from formats import filesystem
 from formats.errors import HiveError

@@ -5,8 +5,8 @@ import weakref
 from contextlib import closing, suppress
 from itertools import count
 
+from dagengine.warehouse.locking.state import Lock, try_lock
 from dagengine.warehouse.places import Places
-from dagengine.warehouse.state import Lock, try_lock
 from formats import filesystem
 from formats.errors import FileError
 

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 
 from dagengine.warehouse import journal, scratch, sharing, trash
 from dagengine.warehouse.change import Change
-from dagengine.warehouse.connection import IN_MEMORY, Connection, Sqlite
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import FileChanges
-from dagengine.warehouse.locks import Locks
+from dagengine.warehouse.locking.locks import Locks
+from dagengine.warehouse.locking.state import DirectoryState, State
 from dagengine.warehouse.lookup import Lookup
-from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.metastore.connection import IN_MEMORY, Connection, Sqlite
+from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.overlay import Overlay
 from dagengine.warehouse.places import Places, home_of, warehouse_root
-from dagengine.warehouse.state import DirectoryState, State
 from formats import filesystem
 from formats.errors import FileError, HiveError
 from planner.settings import Settings
@@ -41,7 +41,7 @@ class Warehouse(Lookup):
         self._state: State = DirectoryState(self.places.state)
         self._server: Connection | None = None
         if settings[METASTORE_URL]:
-            from dagengine.warehouse.servers import ServerState, server_for
+            from dagengine.warehouse.metastore.servers import ServerState, server_for
 
             self._server, self._state = server_for(settings, self.root), ServerState(server_for(settings, self.root))
         self._real_state = self._state
@@ -51,31 +51,31 @@ class Warehouse(Lookup):
             self._state = DirectoryState(self.places.state)
             self.locks = Locks(self._state, self.places.state, settings, cancelled)
         self._buckets: set[str] = set()  # that this session has used
-        self._metastore: Metastore | None = None
-        self._temporary_tables: Metastore | None = None
+        self._metastore: SqlMetastore | None = None
+        self._temporary_tables: SqlMetastore | None = None
         self._changing = False
         self._is_fenced = False
 
     @property
-    def metastore(self) -> Metastore:
+    def metastore(self) -> SqlMetastore:
         if not self._metastore:
             self.places.prepare()
             if isinstance(self.places, Overlay):
                 self._start_overlay(self.places)
             server = None if self.is_overlay else self._server
-            self._metastore = Metastore(server or Sqlite(self.places.metastore), self.places)
+            self._metastore = SqlMetastore(server or Sqlite(self.places.metastore), self.places)
             if lock := self.locks.try_commit():
                 with closing(lock):
                     self._clear_leftovers()
         return self._metastore
 
     @property
-    def temporary_tables(self) -> Metastore | None:
+    def temporary_tables(self) -> SqlMetastore | None:
         return self._temporary_tables
 
-    def open_temporary_tables(self) -> Metastore:
+    def open_temporary_tables(self) -> SqlMetastore:
         if not self._temporary_tables:
-            self._temporary_tables = Metastore(Sqlite(IN_MEMORY), self.places)
+            self._temporary_tables = SqlMetastore(Sqlite(IN_MEMORY), self.places)
             if self._changing:
                 self._temporary_tables.begin()
         return self._temporary_tables
@@ -166,7 +166,7 @@ class Warehouse(Lookup):
         self.places.prepare()
         return scratch.Scratch(self.places)
 
-    def _stores(self) -> list[Metastore]:
+    def _stores(self) -> list[SqlMetastore]:
         return [store for store in (self._metastore, self._temporary_tables) if store]
 
     def _settle(self) -> None:
@@ -204,7 +204,7 @@ class Warehouse(Lookup):
             return
         with (
             closing(self.real_locks.commit()),
-            closing(Metastore(self._server or Sqlite(real.metastore), real)) as store,
+            closing(SqlMetastore(self._server or Sqlite(real.metastore), real)) as store,
         ):
             if journal.is_pending(self._real_state):
                 raise WarehouseError(

@@ -8,8 +8,8 @@ import pymysql
 import pytest
 
 from dagengine.session import Session
-from dagengine.warehouse.servers import server_for
-from dagengine.warehouse.servers.mysql_options import connect_arguments
+from dagengine.warehouse.metastore.servers import server_for
+from dagengine.warehouse.metastore.servers.mysql_options import connect_arguments
 from formats.errors import HiveError
 from planner.settings import Settings
 from tests.support import printed

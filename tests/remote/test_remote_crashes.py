@@ -9,7 +9,7 @@ import pytest
 
 from dagengine.warehouse import Warehouse, fence
 from dagengine.warehouse.files import NewFile
-from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.publish import publish
 from formats import filesystem
 from formats.stores.s3 import S3Store
@@ -73,7 +73,7 @@ def killed_at(step, action):
     try:
         for name in ("upload", "copy", "delete", "make_directory"):
             setattr(S3Store, name, counted(getattr(S3Store, name)))
-        Metastore.commit, Metastore.roll_back = counted(Metastore.commit), counted(Metastore.roll_back)
+        SqlMetastore.commit, SqlMetastore.roll_back = counted(SqlMetastore.commit), counted(SqlMetastore.roll_back)
         action()
         status = 0
     finally:

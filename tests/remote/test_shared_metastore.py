@@ -7,7 +7,7 @@ import pytest
 
 from dagengine.session import Session
 from dagengine.warehouse.errors import LockTimeoutError
-from dagengine.warehouse.servers import server_for
+from dagengine.warehouse.metastore.servers import server_for
 from formats.errors import HiveError
 from planner.settings import Settings
 from tests.remote.servers import PASSWORD, free_port

@@ -231,9 +231,9 @@ def test_recovery_can_itself_be_killed_at_every_step(change, fresh_world):
     old, _ = old_and_new(change, fresh_world)
 
     def die_just_before_the_commit():
-        from dagengine.warehouse.metastore import Metastore
+        from dagengine.warehouse.metastore.sql import SqlMetastore
 
-        Metastore.commit = lambda self: os.kill(os.getpid(), signal.SIGKILL)
+        SqlMetastore.commit = lambda self: os.kill(os.getpid(), signal.SIGKILL)
         run(change, world)
 
     for step in itertools.count():

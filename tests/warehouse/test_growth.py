@@ -6,7 +6,8 @@ import random
 
 import pytest
 
-from dagengine.warehouse import metastore, partition_list, row_counts
+from dagengine.warehouse import partition_list, row_counts
+from dagengine.warehouse.metastore import sql
 from formats.layout import unused_name
 
 DYNAMIC = "SET hive.exec.dynamic.partition.mode=nonstrict"
@@ -99,9 +100,9 @@ def test_a_limit_counts_rows_and_fetches_few_partitions(hive, tmp_path, monkeypa
         (directory / "file").write_text("n\n" + f"{number}\n" * (number >= 110))
     hive(f"""CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (p INT) LOCATION '{tmp_path}/t'
         TBLPROPERTIES ('skip.header.line.count'='1'); MSCK REPAIR TABLE t""")
-    fetched, real = [], metastore.Partition
+    fetched, real = [], sql.Partition
     monkeypatch.setattr(partition_list, "_FIRST", 40)
-    monkeypatch.setattr(metastore, "Partition", lambda *fields: (fetched.append(1), real(*fields))[1])
+    monkeypatch.setattr(sql, "Partition", lambda *fields: (fetched.append(1), real(*fields))[1])
     assert hive("SELECT * FROM t LIMIT 1") == ["110\t110"]
     assert len(fetched) < 150
     assert hive("SELECT n FROM t WHERE p > 200 LIMIT 1; SELECT count(*) FROM t") == ["201", "290"]

@@ -4,8 +4,8 @@ import random
 from typing import Any
 
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.servers.mysql_options import connect_arguments
-from dagengine.warehouse.servers.server import CONNECT_SECONDS, Server
+from dagengine.warehouse.metastore.servers.mysql_options import connect_arguments
+from dagengine.warehouse.metastore.servers.server import CONNECT_SECONDS, Server
 
 _SEATS = 128  # readers of one table at one time
 # Limits that a server may set for all its clients. MySQL and MariaDB each know only some of them.

@@ -2,32 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from dagengine.warehouse.metastore import Database, StoredFunction
 from formats import types
 from formats.table import Buckets, Constraint, Grant, Partition, Skew, Storage, Table, TableKind
 from formats.types import Field, HiveType
-
-
-@dataclass(frozen=True)
-class StoredFunction:
-    class_name: str  # module.function, or a Java class that each session maps to one
-    files: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Database:
-    name: str
-    location: str = ""  # empty until the warehouse places it
-    comment: str | None = None
-    properties: Mapping[str, str] = field(default_factory=dict, hash=False)
-    owner: str = ""
-    owner_type: str = "USER"
-    functions: Mapping[str, StoredFunction] = field(default_factory=dict, hash=False)
-    grants: tuple[Grant, ...] = ()
-    owned_since: float = field(default=0, compare=False)  # an account that was added later does not own it
 
 
 def encode(value: object) -> str:

@@ -5,11 +5,10 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from dagengine.warehouse import records
-from dagengine.warehouse.connection import IN_MEMORY, Connection
 from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.metastore import Database, records
+from dagengine.warehouse.metastore.connection import IN_MEMORY, Connection
 from dagengine.warehouse.places import Places
-from dagengine.warehouse.records import Database
 from formats import filesystem
 from formats.layout import partition_name, unescape
 from formats.table import Partition, Table
@@ -33,7 +32,7 @@ _SCHEMA_URL = '"avro.schema.url":"'
 _RELATIVE_SCHEMA = _SCHEMA_URL + "warehouse:"
 
 
-class Metastore:
+class SqlMetastore:
     def __init__(self, connection: Connection, places: Places) -> None:
         self._connection = connection
         self._run = connection.run
@@ -50,7 +49,7 @@ class Metastore:
     def close(self) -> None:
         self._connection.close()
 
-    def copy_to(self, other: "Metastore") -> None:
+    def copy_to(self, other: "SqlMetastore") -> None:
         other.begin()
         for holder in _SCHEMA:
             other._run(f"DELETE FROM {holder}")

@@ -3,10 +3,10 @@
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.servers.mysql import MySql
-from dagengine.warehouse.servers.postgres import Postgres
-from dagengine.warehouse.servers.server import Address, Server
-from dagengine.warehouse.servers.state import ServerState
+from dagengine.warehouse.metastore.servers.mysql import MySql
+from dagengine.warehouse.metastore.servers.postgres import Postgres
+from dagengine.warehouse.metastore.servers.server import Address, Server
+from dagengine.warehouse.metastore.servers.state import ServerState
 from planner.settings import Settings
 from planner.settings.warehouse import METASTORE_PASSWORD, METASTORE_URL
 

@@ -4,8 +4,8 @@ import weakref
 from contextlib import suppress
 
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.servers.server import Server
-from dagengine.warehouse.state import Lock
+from dagengine.warehouse.locking.state import Lock
+from dagengine.warehouse.metastore.servers.server import Server
 
 
 class ServerState:

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from dagengine.errors import CancelledError
 from dagengine.warehouse.errors import LockTimeoutError
-from dagengine.warehouse.state import Lock, State
-from dagengine.warehouse.turns import Turn
+from dagengine.warehouse.locking.queue import Turn
+from dagengine.warehouse.locking.state import Lock, State
 from planner.settings import Settings
 from planner.settings.warehouse import LOCK_TIMEOUT
 

@@ -6,10 +6,10 @@ from threading import Event
 
 import pytest
 
-from dagengine.warehouse import turns
-from dagengine.warehouse.locks import Locks
-from dagengine.warehouse.state import DirectoryState
-from dagengine.warehouse.turns import Turn
+from dagengine.warehouse.locking import queue
+from dagengine.warehouse.locking.locks import Locks
+from dagengine.warehouse.locking.queue import Turn
+from dagengine.warehouse.locking.state import DirectoryState
 from planner.settings import Settings
 
 
@@ -22,7 +22,7 @@ def reader(table="t"):
 
 @pytest.fixture(autouse=True)
 def own_line(monkeypatch):
-    monkeypatch.setattr(turns, "_line", type(turns._line)())
+    monkeypatch.setattr(queue, "_line", type(queue._line)())
 
 
 def test_changes_are_served_in_order_and_waiting_readers_together(tmp_path):
@@ -36,14 +36,14 @@ def test_changes_are_served_in_order_and_waiting_readers_together(tmp_path):
     with ThreadPoolExecutor(12) as pool, locks.change(["t"]):
         for number in range(12):
             pool.submit(use, number)
-            while len(turns._line) < number + 2:
+            while len(queue._line) < number + 2:
                 time.sleep(0.001)
     assert (served[:2], set(served[2:5]), served[5:]) == ([0, 1], {2, 6, 10}, [3, 4, 5, 7, 8, 9, 11])
 
 
 def test_a_change_lets_others_pass_a_long_reader_and_then_holds_the_line_for_longer(monkeypatch):
     now = [100.0]
-    monkeypatch.setattr(turns, "monotonic", lambda: now[0])
+    monkeypatch.setattr(queue, "monotonic", lambda: now[0])
 
     def fail_after(seconds):
         now[0] += seconds
@@ -74,7 +74,7 @@ def test_a_forgotten_turn_holds_nobody_up():
 
 def test_a_change_holds_the_line_while_readers_keep_ending(monkeypatch):
     now = [100.0]
-    monkeypatch.setattr(turns, "monotonic", lambda: now[0])
+    monkeypatch.setattr(queue, "monotonic", lambda: now[0])
     readers, change = [reader() for _ in range(5)], Turn(["t"], changes=True, gives_way=True)
     late = reader()
     for each in readers:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.servers.server import CONNECT_SECONDS, Server
+from dagengine.warehouse.metastore.servers.server import CONNECT_SECONDS, Server
 
 # Without keepalives the server would hold the locks of a machine that lost power for two hours.
 _SESSION = (
