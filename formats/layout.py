@@ -8,15 +8,14 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from formats import filesystem
 from formats.errors import FileError
+from formats.stores.local import LOCAL
+from formats.stores.store import Store
 from formats.table import DEFAULT_PARTITION
 from formats.types import Field
-
-if TYPE_CHECKING:
-    from formats.stores import Store
 
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), *b"\"#%'*/:=?\\\x7f{[]^")}
 _TRANSACTIONAL = r"base_\d+(_v\d+)?|(delete_)?delta_\d+_\d+(_\d+)?(_v\d+)?"
@@ -31,17 +30,14 @@ class DataFile:
     path: str
     size: int
     version: tuple[int, ...] = ()
-    store: Store | None = None  # a remote file brings its session's credentials to whichever thread reads it
+    store: Store = LOCAL  # a remote file brings its session's credentials to whichever thread reads it
 
     @staticmethod
     def of(found: filesystem.Entry) -> DataFile:
-        store = filesystem.store_of(found.path) if filesystem.is_remote(found.path) else None
-        return DataFile(found.path, found.size, found.version, store)
+        return DataFile(found.path, found.size, found.version, filesystem.store_of(found.path))
 
     def open(self) -> BinaryIO:
-        if self.store:
-            return self.store.open(filesystem.Entry(self.path, False, self.size, self.version))
-        return filesystem.open_input(self.path)
+        return self.store.open(filesystem.Entry(self.path, False, self.size, self.version))
 
 
 def data_file(path: str) -> DataFile:
@@ -54,7 +50,7 @@ def is_hidden(name: str) -> bool:
 
 def list_files(location: str) -> list[DataFile]:
     """Return the files in and below a location, in name order. Empty ones count: a bucket is known by its position."""
-    if filesystem.is_remote(location):
+    if not filesystem.is_local(location):
         return _objects_in(location)
     if not filesystem.exists(location):
         return []

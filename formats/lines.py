@@ -83,7 +83,7 @@ def count_lines(data: bytes) -> int:
 def count_in_place(split: Split, encoding: Encoding) -> int | None:
     """Count a large local file's lines without copying it, or give None unless it is plain and they all end in LF."""
     file = split.file
-    if split.length < max(file.size, _BLOCK_BYTES) or file.store or codec_of_file(file.path):
+    if split.length < max(file.size, _BLOCK_BYTES) or not file.store.is_local or codec_of_file(file.path):
         return None
     if line_count(encoding, "header") or line_count(encoding, "footer"):
         return None

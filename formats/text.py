@@ -167,7 +167,7 @@ def _size(request: Request) -> int:
 
 def _is_quick(request: Request, split: Split) -> bool:
     """Say whether a split reads so quickly that a small block would cost less than Polars' plan for it."""
-    return _is_delimited(request.encoding) and not (split.file.store or codec_of_file(split.file.path))
+    return _is_delimited(request.encoding) and split.file.store.is_local and not codec_of_file(split.file.path)
 
 
 def _is_one_piece(request: Request) -> bool:

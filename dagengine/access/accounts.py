@@ -15,7 +15,7 @@ from pathlib import Path
 
 from dagengine.warehouse.change import process_user
 from formats.errors import HiveError
-from formats.filesystem import sync_descriptor
+from formats.stores.local import sync_descriptor
 from formats.table import PUBLIC
 
 MIN_PASSWORD_LENGTH = 8

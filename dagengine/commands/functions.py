@@ -8,7 +8,7 @@ from dagengine.commands.lookup import find_database, qualify
 from dagengine.runtime.result import Result
 from dagengine.udfs.modules import FileUdf
 from dagengine.warehouse.metastore import StoredFunction
-from formats.filesystem import is_remote
+from formats.filesystem import is_local
 from planner.errors import SemanticError, UnsupportedError, did_you_mean
 from planner.functions import lookup
 from planner.hiveql.commands.functions import CreateFunction, DropFunction
@@ -18,7 +18,7 @@ from planner.settings import tables
 @handler.register
 def create_function(command: CreateFunction, session: Context) -> Result:
     own = [session.warehouse.resolve(path, ":/" not in path) for path in command.files]
-    if remote := list(filter(is_remote, own)):
+    if remote := [path for path in own if not is_local(path)]:
         raise UnsupportedError(
             f"Cannot use {remote[0]}: a function's file must be local. Fetch it with dfs -get first."
         )

@@ -93,7 +93,7 @@ def resources(command: Resources, session: Context) -> Result:
         return Result.of_text(["resource"], [[path] for path in added if not paths or path in paths])
     if command.action == "delete":
         added[:] = [path for path in added if paths and path not in paths]
-    elif remote := [path for path in paths if path not in built_in and filesystem.is_remote(path)]:
+    elif remote := [path for path in paths if path not in built_in and not filesystem.is_local(path)]:
         raise UnsupportedError(f"Cannot add {remote[0]}: a resource must be local. Fetch it with dfs -get first.")
     elif missing := [path for path in paths if path not in built_in and not filesystem.exists(path)]:
         raise SemanticError(f"Cannot add {missing[0]}: it does not exist.")

@@ -197,8 +197,7 @@ class Change(Lookup):
         """Remove the partitions' files, leaving those of any other partition that lies inside one."""
         locations = {partition.location for partition in partitions}
         self._check_unshared(table, locations, "empty", or_shared=False)
-        remote = any(map(filesystem.is_remote, locations))
-        if table.partition_columns and any(filesystem.for_each(filesystem.subdirectories, locations, remote)):
+        if table.partition_columns and any(filesystem.for_each(filesystem.subdirectories, locations)):
             emptied = {partition.values for partition in partitions}
             sparing = [*sparing, *(p.location for p in self.partitions(table) if p.values not in emptied)]
         self.files.empty(locations, self._purges(table), sparing)

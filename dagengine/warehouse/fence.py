@@ -15,6 +15,7 @@ from dagengine.warehouse.locking.state import State, try_lock
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
+from formats.stores.store import guarded
 
 LEASE_SECONDS = 30.0
 _RENEWALS = 10  # in that time
@@ -25,7 +26,7 @@ _WAITING_FOR = "a machine that lost its connection in a commit to stop moving fi
 def fenced(places: Places, state: State, locks: Locks) -> Iterator[None]:
     """For the holder of the commit lock. Within the block, each change to a file first checks that it still is."""
     second_lock = _file_lock(places, locks) if places.home == places.root else _lease(places, locks)
-    with second_lock, filesystem.guarded(state.confirm_locks):
+    with second_lock, guarded(state.confirm_locks):
         state.confirm_locks()  # so whoever gets the commit lock next is sure to find the second one
         yield
 
@@ -54,7 +55,7 @@ def _lease(places: Places, locks: Locks) -> Iterator[None]:
             done.wait(LEASE_SECONDS / 100)  # listings are not free
             return None
         for lease in others:
-            store.delete(lease)
+            store.remove(lease.path, [lease])
         return True
 
     def renew() -> None:
@@ -71,4 +72,4 @@ def _lease(places: Places, locks: Locks) -> Iterator[None]:
         done.set()
         renewer.join()
         with suppress(FileError):  # then it expires
-            store.delete(filesystem.Entry(own, False, 0, ()))
+            store.remove(own, [filesystem.Entry(own, False, 0, ())])

@@ -60,12 +60,13 @@ class FileChanges:
         for directory in directories:
             guards.check_removable(self._places, directory, "empty")
             real.append(filesystem.real_path(self._places.writable(directory)))
-        emptied = {directory: names for directory, names in _names_in(real).items() if names}
+        listings = zip(real, filesystem.for_each(filesystem.list_names, real), strict=True)
+        emptied = {directory: names for directory, names in listings if names}
         doomed = {os.path.join(at, name) for at, names in emptied.items() for name in names if not is_hidden(name)}
         for path in map(filesystem.real_path, spared):
             doomed -= {path, *filesystem.parents(path)}
         self._take_away(doomed, purge)
-        self._journal.step(keep=filter(filesystem.is_remote, emptied))
+        self._journal.step(keep=[path for path in emptied if not filesystem.store_of(path).has_directories])
 
     def add(self, additions: Iterable[tuple[str, Sequence[NewFile]]]) -> list[list[str]]:
         """Move files into directories, which are made as needed, and return their new paths.
@@ -74,8 +75,7 @@ class FileChanges:
         """
         additions = [(filesystem.real_path(self._places.writable(location)), files) for location, files in additions]
         directories = {directory for directory, _ in additions}
-        tests = filesystem.for_each(filesystem.name_test, directories, any(map(filesystem.is_remote, directories)))
-        is_there = dict(zip(directories, tests, strict=True))
+        is_there = dict(zip(directories, filesystem.for_each(filesystem.name_test, directories), strict=True))
         given: set[tuple[str, str]] = set()  # folded, since the disk may take `a.txt` and `A.txt` for one name
 
         def move_into(directory: str, file: NewFile) -> tuple[str, str]:
@@ -100,7 +100,7 @@ class FileChanges:
                 discard.append(target)
             else:
                 target = os.path.join(trash_directory, new_bin, name)
-                if filesystem.is_remote(path):
+                if trash_directory != self._places.trash:
                     remote_bins.add(os.path.join(trash_directory, os.path.dirname(new_bin)))
             moves.append((path, target))
         for directory in remote_bins:
@@ -108,8 +108,3 @@ class FileChanges:
 
             note_bin(self._journal.state, directory)
         self._journal.step(moves, discard=discard)
-
-
-def _names_in(directories: Collection[str]) -> dict[str, set[str]]:
-    listings = filesystem.for_each(filesystem.list_names, directories, any(map(filesystem.is_remote, directories)))
-    return dict(zip(directories, map(set, listings), strict=True))

@@ -14,7 +14,6 @@ from dagengine.warehouse.locking.state import State
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
-from formats.filesystem import is_remote
 
 _FOLDER = "journal"
 Move = tuple[str, str]
@@ -46,10 +45,7 @@ class Journal:
         copies = [move for move in moves if not filesystem.same_store(*move)]
         moves = [move for move in moves if filesystem.same_store(*move)] if copies else moves
         for target in {filesystem.bucket_of(target): target for _, target in (*moves, *copies)}.values():
-            if is_remote(target):  # a step that the store would not let us undo would block the whole warehouse
-                from formats.stores.trees import check_undoable
-
-                check_undoable(target)
+            filesystem.store_of(target).check_deletable(target)  # a step that cannot be undone blocks the warehouse
         stored = self._places.stored
         step = {
             "directories": list(map(stored, new_directories)),
@@ -68,7 +64,7 @@ class Journal:
         # Losing a step that moves nothing to a power cut leaves at worst an empty directory.
         note = json.dumps({"id": self.id, **step}).encode()
         self.state.write(f"{_FOLDER}/{self.steps:09}", note, durable=bool(moves or copies))
-        filesystem.for_each(filesystem.make_directory, new_directories, any(map(is_remote, new_directories)))
+        filesystem.for_each(filesystem.make_directory, new_directories)
         _carry(self.state, filesystem.move, moves)
         _carry(self.state, filesystem.copy, copies)
         if moves or copies:
@@ -107,21 +103,18 @@ def _carry(state: State, action: Callable[[str, str], None], moves: Sequence[Mov
         state.confirm_locks()  # without them, another machine may be undoing this very step
         action(*move)
 
-    filesystem.for_each(carry_one, moves, any(is_remote(target) for _, target in moves))
+    filesystem.for_each(carry_one, moves, lambda move: move[1])
 
 
 def _originals(source: str) -> list[filesystem.Entry]:
     """List what a move to another store is to delete, children first. Nothing is deleted through a link."""
-    from formats.stores.trees import walk
-
-    found = walk(filesystem.real_entry(source))
+    found = filesystem.store_of(source).walk(filesystem.real_entry(source))
     return [each for each in reversed(found) if filesystem.real_entry(each.path) == each.path]
 
 
 def _finish(places: Places, step: Any) -> None:
     """What cannot be deleted must not hold up every later statement."""
-    discard = list(map(places.absolute, step["discard"]))
-    filesystem.for_each(_discard, discard, any(map(is_remote, discard)))
+    filesystem.for_each(_discard, list(map(places.absolute, step["discard"])))
     for path, is_directory, size, version, _ in step["copied"]:
         with suppress(FileError):
             if is_directory:
@@ -153,17 +146,18 @@ def _undo(places: Places, state: State, step: Any) -> None:
 
 
 def _missing(directories: set[str], targets: set[str]) -> list[str]:
-    """Return those that are not there, parents first. A store makes parents, and the targets of moves, by itself."""
-    remote = [directory for directory in directories - targets if is_remote(directory)]
-    there = filesystem.for_each(filesystem.is_directory, remote, bool(remote))
-    missing = {directory for directory, is_there in zip(remote, there, strict=True) if not is_there}
-    for directory in directories | targets:
-        while not (directory in missing or is_remote(directory) or filesystem.is_directory(directory)):
+    """Return those that are not there, parents first. Without real directories, parents and `targets` need none."""
+    real = {directory for directory in directories | targets if filesystem.store_of(directory).has_directories}
+    markers = list(directories - targets - real)
+    there = filesystem.for_each(filesystem.is_directory, markers)
+    missing = {directory for directory, is_there in zip(markers, there, strict=True) if not is_there}
+    for directory in real:
+        while not (directory in missing or filesystem.is_directory(directory)):
             missing.add(directory)
             directory = os.path.dirname(directory)
     return sorted(missing)
 
 
 def _sync_parents(paths: Iterable[str]) -> None:
-    parents = {os.path.dirname(path) for path in paths if not is_remote(path)}
-    filesystem.sync_all(list(filter(filesystem.is_directory, parents)))
+    parents = {os.path.dirname(path) for path in paths if filesystem.is_local(path)}
+    filesystem.sync(*filter(filesystem.is_directory, parents))

@@ -19,7 +19,7 @@ def find_sources(pattern: str) -> list[DataFile]:
     if len(paths) == 1 and filesystem.is_directory(paths[0]):
         paths = [os.path.join(paths[0], name) for name in filesystem.list_names(paths[0])]
     visible = [path for path in paths if not is_hidden(os.path.basename(path))]
-    entries = filesystem.for_each(filesystem.entry, visible, filesystem.is_remote(pattern))
+    entries = filesystem.for_each(filesystem.entry, visible)
     if not entries:
         hint = " Names that start with _ or . are skipped." if paths else ""
         raise SemanticError(f"Invalid path '{pattern}': No files matching path {filesystem.uri(pattern)}.{hint}")

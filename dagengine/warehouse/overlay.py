@@ -46,7 +46,7 @@ class Overlay(Places):
         return self._shadow(path)
 
     def _shadow(self, path: str) -> str:
-        return self._shadows + ("/" + path.replace("://", ":/", 1) if filesystem.is_remote(path) else path)
+        return self._shadows + (path if filesystem.is_local(path) else "/" + path.replace("://", ":/", 1))
 
     def _link_tree(self, path: str) -> None:
         if path in self._shadowed or path == self.home or not filesystem.exists(path):

@@ -89,7 +89,7 @@ class PendingWrite(ExitStack):
         location = table.location
         if not (location or table.temporary) and (database := warehouse.database(table.database)):
             location = os.path.join(database.location, table.name)
-        if warehouse.is_overlay or not filesystem.is_remote(location):
+        if warehouse.is_overlay or filesystem.is_local(location):
             return None
         if location not in self._uploads:
             self._uploads[location] = self.enter_context(warehouse.staging_directory(location))
@@ -138,7 +138,7 @@ class PendingWrite(ExitStack):
             if written or target.directory:
                 missing = set(range(expected if written else 1)) - {file.number for file in written}
                 empty_files = [stage_file((), staging, values, number) for number in missing]
-                filesystem.sync_all([file.path for file in empty_files])
+                filesystem.sync(*[file.path for file in empty_files])
                 written += empty_files
             written.sort(key=lambda file: file.number)
         return {

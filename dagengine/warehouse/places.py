@@ -16,7 +16,7 @@ def warehouse_root(settings: Settings) -> str:
 
 def home_of(root: str) -> str:
     """Return where a warehouse's own files lie. Those of a remote one need a disk on this machine."""
-    if not filesystem.is_remote(root):
+    if filesystem.is_local(root):
         return root
     return _user_directory("remote-" + hashlib.sha256(ascii(filesystem.real_path(root)).encode()).hexdigest()[:16])
 
@@ -47,7 +47,7 @@ class Places:
 
     def respelt(self, path: str) -> str:
         """Spell a path that reaches the inside through a link as the root does, so that it is stored relative to it."""
-        if filesystem.is_remote(path) or filesystem.is_within(path, self.root):
+        if not filesystem.is_local(path) or filesystem.is_within(path, self.root):
             return path
         real, real_root = filesystem.real_entry(path), filesystem.real_path(self.root)
         return self.root + real.removeprefix(real_root) if filesystem.is_within(real, real_root) else path

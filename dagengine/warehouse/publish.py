@@ -44,13 +44,12 @@ def publish(
         change.empty(table, [partition for partition, _ in additions], spared)
     store = change.store_of(table)
     locations = [partition.location for partition, _ in additions]
-    remote = any(map(filesystem.is_remote, locations))
     # Where the totals are known, only the new files are looked at, so that an INSERT costs the same in a large table.
     known = [None if overwrite else _known_totals(change, table, partition, new) for partition, new in additions]
     to_list = list({location for location, totals in zip(locations, known, strict=True) if totals is None})
 
     def listings() -> dict[str, list[DataFile]]:
-        return dict(zip(to_list, filesystem.for_each(change.list_files, to_list, remote), strict=True))
+        return dict(zip(to_list, filesystem.for_each(change.list_files, to_list), strict=True))
 
     before = {} if overwrite else listings()
     outcomes = []

@@ -10,6 +10,7 @@ from dagengine.warehouse.locking.state import State
 from dagengine.warehouse.trash import is_expired
 from formats import filesystem
 from formats.errors import HiveError
+from formats.stores.store import STAGING_PREFIX
 
 _STAGED, _BINS = "staged", "bins"
 
@@ -18,7 +19,7 @@ _STAGED, _BINS = "staged", "bins"
 def staging(state: State, locks: Locks, location: str, reaching: Callable[[], filesystem.reaching]) -> Iterator[str]:
     """Name a hidden directory inside a location, which is the one place there that a writer is sure to be allowed."""
     note = f"{_STAGED}/{(name := os.urandom(8).hex())}"
-    directory = os.path.join(location, filesystem.STAGING_PREFIX + name)
+    directory = os.path.join(location, STAGING_PREFIX + name)
     state.write(note, b"")
     with closing(locks.own(note)):
         state.write(note, directory.encode())

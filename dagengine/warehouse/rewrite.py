@@ -43,7 +43,7 @@ def rewrite_files(
             for number, rewrite in enumerate(plan(files)):
                 rewrite.write(watched(rewrite.files), path := os.path.join(scratch, str(number)))
                 filesystem.sync(path)
-                if filesystem.is_remote(staging):
+                if not filesystem.is_local(staging):
                     filesystem.copy(local := path, path := os.path.join(staging, str(number)))
                     filesystem.remove(local)
                 replacements.append((rewrite.files, NewFile(path, os.path.basename(rewrite.files[0].path))))

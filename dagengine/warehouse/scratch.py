@@ -22,7 +22,8 @@ class Scratch:
             lock = try_lock(self._directory + _LOCK_SUFFIX)
         self.close = weakref.finalize(self, _remove, self._directory, lock)
         self._numbers = count()
-        filesystem.make_directory(self._directory, private=True)
+        with filesystem.reporting("create the directory", self._directory):
+            os.makedirs(self._directory, 0o700, exist_ok=True)
 
     def new_directory(self) -> str:
         directory = os.path.join(self._directory, str(next(self._numbers)))

@@ -69,7 +69,7 @@ def _users(lookup: Lookup, places: Places, paths: set[str], owners: Collection[N
 
 def _links(places: Places, paths: Iterable[str]) -> set[str]:
     """Return where those lead that pass through a link."""
-    local = {path for path in paths if path and not filesystem.is_remote(path)}
+    local = {path for path in paths if path and filesystem.is_local(path)}
     return {places.respelt(filesystem.real_path(path)) for path in local} - local
 
 

@@ -16,6 +16,7 @@ from dagengine.warehouse.statistics import gather
 from formats import filesystem
 from formats.layout import DataFile, list_files
 from formats.statistics import Statistics
+from formats.stores.store import in_parallel
 from formats.table import Partition, Table
 from planner.plan.operators import WriteTarget
 
@@ -122,9 +123,8 @@ class Snapshot:
         return pending
 
     def _list_ahead(self, partitions: Sequence[Partition]) -> None:
-        if remote := [partition for partition in partitions if filesystem.is_remote(partition.location)]:
-            with self._warehouse.reaching():
-                filesystem.for_each(self.files, remote, remote=True)
+        with self._warehouse.reaching():
+            in_parallel(self.files, [each for each in partitions if filesystem.store_of(each.location).is_slow])
 
     def _lock(self, table: str) -> None:
         warehouse = self._warehouse

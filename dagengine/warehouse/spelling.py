@@ -31,7 +31,7 @@ class Spellings:
             directory = os.path.join(directory, name)
 
     def _other_spelling(self, directory: str, name: str) -> str | None:
-        if filesystem.is_remote(directory) or not filesystem.exists(os.path.join(directory, name)):
+        if not filesystem.is_local(directory) or not filesystem.exists(os.path.join(directory, name)):
             return None
         # A plain name needs no listing unless the disk answers to its other case too.
         if not name.isascii() or filesystem.exists(os.path.join(directory, name.swapcase())):

@@ -26,7 +26,7 @@ from planner.settings import Settings
 from planner.settings.warehouse import METASTORE_URL, OVERLAY, TRASH_MINUTES, resolve_path
 
 if TYPE_CHECKING:
-    from formats.stores import Store
+    from formats.stores.store import Store
 
 
 class Warehouse(Lookup):
@@ -91,7 +91,7 @@ class Warehouse(Lookup):
     @contextmanager
     def staging_directory(self, location: str) -> Iterator[str]:
         """Give a directory from which files can be moved to a location cheaply, and delete it afterwards."""
-        if filesystem.is_remote(location) and not self.is_overlay:
+        if not filesystem.is_local(location) and not self.is_overlay:
             from dagengine.warehouse import remote
 
             self.databases()  # opening the metastore makes room for the note

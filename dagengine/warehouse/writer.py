@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,13 +16,11 @@ from dagengine.warehouse.errors import WarehouseError
 from formats import filesystem
 from formats.errors import DataError
 from formats.layout import task_file_name
+from formats.stores.store import Store
 from formats.table import Table
 from formats.types import Field, is_text
 from formats.values.text import to_text
 from formats.write import WriteOptions, file_suffix, write_file
-
-if TYPE_CHECKING:
-    from formats.stores import Store
 
 _BUFFER_BYTES = 128 << 20
 _PIECE_BYTES = 1 << 20  # batches are joined before they are split, until there is this much for each file
@@ -82,7 +80,7 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int, mem
         for batch in filled:
             groups.add(batch)
         files = groups.write()
-    filesystem.sync_all([file.path for file in files])
+    filesystem.sync(*[file.path for file in files])
     return files
 
 

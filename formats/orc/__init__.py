@@ -33,7 +33,7 @@ def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable
 
 def scan(request: Request) -> pl.LazyFrame:
     splits = request.splits
-    is_alone = request.demand is Demand.ALONE and len(splits) == 1 and not splits[0].file.store
+    is_alone = request.demand is Demand.ALONE and len(splits) == 1 and splits[0].file.store.is_local
     # Many files are never decoded at once, so their footers can wait until each is reached.
     is_few = len(splits) == 1 or sum(split.length for split in splits) <= _FEW_FILE_BYTES
     small = is_few and is_small(splits, [_stored_names(request, split) for split in splits])

@@ -43,7 +43,7 @@ def choose_batching(file: DataFile, stripe: int, names: frozenset[str], start_sm
     size = ceil(rows * sum(sizes.values()))
     fitting = ceil(batch_bytes * rows / size)
     # In a store each reader would make requests of its own, and only reading ahead hides their delay.
-    if file.store or size < _GROUP_BYTES:
+    if file.store.is_slow or size < _GROUP_BYTES:
         return Batching(min(_BATCH_ROWS, fitting), streamed=size > _HELD_BYTES)
     most = min(_BATCH_ROWS if start_small else _SHARED_BATCH_ROWS, fitting)
     return Batching(ceil(rows / ceil(rows / most)), _share_out(sizes, size), start_small or size > _HELD_BYTES)

@@ -74,7 +74,7 @@ def read_whole(file: DataFile, columns: Sequence[Field]) -> Piece:
 def arrow_batches(file: DataFile, stripe: int, names: Sequence[str], rows: int) -> Iterator[Any]:
     wanted = set(names)
     places = [place for place, name in enumerate(read_footer(file).columns) if name in wanted]
-    with file.open() if file.store else pa.OSFile(file.path) as source:
+    with pa.OSFile(file.path) if file.store.is_local else file.open() as source:
         yield from orc.ORCFile(source).iter_batches(rows, [stripe], places)
 
 

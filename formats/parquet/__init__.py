@@ -30,7 +30,7 @@ def split_points(file: DataFile, encoding: Encoding, max_bytes: int) -> Iterable
 def scan(request: Request) -> pl.LazyFrame:
     frames = []
     first = 0
-    local = [split for split in request.splits if not split.file.store]
+    local = [split for split in request.splits if split.file.store.is_local]
     may_be_large = bool(local) and any(is_too_large(request, file) for file in sample_files(local))
     for in_place, run in groupby(request.splits, lambda split: scans_in_place(request, split.file, may_be_large)):
         splits = list(run)
@@ -46,7 +46,9 @@ def scan(request: Request) -> pl.LazyFrame:
 
 
 def scans_in_place(request: Request, file: DataFile, may_be_large: bool = True) -> bool:
-    return not (file.store or needs_copy(file) or needs_arrow(file) or (may_be_large and is_too_large(request, file)))
+    return file.store.is_local and not (
+        needs_copy(file) or needs_arrow(file) or (may_be_large and is_too_large(request, file))
+    )
 
 
 def summarize(request: Request) -> Statistics:

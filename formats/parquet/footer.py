@@ -64,7 +64,7 @@ def _inspect(file: DataFile) -> _Outline:
         footer = read_footer_bytes(file)
         writer = Writer.of(footer)
         if not _hides_rows(file, footer):
-            if not (file.store or _has_interval(footer)):
+            if file.store.is_local and not _has_interval(footer):
                 with suppress(*POLARS_FAILURES):
                     return _Outline(schema(file.path), writer)
             with suppress(*POLARS_FAILURES):
@@ -74,7 +74,7 @@ def _inspect(file: DataFile) -> _Outline:
 
 
 def read_footer_bytes(file: DataFile) -> bytes:
-    if file.store:  # the frame is kept, which saves requests
+    if not file.store.is_local:  # the frame is kept, which saves requests
         return read_frame(file)[4:-8]
     with file.open() as source:
         return footer_bytes(source, file.size)
@@ -99,7 +99,7 @@ def arrow_reader(file: DataFile, source: BinaryIO, int96_unit: str = "ns") -> An
     return pq.ParquetFile(
         source,
         metadata=_arrow_metadata(file),
-        buffer_size=0 if file.store else _BUFFER_BYTES,
+        buffer_size=0 if file.store.is_slow else _BUFFER_BYTES,
         pre_buffer=False,
         coerce_int96_timestamp_unit=int96_unit,
         arrow_extensions_enabled=False,

@@ -66,7 +66,7 @@ def _estimate(file: DataFile, names: tuple[str, ...]) -> Size:
         rows = max(counts, default=1)
         for name in set(names).difference(plain):
             for chunks in _leaves(footer, name, schema[name]):
-                spread = [] if file.store else chunks[:: ceil(len(chunks) / _SAMPLED_CHUNKS)]  # each may cost a request
+                spread = [] if file.store.is_slow else chunks[:: ceil(len(chunks) / _SAMPLED_CHUNKS)]
                 sampled = {max(chunks, key=lambda chunk: chunk.page_bytes), *spread}
                 sizes = [(_decoded_bytes(file, footer, chunk), chunk.values) for chunk in sampled]
                 group += max(sizes)[0]

@@ -8,10 +8,9 @@ from contextlib import nullcontext, suppress
 from functools import lru_cache
 from typing import Any
 
-from formats import filesystem
 from formats.errors import FileError, is_outage
-from formats.filesystem import Entry
-from formats.stores.store import REQUESTS_AT_ONCE, Options, Store, side_by_side, version_of
+from formats.stores.remote import Options, RemoteStore, version_of
+from formats.stores.store import GUARD, REQUESTS_AT_ONCE, Entry, check_guard, in_parallel, reporting
 
 _READ_ATTEMPTS = 3  # in a row that bring no byte
 # These bound the memory of all of a process's transfers to about 200 MB. s3fs would take 500 MB for each file.
@@ -35,7 +34,7 @@ _EXPLANATIONS = {
 }
 
 
-class S3Store(Store):
+class S3Store(RemoteStore):
     def find(self, path: str) -> Entry | None:
         first = next(self._pages(path, Delimiter="/", MaxKeys=1))
         if first and first[0].is_directory and first[0].path != path:
@@ -45,10 +44,10 @@ class S3Store(Store):
             return Entry(path, True, 0, ())
         return self._object(path)
 
-    def children(self, path: str) -> list[Entry]:
+    def _children(self, path: str) -> list[Entry]:
         return [each for page in self._pages(path, Delimiter="/") for each in page if each.path != path]
 
-    def walk(self, path: str) -> list[Entry]:
+    def _descendants(self, path: str) -> list[Entry]:
         if listed := [each for page in self._pages(path) for each in page]:
             return listed
         return [found] if path != self.bucket and (found := self._object(path)) else []
@@ -76,9 +75,8 @@ class S3Store(Store):
                 target.seek(start)
                 target.write(self.read(file, start, min(start + _PART_BYTES, file.size)))
 
-        filesystem.write_bytes(local, b"")
-        with filesystem.reporting("write", local):
-            side_by_side(fetch, range(0, file.size, _PART_BYTES))
+        with reporting("write", local), open(local, "wb"):
+            in_parallel(fetch, range(0, file.size, _PART_BYTES))
 
     def make_directory(self, path: str) -> None:
         with self.reporting("create the directory", path):
@@ -188,10 +186,10 @@ def _connect(settings: Options, variables: Options, process: int) -> Any:
 
 async def _check_guard(request: Any, **_: object) -> None:
     """Run before each attempt, since botocore may repeat a request minutes after it was first made."""
-    if filesystem.GUARD.get() and request.method not in ("GET", "HEAD"):
+    if GUARD.get() and request.method not in ("GET", "HEAD"):
         import asyncio
 
-        await asyncio.to_thread(filesystem.check_guard)
+        await asyncio.to_thread(check_guard)
 
 
 async def _get(driver: Any, address: dict[str, str], file: Entry, start: int, end: int) -> bytes:

@@ -1,150 +1,99 @@
-"""One bucket or host of any file system that fsspec knows, reduced to the few calls that all of them can serve."""
+"""What every store implements, and what the stores share."""
 
-import hashlib
-import io
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from contextvars import copy_context
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, BinaryIO, TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import BinaryIO, ClassVar, NamedTuple, Protocol, TypeVar
 
-from formats import filesystem
-from formats.errors import FileError, HiveError, OutageError, is_outage
-from formats.filesystem import Entry
-from formats.stores.ranged import RangedFile
+from formats.errors import FileError, OutageError, is_outage
 
 T = TypeVar("T")
 R = TypeVar("R")
-Options = tuple[tuple[str, str], ...]
 
 REQUESTS_AT_ONCE = 16
+STAGING_PREFIX = ".dagengine-staging-"  # of a remote directory that listings, copies and deletions pass over
+GUARD: ContextVar[Callable[[], None] | None] = ContextVar("guard", default=None)
 
 
-@dataclass(frozen=True)
-class Store:
-    """Paths are whole URLs. Two stores are equal only with equal secrets, so no cache serves one from the other."""
+class Entry(NamedTuple):
+    """A file or directory. `version` changes whenever a file's content may have."""
 
-    bucket: str  # scheme://name
-    options: Options = ()
-    secrets: Options = field(default=(), repr=False)
+    path: str
+    is_directory: bool
+    size: int
+    version: tuple[int, ...]
+    modified: float = 0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave the secrets behind: another process has to use its own."""
-        return type(self), (self.bucket, self.options)
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
 
-    def find(self, path: str) -> Entry | None:
-        with self.reporting("read", path), suppress(FileNotFoundError, NotADirectoryError):
-            return _entry(path, self._driver.info(self._name(path)))
-        return None
 
-    def children(self, path: str) -> list[Entry]:
-        if not ((found := self.find(path)) and found.is_directory):
-            return []
-        with self.reporting("list", path):
-            own = self._name(path).strip("/")
-            listed = [info for info in self._driver.ls(self._name(path), detail=True) if info["name"].strip("/") != own]
-        return [_entry(os.path.join(path, os.path.basename(info["name"].rstrip("/"))), info) for info in listed]
+class Store(Protocol):
+    """The local disk, or one bucket or host. Its methods take absolute paths or whole URLs."""
+
+    is_local: ClassVar[bool] = False  # the operating system, Polars and mmap take its paths; it has links and locks
+    is_slow: ClassVar[bool] = True  # a request mostly waits, so make few, and several at once
+    renames: ClassVar[bool] = False  # without `rename`, a move copies each file and then deletes it
+    has_directories: ClassVar[bool] = False  # if not, a directory comes with its first file and goes with its last
+
+    def entry(self, path: str) -> Entry: ...
+    def exists(self, path: str) -> bool: ...
+    def is_directory(self, path: str) -> bool: ...
+    def list_names(self, directory: str) -> list[str]: ...
+    def list_entries(self, directory: str) -> list[Entry]: ...
+    def open(self, file: Entry) -> BinaryIO: ...
+    def write(self, path: str, data: bytes) -> None: ...
+    def upload(self, local: str, path: str, /) -> None: ...
+    def download(self, path: str, local: str, /) -> None: ...
+    def copy(self, source: str, target: str, /) -> None: ...
+    def make_directory(self, path: str) -> None: ...
+    def remove_if_empty(self, directory: str) -> None: ...
 
     def walk(self, path: str) -> list[Entry]:
         """Return what is at a path or below it, parents first. A directory that holds something may be left out."""
-        pending = [found] if (found := self.find(path)) else []
-        for each in pending:
-            pending += self.children(each.path) if each.is_directory else ()
-        return pending
 
-    def read(self, file: Entry, start: int, end: int) -> bytes:
-        with self.reporting("read", file.path):
-            return bytes(self._driver.cat_file(self._name(file.path), start=start, end=end))
+    def remove(self, path: str, entries: Sequence[Entry] = ()) -> None:
+        """Delete a file or a whole directory. A store that cannot rename deletes only `entries`, if there are any."""
 
-    def open(self, file: Entry) -> BinaryIO:
-        return cast(BinaryIO, io.BufferedReader(RangedFile(partial(self.read, file), file.size)))
+    def rename(self, source: str, target: str) -> bool:
+        """Move a file or directory atomically. False says that a directory's entries have to be moved one by one."""
+        return False
 
-    def upload(self, local: str, path: str) -> None:
-        self.make_parents(path)
-        with self._changing("write", path):
-            self._driver.put_file(local, self._name(path))
-
-    def write(self, path: str, data: bytes) -> None:
-        self.make_parents(path)
-        with self._changing("write", path):
-            self._driver.pipe_file(self._name(path), data)
-
-    def download(self, path: str, local: str) -> None:
-        with self.reporting("read", path):
-            self._driver.get_file(self._name(path), local)
-
-    def copy(self, source: str, target: str) -> None:
-        """Copy a file within the store, without fetching it if the store can."""
-        self.make_parents(target)
-        with self._changing(f"copy {source} to", target):
-            self._driver.cp_file(self._name(source), self._name(target))
-
-    def make_directory(self, path: str) -> None:
-        with self._changing("create the directory", path):
-            self._driver.makedirs(self._name(path), exist_ok=True)
-
-    def make_parents(self, path: str) -> None:
-        self.make_directory(os.path.dirname(path))
-
-    def delete(self, found: Entry) -> None:
-        """Delete a file, or a directory that is empty."""
-        with self._changing("delete", found.path), suppress(FileNotFoundError):
-            (self._driver.rmdir if found.is_directory else self._driver.rm_file)(self._name(found.path))
-
-    @contextmanager
-    def reporting(self, action: str, path: str) -> Iterator[None]:
-        """Drivers raise errors of every kind, and a server's message may quote a key."""
-        try:
-            yield
-        except HiveError:
-            raise
-        except Exception as error:
-            cause = self._explain(error)
-            for secret in self._secret_values():
-                cause = cause.replace(secret, "***")
-            kind = OutageError if self._is_outage(error) else FileError
-            raise kind(f"Cannot {action} {path}: {cause}.") from None
-
-    def _changing(self, action: str, path: str) -> AbstractContextManager[None]:
-        filesystem.check_guard()
-        return self.reporting(action, path)
-
-    def _is_outage(self, error: Exception) -> bool:
-        return is_outage(error)
-
-    def _explain(self, error: Exception) -> str:
-        return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-
-    def _secret_values(self) -> list[str]:
-        return [value for _, value in self.secrets]
-
-    @property
-    def _driver(self) -> Any:
-        scheme = self.bucket.partition(":")[0]
-        try:
-            import fsspec
-        except ImportError:
-            raise FileError(f"Cannot reach {self.bucket}. Install the drivers: pip install 'dagengine[s3]'") from None
-        try:
-            fsspec.get_filesystem_class(scheme)
-        except ImportError as error:
-            raise FileError(f"The file system '{scheme}' needs a driver. {str(error).rstrip('.')}.") from None
-        except ValueError:
-            raise FileError(
-                f"The file system '{scheme}' is not known. If it speaks the S3 protocol, set fs.{scheme}.endpoint. "
-                "If not, install a package that adds it to fsspec."
-            ) from None
-        return fsspec.url_to_fs(self.bucket, use_listings_cache=False)[0]
-
-    def _name(self, path: str) -> str:
-        return str(self._driver._strip_protocol(path))
+    def check_deletable(self, path: str) -> None:
+        """Fail unless what is about to be put at a free path could be found and deleted again."""
+        return
 
 
-def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
+@contextmanager
+def reporting(action: str, path: str) -> Iterator[None]:
+    """Turn the operating system's refusal into an error that names the file."""
+    try:
+        yield
+    except OSError as error:
+        kind = OutageError if is_outage(error) else FileError
+        raise kind(f"Cannot {action} {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def guarded(check: Callable[[], None]) -> Iterator[None]:
+    """Within the block, `check` is called before each part of a move and each change to a store, and may raise."""
+    token = GUARD.set(check)
+    try:
+        yield
+    finally:
+        GUARD.reset(token)
+
+
+def check_guard() -> None:
+    if check := GUARD.get():
+        check()
+
+
+def in_parallel(request: Callable[[T], R], items: Iterable[T], at_least: int = 2) -> list[R]:
     """Make requests several at a time. After a failure none is begun, and none is left running."""
-    if len(items := list(items)) < 2:
+    if len(items := list(items)) < at_least:
         return list(map(request, items))
     from concurrent.futures import ThreadPoolExecutor
 
@@ -154,18 +103,3 @@ def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(lambda item: context.copy().run(request, item), items))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def version_of(tag: str) -> tuple[int, ...]:
-    """Shape a store's tag as a local file's version, without the times."""
-    return 0, 0, int.from_bytes(hashlib.sha256(tag.encode()).digest()[:16])
-
-
-def _entry(path: str, info: dict[str, Any]) -> Entry:
-    # Each driver has its own names for times and tags. The time of the last access says nothing of the content.
-    tags = sorted((key, str(value)) for key, value in info.items() if key not in ("name", "time", "atime"))
-    modified = info.get("mtime") or info.get("last_modified") or info.get("created") or 0
-    seconds = modified.timestamp() if hasattr(modified, "timestamp") else modified
-    is_directory = info["type"] == "directory"
-    size = 0 if is_directory else info["size"]
-    return Entry(path, is_directory, size, version_of(repr(tags)), seconds if isinstance(seconds, int | float) else 0)

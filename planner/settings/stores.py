@@ -5,7 +5,7 @@ import re
 
 from formats.errors import FileError
 from formats.filesystem import S3_SCHEMES
-from formats.stores import Store
+from formats.stores.remote import RemoteStore
 from formats.stores.s3 import S3Store
 from planner.errors import SemanticError, UnsupportedError
 from planner.settings.registry import Settings
@@ -24,13 +24,13 @@ _ENCRYPTION = {"": "", "AES256": "AES256", "SSE-KMS": "aws:kms"}
 _MILLISECONDS = {"": 1, "ms": 1, "s": 1000, "m": 60_000}
 
 
-def store_for(bucket: str, settings: Settings) -> Store:
+def store_for(bucket: str, settings: Settings) -> RemoteStore:
     """Return the store of `scheme://name`. Nothing is contacted yet."""
     scheme, _, name = bucket.partition("://")
     own = "s3a" if scheme in S3_SCHEMES else scheme
     keys = _Keys(settings, (f"fs.{own}.bucket.{name}", f"fs.{own}", f"fs.s3a.bucket.{name}", "fs.s3a"))
     if own not in ("s3a", *_S3_COMPATIBLE) and not _Keys(settings, keys.prefixes[:2]).text("endpoint"):
-        return Store(bucket)
+        return RemoteStore(bucket)
     endpoint = keys.text("endpoint")
     if own != "s3a" and not (endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")):
         raise FileError(f"Cannot reach {bucket} without the address of its store. Set fs.{scheme}.endpoint.")

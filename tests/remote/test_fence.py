@@ -8,9 +8,9 @@ import pytest
 
 from dagengine.session import Session
 from dagengine.warehouse import fence
-from formats import filesystem
 from formats.errors import HiveError
 from formats.stores.s3 import S3Store
+from formats.stores.store import guarded
 from tests.support import printed
 
 
@@ -27,7 +27,7 @@ def test_recovery_waits_for_a_move_that_is_under_way(slow, shared_settings, meta
         if getattr(arguments[-1], "path", arguments[-1]).endswith("warehouse/t/000000_0") and not begun.is_set():
             begun.set()
             may_end.wait(60)
-            with filesystem.guarded(lambda: None):  # it has left the machine, so nothing there can stop it
+            with guarded(lambda: None):  # it has left the machine, so nothing there can stop it
                 return real(*arguments)
         return real(*arguments)
 

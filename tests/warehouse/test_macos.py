@@ -7,8 +7,8 @@ import unicodedata
 
 import pytest
 
-from formats import filesystem
 from formats.errors import HiveError
+from formats.stores import local
 
 TABLE = "SET hive.exec.dynamic.partition.mode=nonstrict; CREATE TABLE t (n INT) PARTITIONED BY (p STRING, q INT)"
 TWINS = [("A", "a"), ("Я", "я"), ("\u00e9", "e\u0301")]
@@ -84,11 +84,11 @@ def test_a_sync_reaches_the_drive_where_the_file_system_can(refusal, expected, m
         if refusal:
             raise OSError(refusal, "Operation not supported")
 
-    monkeypatch.setattr(filesystem, "DISPOSABLE", set())
+    monkeypatch.setattr(local, "DISPOSABLE", set())
     monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
     monkeypatch.setattr(fcntl, "fcntl", control)
     monkeypatch.setattr(os, "fsync", lambda descriptor: calls.append("fsync"))
-    filesystem.sync(str(tmp_path))
+    local.sync_path(str(tmp_path))
     assert calls == expected
 
 

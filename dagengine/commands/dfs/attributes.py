@@ -14,7 +14,7 @@ from planner.hiveql.commands.shell import Dfs
 def change_attribute(command: Dfs, session: Context) -> Result:
     """As in Hadoop, the system's program of the same name changes local files, and objects have no such attributes."""
     value, *patterns = command.arguments
-    paths = [path for path in find(patterns, session) if not filesystem.is_remote(path)]
+    paths = [path for path in find(patterns, session) if filesystem.is_local(path)]
     places = session.warehouse.places
     for path in paths:
         if command.options or guards.is_own_state(places, filesystem.real_path(path)):

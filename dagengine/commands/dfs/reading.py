@@ -16,8 +16,8 @@ from dagengine.runtime.result import Result
 from formats import filesystem
 from formats.compression import codec_of_file
 from formats.errors import FileError
-from formats.filesystem import Entry
 from formats.layout import DataFile
+from formats.stores.store import Entry
 from formats.types import STRING, Field
 from formats.values.utf8 import decode
 from planner.hiveql.commands.shell import Dfs
@@ -38,8 +38,7 @@ def find(arguments: Sequence[str], session: Context, local: bool = False, requir
 
 
 def _entries(arguments: Sequence[str], session: Context) -> list[Entry]:
-    paths = find(arguments or ["."], session)
-    return filesystem.for_each(filesystem.entry, paths, any(map(filesystem.is_remote, paths)))
+    return filesystem.for_each(filesystem.entry, find(arguments or ["."], session))
 
 
 def _children(directory: Entry) -> list[Entry]:
@@ -85,7 +84,7 @@ def _in_order(entries: Sequence[Entry], command: Dfs) -> Sequence[Entry]:
 
 
 def _status(found: Entry, command: Dfs) -> str:
-    if filesystem.is_remote(found.path):  # as Hadoop shows objects: open to all, and the user's own
+    if not filesystem.is_local(found.path):  # as Hadoop shows objects: open to all, and the user's own
         mode = stat.S_IFDIR | 0o777 if found.is_directory else stat.S_IFREG | 0o666
         user, group, size, modified = os.getuid(), os.getgid(), found.size, found.modified or time.time()
     else:

@@ -58,7 +58,7 @@ def transfer(command: Dfs, session: Context, from_local: bool, to_local: bool, m
     with session.warehouse.staging_directory(os.path.dirname(targets[0])) as staging:
         copies = [os.path.join(staging, str(number)) for number in range(len(sources))]
         for source, copy in zip(sources, copies, strict=True):
-            if not filesystem.is_remote(source) and filesystem.is_within(staging, filesystem.real_path(source)):
+            if filesystem.is_local(source) and filesystem.is_within(staging, filesystem.real_path(source)):
                 raise FileError(f"Cannot copy {source}, which holds the warehouse itself.")
             filesystem.copy(source, copy)
         return _put_in_place(copies, targets, session, replace="-f" in command.options, merge=True)

@@ -9,7 +9,7 @@ from dagengine.interfaces.api.connection import Connection, Values
 from dagengine.interfaces.api.cursor import Row
 from dagengine.interfaces.api.exceptions import ProgrammingError
 from dagengine.interfaces.api.parameters import Parameters
-from formats.filesystem import DISPOSABLE
+from formats.stores.local import DISPOSABLE
 from planner.hiveql.names import quote_name
 from planner.settings.history import HISTORY_DAYS
 from planner.settings.warehouse import DIRECTORY, HDFS_ROOT, TRASH_MINUTES

@@ -15,7 +15,7 @@ from dagengine.access import AccessError, User
 from dagengine.interfaces.common.configuration import expanded, read_hive_site
 from dagengine.interfaces.studio.documents import Documents
 from formats.errors import HiveError
-from formats.filesystem import sync_descriptor
+from formats.stores.local import sync_descriptor
 from planner.settings import KNOWN, Setting, Settings
 from planner.settings.secrets import is_secret, redact
 from planner.settings.warehouse import FIXED_AT_START, OVERLAY

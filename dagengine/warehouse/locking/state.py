@@ -78,7 +78,7 @@ class DirectoryState:
             filesystem.make_directory(folder)
         filesystem.write_bytes(path, data)
         if durable:
-            filesystem.sync_all([path, folder])
+            filesystem.sync(path, folder)
 
     def remove(self, note: str, durable: bool = False) -> None:
         filesystem.remove(path := self._prefix + note)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
 from dagengine.warehouse.errors import WarehouseError
-from formats.filesystem import is_disposable
+from formats.stores.local import is_disposable
 
 IN_MEMORY = ":memory:"
 

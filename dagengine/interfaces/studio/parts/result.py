@@ -82,7 +82,7 @@ def save_file(desk: Desk, rows: Rows, text: str) -> Path:
     with desk.browsing() as session:
         location, warehouse = server_path(session, text), session.warehouse.root
     path = Path(location)
-    if filesystem.is_remote(location) or path.resolve().is_relative_to(os.path.realpath(warehouse)):
+    if not filesystem.is_local(location) or path.resolve().is_relative_to(os.path.realpath(warehouse)):
         raise HiveError("Choose a local path outside the warehouse.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:

@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 import polars as pl
 
-from formats.stores import Store
+from formats.stores.remote import RemoteStore
 from formats.types import HiveType
 from planner.plan.cached import ColumnInfo
 from planner.plan.expressions import AggregateFunction, Column, Expr, Lookup, ScalarFunction, WindowFunction
@@ -70,7 +70,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 class _TrustingPacker(_Packer):
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Store):
+        if isinstance(value, RemoteStore):
             return type(value), (value.bucket, value.options, value.secrets)
         return super().reducer_override(value)
 
