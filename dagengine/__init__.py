@@ -3,7 +3,9 @@
 Each name loads at its first use, so that importing the package costs nothing.
 """
 
+import os
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -40,6 +42,14 @@ _EXPORTS = {
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 
+def _check_packages() -> None:
+    """Name a user's file that hides one of our other packages. Not done at import: every run of pytest imports us."""
+    for name in ("formats", "planner"):
+        ours = os.path.realpath(os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "__init__.py"))
+        if (spec := find_spec(name)) and spec.origin and os.path.realpath(spec.origin) != ours:
+            raise ImportError(f"{spec.origin} hides the package '{name}', which is part of dagengine. Rename yours.")
+
+
 def __dir__() -> list[str]:
     return sorted(["apilevel", "paramstyle", "threadsafety", *_MODULE_OF])
 
@@ -49,4 +59,5 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
     def __getattr__(name: str) -> object:
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'dagengine' has no attribute '{name}'")
+        _check_packages()
         return getattr(import_module(f"dagengine.{_MODULE_OF[name]}"), name)

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import gc
 import shutil
-import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from importlib import import_module
 from threading import Event
 from time import perf_counter
 from types import MappingProxyType
 from typing import NamedTuple, Self
-from weakref import WeakSet
+from weakref import WeakSet, finalize
 
 from dagengine.commands import run_command
 from dagengine.runtime.cache.column import CachedColumn
@@ -23,6 +21,7 @@ from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.executors.threads import Threads
 from dagengine.runtime.fetch import Cursor
+from dagengine.runtime.process import collector_paused, engine_settings
 from dagengine.runtime.result import Result
 from dagengine.runtime.scheduler import Run
 from dagengine.udfs.table import FunctionTable
@@ -53,24 +52,11 @@ from planner.settings.execution import KEEP_SCRATCH, PARALLEL_TASKS
 OnRun = Callable[[RunRecord], None]
 Build = Callable[[QueryContext], Statement]  # makes a typed plan, and is called again if a write must start over
 _NOTHING: Mapping[str, str] = MappingProxyType({})
-_RECURSION_LIMIT = 20_000  # plans are walked recursively; the parser refuses nesting that would need more
 
 # Other modules load when a query first needs them. Most need these, and an open session should not stall over them.
 for _family in ("aggregates.basic", "arithmetic", "comparison", "conditional", "logic"):
     import_module(f"planner.functions.{_family}")
 import_module("formats.parquet")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Planning makes many short-lived objects. Promoting them brings on full collections, of 50 ms and more."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class _Compiled(NamedTuple):
@@ -85,7 +71,6 @@ class Session:
     """A current database, settings, variables and temporary objects. It runs one statement at a time."""
 
     def __init__(self, settings: Mapping[str, str] = _NOTHING, variables: Mapping[str, str] = _NOTHING) -> None:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         delete_abandoned_folders()
         self.settings = Settings(settings)
         self.initial_settings = self.settings.copy()
@@ -102,6 +87,9 @@ class Session:
         self._stops: WeakSet[Event] = WeakSet()
         self._cursors: WeakSet[Cursor] = WeakSet()
         self._on_run: OnRun | None = None
+        (held := ExitStack()).enter_context(engine_settings())
+        self._restore_process = finalize(self, held.close)  # also for a session that nobody closes
+        self._restore_process.atexit = False
 
     def __enter__(self) -> Self:
         return self
@@ -220,6 +208,7 @@ class Session:
             self._threads.close()
         self.functions.close()
         self.warehouse.close()
+        self._restore_process()
 
     @cached_property
     def _threads(self) -> Threads:
@@ -240,7 +229,7 @@ class Session:
         self.finish_results()
         self._on_run = on_run
 
-    @_collector_paused()
+    @collector_paused()
     def _compile(self, build: Build, snapshot: Snapshot, for_display: bool, will_run: bool = True) -> _Compiled:
         began = perf_counter()
         self._stops.add(stop := Event())

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from dagengine.runtime.result import Result
 from dagengine.udfs.table import FunctionTable
-from dagengine.warehouse import Warehouse
+from dagengine.warehouse import Snapshot, Warehouse
 from formats.table import Table
 from planner.binder import Macro, QueryContext
 from planner.catalog import Catalog
@@ -28,5 +28,7 @@ class Context(Protocol):
     def execute(self, sql: str, first_line: int = 1) -> Result: ...
 
     def run_query(self, sql: str, create: Table | None = None) -> Result: ...
+
+    def snapshot(self) -> Snapshot: ...
 
     def query_context(self, catalog: Catalog) -> QueryContext: ...

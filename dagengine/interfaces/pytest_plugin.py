@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import pytest
 
-if TYPE_CHECKING:
-    from dagengine.interfaces.api.testing import Hive
+import dagengine
 
 
 @pytest.fixture
@@ -18,9 +16,7 @@ def hive_settings() -> Mapping[str, object]:
 
 
 @pytest.fixture
-def hive(tmp_path_factory: pytest.TempPathFactory, hive_settings: Mapping[str, object]) -> Iterator[Hive]:
+def hive(tmp_path_factory: pytest.TempPathFactory, hive_settings: Mapping[str, object]) -> Iterator[dagengine.Hive]:
     """A dagengine connection to an empty warehouse of this test's own."""
-    from dagengine.interfaces.api.testing import Hive
-
-    with Hive(tmp_path_factory.mktemp("hive"), hive_settings) as connection:
+    with dagengine.Hive(tmp_path_factory.mktemp("hive"), hive_settings) as connection:
         yield connection

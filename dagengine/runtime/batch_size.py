@@ -1,5 +1,6 @@
 """Polars has one batch size for the whole process, so tasks that want different sizes take turns."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Condition
@@ -12,6 +13,7 @@ class _BatchSizeLock:
         self._changed = Condition()
         self._size: int | None = None
         self._users = 0
+        self._former: int | None = None  # the size that the program had set
 
     @contextmanager
     def using(self, size: int | None) -> Iterator[None]:
@@ -31,8 +33,10 @@ class _BatchSizeLock:
 
     def _set(self, size: int | None) -> None:
         if size != self._size:
+            if self._size is None:
+                self._former = int(os.environ.get("POLARS_IDEAL_MORSEL_SIZE") or 0) or None
             self._size = size
-            pl.Config.set_streaming_chunk_size(size)
+            pl.Config.set_streaming_chunk_size(size or self._former)
 
 
 batches_of = _BatchSizeLock().using

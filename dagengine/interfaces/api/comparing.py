@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from html import escape
 
 from dagengine.interfaces.api.exceptions import ProgrammingError
+from dagengine.runtime.process import engine_settings
 from dagengine.session import Session
 from dagengine.tools.compare import Comparison, compare, findings, variants
 from dagengine.tools.rehearsal import Rehearsal, Subject, overriding
@@ -18,6 +19,7 @@ class Report:
 
     comparisons: list[Comparison]  # one for each query
 
+    @engine_settings()  # its connection may be closed by now
     def html(self) -> str:
         from dagengine.tools.compare.report import html_report
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dagengine.interfaces.api.exceptions import ProgrammingError
+from dagengine.runtime.process import engine_settings
 from planner.physical.dag import Dag
 from planner.physical.record import Counters, RunRecord
 
@@ -35,6 +36,7 @@ class Plan:
         """Write a diagram. The extension picks the format: .svg, .png, .html, .dot or .json."""
         Path(path).write_bytes(self._render(Path(path).suffix.lower()))
 
+    @engine_settings()  # its connection may be closed by now
     def __repr__(self) -> str:
         from planner.explain import explain
         from planner.hiveql.commands import Explain
@@ -44,6 +46,7 @@ class Plan:
     def _repr_svg_(self) -> str:
         return self._render(".svg").decode()
 
+    @engine_settings()
     def _render(self, extension: str) -> bytes:
         from dagengine.tools.drawing.render import EXTENSIONS, render
         from planner.explain.diagram import Diagram

@@ -6,8 +6,14 @@ import sys
 import time
 from typing import NoReturn
 
+from dagengine import _check_packages
+
 
 def main() -> NoReturn:
+    try:
+        _check_packages()
+    except ImportError as error:
+        sys.exit(f"FAILED: {error}")
     _handle_signals()
     # Start-up makes many objects and no garbage, so collect rarely, and not at all on the way out.
     gc.set_threshold(100_000, 20, 20)

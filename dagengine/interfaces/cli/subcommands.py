@@ -57,5 +57,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
     module = import_module(f"{__package__}.{module_name}")
     module.add_arguments(parser)
     add_session_options(parser)
-    status: int = module.run(parser.parse_args(arguments[bool(name) :]))
+    options = parser.parse_args(arguments[bool(name) :])
+    from dagengine.runtime.process import engine_settings
+
+    with engine_settings():  # plans are also drawn between sessions
+        status: int = module.run(options)
     return status

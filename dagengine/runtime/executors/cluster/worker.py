@@ -27,11 +27,11 @@ from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors.cluster.serialization import unpack
 from dagengine.runtime.executors.cluster.transfer import Transfer, digest_of
 from dagengine.runtime.memory import admitted
+from dagengine.runtime.process import RECURSION_LIMIT
 from dagengine.runtime.task import Attempt, Output, Task
 from planner.physical.record import Counters
 from planner.plan.cached import CachedScan
 
-_RECURSION_LIMIT = 20_000  # as in a session
 _SHORT_RESULT_BYTES = 32 << 10  # the scheduler keeps its latest thousand events
 _CACHE = ShardCache()
 REPORTS = "dagengine-reports"  # a topic of Dask's events
@@ -90,7 +90,7 @@ def versions() -> str:
 def _unpack(driver: str, packed: bytes, left_out: Sequence[pl.Series] = ()) -> Any:
     if driver != versions():
         raise ExecutionError(f"Dask worker {get_worker().name} has {versions()}. Install {driver}, as on the driver.")
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     return unpack(packed, left_out)
 
 
