@@ -22,8 +22,7 @@ import pyarrow.orc
 
 from formats import registry, types
 from formats.layout import list_files
-from formats.read import read_splits
-from formats.splits import make_splits
+from formats.read import make_splits, read_splits
 from formats.table import Partition, Table
 from formats.types import Field
 from formats.write import WriteOptions, write_file

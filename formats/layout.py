@@ -14,7 +14,7 @@ from formats import filesystem
 from formats.errors import FileError
 from formats.stores.local import LOCAL
 from formats.stores.store import Store
-from formats.table import DEFAULT_PARTITION
+from formats.table import DEFAULT_PARTITION, Partition
 from formats.types import Field
 
 _ESCAPES = {code: f"%{code:02X}" for code in (*range(32), *b"\"#%'*/:=?\\\x7f{[]^")}
@@ -38,6 +38,9 @@ class DataFile:
 
     def open(self) -> BinaryIO:
         return self.store.open(filesystem.Entry(self.path, False, self.size, self.version))
+
+
+Listing = tuple[Partition, Sequence[DataFile]]
 
 
 def data_file(path: str) -> DataFile:

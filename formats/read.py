@@ -1,8 +1,8 @@
-"""Reads a table's splits as one lazy frame, whatever the formats and schemas of its partitions."""
+"""Cuts a table's files into splits, and reads splits as one lazy frame, whatever their formats and schemas."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from formats import filesystem
 from formats.conform import evolve, named, project
 from formats.errors import FileError, OutageError, RereadError, reading
 from formats.interface import DEFAULT_ROOM, FILE_NAME, OFFSET, Condition, Demand, Encoding, Request, Split
-from formats.layout import DataFile
+from formats.layout import DataFile, Listing
 from formats.registry import AVRO, encoding_of, reader_for
 from formats.statistics import Statistics
 from formats.table import DEFAULT_PARTITION, Partition, Table
@@ -18,16 +18,23 @@ from formats.types import STRING, Field
 from formats.values.convert import convert
 from formats.zones import machine_zone
 
-__all__ = [
-    "Condition",
-    "choose_readers",
-    "decoded_bytes",
-    "explain_failure",
-    "outside_inputs",
-    "partition_values",
-    "read_splits",
-    "read_statistics",
-]
+
+def make_splits(table: Table, partition: Partition, files: Iterable[DataFile], max_bytes: int) -> list[Split]:
+    """Cut files, in order, into splits of about `max_bytes`, as far as their format allows. Empty files give none."""
+    splits = []
+    for file in files:
+        if file.size > max_bytes:
+            with reading(file.path):
+                starts = reader_for(partition.storage).split_points(file, encoding_of(table, partition), max_bytes)
+                splits += [Split(partition, file, start, end - start) for start, end in pairwise([*starts, file.size])]
+        elif file.size:
+            splits.append(Split(partition, file, 0, file.size))
+    return splits
+
+
+def whole_files(listings: Iterable[Listing]) -> list[Split]:
+    """Give one split for each file that is not empty."""
+    return [Split(partition, file, 0, file.size) for partition, files in listings for file in files if file.size]
 
 
 def read_splits(
@@ -55,12 +62,19 @@ def read_splits(
     return frames[0] if len(frames) == 1 else pl.concat(frames)
 
 
+def first_rows(table: Table, listings: Sequence[Listing], columns: Sequence[str], most: int) -> pl.DataFrame:
+    splits = whole_files(listings)
+    try:
+        return read_splits(table, splits, columns, demand=Demand.FIRST_ROWS).head(most).collect()
+    except pl.exceptions.PolarsError as error:
+        raise explain_failure(table, splits, error) or error from None
+
+
 def read_statistics(
     table: Table, partition: Partition, files: Sequence[DataFile], columns: Sequence[str]
 ) -> Statistics:
     """Describe files from their footers or a small sample. Columns that the files do not store are left out."""
-    splits = [Split(partition, file, 0, file.size) for file in files if file.size]
-    if not splits:
+    if not (splits := whole_files([(partition, files)])):
         return Statistics(0, 0, exact=True)
     encoding = encoding_of(table, partition)
     sources = _stored_columns(table, encoding, columns)

@@ -1,6 +1,5 @@
 """ANALYZE TABLE, and the column statistics that DESCRIBE FORMATTED shows."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from dagengine.commands.lookup import changing, find_column, find_partitions, fi
 from dagengine.runtime.result import Result
 from formats.conform import named
 from formats.errors import RereadError
-from formats.layout import DataFile, list_files
+from formats.layout import DataFile
 from formats.table import Partition, Table
 from formats.types import BINARY, BOOLEAN, DOUBLE, STRING, Field, is_complex, is_numeric, is_text
 from formats.values.convert import convert
@@ -31,15 +30,14 @@ def analyze(command: Analyze, session: Context) -> Result:
     with session.snapshot() as snapshot:
         table = snapshot.table(table.database, table.name) or table
         partitions = find_partitions(command.partition, table, session, required=True)
-        files = [snapshot.files(partition) for partition in partitions]
-        pairs = list(zip(partitions, files, strict=True))
+        pairs = snapshot.files(table, partitions)
         measures = [
             _measure(as_read(table, session.settings), *pair, columns) if command.scan else {"": None} for pair in pairs
         ]
     with changing(command.table, session) as (change, table):
         for (old, measured_files), measured in zip(pairs, measures, strict=True):
             partition = change.partition(table, old.values)
-            if partition and list_files(partition.location) == measured_files:  # else a write came between
+            if partition and change.list_files(table, partition) == measured_files:  # else a write came between
                 rows = measured.pop("")
                 if columns:
                     change.set_column_statistics(table, partition, measured)
@@ -56,12 +54,11 @@ def _columns(command: Analyze, table: Table) -> list[Field]:
     return columns
 
 
-def _measure(table: Table, partition: Partition, files: list[DataFile], columns: Sequence[Field]) -> dict[str, Any]:
+def _measure(table: Table, partition: Partition, files: Sequence[DataFile], columns: Sequence[Field]) -> dict[str, Any]:
     """Return each column's measures, and under the empty name the number of rows."""
-    from formats.read import explain_failure, read_splits
-    from formats.splits import make_splits
+    from formats.read import explain_failure, read_splits, whole_files
 
-    splits = make_splits(table, partition, files, sys.maxsize)
+    splits = whole_files([(partition, files)])
     rows = read_splits(table, splits, [column.name for column in columns])
     measures = [
         pl.struct(each.alias(name) for name, each in _column_measures(column).items()).alias(column.name)

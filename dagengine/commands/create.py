@@ -12,9 +12,10 @@ from dagengine.commands.views import define_view
 from dagengine.runtime.result import Result
 from dagengine.warehouse import Database
 from dagengine.warehouse.errors import TableExistsError
-from formats.layout import list_files
+from dagengine.warehouse.lookup import whole
 from formats.registry import check_definition
 from formats.table import Storage, Table, TableKind
+from formats.tables import format_of
 from planner.binder import define_macro
 from planner.errors import SemanticError
 from planner.hiveql.commands.create import CreateDatabase, CreateMacro, CreateTable, CreateView
@@ -59,7 +60,7 @@ def create_table(command: CreateTable, session: Context) -> Result:
     if command.location and not table.partition_columns:
         from formats.fit import misfits
 
-        notices = misfits(table, list_files(table.location))
+        notices = misfits(table, format_of(table).files(whole(table)))
     with session.warehouse.change((table.database, table.name)) as change:
         if not _is_there(command, session):  # another process may have won the lock
             change.create_table(table)

@@ -6,8 +6,8 @@ from dagengine.commands import handler
 from dagengine.commands.context import Context
 from dagengine.commands.lookup import changing, name_of, refuse_view
 from dagengine.runtime.result import Result
-from dagengine.warehouse.discovery import find_partitions
 from formats import filesystem
+from formats.tables.hive import find_partitions
 from planner.errors import SemanticError
 from planner.hiveql.commands.msck import Msck
 
@@ -22,7 +22,7 @@ def msck(command: Msck, session: Context) -> Result:
 
         known = change.partitions(table) if table.partition_columns else []
         taken = {partition.values for partition in known} | {partition.location for partition in known}
-        on_disk = find_partitions(table) if table.partition_columns else []
+        on_disk = find_partitions(table)
         unknown = [(values, location) for values, location in on_disk if not taken & {values, location}]
         if command.add:
             _refuse_twins(unknown)

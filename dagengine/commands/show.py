@@ -16,8 +16,9 @@ from dagengine.commands.lookup import (
 from dagengine.commands.report import pad, report, uri
 from dagengine.commands.show_create import create_database_text, create_table_text
 from dagengine.runtime.result import Result
-from formats.layout import list_files, unescape
+from formats.layout import unescape
 from formats.table import Partition, Table, TableKind
+from formats.tables import format_of
 from formats.types import Field
 from planner import functions
 from planner.errors import SemanticError, did_you_mean
@@ -102,7 +103,7 @@ def _status(table: Table, partition: Partition | None, session: Context) -> dict
     partitions = [partition] if partition else session.warehouse.partitions(table)
     if table.kind is TableKind.VIEW or not partitions:
         return status
-    sizes = [file.size for each in partitions for file in list_files(each.location)]
+    sizes = [file.size for each in partitions for file in format_of(table).files(each)]
     return status | {
         "totalNumberFiles": len(sizes),
         "totalFileSize": sum(sizes),

@@ -1,62 +1,40 @@
 """Turns a view's query into its definition."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-import polars as pl
 
 from dagengine.commands.context import Context
 from dagengine.commands.definition import check_distinct
 from dagengine.commands.lookup import find_database
-from formats.statistics import Statistics
-from formats.table import Partition, Table, TableKind
+from dagengine.warehouse import Warehouse
+from dagengine.warehouse.snapshot import Snapshot
+from formats.table import Table, TableKind
 from formats.types import Field
 from planner.binder import bind_view
-from planner.catalog import Catalog
 from planner.errors import SemanticError
 from planner.hiveql.commands.create import CreateView
 from planner.hiveql.names import quote_name
 
 
-@dataclass(frozen=True)
-class _ViewCatalog:
+class _ViewCatalog(Snapshot):
     """Refuses the tables that a view may not read: itself, at any depth, and temporary ones."""
 
-    catalog: Catalog
-    view_name: str
+    def __init__(self, warehouse: Warehouse, view_name: str) -> None:
+        super().__init__(warehouse)
+        self.view_name = view_name
 
     def table(self, database: str, name: str) -> Table | None:
-        table = self.catalog.table(database, name)
+        table = super().table(database, name)
         if table and table.temporary:
             raise SemanticError(f"A view cannot read the temporary table {table.full_name}.")
         if table and table.kind is TableKind.VIEW and table.full_name == self.view_name:
             raise SemanticError(f"Recursive view {self.view_name}: its query would read the view itself.")
         return table
 
-    def table_names(self, database: str) -> Sequence[str]:
-        return self.catalog.table_names(database)
-
-    def database_names(self) -> Sequence[str]:
-        return self.catalog.database_names()
-
-    def partitions(self, table: Table) -> Sequence[Partition]:
-        return self.catalog.partitions(table)
-
-    def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
-        return self.catalog.statistics(table, partitions, columns)
-
-    def first_rows(
-        self, table: Table, partitions: Sequence[Partition], columns: Sequence[str], most: int
-    ) -> pl.DataFrame:
-        return self.catalog.first_rows(table, partitions, columns, most)
-
 
 def define_view(command: CreateView, session: Context) -> Table:
     database, name = find_database(command.table.database, session).name, command.table.name
-    with session.snapshot() as snapshot:
-        context = session.query_context(_ViewCatalog(snapshot, f"{database}.{name}"))
-        columns, expanded = bind_view(command.query, context)
+    with _ViewCatalog(session.warehouse, f"{database}.{name}") as catalog:
+        columns, expanded = bind_view(command.query, session.query_context(catalog))
     check_distinct(column.name for column in columns)
     if command.columns:
         columns, expanded = _renamed(command, columns, expanded)

@@ -11,11 +11,11 @@ from dagengine.importing.inference import Inference
 from dagengine.importing.options import ImportFailure, ImportOptions, quoted
 from formats.conform import conform_batch, evolve, type_of
 from formats.errors import reading
+from formats.interface import Split
 from formats.layout import DataFile, data_file
 from formats.read import choose_readers, read_splits
 from formats.registry import AVRO, serde_columns, stored_as
 from formats.serdes.json import without_half_pairs
-from formats.splits import Split
 from formats.table import Partition, Table
 from formats.types import INTEGERS, Field, HiveType
 from formats.values.convert import can_convert, convert

@@ -27,7 +27,7 @@ def cached_columns(
     load = partial(executor.load, settings=settings, stop=stop)
     fetch = partial(cache.fetch, budget=budget, largest=largest, after_reads=settings[CACHE_AFTER_READS], load=load)
     find = fetch if will_run else cache.peek
-    found = {scan: find(scan, [(part, list_files(part)) for part in scan.partitions]) for scan in scans}
+    found = {scan: find(scan, list_files(scan.table, scan.partitions)) for scan in scans}
     if will_run:
         executor.note_reads(scans)
     return {scan: columns for scan, columns in found.items() if columns}

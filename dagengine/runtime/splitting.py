@@ -9,8 +9,9 @@ from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import TaskInput
-from formats.layout import DataFile
-from formats.splits import Split, make_splits
+from formats.interface import Split
+from formats.layout import DataFile, Listing
+from formats.read import make_splits
 from formats.table import Partition, Table
 from planner.cost.estimates import row_bytes
 from planner.physical.dag import Dag, Vertex
@@ -25,7 +26,7 @@ _WORTH_A_TASK = 16 << 20  # neither the memory limit nor a free slot makes a tas
 _WORTH_A_SHARD = 128 << 20  # of files; cached rows are read several times as fast
 _WHOLE = 1 << 62
 
-ListFiles = Callable[[Partition], Sequence[DataFile]]
+ListFiles = Callable[[Table, Sequence[Partition]], Sequence[Listing]]
 Sent = Mapping[int, Sequence[Sequence[ShuffleBlock]]]  # by edge, then by source task, then by partition
 
 
@@ -124,9 +125,8 @@ class InputSplitter:
         most = min(self.settings[SPLIT_BYTES], int(self._task_bytes(total, fitting)))
         return max(most, total // (MOST_MAP_TASKS * self.slots))
 
-    def _files(self, scan: Scan) -> Iterator[tuple[Partition, Sequence[DataFile]]]:
-        for partition in scan.partitions:
-            files = self.list_files(partition)
+    def _files(self, scan: Scan) -> Iterator[Listing]:
+        for partition, files in self.list_files(scan.table, scan.partitions):
             if scan.bucket_files is not None:
                 files = [files[place] for place in scan.bucket_files if place < len(files)]
             yield partition, files

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from dagengine.runtime.cache.column import Columns, Shard
 from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.memory import Budget
-from formats.interface import Demand
-from formats.splits import Split
+from formats.interface import Demand, Split
 from formats.types import is_complex
 from planner.cost.estimates import row_bytes
 from planner.physical.dag import Edge

@@ -3,13 +3,13 @@
 import getpass
 import os
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from dagengine.warehouse import guards, row_counts
 from dagengine.warehouse.errors import TableExistsError, WarehouseError
-from dagengine.warehouse.files import FileChanges, NewFile
+from dagengine.warehouse.files import FileChanges
 from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
 from dagengine.warehouse.metastore import Database, Metastore
 from dagengine.warehouse.neighbours import Neighbours
@@ -17,8 +17,10 @@ from dagengine.warehouse.places import Places
 from dagengine.warehouse.row_counts import Totals
 from dagengine.warehouse.spelling import Spellings
 from formats import filesystem
-from formats.layout import DataFile, list_files, partition_name
+from formats.layout import DataFile, partition_name
 from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
+from formats.tables import format_of
+from formats.tables.interface import NewFile, Update
 from planner.settings import Settings
 from planner.settings.warehouse import GATHER_STATISTICS
 
@@ -88,7 +90,7 @@ class Change(Lookup):
     def check_unused(self, table: Table) -> None:
         """Refuse to fill a new table whose directory has files that another table reads."""
         users = Neighbours(self.metastore, table, [table.location]).users(table.location)
-        if users and self.list_files(table.location):
+        if users and self.list_files(table, whole(table)):
             raise WarehouseError(
                 f"Cannot create {table.full_name} in {table.location}: it holds the files of table "
                 f"{users[0].full_name}. Give the new table a LOCATION."
@@ -189,11 +191,11 @@ class Change(Lookup):
             self._tidy_above(table, partitions)
 
     def truncate(self, table: Table, *partitions: Partition) -> None:
-        self.empty(table, partitions)
+        format_of(table).commit([Update(partition) for partition in partitions], self, overwrite=True)
         for partition in partitions:
             self.record_statistics(table, partition, 0)
 
-    def empty(self, table: Table, partitions: Sequence[Partition], sparing: Sequence[str] = ()) -> None:
+    def empty(self, table: Table, partitions: Sequence[Partition], sparing: Sequence[str]) -> None:
         """Remove the partitions' files, leaving those of any other partition that lies inside one."""
         locations = {partition.location for partition in partitions}
         self._check_unshared(table, locations, "empty", or_shared=False)
@@ -202,26 +204,22 @@ class Change(Lookup):
             sparing = [*sparing, *(p.location for p in self.partitions(table) if p.values not in emptied)]
         self.files.empty(locations, self._purges(table), sparing)
 
-    def replace_files(
-        self,
-        table: Table,
-        partition: Partition,
-        replacements: Sequence[tuple[Sequence[DataFile], NewFile]],
-        rows: int | None,
-    ) -> None:
-        """Put each new file in place of some of one directory. `rows` is the partition's number of rows, if known."""
-        self._check_unshared(table, {partition.location}, "rewrite", or_shared=False)
-        self._places.writable(partition.location)  # an overlay shadows a directory as a whole
-        self.files.remove_all([file.path for old, _ in replacements for file in old], self._purges(table))
-        self.files.add((os.path.dirname(old[0].path), [new]) for old, new in replacements)
-        self.record_statistics(table, partition, rows if self.gathers_statistics else None)
+    def add_files(self, additions: Iterable[tuple[str, Sequence[NewFile]]]) -> list[list[str]]:
+        return self.files.add(additions)
 
-    def list_files(self, location: str) -> list[DataFile]:
-        return list_files(self._places.readable(location))
+    def remove_files(self, table: Table, partitions: Sequence[Partition], paths: Sequence[str]) -> None:
+        locations = {partition.location for partition in partitions}
+        self._check_unshared(table, locations, "rewrite", or_shared=False)
+        for location in locations:
+            self._places.writable(location)  # an overlay shadows a directory as a whole
+        self.files.remove_all(paths, self._purges(table))
+
+    def list_files(self, table: Table, partition: Partition) -> list[DataFile]:
+        return format_of(table).files(replace(partition, location=self._places.readable(partition.location)))
 
     def record_statistics(self, table: Table, partition: Partition, rows: int | None) -> None:
         """Record the number and size of a partition's present files and, if known, of the rows in them."""
-        files = self.list_files(partition.location)
+        files = self.list_files(table, partition)
         if rows is None:  # a count that was taken for these files still holds
             properties = row_counts.with_statistics(partition.properties, Totals().plus(files, None))
             self.alter_partition(table, replace(partition, properties=properties))

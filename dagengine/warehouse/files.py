@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
 
 from dagengine.warehouse import guards, trash
 from dagengine.warehouse.errors import WarehouseError
@@ -10,12 +9,7 @@ from dagengine.warehouse.journal import Journal
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.layout import folded, is_hidden, unused_name
-
-
-class NewFile(NamedTuple):
-    path: str
-    name: str  # what it is to be called, unless that is taken
-    rows: int = 0
+from formats.tables.interface import NewFile
 
 
 class FileChanges:

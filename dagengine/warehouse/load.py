@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 
 from dagengine.warehouse import guards
-from dagengine.warehouse.files import NewFile
 from dagengine.warehouse.publish import publish, unchanged
 from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem
 from formats.layout import DataFile, is_hidden
 from formats.table import Table
+from formats.tables.interface import NewFile
 from planner.errors import SemanticError, UnsupportedError
 
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from dagengine.warehouse import guards
 from dagengine.warehouse.change import Change, check_creatable
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.files import NewFile
-from dagengine.warehouse.lookup import Lookup
+from dagengine.warehouse.lookup import whole
 from dagengine.warehouse.publish import publish, unchanged
 from dagengine.warehouse.sharing import Written
 from formats import filesystem
-from formats.layout import list_files, with_prefix
+from formats.layout import with_prefix
 from formats.table import DEFAULT_PARTITION, TableKind
+from formats.tables import format_of
+from formats.tables.interface import NewFile
 from planner.plan.operators import WriteTarget
 from planner.settings.storage import EXTENSION, write_options
 from planner.settings.warehouse import (
@@ -65,10 +66,6 @@ class PendingWrite(ExitStack):
         options = write_options(settings)
         return Staging(self._directory, target.table, static, options, *limits, null_partition, upload, target.lossless)
 
-    def skips(self, target: WriteTarget) -> bool:
-        """Say whether the target's rows will be left out, because of IF NOT EXISTS."""
-        return _is_skipped(self._warehouse, target)
-
     def commit(self, files: Sequence[Sequence[WrittenFile]]) -> None:
         """Give each target its files, all at once. The statement's reads must have ended."""
         self._release_reads()
@@ -113,8 +110,8 @@ class PendingWrite(ExitStack):
         elif target.overwrite and not table.partition_columns:
             guards.check_removable(places, table.location, "overwrite")
         elif not target.overwrite and table.properties.get("immutable", "").lower() == "true":
-            partition = self._warehouse.partition(table, target.static_partition)
-            if list_files(table.location if target.is_dynamic else partition.location if partition else ""):
+            partition = whole(table) if target.is_dynamic else self._warehouse.partition(table, target.static_partition)
+            if partition and format_of(table).files(partition):
                 raise WarehouseError(f"Inserting into a non-empty immutable table is not allowed: {table.full_name}.")
 
     def _check_directory(self, location: str) -> None:
@@ -157,7 +154,7 @@ class PendingWrite(ExitStack):
             raise WarehouseError(f"No partition of {name} was written, and {ERROR_ON_EMPTY_PARTITION.name} is set.")
 
     def _apply(self, change: Change, target: WriteTarget, files: dict[tuple[str, ...], list[NewFile]]) -> None:
-        table = target.table
+        table, static = target.table, target.static_partition
         if target.directory:
             self._check_directory(table.location)
             change.files.empty([table.location], purge=False)
@@ -166,7 +163,7 @@ class PendingWrite(ExitStack):
             table = change.create_table(table)
             change.check_unused(table)
             publish(change, table, files, overwrite=True)
-        elif not _is_skipped(change, target):
+        elif not (target.if_not_exists and static and change.partition(table, static)):
             publish(change, unchanged(change, table), files, target.overwrite)
 
 
@@ -174,8 +171,3 @@ def at_stake(targets: Sequence[WriteTarget]) -> tuple[list[str], list[Written]]:
     written: list[Written] = [(target.table, target.static_partition) for target in targets if not target.directory]
     directories = [target.table.location for target in targets if target.directory]
     return directories, written
-
-
-def _is_skipped(lookup: Lookup, target: WriteTarget) -> bool:
-    values = target.static_partition
-    return bool(target.if_not_exists and values and lookup.partition(target.table, values))

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from dagengine.warehouse import row_counts
 from dagengine.warehouse.change import Change
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.files import NewFile
 from dagengine.warehouse.row_counts import Totals
 from formats import filesystem
 from formats.layout import DataFile, data_file, partition_name
 from formats.registry import what_differs
 from formats.table import Partition, Table
+from formats.tables import format_of
+from formats.tables.interface import NewFile, Update
 from formats.types import names_and_types
 
 
@@ -36,34 +38,32 @@ def publish(
 
     Files are in the table's format, unless they are `loaded` into a partition that has one of its own.
     """
-    additions = [
-        (change.partition(table, values) or change.new_partition(table, values), new) for values, new in files.items()
-    ]
-    if overwrite:
-        spared = [file.path for _, new in additions for file in new] if loaded else []
-        change.empty(table, [partition for partition, _ in additions], spared)
     store = change.store_of(table)
-    locations = [partition.location for partition, _ in additions]
+    updates = [
+        Update(change.partition(table, values) or change.new_partition(table, values), new)
+        for values, new in files.items()
+    ]
     # Where the totals are known, only the new files are looked at, so that an INSERT costs the same in a large table.
-    known = [None if overwrite else _known_totals(change, table, partition, new) for partition, new in additions]
-    to_list = list({location for location, totals in zip(locations, known, strict=True) if totals is None})
+    known = [None if overwrite else _known_totals(change, table, partition, new) for partition, new, _ in updates]
+    to_list = [update.partition for update, totals in zip(updates, known, strict=True) if totals is None]
 
-    def listings() -> dict[str, list[DataFile]]:
-        return dict(zip(to_list, filesystem.for_each(change.list_files, to_list), strict=True))
+    def listings() -> dict[tuple[str, ...], list[DataFile]]:
+        found = filesystem.for_each(partial(change.list_files, table), to_list, lambda partition: partition.location)
+        return {partition.values: listed for partition, listed in zip(to_list, found, strict=True)}
 
     before = {} if overwrite else listings()
     outcomes = []
-    for (partition, new), totals in zip(additions, known, strict=True):
-        old = before.get(partition.location, [])
+    for (partition, new, _), totals in zip(updates, known, strict=True):
+        old = before.get(partition.values, [])
         rows = totals.rows if totals else row_counts.recall(store, table, partition, old)
         if overwrite or not loaded:
-            partition = _in_table_format(table, partition, has_files=bool(totals or old))
+            partition = _with_table_storage(table, partition, has_files=bool(totals or old))
         is_counted = rows is not None and change.gathers_statistics and not loaded
         outcomes.append((partition, (rows or 0) + sum(file.rows for file in new) if is_counted else None))
-    added = change.files.add([(partition.location, new) for partition, new in additions])
+    added = format_of(table).commit(updates, change, overwrite)
     after = listings()
     for (partition, rows), totals, paths in zip(outcomes, known, added, strict=True):
-        present = list(map(data_file, paths)) if totals else after[partition.location]
+        present = list(map(data_file, paths)) if totals else after[partition.values]
         change.record_totals(table, partition, (totals or Totals()).plus(present, None)._replace(rows=rows))
 
 
@@ -73,7 +73,7 @@ def _known_totals(change: Change, table: Table, partition: Partition, new: Seque
     return row_counts.without_listing(change.store_of(table), table, partition)
 
 
-def _in_table_format(table: Table, partition: Partition, has_files: bool) -> Partition:
+def _with_table_storage(table: Table, partition: Partition, has_files: bool) -> Partition:
     """As in Hive, a partition that is written takes the table's format and buckets, and keeps its own columns."""
     if has_files and (difference := what_differs(partition.storage, table.storage)):
         raise WarehouseError(

@@ -8,14 +8,15 @@ from threading import Event
 from dagengine.errors import CancelledError
 from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.files import NewFile
 from dagengine.warehouse.lookup import Lookup
 from dagengine.warehouse.snapshot import Snapshot
 from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem
-from formats.layout import DataFile, list_files
+from formats.layout import DataFile
 from formats.rewrite import Rewrite
 from formats.table import Partition, Table
+from formats.tables import format_of
+from formats.tables.interface import NewFile, Update
 
 
 def rewrite_files(
@@ -37,19 +38,22 @@ def rewrite_files(
         with _reading(warehouse, table, partition, held) as reserved:
             staging = held.enter_context(warehouse.staging_directory(partition.location))
             held.callback(filesystem.remove, scratch := warehouse.scratch_directory())  # writers need a local file
-            files = list_files(partition.location)
+            files = format_of(table).files(partition)
             rows = row_counts.recall(warehouse.store_of(table), table, partition, files)
-            replacements = []
+            updates = []
             for number, rewrite in enumerate(plan(files)):
                 rewrite.write(watched(rewrite.files), path := os.path.join(scratch, str(number)))
                 filesystem.sync(path)
                 if not filesystem.is_local(staging):
                     filesystem.copy(local := path, path := os.path.join(staging, str(number)))
                     filesystem.remove(local)
-                replacements.append((rewrite.files, NewFile(path, os.path.basename(rewrite.files[0].path))))
-        if replacements:
+                new = NewFile(path, os.path.basename(rewrite.files[0].path))
+                updates.append(Update(partition, [new], rewrite.files))
+        if updates:
             with warehouse.change(written=[(table, partition.values)], reserved=reserved) as change:
-                change.replace_files(*_current(change, table, partition), replacements, rows)
+                table, partition = _current(change, table, partition)
+                format_of(table).commit(updates, change, overwrite=False)
+                change.record_statistics(table, partition, rows if change.gathers_statistics else None)
 
 
 @contextmanager

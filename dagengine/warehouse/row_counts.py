@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dagengine.warehouse.metastore import Metastore
-from formats import filesystem
 from formats.layout import DataFile
 from formats.table import Partition, Table
+from formats.tables import format_of
 
 _KIND = "totals"
 _FEW_FILES = 32  # so many are quick to look at again, which also notices one that was edited in place
@@ -46,16 +46,16 @@ def recall(store: Metastore, table: Table, partition: Partition, files: Sequence
 
 
 def without_listing(store: Metastore, table: Table, partition: Partition) -> Totals | None:
-    """Return the totals of a directory with many files, if its time shows that none has come or gone since."""
+    """Return the stored totals of a partition with many files, if its version shows that they still hold."""
     fact = store.fact(table, partition.values, _KIND)
-    if fact and fact["directory"] and fact["directory"] == _directory_version(partition.location):
+    if fact and fact["directory"] and fact["directory"] == format_of(table).version(partition):
         return _totals(fact, table, partition)
     return None
 
 
 def remember(store: Metastore, table: Table, partition: Partition, totals: Totals) -> None:
-    directory = _directory_version(partition.location) if totals.files > _FEW_FILES else None
-    fact = {"totals": totals, "read_as": _hash(_way_of_reading(table, partition)), "directory": directory}
+    version = format_of(table).version(partition) if totals.files > _FEW_FILES else None
+    fact = {"totals": totals, "read_as": _hash(_way_of_reading(table, partition)), "directory": version}
     store.put_fact(table, partition.values, _KIND, fact)
 
 
@@ -73,12 +73,6 @@ def with_statistics(properties: Mapping[str, str], totals: Totals) -> dict[str, 
 def _totals(fact: Any, table: Table, partition: Partition) -> Totals:
     totals = Totals(*fact["totals"])
     return totals if fact["read_as"] == _hash(_way_of_reading(table, partition)) else totals._replace(rows=None)
-
-
-def _directory_version(location: str) -> list[int] | None:
-    """A directory in an object store has no time."""
-    version = filesystem.entry(location).version if filesystem.exists(location) else ()
-    return list(version) if any(version[:1]) else None
 
 
 def _way_of_reading(table: Table, partition: Partition) -> tuple[object, object]:

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Self
 
 from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import RestartStatement
 from dagengine.warehouse.partition_list import fetch_lazily
 from dagengine.warehouse.pending import PendingWrite, at_stake
-from dagengine.warehouse.statistics import gather
 from formats import filesystem
-from formats.layout import DataFile, list_files
+from formats.layout import DataFile, Listing
 from formats.statistics import Statistics
-from formats.stores.store import in_parallel
 from formats.table import Partition, Table
+from formats.tables import format_of
 from planner.plan.operators import WriteTarget
 
 if TYPE_CHECKING:
     import polars as pl
 
     from dagengine.warehouse.warehouse import Warehouse
+
+_key = attrgetter("values", "location")
 
 
 class Snapshot:
@@ -35,7 +36,7 @@ class Snapshot:
         self._tables: dict[tuple[str, str], Table | None] = {}
         self._partitions: dict[str, Sequence[Partition]] = {}
         self._read: set[str] = set()  # the tables whose files the statement reads
-        self._files: dict[str, list[DataFile]] = {}
+        self._files: dict[str, dict[object, list[DataFile]]] = {}  # by table, then by partition
 
     def __enter__(self) -> Self:
         return self
@@ -77,29 +78,25 @@ class Snapshot:
             self._read |= {table.full_name, *lenders}
         return self._partitions[table.full_name]
 
-    def files(self, partition: Partition) -> list[DataFile]:
-        if partition.location not in self._files:
+    def files(self, table: Table, partitions: Sequence[Partition]) -> list[Listing]:
+        """Pair each partition with its files. A partition is listed once in a statement; remote ones in parallel."""
+        listed = self._files.setdefault(table.full_name, {})
+        if new := [partition for partition in partitions if _key(partition) not in listed]:
             with self._warehouse.reaching():
-                self._files[partition.location] = list_files(partition.location)
-        return self._files[partition.location]
+                found = filesystem.for_each(format_of(table).files, new, lambda partition: partition.location)
+            listed.update(zip(map(_key, new), found, strict=True))
+        return [(partition, listed[_key(partition)]) for partition in partitions]
 
     def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
-        store = self._warehouse.store_of(table)
-        self._list_ahead(partitions)
-
-        def counted(partition: Partition) -> int | None:
-            return row_counts.recall(store, table, partition, self.files(partition))
-
-        return gather(table, [(partition, self.files(partition)) for partition in partitions], columns, counted)
+        counted = partial(row_counts.recall, self._warehouse.store_of(table), table)
+        return format_of(table).statistics(self.files(table, partitions), columns, counted)
 
     def first_rows(
         self, table: Table, partitions: Sequence[Partition], columns: Sequence[str], most: int
     ) -> pl.DataFrame:
-        from formats.splits import first_rows, make_splits
+        from formats.read import first_rows
 
-        self._list_ahead(partitions)
-        splits = [split for each in partitions for split in make_splits(table, each, self.files(each), sys.maxsize)]
-        return first_rows(table, splits, columns, most)
+        return first_rows(table, self.files(table, partitions), columns, most)
 
     def begin_write(self, targets: Sequence[WriteTarget]) -> PendingWrite:
         """Check the targets. A statement that reads what it writes keeps other writers out from here to its commit."""
@@ -121,10 +118,6 @@ class Snapshot:
             pending = PendingWrite(self._warehouse, targets, names, release_reads=self.close)
             pending.push(held.pop_all())
         return pending
-
-    def _list_ahead(self, partitions: Sequence[Partition]) -> None:
-        with self._warehouse.reaching():
-            in_parallel(self.files, [each for each in partitions if filesystem.store_of(each.location).is_slow])
 
     def _lock(self, table: str) -> None:
         warehouse = self._warehouse

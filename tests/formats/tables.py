@@ -6,8 +6,7 @@ import polars as pl
 
 from formats.interface import Demand
 from formats.layout import list_files
-from formats.read import read_splits
-from formats.splits import make_splits
+from formats.read import make_splits, read_splits
 from formats.table import Partition, Storage, Table
 from formats.types import Field
 from formats.write import WriteOptions, file_suffix, write_file

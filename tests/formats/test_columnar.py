@@ -13,8 +13,9 @@ import pyorc
 import pytest
 
 from formats.errors import FileError
+from formats.interface import Condition
 from formats.layout import list_files
-from formats.read import Condition, read_statistics
+from formats.read import read_statistics
 from formats.registry import ORC, PARQUET
 from tests.formats.tables import frame_of, make_table, partition_of, read, scan, seconds, write
 

@@ -13,8 +13,7 @@ import pytest
 from formats.errors import StorageError
 from formats.interface import FILE_NAME, OFFSET, Demand
 from formats.layout import list_files
-from formats.read import read_splits
-from formats.splits import make_splits
+from formats.read import make_splits, read_splits
 from formats.table import DEFAULT_PARTITION
 from formats.types import INT, Field
 from formats.values import utf8

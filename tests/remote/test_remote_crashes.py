@@ -8,12 +8,12 @@ from contextlib import closing
 import pytest
 
 from dagengine.warehouse import Warehouse, fence
-from dagengine.warehouse.files import NewFile
 from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.publish import publish
 from formats import filesystem
 from formats.stores.s3 import S3Store
 from formats.table import Table
+from formats.tables.interface import NewFile
 from formats.types import STRING, Field
 from planner.settings import Settings
 

@@ -276,8 +276,9 @@ def test_a_session_that_was_open_during_the_crash_reads_the_old_files(fresh_worl
 
     assert in_child(die_with_the_table_emptied, lambda *_: None) == -signal.SIGKILL
     with Snapshot(survivor) as snapshot:
-        [partition] = snapshot.partitions(snapshot.table("default", "plain"))
-        assert [Path(file.path).read_text() for file in snapshot.files(partition)] == ["more ()\n"]
+        table = snapshot.table("default", "plain")
+        [(_, files)] = snapshot.files(table, snapshot.partitions(table))
+        assert [Path(file.path).read_text() for file in files] == ["more ()\n"]
 
 
 def test_a_warehouse_moved_after_a_crash_recovers_in_its_new_place(fresh_world):

@@ -13,8 +13,8 @@ from dagengine.runtime.cache.narrow import describe, fill, profile_of
 from dagengine.runtime.cache.store import LoadRequest
 from formats.conform import named
 from formats.errors import HiveError
-from formats.read import read_splits
-from formats.splits import Split, make_splits
+from formats.interface import Split
+from formats.read import read_splits, whole_files
 from formats.table import Table
 from formats.types import DecimalType
 from formats.values.sizes import size_of
@@ -26,7 +26,7 @@ def load_columns(request: LoadRequest, stop: Event) -> dict[str, CachedColumn] |
     """Return the columns, or None if they need more room or cannot be read."""
     table = request.table
     try:
-        splits = [split for part, listed in request.files for split in make_splits(table, part, listed, 1 << 62)]
+        splits = whole_files(request.files)
         read = read_columns(table, splits, request.types, request.max_bytes, stop, request.largest)
     except CancelledError:
         raise

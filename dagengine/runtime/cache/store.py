@@ -9,15 +9,15 @@ from threading import Lock
 
 from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
 from dagengine.runtime.cache.index import INDEXES
-from formats.layout import DataFile
+from formats.layout import Listing
 from formats.read import outside_inputs
-from formats.table import Partition, Table
+from formats.table import Table
 from formats.types import HiveType
 from planner.plan.operators import Scan
 
 _MOST_SOURCES = 1024
 
-Files = Sequence[tuple[Partition, Sequence[DataFile]]]
+Files = Sequence[Listing]
 
 
 @dataclass

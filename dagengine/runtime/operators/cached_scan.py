@@ -11,7 +11,7 @@ from dagengine.runtime.cache.column import ZONE_ROWS, Columns
 from dagengine.runtime.cache.index import INDEXES
 from dagengine.runtime.operators.key_filters import KeyFilter
 from dagengine.runtime.operators.project import apply_filter
-from formats.read import Condition
+from formats.interface import Condition
 from formats.values.ranges import Range
 from planner.cost import selectivity
 from planner.cost.selectivity import Spread

@@ -7,7 +7,7 @@ import polars as pl
 
 from dagengine.runtime.operators.lookup import is_among, is_within
 from dagengine.runtime.operators.ranges import is_whole
-from formats.read import Condition
+from formats.interface import Condition
 from formats.statistics import ColumnStatistics
 from formats.values.ranges import Range
 from planner.plan.expressions import Column

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from formats.splits import Split
+from formats.interface import Split
 from formats.values.ranges import Range
 from planner.plan.operators import Join, JoinKind
 

@@ -9,8 +9,8 @@ from dagengine.runtime.operators.key_filters import KeyFilter
 from dagengine.runtime.operators.lookup import filter_decoded, is_within, overloads_reader
 from dagengine.runtime.task import Task
 from formats.conform import named
-from formats.read import Condition, read_splits
-from formats.splits import Split
+from formats.interface import Condition, Split
+from formats.read import read_splits
 from planner.algebra.partitions import partition_columns, partition_frame
 from planner.algebra.predicates import conjuncts, is_call
 from planner.cost.selectivity import comparison_with_constant

@@ -92,7 +92,7 @@ async def _statistics(desk: Desk, table: Table, show_again: Callable[[], Awaitab
             snapshot.table(table.database, table.name)
             partitions = snapshot.partitions(table)
             whole = snapshot.statistics(table, partitions, [])
-            files = sum(len(snapshot.files(partition)) for partition in partitions)
+            files = sum(len(listed) for _, listed in snapshot.files(table, partitions))
         summaries = {column.name: column_summary(table, partitions, column, session) for column in table.columns}
         totals = {
             "Rows": f"{'' if whole.exact else 'about '}{whole.rows:,.0f}",
