@@ -51,12 +51,11 @@ def levenshtein(left: pl.Expr, right: pl.Expr) -> pl.Expr:
     > levenshtein('kitten', 'sitting')
     3
     """
-    from rapidfuzz.distance import Levenshtein
-    from rapidfuzz.process import cpdist
+    import polyleven
 
     def distances(a: pl.Series, b: pl.Series) -> pl.Series:
         pairs = a.fill_null("").to_list(), b.fill_null("").to_list()
-        return pl.Series(cpdist(*pairs, scorer=Levenshtein.distance), dtype=pl.Int32)
+        return pl.Series(list(map(polyleven.levenshtein, *pairs)), dtype=pl.Int32)
 
     return pl.when(left.is_not_null(), right.is_not_null()).then(over_batches(distances, [left, right], pl.Int32()))
 
