@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from dagengine.warehouse.metastore import Database, Metastore
+from formats.errors import HiveError
 from formats.layout import partition_name
+from formats.registry import serde_columns
 from formats.table import Partition, Table
 
 COLUMN_STATISTICS = "columns"
@@ -37,7 +41,11 @@ class Lookup:
 
     def table(self, database: str, name: str) -> Table | None:
         temporary = self.temporary_tables and self.temporary_tables.table(database, name)
-        return temporary or self.metastore.table(database, name)
+        table = temporary or self.metastore.table(database, name)
+        if table and "avro.schema.url" in {*table.properties, *table.storage.properties}:
+            with suppress(HiveError):  # a table whose schema file is lost can still be altered or dropped
+                return replace(table, columns=serde_columns(table.storage, table.properties, table.columns))
+        return table
 
     def partitions(self, table: Table, most: int | None = None) -> list[Partition]:
         """Return the partitions in name order; for an unpartitioned table, one with no values."""

@@ -34,6 +34,9 @@ _READING = (
     Setting("hive.lazysimple.extended_boolean_literal", False, "Read T, t, 1, F, f and 0 in text as booleans."),
     Setting("hive.avro.timestamp.skip.conversion", False, "Take Avro timestamps without a zone as wall-clock time."),
     Setting("hive.parquet.timestamp.skip.conversion", True, "Take other tools' INT96 timestamps as wall-clock time."),
+)
+# Once set, even to false, these override a table's property of the same name, as in Hive.
+_MATCHING = (
     Setting("parquet.column.index.access", False, "Match Parquet columns by position instead of by name."),
     Setting("orc.force.positional.evolution", False, "Match ORC columns by position instead of by name."),
 )
@@ -50,7 +53,9 @@ def as_read(table: Table, settings: Settings) -> Table:
     added = {each.name: str(settings[each]) for each in _READING if settings[each] != each.default}
     if delimiter := settings[_DELIMITER]:
         added[SESSION_RECORD_DELIMITER] = delimiter
-    return replace(table, properties={**added, **table.properties}) if added else table
+    given = dict(settings)
+    forced = {each.name: str(settings[each]) for each in _MATCHING if each.name in given}
+    return replace(table, properties={**added, **table.properties, **forced}) if added or forced else table
 
 
 def write_options(settings: Settings) -> WriteOptions:

@@ -88,3 +88,24 @@ def test_the_notice_for_a_starting_value_comes_once(tmp_path):
 def test_checked_values_are_refused(name):
     with pytest.raises(SemanticError, match=f"Cannot set {name} to 'abc'"):
         Settings({name: "abc"})
+
+
+@pytest.mark.parametrize(
+    ("storage", "name"), [("PARQUET", "parquet.column.index.access"), ("ORC", "orc.force.positional.evolution")]
+)
+def test_the_session_overrides_how_a_table_matches_columns(hive, tmp_path, storage, name):
+    hive(f"""CREATE TABLE w STORED AS {storage} LOCATION '{tmp_path}/t' AS SELECT 1 AS a, 2 AS b;
+        CREATE EXTERNAL TABLE t (b INT, a INT) STORED AS {storage} LOCATION '{tmp_path}/t'
+        TBLPROPERTIES ('{name}'='true')""")
+    assert hive(f"SELECT b FROM t; SET {name}=false; SELECT b FROM t") == ["1", "2"]
+
+
+def test_a_table_follows_its_avro_schema_file(hive, tmp_path):
+    schema, head = tmp_path / "s.avsc", '{"type": "record", "name": "r", "fields": [{"name": "a", "type": "int"}'
+    schema.write_text(head + "]}")
+    hive(f"""CREATE TABLE t PARTITIONED BY (p INT) STORED AS AVRO TBLPROPERTIES ('avro.schema.url'='{schema}');
+        INSERT INTO t PARTITION (p=0) VALUES (1)""")
+    schema.write_text(head + ', {"name": "b", "type": "int", "default": 7}]}')
+    assert hive("INSERT INTO t PARTITION (p=0) VALUES (2, 3); SELECT * FROM t") == ["1\t7\t0", "2\t3\t0"]
+    schema.unlink()
+    assert hive("DROP TABLE t; SHOW TABLES") == []
