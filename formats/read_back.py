@@ -10,12 +10,14 @@ from reprlib import repr as brief
 import polars as pl
 
 from formats import filesystem
+from formats.conform import contains
 from formats.errors import DataError, FileError, OutageError
 from formats.interface import Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
 from formats.lines import line_count
 from formats.registry import AVRO, ORC, PARQUET, reader_for
 from formats.table import Partition, Table
+from formats.types import TIMESTAMP
 from formats.values.display import nullable_display
 from formats.write import write_file
 
@@ -24,7 +26,8 @@ _ADVICE = "Change the value, or use a table that is STORED AS ORC or PARQUET."
 
 def check_reads_back(batch: pl.DataFrame, table: Table, directory: str) -> None:
     """The batch starts with the table's columns. The trial file goes in `directory`."""
-    if table.storage.serde in (ORC.serde, PARQUET.serde, AVRO.serde):
+    timed = any(contains(column.type, TIMESTAMP) for column in table.columns)  # Avro keeps only milliseconds
+    if table.storage.serde in (ORC.serde, PARQUET.serde) or (table.storage.serde == AVRO.serde and not timed):
         return
     encoding = Encoding(table.columns, table.storage, {**table.storage.properties, **table.properties})
     for end in ("header", "footer"):

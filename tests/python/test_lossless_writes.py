@@ -112,3 +112,11 @@ def test_a_program_is_refused_and_hiveql_is_not(in_each_mode):
         program.run()
     db.execute("INSERT INTO t SELECT * FROM source")
     assert db.execute("SELECT * FROM t").fetchall() == [("a",), ("b",)]
+
+
+def test_avro_refuses_a_time_finer_than_a_millisecond(db):
+    db.execute("CREATE TABLE t (v TIMESTAMP) STORED AS AVRO")
+    db.insert("t", [kept := (datetime(2020, 1, 2, 3, 4, 5, 123000),)])
+    with pytest.raises(DataError, match=r"05\.123456' would read back as '2020-01-02 03:04:05\.123'"):
+        db.insert("t", [(datetime(2020, 1, 2, 3, 4, 5, 123456),)])
+    assert db.execute("SELECT v FROM t").fetchall() == [kept]
