@@ -88,6 +88,7 @@ class WriteOptions:
     orc_codec: str = "zlib"
     parquet_codec: str = "snappy"
     extension: str = ""
+    room: float = float("inf")  # bytes of rows that the writing task may hold
 
 
 class Format(Protocol):

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -73,6 +73,8 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int, mem
     if (first := next(filled, None)) is None:
         return []
     filled = chain([first], filled)
+    if memory:
+        staging = replace(staging, options=replace(staging.options, room=memory))
     if not staging.dynamic_columns and not staging.table.buckets:
         files = [stage_file(filled, staging, staging.static_partition, task)]
     else:

@@ -26,7 +26,9 @@ from formats.values.time import Unit, from_datetime, to_datetime
 _CODECS = ("none", "zlib", "snappy", "lz4", "zstd")
 _UNITS: tuple[Unit, ...] = ("us", "ns")
 _STRIPE_BYTES = 4 << 20  # far below Hive's, since the stripe is our unit of skipping and of parallel decoding
-_WIDE_COLUMNS = 400  # for each, the writer takes up to 1 MB before it has seen a row
+_WIDE_COLUMNS = 400
+_COLUMN_BYTES = 700_000  # what the writer takes for a column before it has seen a row
+_ROOMS = 6  # a task may use three, and as many again are within the allowance on top of the memory limit
 _FEW_BYTES = 1 << 22
 
 
@@ -46,17 +48,18 @@ def write_orc(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, op
             misled = misled or misleads_writer(batch)
             yield batch
 
-    _write(watched(), path, encoding, codec)
+    _write(watched(), path, encoding, codec, options.room)
     if misled:
         unindex(path)
 
 
-def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str) -> None:
-    if _is_wide(encoding):
+def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, room: float) -> None:
+    if _width(encoding) > _WIDE_COLUMNS:
         first = list(islice(remaining, 2))
         remaining = chain(first, remaining)
-        if len(first) < 2 and sum(max(each.estimated_size(), each.height * each.width) for each in first) < _FEW_BYTES:
-            # The writer's buffers would dwarf these rows. Only without a codec can pyorc leave them untouched.
+        size = sum(max(each.estimated_size(), each.height * each.width) for each in first)
+        if (len(first) < 2 and size < _FEW_BYTES) or _width(encoding) * _COLUMN_BYTES > _ROOMS * room:
+            # The writer's buffers would dwarf these rows, or not fit. Only without a codec are they left untouched.
             codec = "none"
             if not any(contains(column.type, kind) for column in encoding.columns for kind in (MapType, UnionType)):
                 _write_rows(remaining, path, encoding, codec)
@@ -74,15 +77,15 @@ def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, cod
         _write_rows(remaining, path, encoding, codec)
 
 
-def _is_wide(encoding: Encoding) -> bool:
-    return len(nested_types(StructType(encoding.columns))) > _WIDE_COLUMNS
+def _width(encoding: Encoding) -> int:
+    return len(nested_types(StructType(encoding.columns)))
 
 
 def _write_arrow(
     batches: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, unit: Unit
 ) -> pl.DataFrame | None:
     """Write batches up to the first whose timestamps do not fit the unit, and return that one."""
-    wide = _is_wide(encoding)
+    wide = _width(encoding) > _WIDE_COLUMNS
     export = partial(to_arrow, columns=encoding.columns, timestamps=partial(_timestamps, unit=unit))
     with (
         filesystem.open_native_output(path) as sink,

@@ -63,3 +63,10 @@ def test_a_wide_row_comes_back(hive, last):
     items = ", ".join(f"{n} AS c{n}" for n in range(400))
     hive(f"CREATE TABLE t STORED AS ORC AS SELECT {items}, TIMESTAMP '2020-01-02 03:04:05.6' AS at, {last} AS z")
     assert hive("SELECT c399, at, size(z) FROM t") == ["399\t2020-01-02 03:04:05.6\t1"]
+
+
+def test_many_rows_of_2000_columns_are_written(tmp_path):
+    items = ", ".join(f"s AS c{n}" for n in range(2000))
+    rows = "SELECT CAST(pos AS STRING) s FROM (SELECT posexplode(split(space(999), ' '))) n"
+    script = f"CREATE TABLE t STORED AS ORC AS SELECT {items} FROM ({rows}) r; SELECT count(*), max(c1999) FROM t"
+    assert run_within_limit(tmp_path, script) == ["1000\t999"]
