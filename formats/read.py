@@ -11,7 +11,8 @@ from formats.conform import evolve, named, project
 from formats.errors import FileError, OutageError, RereadError, reading
 from formats.interface import DEFAULT_ROOM, FILE_NAME, OFFSET, Condition, Demand, Encoding, Request, Split
 from formats.layout import DataFile, Listing
-from formats.registry import AVRO, encoding_of, reader_for
+from formats.registry import AVRO, ORC, encoding_of, reader_for
+from formats.sampling import sample_files
 from formats.statistics import Statistics
 from formats.table import DEFAULT_PARTITION, Partition, Table
 from formats.types import STRING, Field
@@ -93,18 +94,22 @@ def outside_inputs(table: Table, partitions: Sequence[Partition]) -> list[str | 
 
 
 def decoded_bytes(table: Table, splits: Sequence[Split], columns: Sequence[str]) -> int:
-    """Estimate the memory that these columns take, where the files tell. Other splits count as their own length."""
-    from formats.parquet.sizes import sample_files, wanted_size
+    """Estimate the memory that these columns take, where the files tell. Only ORC and Parquet files do."""
+    filled = [split for split in splits if split.length and (_is_parquet(split) or _is_orc(split))]
+    if not filled:
+        return 0
 
     def size(split: Split) -> int:
-        if not _is_parquet(split):
-            return split.length
+        if _is_parquet(split):
+            from formats.parquet.sizes import decoded_size
+        else:
+            from formats.orc import decoded_size
+
         encoding = encoding_of(table, split.partition)
         wanted = tuple(stored for _, stored in _stored_columns(table, encoding, columns) if stored)
-        return wanted_size(Request([split], encoding, wanted), split.file).whole * split.length // split.file.size
+        return decoded_size(Request([split], encoding, wanted), split.file) * split.length // split.file.size
 
-    filled = [split for split in splits if split.length]
-    sampled = sample_files(filled) if filled else ()
+    sampled = sample_files(filled)
     sizes = [size(split) for split in filled if split.file in sampled]
     return sum(sizes) * len(filled) // max(len(sizes), 1)
 
@@ -167,6 +172,10 @@ def choose_readers(table: Table, splits: Sequence[Split], suspect: bool = False)
 
 def _is_parquet(split: Split) -> bool:
     return "parquet" in split.partition.storage.input_format
+
+
+def _is_orc(split: Split) -> bool:
+    return split.partition.storage.input_format == ORC.input_format
 
 
 def _read_alike(

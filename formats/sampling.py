@@ -1,18 +1,22 @@
 """Estimates from the first rows of a file, for formats whose footers say too little."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from math import ceil
+from operator import attrgetter
 from typing import cast
 
 import polars as pl
 
 from formats.errors import reading
 from formats.interface import Encoding, Request, Split
+from formats.layout import DataFile
 from formats.statistics import ColumnStatistics, Statistics
 from formats.types import DATE, INTEGERS, Field, is_complex, is_numeric
 
 SAMPLE_BYTES = 1 << 16
+_SAMPLED_FILES = 32
 
 # Gives a split's first rows, and the bytes of the file that they take.
 Sampler = Callable[[Request, Split], tuple[pl.DataFrame, float]]
@@ -83,3 +87,10 @@ def scale_distinct(distinct: int, once: int, sample_rows: float, rows: float) ->
     if once == distinct:
         return distinct * rows / sample_rows if distinct > 8 else float(distinct)
     return sample_rows * distinct / (sample_rows - once + once * sample_rows / rows)
+
+
+def sample_files(splits: Sequence[Split]) -> set[DataFile]:
+    """Choose the files that stand for many, since an estimate takes half as long as reading a small file."""
+    files = [split.file for split in splits]
+    by_size = attrgetter("size")
+    return {*files[:: ceil(len(files) / _SAMPLED_FILES)], min(files, key=by_size), max(files, key=by_size)}

@@ -12,12 +12,26 @@ from dagengine.runtime.edges import ShuffleBlock, ShuffleWriter
 from dagengine.runtime.exiting import stop_at_exit
 from dagengine.runtime.operators.pipeline import Pipeline
 from dagengine.runtime.spill import keep
-from dagengine.runtime.task import Attempt, Output, makes_partial_lists
+from dagengine.runtime.task import Attempt, Output
 from dagengine.runtime.timing import timed
 from formats.errors import HiveError, RereadError
 from formats.read import explain_failure
 from planner.physical.record import Counters
-from planner.plan.operators import Aggregate, Fetch, Filter, Limit, Operator, Project, Scan, Sort, Write, walk
+from planner.plan.operators import (
+    Aggregate,
+    Fetch,
+    Filter,
+    Generate,
+    Limit,
+    Operator,
+    Project,
+    Scan,
+    Sort,
+    Union,
+    Values,
+    Write,
+    walk,
+)
 
 
 def run_task(attempt: Attempt) -> Output:
@@ -44,7 +58,7 @@ def run_task(attempt: Attempt) -> Output:
             for writer in writers.values():
                 writer.add(batch)
         in_parts = task.is_out_of_core or attempt.outgrown.is_set()
-        grouped = isinstance(task.root, Aggregate) and not (makes_partial_lists(task.root) and in_parts)
+        grouped = isinstance(task.root, Aggregate) and not (in_parts and task.groups_by_chunk(task.root))
         order = task.root.keys if isinstance(task.root, Sort) else ()
         return Output({edge: writer.finish(grouped, order) for edge, writer in writers.items()})
 
@@ -64,9 +78,9 @@ def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
 
 
 def _repeats(node: Operator) -> bool:
-    if isinstance(node, Filter):
-        return node.predicate.deterministic and isinstance(node.child, Scan)
-    return isinstance(node, Scan | Project | Limit | Fetch)
+    if isinstance(node, Filter | Generate):
+        return all(expr.deterministic for below in walk(node) for expr in below.expressions)
+    return isinstance(node, Scan | Values | Project | Union | Limit | Fetch)
 
 
 def _stream_after(attempt: Attempt, skipped: int) -> Iterator[pl.DataFrame]:

@@ -11,6 +11,7 @@ from dagengine.runtime.cache.column import Columns, Shard
 from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.memory import Budget
 from formats.interface import Demand, Split
+from formats.read import decoded_bytes
 from formats.types import is_complex
 from planner.cost.estimates import row_bytes
 from planner.physical.dag import Edge
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _DECODED_PER_FILE_BYTE = 8  # on the safe side, for most compressed columns
 _VALUE_BYTES = 8  # for those that repeat so much that they take next to no room in a file
+_LONG_ROW_BYTES = 500
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class TaskInput:
             return scan.rows * row_bytes(scan.columns)
         stored = sum(split.length for split in self.splits.get(scan, ()))
         by_size = stored * _DECODED_PER_FILE_BYTE // max(len(scan.table.columns), 1)
-        return max(by_size, int(self.rows.get(scan, 0)) * _VALUE_BYTES) * len(scan.columns)
+        guess = max(by_size, int(self.rows.get(scan, 0)) * _VALUE_BYTES) * len(scan.columns)
+        return max(guess, decoded_bytes(scan.table, self.splits.get(scan, ()), [each.name for each in scan.columns]))
 
     def bytes_under(self, node: Operator) -> int:
         return sum(
@@ -82,6 +85,13 @@ class Task:
         stored = sum(split.length for splits in self.input.splits.values() for split in splits)
         at_worst = stored * _DECODED_PER_FILE_BYTE if makes_partial_lists(self.root) else 0
         return max(self.input.bytes, at_worst) > self.budget.task_bytes
+
+    def groups_by_chunk(self, node: Operator) -> bool:
+        """Whether, in parts, an aggregate leaves all merging to its reducer. Polars spills long keys too late."""
+        if not (isinstance(node, PartialAggregate) and node.keys) or makes_partial_lists(node):
+            return makes_partial_lists(node)
+        rows = sum(self.input.rows.values()) + sum(each.rows for sent in self.input.blocks.values() for each in sent)
+        return 0 < rows * _LONG_ROW_BYTES < self.input.bytes
 
     def demand_on(self, scan: Scan) -> Demand:
         if scan in self._early_exit:

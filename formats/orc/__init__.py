@@ -12,7 +12,7 @@ from formats.conform import match_names, match_places, refuse_types
 from formats.errors import FileError
 from formats.interface import Condition, Demand, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.orc.batching import Batching, choose_batching, is_small
+from formats.orc.batching import HELD_BYTES, Batching, choose_batching, decoded_bytes
 from formats.orc.footer import read_footer
 from formats.orc.statistics import read_statistics
 from formats.sampling import sample_counts, scale_distinct
@@ -36,8 +36,12 @@ def scan(request: Request) -> pl.LazyFrame:
     is_alone = request.demand is Demand.ALONE and len(splits) == 1 and splits[0].file.store.is_local
     # Many files are never decoded at once, so their footers can wait until each is reached.
     is_few = len(splits) == 1 or sum(split.length for split in splits) <= _FEW_FILE_BYTES
-    small = is_few and is_small(splits, [_stored_names(request, split) for split in splits])
+    small = is_few and sum(decoded_size(request, split.file) for split in splits) <= HELD_BYTES
     return stream_splits(request, _pieces, is_alone and small, expands=not small)
+
+
+def decoded_size(request: Request, file: DataFile) -> int:
+    return int(decoded_bytes(file, frozenset(_find_columns(file, request.encoding, request.wanted).values())))
 
 
 def summarize(request: Request) -> Statistics:
@@ -78,10 +82,6 @@ def _find_columns(file: DataFile, encoding: Encoding, wanted: tuple[Field, ...])
     if unnamed or encoding.is_set("orc.force.positional.evolution"):
         return match_places(wanted, encoding.columns, names)
     return match_names(wanted, names)
-
-
-def _stored_names(request: Request, split: Split) -> frozenset[str]:
-    return frozenset(_find_columns(split.file, request.encoding, request.wanted).values())
 
 
 def _statistics(file: DataFile, encoding: Encoding, column: Field, stripe: int | None = None) -> ColumnStatistics:

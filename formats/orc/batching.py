@@ -8,7 +8,6 @@ from math import ceil
 import polars as pl
 
 from formats import types
-from formats.interface import Split
 from formats.layout import DataFile
 from formats.orc.footer import nested_types, read_footer
 from formats.orc.recorded import Recorded, recorded_by_row_group
@@ -18,7 +17,7 @@ from formats.types import HiveType
 _BATCH_ROWS = 1 << 15  # so few stay in the processor's cache
 _SHARED_BATCH_ROWS = 1 << 18  # of a few columns only
 _BATCH_BYTES = 1 << 25
-_HELD_BYTES = 1 << 26  # the most that is decoded before it is asked for
+HELD_BYTES = 1 << 26  # the most that is decoded before it is asked for
 _GROUP_BYTES = 1 << 20  # fewer do not pay for another thread
 _VALUE_BYTES = 10  # apart from its text
 _UNKNOWN_BYTES = 2000  # of a text, or of a value in a collection, that has no statistics; a guess on the safe side
@@ -35,27 +34,21 @@ class Batching:
 def choose_batching(file: DataFile, stripe: int, names: frozenset[str], start_small: bool = False) -> Batching:
     rows = read_footer(file).stripe_rows[stripe]
     if not (names and rows):
-        return Batching(_SHARED_BATCH_ROWS, streamed=rows * _VALUE_BYTES > _HELD_BYTES)
+        return Batching(_SHARED_BATCH_ROWS, streamed=rows * _VALUE_BYTES > HELD_BYTES)
     sizes, batch_bytes = _row_bytes(file, names), _BATCH_BYTES
-    if _decoded_bytes(file, names) > max(_HELD_BYTES, _USUAL_EXPANSION * file.size):
+    if decoded_bytes(file, names) > max(HELD_BYTES, _USUAL_EXPANSION * file.size):
         # Such rows come faster than they are used, so several batches wait in Polars' queues.
         sizes, batch_bytes = _row_bytes(file, names, stripe), _BATCH_BYTES // 8
     size = ceil(rows * sum(sizes.values()))
     fitting = ceil(batch_bytes * rows / size)
     # In a store each reader would make requests of its own, and only reading ahead hides their delay.
     if file.store.is_slow or size < _GROUP_BYTES:
-        return Batching(min(_BATCH_ROWS, fitting), streamed=size > _HELD_BYTES)
+        return Batching(min(_BATCH_ROWS, fitting), streamed=size > HELD_BYTES)
     most = min(_BATCH_ROWS if start_small else _SHARED_BATCH_ROWS, fitting)
-    return Batching(ceil(rows / ceil(rows / most)), _share_out(sizes, size), start_small or size > _HELD_BYTES)
+    return Batching(ceil(rows / ceil(rows / most)), _share_out(sizes, size), start_small or size > HELD_BYTES)
 
 
-def is_small(splits: Sequence[Split], names: Sequence[frozenset[str]]) -> bool:
-    """Say whether these columns of each split's file may be decoded and held all at once."""
-    sizes = (_decoded_bytes(split.file, wanted) for split, wanted in zip(splits, names, strict=True))
-    return sum(sizes) <= _HELD_BYTES
-
-
-def _decoded_bytes(file: DataFile, names: frozenset[str]) -> float:
+def decoded_bytes(file: DataFile, names: frozenset[str]) -> float:
     rows = read_footer(file).rows
     return rows and rows * max(_VALUE_BYTES, sum(_row_bytes(file, names).values()))
 

@@ -1,16 +1,15 @@
 """Estimates how large a row group is once decoded, which can be a million times its size in the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from math import ceil
-from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
 
 from formats.errors import reading
-from formats.interface import Request, Split
+from formats.interface import Request
 from formats.layout import DataFile
 from formats.parquet.footer import dictionary_header, first_page, read_footer, read_footer_bytes, read_schema
 from formats.parquet.scanning import find_columns
@@ -21,7 +20,6 @@ _VALUE_BYTES = 16  # of a decimal, or of a string without its characters
 _ALWAYS_FITS = 1 << 26
 _SLIGHT_BYTES = 1 << 22
 _SAMPLED_CHUNKS = 8
-_SAMPLED_FILES = 32
 
 
 class Size(NamedTuple):
@@ -41,11 +39,8 @@ def is_too_large(request: Request, file: DataFile) -> bool:
     return wanted_size(request, file).group > max(request.room, _ALWAYS_FITS)
 
 
-def sample_files(splits: Sequence[Split]) -> set[DataFile]:
-    """Choose the files that stand for many, since an estimate takes half as long as reading a small file."""
-    files = [split.file for split in splits]
-    by_size = attrgetter("size")
-    return {*files[:: ceil(len(files) / _SAMPLED_FILES)], min(files, key=by_size), max(files, key=by_size)}
+def decoded_size(request: Request, file: DataFile) -> int:
+    return wanted_size(request, file).whole
 
 
 def wanted_size(request: Request, file: DataFile) -> Size:

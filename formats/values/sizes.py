@@ -13,6 +13,12 @@ def size_of(frame: pl.DataFrame) -> int:
     return int(frame.estimated_size()) + _VIEW_BYTES * strings
 
 
+def expanded_size(frame: pl.DataFrame) -> int:
+    """Count every repeat of a string, as a sort or a grouping copies them. Polars may hold one for many rows."""
+    texts = frame.select(pl.selectors.by_dtype(pl.String, pl.Binary).cast(pl.Binary).bin.size().cast(pl.Int64).sum())
+    return max(size_of(frame), sum(texts.row(0)) if texts.width else 0)
+
+
 def _count_strings(values: pl.Series) -> int:
     match values.dtype:
         case pl.String() | pl.Binary():

@@ -203,13 +203,14 @@ def test_invalid_utf8_is_kept(db, folder, statements, expected):
     assert db.run_script(statements).fetchall() == expected
 
 
-def test_invalid_utf8_after_rows_have_reached_the_client(db, folder):
+@pytest.mark.parametrize("rest", ["", "LATERAL VIEW explode(array(1)) e", "UNION ALL SELECT i, s FROM t WHERE i < 0"])
+def test_invalid_utf8_after_rows_have_reached_the_client(db, folder, rest):
     count = 1_500_000
     texts = pa.concat_arrays([pa.repeat(b"ok", count - 1), pa.array([b"\xe9"])]).view(pa.string())
     numbers = pl.int_range(count, eager=True)
     put(folder / "a", {"i": numbers.to_arrow(), "s": texts}, row_group_size=50_000, compression="none")
     declare(db, folder, "i BIGINT, s STRING")
-    found = db.execute("SELECT i, hex(s) AS h FROM t").polars()
+    found = db.execute(f"SELECT i, hex(s) AS h FROM t {rest}").polars()
     assert found["i"].equals(numbers) and found["h"][-1] == "E9"
 
 

@@ -8,7 +8,7 @@ from polars.io.plugins import register_io_source
 
 from dagengine.runtime.edges import concatenate, no_rows
 from dagengine.runtime.spill import slices
-from formats.values.sizes import size_of
+from formats.values.sizes import expanded_size, size_of
 from planner.plan.expressions import Column
 
 Batches = Iterator[pl.DataFrame]
@@ -53,7 +53,7 @@ def regrouped(batches: Iterable[pl.DataFrame], most: int) -> Batches:
     waiting: list[pl.DataFrame] = []
     filled = 0
     for batch in batches:
-        for part, size in slices(batch, size_of(batch), most):
+        for part, size in slices(batch, expanded_size(batch), most):
             if waiting and filled + size > most:
                 yield concatenate(waiting)
                 waiting, filled = [], 0

@@ -20,7 +20,7 @@ from dagengine.runtime.out_of_core.context import Rows, SpillContext
 from dagengine.runtime.out_of_core.joins import join_in_parts
 from dagengine.runtime.out_of_core.sorts import sort_in_parts
 from dagengine.runtime.out_of_core.windows import window_in_parts
-from dagengine.runtime.task import Attempt, makes_partial_lists
+from dagengine.runtime.task import Attempt
 from planner.physical.operators import EdgeInput, FinalAggregate, RuntimeFilter
 from planner.plan.immutable import converted
 from planner.plan.operators import Aggregate, Expand, Join, Operator, Sort, Window, map_children
@@ -77,8 +77,8 @@ class OutOfCoreTask:
                 and self._input.edge_bytes(edge) > _POLARS_BUDGETS * context.task_bytes
             ):
                 results = partial(aggregate_by_key, context, converted(node, Aggregate), self._rows(node.child))
-            case Aggregate() if not is_left_to_polars(node) and (
-                self._is_large(node.child) or makes_partial_lists(node)
+            case Aggregate() if context.groups_by_chunk(node) or (
+                not is_left_to_polars(node) and self._is_large(node.child)
             ):
                 results = partial(aggregate_in_parts, context, node, self._rows(node.child))
             case Window() if self._is_large(node.child):

@@ -9,7 +9,6 @@ import polars as pl
 
 from dagengine.runtime.edges import concatenate, no_rows
 from dagengine.runtime.out_of_core.context import Batches, Rows, SpillContext
-from dagengine.runtime.task import makes_partial_lists
 from formats.types import is_complex
 from formats.values.sizes import size_of
 from planner.algebra.partial_aggregates import Calls, can_split, split
@@ -29,10 +28,10 @@ def is_left_to_polars(node: Aggregate) -> bool:
 
 def aggregate_in_parts(context: SpillContext, node: Aggregate, rows: Rows) -> Batches:
     grouping = Aggregate(node.child, node.keys, node.aggregates)
-    if is_left_to_polars(grouping):
-        results = context.apply(grouping, rows.lazy())
-    elif makes_partial_lists(node):
+    if context.groups_by_chunk(node):
         results = context.apply_to_chunks(grouping, rows)
+    elif is_left_to_polars(grouping):
+        results = context.apply(grouping, rows.lazy())
     elif can_split(node.aggregates):  # chunk by chunk first, so that no key is too large
         partials, merges = split(node.aggregates)
         first = replace(grouping, aggregates=partials)

@@ -58,6 +58,7 @@ class SpillContext:
         self._attempt, self._in_parts = attempt, in_parts
         self._seeds = count(1)  # rows that one hash has brought together need another to part them
         self.task_bytes, self.check_fits = attempt.task.budget.task_bytes, attempt.task.budget.check_fits
+        self.groups_by_chunk = attempt.task.groups_by_chunk
 
     def run(self, attempt: Attempt) -> Batches:
         pipeline = Pipeline(attempt, self._in_parts)

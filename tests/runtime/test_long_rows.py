@@ -1,0 +1,25 @@
+"""Files that decode to far more than their size are sorted, joined and grouped in parts."""
+
+import polars as pl
+import pytest
+
+from dagengine.runtime.operators.streams import regrouped
+from dagengine.runtime.out_of_core.context import SpillContext
+
+
+@pytest.mark.parametrize("storage", ["ORC", "PARQUET"])
+def test_long_keys_are_grouped_chunk_by_chunk(hive, monkeypatch, storage):
+    hive(f"""CREATE TABLE t STORED AS {storage} AS SELECT pos % 300 AS i, repeat('x', 10000) AS s
+        FROM (SELECT posexplode(split(space(899), ' '))) n;
+        SET dagengine.memory.limit=32m; SET dagengine.cache.size=0""")
+    apply, chunked = SpillContext.apply_to_chunks, []
+    monkeypatch.setattr(SpillContext, "apply_to_chunks", lambda *args: (chunked.append(args[1]), apply(*args))[1])
+    grouped = "SELECT s, i, count(*) AS n FROM t GROUP BY s, i"
+    assert hive(f"SELECT count(*), min(n), max(n) FROM ({grouped}) g") == ["300\t3\t3"]
+    assert chunked
+
+
+def test_a_chunk_counts_every_repeat_of_a_string(tmp_path):
+    pl.DataFrame({"s": ["x" * 10_000, "y" * 10_000] * 500}).write_parquet(tmp_path / "file")
+    batches = pl.scan_parquet(tmp_path / "file").collect_batches()
+    assert [chunk.height for chunk in regrouped(batches, 1_000_000)] == [100] * 10
