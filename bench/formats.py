@@ -21,11 +21,12 @@ import polars as pl
 import pyarrow.orc
 
 from formats import registry, types
+from formats.interface import WriteOptions
 from formats.layout import list_files
 from formats.read import make_splits, read_splits
 from formats.table import Partition, Table
 from formats.types import Field
-from formats.write import WriteOptions, write_file
+from formats.write import write_file
 
 COLUMNS = (
     Field("id", types.BIGINT),

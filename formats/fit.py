@@ -1,14 +1,14 @@
 """Notices files that plainly do not fit their text table. Queries still give Hive's answers for them."""
 
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from formats import filesystem, registry
 from formats.errors import HiveError, reading
-from formats.interface import Encoding, Split
+from formats.interface import Encoding
 from formats.layout import DataFile
-from formats.lines import read_blocks
+from formats.lines import line_count, read_pieces
 from formats.records import delimiter_of
 from formats.serdes.delimiters import delimiters_of
 from formats.serdes.opencsv import split_line
@@ -18,6 +18,7 @@ from formats.values import utf8
 
 _FILES = 3
 _LINES = 20
+_SAMPLE_BYTES = 1 << 17
 _COMMON_DELIMITERS = {",": ",", "\t": "\\t", "|": "|", ";": "\\;", "\x01": "\\001"}
 _MAGIC = {b"ORC": registry.ORC, b"SEQ\x06": registry.SEQUENCEFILE, b"RCF\x01": registry.RCFILE}
 _SIGNATURES = {
@@ -41,8 +42,7 @@ def misfits(table: Table, files: Sequence[DataFile]) -> list[str]:
     for file in [file for file in files if file.size][:_FILES]:
         with suppress(HiveError), reading(file.path):  # a query will report what cannot be read at all
             encoding = registry.encoding_of(table, partition)
-            _, data = next(read_blocks(Split(partition, file, 0, file.size), encoding, start_small=True), (0, b""))
-            for problem in _problems(data, encoding):
+            for problem in _problems(_first_lines(file, encoding), encoding):
                 found.setdefault(problem, f"{file.path} {problem}.")
     return list(found.values())
 
@@ -62,6 +62,18 @@ def wrong_format(storage: Storage, files: Sequence[DataFile]) -> str | None:
             name = next(name for name, each in registry.STORED_AS.items() if each.input_format == expected)
             return f"{file.path} is not in the table's format, {name.upper()}."
     return None
+
+
+def _first_lines(file: DataFile, encoding: Encoding) -> bytes:
+    """Give the start of a file, less its header and footer. However long a line is, little is read."""
+    data = b""
+    for piece in read_pieces(file):
+        if len(data := data + piece) > _SAMPLE_BYTES:
+            break
+    lines = data.removeprefix(BOM_UTF8).splitlines(keepends=True)
+    # A long file's last line is cut short, so it counts only if there is no other.
+    end = max(len(lines) - 1, 1) if len(data) > _SAMPLE_BYTES else max(len(lines) - line_count(encoding, "footer"), 0)
+    return b"".join(lines[line_count(encoding, "header") : end])
 
 
 def _problems(data: bytes, encoding: Encoding) -> Iterator[str]:

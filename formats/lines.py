@@ -3,7 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from io import BytesIO
+from functools import partial
 from math import ceil
 from mmap import ACCESS_READ, mmap
 from typing import BinaryIO
@@ -13,6 +13,8 @@ import polars as pl
 from formats.compression import codec_of_file
 from formats.errors import StorageError
 from formats.interface import Encoding, Split
+from formats.layout import DataFile
+from formats.serdes.lines import looks_special
 
 Blocks = Iterator[tuple[int, bytes]]  # each with its offset in the uncompressed file
 
@@ -44,6 +46,13 @@ def read_blocks(split: Split, encoding: Encoding, *, start_small: bool) -> Block
             yield offset, data
 
 
+def read_pieces(file: DataFile) -> Iterator[bytes]:
+    """Give a file's uncompressed bytes in pieces of bounded size, which may end anywhere."""
+    codec = codec_of_file(file.path)
+    with file.open() as source:
+        yield from codec.expand(source) if codec else iter(partial(source.read, _FIRST_BYTES), b"")
+
+
 def block_count(split: Split) -> int:
     """Give how many blocks a plain file's split has, unless they start small. A short rest is not worth one."""
     return max(1, split.length // _BLOCK_BYTES)
@@ -55,23 +64,6 @@ def unify_line_ends(data: bytes) -> bytes:
         has_bare = re.search(rb"\r(?!\n)", data)  # without one, the far quicker search for single bytes will do
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_bare else data.replace(b"\r", b"")
     return data if data.endswith(b"\n") else data + b"\n"
-
-
-def looks_special(data: bytes) -> bool:
-    """Say whether Polars might take the first bytes of valid UTF-8 for a zlib header or a byte order mark."""
-    return data.startswith((b"x\x01", b"x^", BOM_UTF8))
-
-
-def split_lines(data: bytes) -> pl.Series:
-    if looks_special(data):
-        return split_lines(b"\n" + data)[1:]
-    return pl.read_lines(data).to_series()
-
-
-def join_lines(lines: pl.Series) -> bytes:
-    buffer = BytesIO()
-    lines.to_frame().write_csv(buffer, include_header=False, quote_style="never")
-    return buffer.getvalue()
 
 
 def count_lines(data: bytes) -> int:

@@ -4,14 +4,12 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from functools import partial
 
 import polars as pl
 
-from formats.compression import codec_of_file
 from formats.interface import OFFSET, Encoding
 from formats.layout import DataFile
-from formats.lines import line_count
+from formats.lines import line_count, read_pieces
 from formats.table import RECORD_DELIMITER, SESSION_RECORD_DELIMITER
 
 _FIRST_BYTES = 1 << 17
@@ -36,19 +34,13 @@ def read_records(file: DataFile, encoding: Encoding) -> Iterator[pl.DataFrame]:
     """
     header, footer = line_count(encoding, "header"), line_count(encoding, "footer")
     held = pl.DataFrame(schema={"record": pl.Binary, OFFSET: pl.Int64})
-    for batch in _batches(_pieces(file), delimiter_of(encoding)):
+    for batch in _batches(read_pieces(file), delimiter_of(encoding)):
         skipped = min(header, batch.height)
         header -= skipped
         held = pl.concat([held, batch[skipped:]])
         if (ready := held.height - footer) > 0:
             yield held[:ready]
             held = held[ready:]
-
-
-def _pieces(file: DataFile) -> Iterator[bytes]:
-    codec = codec_of_file(file.path)
-    with file.open() as source:
-        yield from codec.expand(source) if codec else iter(partial(source.read, _FIRST_BYTES), b"")
 
 
 def _batches(pieces: Iterator[bytes], delimiter: bytes) -> Iterator[pl.DataFrame]:

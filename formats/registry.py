@@ -7,7 +7,7 @@ from typing import cast
 
 from formats.errors import StorageError
 from formats.interface import Encoding, Format, RowSerDe
-from formats.table import Partition, Storage, Table
+from formats.table import MULTI_DELIMIT_SERDES, Partition, Storage, Table
 from formats.types import STRING, Field
 
 _SERDE = "org.apache.hadoop.hive.serde2."
@@ -27,7 +27,6 @@ AVRO = Storage(_SERDE + "avro.AvroSerDe", _IO + "avro.AvroContainerInputFormat",
 JSON = Storage(_SERDE + "JsonSerDe")
 OPEN_CSV_SERDE = _SERDE + "OpenCSVSerde"
 COLUMNAR_SERDE = _SERDE + "columnar.ColumnarSerDe"
-MULTI_DELIMIT_SERDES = ("org.apache.hadoop.hive.contrib.serde2.MultiDelimitSerDe", _SERDE + "MultiDelimitSerDe")
 
 STORED_AS = {
     "textfile": TEXT,
@@ -64,15 +63,15 @@ _OUTPUT_FORMATS = {
     AVRO.output_format: "avro",
 }
 _ROW_SERDES = {
-    TEXT.serde: "delimited",
-    _SERDE + "MetadataTypedColumnsetSerDe": "delimited",
-    **dict.fromkeys(MULTI_DELIMIT_SERDES, "delimited"),
-    OPEN_CSV_SERDE: "opencsv",
-    JSON.serde: "json",
-    "org.apache.hive.hcatalog.data.JsonSerDe": "json",
-    _SERDE + "RegexSerDe": "regex",
-    "org.apache.hadoop.hive.contrib.serde2.RegexSerDe": "regex",
-    _SERDE + "lazybinary.LazyBinarySerDe": "lazybinary",
+    TEXT.serde: "serdes.delimited",
+    _SERDE + "MetadataTypedColumnsetSerDe": "serdes.delimited",
+    **dict.fromkeys(MULTI_DELIMIT_SERDES, "serdes.delimited"),
+    OPEN_CSV_SERDE: "serdes.opencsv",
+    JSON.serde: "serdes.json",
+    "org.apache.hive.hcatalog.data.JsonSerDe": "serdes.json",
+    _SERDE + "RegexSerDe": "serdes.regex",
+    "org.apache.hadoop.hive.contrib.serde2.RegexSerDe": "serdes.regex",
+    _SERDE + "lazybinary.LazyBinarySerDe": "hadoop.lazybinary",
 }
 # The other SerDes each belong to one format.
 _OWN_SERDES = {
@@ -109,15 +108,14 @@ def check_definition(storage: Storage, columns: Sequence[Field], properties: Map
     """Refuse a new table whose SerDe cannot work with its columns or properties."""
     check_classes(storage)
     if storage.serde in _ROW_SERDES:
-        from formats.serdes.charset import charset_of
-
-        encoding = Encoding(tuple(columns), storage, {**storage.properties, **properties})
-        charset_of(encoding)
-        row_serde(storage).check(encoding, False)
+        check_row_serde(Encoding(tuple(columns), storage, {**storage.properties, **properties}), False)
 
 
-def check_readable(storage: Storage) -> None:
-    reader_for(storage)
+def check_row_serde(encoding: Encoding, writing: bool) -> None:
+    from formats.serdes.charset import charset_of
+
+    charset_of(encoding)
+    row_serde(encoding.storage).check(encoding, writing)
 
 
 def check_writable(storage: Storage, columns: Sequence[Field], properties: Mapping[str, str] = {}) -> None:
@@ -158,7 +156,7 @@ def writer_for(storage: Storage) -> Format:
 
 
 def row_serde(storage: Storage) -> RowSerDe:
-    return cast(RowSerDe, import_module("formats.serdes." + _lookup(_ROW_SERDES, storage.serde, "row SerDe")))
+    return cast(RowSerDe, import_module("formats." + _lookup(_ROW_SERDES, storage.serde, "row SerDe")))
 
 
 def encoding_of(table: Table, partition: Partition) -> Encoding:

@@ -7,6 +7,7 @@ from enum import Enum
 from formats.types import Field
 
 DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+MULTI_DELIMIT_SERDES = [f"org.apache.hadoop.hive.{each}.MultiDelimitSerDe" for each in ("contrib.serde2", "serde2")]
 RECORD_DELIMITER = "textinputformat.record.delimiter"
 SESSION_RECORD_DELIMITER = f"session:{RECORD_DELIMITER}"  # carries the setting, which comes before a table's own
 PUBLIC = "public"  # the role that every user has

@@ -12,22 +12,14 @@ from formats.compression import codec_named, codec_of_file
 from formats.errors import DataError, FileError, reading
 from formats.interface import OFFSET, Demand, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.lines import (
-    block_count,
-    count_in_place,
-    count_lines,
-    join_lines,
-    line_count,
-    read_blocks,
-    split_lines,
-    unify_line_ends,
-)
+from formats.lines import block_count, count_in_place, count_lines, line_count, read_blocks, unify_line_ends
 from formats.records import delimiter_of, read_records
-from formats.registry import TEXT, row_serde
+from formats.registry import TEXT, check_row_serde, row_serde
 from formats.sampling import SAMPLE_BYTES, summarize_sample, with_ranges
 from formats.serdes import charset, delimited
 from formats.serdes.delimiters import delimiter_byte, delimiters_of
 from formats.serdes.fields import parse_lazily
+from formats.serdes.lines import join_lines, split_lines
 from formats.serdes.plain import Bulk, decode_plain
 from formats.statistics import Statistics
 from formats.streaming import Piece, add_columns, stream, stream_splits
@@ -36,6 +28,7 @@ from formats.types import STRING, Field, is_complex, is_text
 from formats.values import utf8
 
 MATCHES_BY_NAME = False
+check = check_row_serde
 _PIECE_BYTES = 1 << 20  # small files are decoded together, up to this size
 _QUICK_PIECE_BYTES = 1 << 23  # or to this, where they read quickly
 _BULK_BYTES = 1 << 23  # a scan this large pays for parsers that take a while to set up
@@ -80,11 +73,6 @@ def summarize(request: Request) -> Statistics:
     tail = min(last.length, SAMPLE_BYTES)
     ends = replace(first, length=min(first.length, SAMPLE_BYTES)), replace(last, start=last.end - tail, length=tail)
     return with_ranges(statistics, _sample, ends, request)
-
-
-def check(encoding: Encoding, writing: bool) -> None:
-    charset.charset_of(encoding)
-    row_serde(encoding.storage).check(encoding, writing)
 
 
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:

@@ -13,8 +13,6 @@ from formats.registry import writer_for
 from formats.table import Storage
 from formats.types import Field
 
-__all__ = ["WriteOptions", "file_suffix", "write_file"]
-
 _BATCH_ROWS = 1 << 17
 
 

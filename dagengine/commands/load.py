@@ -14,7 +14,7 @@ from dagengine.warehouse.load import find_sources, load_files
 from formats import filesystem
 from formats.fit import misfits, wrong_format
 from formats.layout import DataFile, is_hidden, list_files
-from formats.registry import check_readable
+from formats.registry import reader_for
 from formats.table import Table, TableKind
 from planner.errors import SemanticError
 from planner.hiveql.commands.load import Load
@@ -77,7 +77,7 @@ def _load_rows(
     storage = table.storage
     if command.input_format and command.serde:
         storage = replace(storage, input_format=command.input_format, serde=command.serde)
-        check_readable(storage)
+        reader_for(storage)  # which refuses what cannot be read
     dynamic = [column for column in table.partition_columns if column.name not in values]
     directory = session.warehouse.scratch_directory()
     source = replace(table, columns=(*table.columns, *dynamic), storage=storage, location=directory)

@@ -15,12 +15,13 @@ import polars as pl
 from dagengine.warehouse.errors import WarehouseError
 from formats import filesystem
 from formats.errors import DataError
+from formats.interface import WriteOptions
 from formats.layout import task_file_name
 from formats.stores.store import Store
 from formats.table import Table
 from formats.types import Field, is_text
 from formats.values.text import to_text
-from formats.write import WriteOptions, file_suffix, write_file
+from formats.write import file_suffix, write_file
 
 _BUFFER_BYTES = 128 << 20
 _PIECE_BYTES = 1 << 20  # batches are joined before they are split, until there is this much for each file

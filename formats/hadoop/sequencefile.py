@@ -16,7 +16,7 @@ from formats.compression import Codec, codec_named, read_exactly
 from formats.hadoop import writables
 from formats.hadoop.writables import Buffer, FileHeader, sized
 from formats.interface import OFFSET, Encoding, Request, WriteOptions
-from formats.registry import row_serde
+from formats.registry import check_row_serde, row_serde
 from formats.serdes import charset
 from formats.streaming import Piece
 from formats.synced import MARKER_BYTES, SyncedReader
@@ -30,10 +30,7 @@ _BLOCK_BYTES = 1 << 18
 
 Values = tuple[Buffer, Numbers, Numbers, Numbers]  # their starts and ends, and the offsets of their records or blocks
 
-
-def check(encoding: Encoding, writing: bool) -> None:
-    charset.charset_of(encoding)
-    row_serde(encoding.storage).check(encoding, writing)
+check = check_row_serde
 
 
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:

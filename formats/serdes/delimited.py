@@ -8,9 +8,9 @@ import polars as pl
 from formats import types
 from formats.errors import StorageError
 from formats.interface import Encoding
-from formats.registry import MULTI_DELIMIT_SERDES
 from formats.serdes.delimiters import delimiters_of, levels, places_of
 from formats.serdes.fields import format_field, hide_escaped, parse_fields
+from formats.table import MULTI_DELIMIT_SERDES
 from formats.types import Field, HiveType
 from formats.values import utf8
 from formats.values.time import FIRST_DAY, LAST_DAY

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from formats.interface import Encoding
-from formats.registry import MULTI_DELIMIT_SERDES
+from formats.table import MULTI_DELIMIT_SERDES
 from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType
 from formats.values import utf8
 

@@ -14,9 +14,9 @@ from formats import types
 from formats.arrow import flatten, from_arrow, regroup
 from formats.conform import contains, refuse_types
 from formats.interface import Encoding
-from formats.lines import join_lines
 from formats.objects import from_python, make_struct
 from formats.serdes.delimiters import timestamp_formats
+from formats.serdes.lines import join_lines
 from formats.serdes.primitives import parse_as_java
 from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
 from formats.values import utf8

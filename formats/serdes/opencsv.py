@@ -10,7 +10,7 @@ from formats import types
 from formats.conform import evolve
 from formats.errors import StorageError
 from formats.interface import Encoding
-from formats.lines import join_lines
+from formats.serdes.lines import join_lines
 from formats.types import Field
 from formats.values.java_regex import escape as literal
 

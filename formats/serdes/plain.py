@@ -9,9 +9,9 @@ import polars as pl
 
 from formats import types
 from formats.interface import Encoding
-from formats.lines import looks_special, split_lines
 from formats.serdes.delimiters import Delimiters, delimiters_of, places_of
 from formats.serdes.fields import parse_fields
+from formats.serdes.lines import looks_special, split_lines
 from formats.serdes.primitives import number_dtype
 from formats.types import Field, HiveType
 

@@ -4,12 +4,12 @@ from decimal import Decimal
 
 import polars as pl
 
-from formats.interface import Demand
+from formats.interface import Demand, WriteOptions
 from formats.layout import list_files
 from formats.read import make_splits, read_splits
 from formats.table import Partition, Storage, Table
 from formats.types import Field
-from formats.write import WriteOptions, file_suffix, write_file
+from formats.write import file_suffix, write_file
 from planner.hiveql.types import parse_type
 
 TEXT = Storage()

@@ -7,9 +7,9 @@ import fastavro
 import pytest
 
 from formats.errors import DataError, FileError, StorageError
+from formats.interface import WriteOptions
 from formats.registry import AVRO, serde_columns
 from formats.table import Table
-from formats.write import WriteOptions
 from tests.formats.tables import frame_of, make_table, read, write
 
 

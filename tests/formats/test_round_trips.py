@@ -12,8 +12,8 @@ from polars.testing import assert_frame_equal
 
 from formats import registry
 from formats.errors import FileError
+from formats.interface import WriteOptions
 from formats.read import explain_failure, read_statistics
-from formats.write import WriteOptions
 from tests.formats.tables import (
     frame_of,
     make_table,

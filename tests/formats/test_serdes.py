@@ -1,6 +1,7 @@
 """OpenCSVSerde, JsonSerDe and RegexSerDe; what the registry refuses; and files that do not fit their table."""
 
 import random
+import tracemalloc
 from dataclasses import replace
 from decimal import Decimal
 
@@ -132,6 +133,17 @@ def test_misfits_name_the_cause(tmp_path, data, problem):
 def test_a_csv_header_is_told_from_a_quoted_field(tmp_path, data, count):
     table = table_of(tmp_path, data, "a string, b string", CSV)
     assert ["header row" in each for each in misfits(table, list_files(table.location))] == [True] * count
+
+
+def test_misfits_read_little_of_an_endless_line(tmp_path):
+    table = table_of(tmp_path, b"x" * (20 << 20), "a string, b string", registry.TEXT)
+    tracemalloc.start()
+    try:
+        (found,) = misfits(table, list_files(table.location))
+        assert tracemalloc.get_traced_memory()[1] < 5 << 20
+    finally:
+        tracemalloc.stop()
+    assert "does not contain the table's delimiter" in found
 
 
 def test_load_tells_formats_apart(tmp_path):
