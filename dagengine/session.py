@@ -48,6 +48,7 @@ from planner.rights import UNRESTRICTED
 from planner.settings import Settings
 from planner.settings.capacity import EXECUTOR
 from planner.settings.execution import KEEP_SCRATCH, PARALLEL_TASKS
+from planner.tuning import Tuning
 
 OnRun = Callable[[RunRecord], None]
 Build = Callable[[QueryContext], Statement]  # makes a typed plan, and is called again if a write must start over
@@ -70,9 +71,14 @@ class _Compiled(NamedTuple):
 class Session:
     """A current database, settings, variables and temporary objects. It runs one statement at a time."""
 
-    def __init__(self, settings: Mapping[str, str] = _NOTHING, variables: Mapping[str, str] = _NOTHING) -> None:
+    def __init__(
+        self,
+        settings: Mapping[str, str] = _NOTHING,
+        variables: Mapping[str, str] = _NOTHING,
+        tuning: Tuning | None = None,
+    ) -> None:
         delete_abandoned_folders()
-        self.settings = Settings(settings)
+        self.settings = Settings(settings, tuning)
         self.initial_settings = self.settings.copy()
         self.variables = dict(variables)
         self.database = "default"

@@ -13,6 +13,7 @@ from formats.records import delimiter_of
 from formats.serdes.delimiters import delimiters_of
 from formats.serdes.opencsv import split_line
 from formats.table import Partition, Storage, Table
+from formats.tuning import DEFAULT_TUNING
 from formats.types import is_numeric
 from formats.values import utf8
 
@@ -67,7 +68,7 @@ def wrong_format(storage: Storage, files: Sequence[DataFile]) -> str | None:
 def _first_lines(file: DataFile, encoding: Encoding) -> bytes:
     """Give the start of a file, less its header and footer. However long a line is, little is read."""
     data = b""
-    for piece in read_pieces(file):
+    for piece in read_pieces(file, DEFAULT_TUNING):
         if len(data := data + piece) > _SAMPLE_BYTES:
             break
     lines = data.removeprefix(BOM_UTF8).splitlines(keepends=True)

@@ -10,6 +10,7 @@ import polars as pl
 from formats.layout import DataFile
 from formats.statistics import Statistics
 from formats.table import Partition, Storage
+from formats.tuning import DEFAULT_TUNING, FormatTuning
 from formats.types import Field
 
 FILE_NAME = "input__file__name"
@@ -72,6 +73,7 @@ class Request:
     offsets: bool = False  # whether to add the column OFFSET
     demand: Demand = Demand.STREAM
     room: float = DEFAULT_ROOM  # bytes that may be decoded in one piece
+    tuning: FormatTuning = DEFAULT_TUNING
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
@@ -89,6 +91,7 @@ class WriteOptions:
     parquet_codec: str = "snappy"
     extension: str = ""
     room: float = float("inf")  # bytes of rows that the writing task may hold
+    tuning: FormatTuning = DEFAULT_TUNING
 
 
 class Format(Protocol):

@@ -15,12 +15,11 @@ from formats.errors import StorageError
 from formats.interface import Encoding, Split
 from formats.layout import DataFile
 from formats.serdes.lines import looks_special
+from formats.tuning import FormatTuning
 
 Blocks = Iterator[tuple[int, bytes]]  # each with its offset in the uncompressed file
 
-_FIRST_BYTES = 1 << 17
-_BLOCK_BYTES = 1 << 24
-_PEEK_BYTES = 1 << 12
+_POLARS_COUNT_BYTES = 1 << 17  # Python counts less sooner than Polars starts
 
 
 def line_count(encoding: Encoding, end: str) -> int:
@@ -32,12 +31,12 @@ def line_count(encoding: Encoding, end: str) -> int:
     return int(text)
 
 
-def read_blocks(split: Split, encoding: Encoding, *, start_small: bool) -> Blocks:
+def read_blocks(split: Split, encoding: Encoding, tuning: FormatTuning, *, start_small: bool) -> Blocks:
     """With `start_small`, the first rows come at once. A compressed file always starts so."""
     start = split.start
     if header := line_count(encoding, "header"):
-        start = max(start, _end_of_lines(_blocks(split, 0, split.file.size, True), header))
-    blocks = _blocks(split, start, split.end, start_small)
+        start = max(start, _end_of_lines(_blocks(split, 0, split.file.size, True, tuning), header))
+    blocks = _blocks(split, start, split.end, start_small, tuning)
     footer = line_count(encoding, "footer")
     for offset, data in _without_footer(blocks, footer) if footer else blocks:
         if offset == 0 and data.startswith(BOM_UTF8):
@@ -46,16 +45,16 @@ def read_blocks(split: Split, encoding: Encoding, *, start_small: bool) -> Block
             yield offset, data
 
 
-def read_pieces(file: DataFile) -> Iterator[bytes]:
+def read_pieces(file: DataFile, tuning: FormatTuning) -> Iterator[bytes]:
     """Give a file's uncompressed bytes in pieces of bounded size, which may end anywhere."""
     codec = codec_of_file(file.path)
     with file.open() as source:
-        yield from codec.expand(source) if codec else iter(partial(source.read, _FIRST_BYTES), b"")
+        yield from codec.expand(source) if codec else iter(partial(source.read, tuning.text_first_bytes), b"")
 
 
-def block_count(split: Split) -> int:
+def block_count(split: Split, tuning: FormatTuning) -> int:
     """Give how many blocks a plain file's split has, unless they start small. A short rest is not worth one."""
-    return max(1, split.length // _BLOCK_BYTES)
+    return max(1, split.length // tuning.text_block_bytes)
 
 
 def unify_line_ends(data: bytes) -> bytes:
@@ -67,15 +66,15 @@ def unify_line_ends(data: bytes) -> bytes:
 
 
 def count_lines(data: bytes) -> int:
-    if len(data) < _FIRST_BYTES or looks_special(data) or not data.isascii():
+    if len(data) < _POLARS_COUNT_BYTES or looks_special(data) or not data.isascii():
         return data.count(b"\n")
     return int(pl.scan_lines(data).select(pl.len()).collect().item())
 
 
-def count_in_place(split: Split, encoding: Encoding) -> int | None:
+def count_in_place(split: Split, encoding: Encoding, tuning: FormatTuning) -> int | None:
     """Count a large local file's lines without copying it, or give None unless it is plain and they all end in LF."""
     file = split.file
-    if split.length < max(file.size, _BLOCK_BYTES) or not file.store.is_local or codec_of_file(file.path):
+    if split.length < max(file.size, tuning.text_block_bytes) or not file.store.is_local or codec_of_file(file.path):
         return None
     if line_count(encoding, "header") or line_count(encoding, "footer"):
         return None
@@ -87,20 +86,20 @@ def count_in_place(split: Split, encoding: Encoding) -> int | None:
         return int(lines.select(pl.len()).collect().item())
 
 
-def _blocks(split: Split, start: int, end: int, start_small: bool) -> Blocks:
+def _blocks(split: Split, start: int, end: int, start_small: bool, tuning: FormatTuning) -> Blocks:
     """Give the lines that start in a range. A compressed file has one split, and is read to its end."""
     codec = codec_of_file(split.file.path)
     with split.file.open() as source:
         if codec:
-            for offset, data in _cut_after_lines(codec.expand(source)):
+            for offset, data in _cut_after_lines(codec.expand(source), tuning):
                 yield max(offset, start), data[max(0, start - offset) :]
             return
-        largest = ceil(split.length / block_count(split))
-        size = _FIRST_BYTES if start_small else largest
-        position = _next_line(source, start)
+        largest = ceil(split.length / block_count(split, tuning))
+        size = tuning.text_first_bytes if start_small else largest
+        position = _next_line(source, start, tuning)
         while position < end:
             stop = min(position + size, end)
-            stop = stop if stop == split.file.size else _next_line(source, stop)
+            stop = stop if stop == split.file.size else _next_line(source, stop, tuning)
             source.seek(position)
             if not (data := source.read(stop - position)):
                 raise EOFError("it has shrunk")
@@ -108,12 +107,12 @@ def _blocks(split: Split, start: int, end: int, start_small: bool) -> Blocks:
             position, size = stop, min(size * 16, largest)
 
 
-def _next_line(source: BinaryIO, position: int) -> int:
+def _next_line(source: BinaryIO, position: int, tuning: FormatTuning) -> int:
     """Find the first line that starts at or after a position."""
     if position == 0:
         return 0
     position = source.seek(position - 1)
-    while data := source.read(_PEEK_BYTES):
+    while data := source.read(tuning.text_peek_bytes):
         line = data.splitlines(keepends=True)[0]
         position += len(line)
         if line.endswith((b"\n", b"\r")):
@@ -121,9 +120,9 @@ def _next_line(source: BinaryIO, position: int) -> int:
     return position
 
 
-def _cut_after_lines(pieces: Iterator[bytes]) -> Blocks:
+def _cut_after_lines(pieces: Iterator[bytes], tuning: FormatTuning) -> Blocks:
     held: list[bytes] = []
-    offset, size, wanted = 0, 0, _FIRST_BYTES
+    offset, size, wanted = 0, 0, tuning.text_first_bytes
     for piece in pieces:
         size += len(piece)
         # A CR at the very end may be half of a CRLF.
@@ -131,7 +130,7 @@ def _cut_after_lines(pieces: Iterator[bytes]) -> Blocks:
             data = b"".join([*held, piece[:cut]])
             yield offset, data
             offset += len(data)
-            held, size, wanted = [piece[cut:]], len(piece) - cut, min(wanted * 4, _BLOCK_BYTES)
+            held, size, wanted = [piece[cut:]], len(piece) - cut, min(wanted * 4, tuning.text_block_bytes)
         else:
             held.append(piece)
     yield offset, b"".join(held)

@@ -15,6 +15,7 @@ from formats.registry import AVRO, ORC, encoding_of, reader_for
 from formats.sampling import sample_files
 from formats.statistics import Statistics
 from formats.table import DEFAULT_PARTITION, Partition, Table
+from formats.tuning import DEFAULT_TUNING, FormatTuning
 from formats.types import STRING, Field
 from formats.values.convert import convert
 from formats.zones import machine_zone
@@ -45,6 +46,7 @@ def read_splits(
     conditions: Sequence[Condition] = (),
     demand: Demand = Demand.ALONE,
     room: float = DEFAULT_ROOM,
+    tuning: FormatTuning = DEFAULT_TUNING,
 ) -> pl.LazyFrame:
     """Give the rows in split order and in the table's types.
 
@@ -55,7 +57,7 @@ def read_splits(
     runs = [list(run) for _, run in alike]
     if demand is Demand.ALONE and len(runs) > 1:
         demand = Demand.STREAM
-    frames = [_read_alike(table, run, columns, conditions, demand, room) for run in runs]
+    frames = [_read_alike(table, run, columns, conditions, demand, room, tuning) for run in runs]
     if not frames:
         dtypes = {column.name: column.type.dtype for column in table.columns + table.partition_columns}
         dtypes |= {FILE_NAME: pl.String(), OFFSET: pl.Int64()}
@@ -185,6 +187,7 @@ def _read_alike(
     conditions: Sequence[Condition],
     demand: Demand,
     room: float,
+    tuning: FormatTuning,
 ) -> pl.LazyFrame:
     encoding = encoding_of(table, splits[0].partition)
     sources = _stored_columns(table, encoding, columns)
@@ -192,7 +195,7 @@ def _read_alike(
     constants = _constants(table, splits, columns)
     reader = reader_for(encoding.storage)
     reader.check(encoding, False)
-    request = Request(splits, encoding, wanted, conditions, constants, OFFSET in columns, demand, room)
+    request = Request(splits, encoding, wanted, conditions, constants, OFFSET in columns, demand, room, tuning)
     frame = reader.scan(request)
     changed = {
         column.name: evolve(named(stored.name), stored.type, column.type) if stored else pl.lit(None, column.type.dtype)

@@ -11,9 +11,7 @@ from formats.interface import OFFSET, Encoding
 from formats.layout import DataFile
 from formats.lines import line_count, read_pieces
 from formats.table import RECORD_DELIMITER, SESSION_RECORD_DELIMITER
-
-_FIRST_BYTES = 1 << 17
-_BLOCK_BYTES = 1 << 21
+from formats.tuning import FormatTuning
 
 
 def delimiter_of(encoding: Encoding) -> bytes:
@@ -27,14 +25,14 @@ def delimiter_of(encoding: Encoding) -> bytes:
     return re.sub(r"\\\\|\\u(....)", lambda code: rf"\u{code[1].upper()}" if code[1] else code[0], escaped).encode()
 
 
-def read_records(file: DataFile, encoding: Encoding) -> Iterator[pl.DataFrame]:
+def read_records(file: DataFile, encoding: Encoding, tuning: FormatTuning) -> Iterator[pl.DataFrame]:
     """Give batches with the columns `record` and OFFSET, less the header and footer.
 
     A file is read from its start, since nothing else shows which two characters of `~~~` are the delimiter `~~`.
     """
     header, footer = line_count(encoding, "header"), line_count(encoding, "footer")
     held = pl.DataFrame(schema={"record": pl.Binary, OFFSET: pl.Int64})
-    for batch in _batches(read_pieces(file), delimiter_of(encoding)):
+    for batch in _batches(read_pieces(file, tuning), delimiter_of(encoding), tuning):
         skipped = min(header, batch.height)
         header -= skipped
         held = pl.concat([held, batch[skipped:]])
@@ -43,9 +41,9 @@ def read_records(file: DataFile, encoding: Encoding) -> Iterator[pl.DataFrame]:
             held = held[ready:]
 
 
-def _batches(pieces: Iterator[bytes], delimiter: bytes) -> Iterator[pl.DataFrame]:
+def _batches(pieces: Iterator[bytes], delimiter: bytes, tuning: FormatTuning) -> Iterator[pl.DataFrame]:
     held: list[bytes] = []
-    offset, size, wanted = 0, 0, _FIRST_BYTES
+    offset, size, wanted = 0, 0, tuning.text_first_bytes
     for piece in pieces:
         held.append(piece)
         size += len(piece)
@@ -54,7 +52,7 @@ def _batches(pieces: Iterator[bytes], delimiter: bytes) -> Iterator[pl.DataFrame
             yield _with_offsets(records, offset, delimiter)
             offset += size - len(rest)
             # Twice the rest, so that a very long record is not searched again for each piece.
-            held, size, wanted = [rest], len(rest), max(min(wanted * 4, _BLOCK_BYTES), 2 * len(rest))
+            held, size, wanted = [rest], len(rest), max(min(wanted * 4, tuning.record_block_bytes), 2 * len(rest))
     records, rest = _split(b"".join(held), delimiter)
     if rest and (offset or len(records) or rest != BOM_UTF8):
         records = pl.concat([records, pl.Series([rest])])

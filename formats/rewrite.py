@@ -9,10 +9,9 @@ from formats.hadoop import rcfile, rcfile_groups
 from formats.interface import Encoding, WriteOptions
 from formats.layout import DataFile
 from formats.registry import ORC
+from formats.tuning import FormatTuning
 
 Shape = TypeVar("Shape", bound=Hashable)
-
-_MERGED_BYTES = 256 << 20  # Hive's default
 
 
 class Rewrite(NamedTuple):
@@ -27,11 +26,11 @@ def plan_merges(files: Sequence[DataFile], encoding: Encoding, options: WriteOpt
     if encoding.storage.input_format == ORC.input_format:
         from formats.orc import rewriting
 
-        for columns, alike in _alike(files, rewriting.own_columns):
+        for columns, alike in _alike(files, rewriting.own_columns, options.tuning):
             merge = partial(rewriting.merge, columns=columns, properties=encoding.properties, options=options)
             yield Rewrite(alike, merge)
     else:
-        for layout, alike in _alike(files, rcfile_groups.layout_of):
+        for layout, alike in _alike(files, rcfile_groups.layout_of, options.tuning):
             yield Rewrite(alike, partial(rcfile_groups.merge, layout=layout, null=rcfile.null_value(encoding)))
 
 
@@ -42,17 +41,17 @@ def plan_emptying(files: Sequence[DataFile], encoding: Encoding, places: Collect
 
 
 def _alike(
-    files: Sequence[DataFile], shape_of: Callable[[DataFile], Shape | None]
+    files: Sequence[DataFile], shape_of: Callable[[DataFile], Shape | None], tuning: FormatTuning
 ) -> Iterator[tuple[Shape, list[DataFile]]]:
     """Give sets of two or more files that share a directory and a shape, and are not too large together."""
     sets: dict[tuple[str, Shape], list[list[DataFile]]] = {}
     room: dict[tuple[str, Shape], int] = {}
     for file in files:
-        if 0 < file.size < _MERGED_BYTES and (shape := shape_of(file)) is not None:
+        if 0 < file.size < tuning.merged_file_bytes and (shape := shape_of(file)) is not None:
             key = os.path.dirname(file.path), shape
             if room.get(key, 0) < file.size:
                 sets.setdefault(key, []).append([])
-                room[key] = _MERGED_BYTES
+                room[key] = tuning.merged_file_bytes
             sets[key][-1].append(file)
             room[key] -= file.size
     return ((shape, alike) for (_, shape), found in sets.items() for alike in found if len(alike) > 1)

@@ -16,7 +16,6 @@ from formats.interface import OFFSET, Demand, Request, Split
 Piece = Iterator[pl.DataFrame]  # does its work when iterated, on any thread, unless it has set others to do it
 Reader = Callable[[Request], Iterator[Piece]]
 
-_SMALL_BYTES = 1 << 15  # less than this is quicker to decode than to plan
 # Polars takes a few batches before a LIMIT stops it. Slices of the first spare it the wait for larger ones.
 _FIRST_SLICES, _LEAST_SLICE_ROWS = 5, 20
 
@@ -27,7 +26,7 @@ def stream(request: Request, reader: Reader, at_once: bool = False, expands: boo
     So are those of small files, unless they may be large once decoded, which `expands` says.
     """
     schema = request.schema
-    if at_once or (not expands and sum(split.length for split in request.splits) <= _SMALL_BYTES):
+    if at_once or (not expands and sum(split.length for split in request.splits) <= request.tuning.eager_scan_bytes):
         pieces = list(reader(request))  # so that those which start when they are made all work together
         batches = list(chain.from_iterable(pieces)) or [pl.DataFrame(schema=schema)]
         return (batches[0] if len(batches) == 1 else pl.concat(batches)).lazy()

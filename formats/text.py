@@ -29,9 +29,6 @@ from formats.values import utf8
 
 MATCHES_BY_NAME = False
 check = check_row_serde
-_PIECE_BYTES = 1 << 20  # small files are decoded together, up to this size
-_QUICK_PIECE_BYTES = 1 << 23  # or to this, where they read quickly
-_BULK_BYTES = 1 << 23  # a scan this large pays for parsers that take a while to set up
 _TYPICAL_COMPRESSION = 4
 
 
@@ -58,7 +55,7 @@ def scan(request: Request) -> pl.LazyFrame:
     frame, delimiters = stream(replace(request, wanted=texts), _pieces, at_once), delimiters_of(request.encoding)
     stages = [[late.pop(each.column)] for each in request.conditions if each.column in late]
     for columns in filter(None, [*stages, list(late.values())]):
-        frame = parse_lazily(frame, columns, delimiters, _size(request) >= _BULK_BYTES)
+        frame = parse_lazily(frame, columns, delimiters, _size(request) >= request.tuning.text_bulk_bytes)
     return frame
 
 
@@ -67,7 +64,11 @@ def summarize(request: Request) -> Statistics:
         return summarize_sample(request, _record_sample)
     statistics = summarize_sample(request, _sample)
     first, last = request.splits[0], request.splits[-1]
-    if statistics.file_bytes < _PIECE_BYTES or codec_of_file(first.file.path) or codec_of_file(last.file.path):
+    if (
+        statistics.file_bytes < request.tuning.text_batch_bytes
+        or codec_of_file(first.file.path)
+        or codec_of_file(last.file.path)
+    ):
         return statistics
     # Both ends, since a column may rise or fall through the files.
     tail = min(last.length, SAMPLE_BYTES)
@@ -141,7 +142,11 @@ def _is_delimited(encoding: Encoding) -> bool:
 
 def _parsed_late(request: Request) -> dict[str, Field]:
     """Parsing costs as much as splitting, so all columns but the first condition's wait for the filters before them."""
-    if not request.conditions or _size(request) < _PIECE_BYTES or not _is_delimited(request.encoding):
+    if (
+        not request.conditions
+        or _size(request) < request.tuning.text_batch_bytes
+        or not _is_delimited(request.encoding)
+    ):
         return {}
     if delimiters_of(request.encoding).escape is not None:
         return {}
@@ -160,24 +165,27 @@ def _is_quick(request: Request, split: Split) -> bool:
 
 def _is_one_piece(request: Request) -> bool:
     first, *others = request.splits
-    return not others and _is_quick(request, first) and block_count(first) == 1
+    return not others and _is_quick(request, first) and block_count(first, request.tuning) == 1
 
 
 def _pieces(request: Request) -> Iterator[Piece]:
     held: list[_Block] = []
     size, awaited = 0, request.demand is Demand.FIRST_ROWS
-    bulk = Bulk() if _size(request) >= _BULK_BYTES else None
+    bulk = Bulk() if _size(request) >= request.tuning.text_bulk_bytes else None
     only_counts = not (request.schema or _checks_lines(request.encoding))
     for place, split in enumerate(request.splits):
         with reading(split.file.path):
-            if only_counts and (count := count_in_place(split, request.encoding)):
+            if only_counts and (count := count_in_place(split, request.encoding, request.tuning)):
                 yield iter([pl.DataFrame(height=count)])
                 continue
             start_small = awaited or not _is_quick(request, split)
-            for offset, data in read_blocks(split, request.encoding, start_small=start_small):
+            for offset, data in read_blocks(split, request.encoding, request.tuning, start_small=start_small):
                 held.append(_Block(place, offset, data))
                 size += len(data)
-                if size >= (_PIECE_BYTES if start_small else _QUICK_PIECE_BYTES) or offset + len(data) < split.end:
+                if (
+                    size >= (request.tuning.text_batch_bytes if start_small else request.tuning.text_large_batch_bytes)
+                    or offset + len(data) < split.end
+                ):
                     yield _piece(request, held, bulk)
                     held, size, awaited = [], 0, False
     if held:
@@ -189,7 +197,9 @@ def _piece(request: Request, blocks: Sequence[_Block], bulk: Bulk | None) -> Pie
     try:
         with reading(request.splits[blocks[0].place].file.path):
             data = b"".join(texts)
-            rows = _decode(data, request.encoding, request.wanted, bulk if len(data) >= _PIECE_BYTES else None)
+            rows = _decode(
+                data, request.encoding, request.wanted, bulk if len(data) >= request.tuning.text_batch_bytes else None
+            )
     except FileError:
         if len(blocks) > 1:
             for block in blocks:
@@ -212,7 +222,7 @@ def _record_pieces(request: Request, split: Split) -> Iterator[Piece]:
         rows = _decode_records(batch["record"], request.encoding, request.wanted)
         yield add_columns(rows, [batch[OFFSET]] if request.offsets else [])
 
-    return map(piece, read_records(split.file, request.encoding))
+    return map(piece, read_records(split.file, request.encoding, request.tuning))
 
 
 def _decode_records(records: pl.Series, encoding: Encoding, wanted: Sequence[Field]) -> pl.DataFrame:
@@ -226,7 +236,7 @@ def _decode_records(records: pl.Series, encoding: Encoding, wanted: Sequence[Fie
 
 
 def _record_sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:
-    if (batch := next(read_records(split.file, request.encoding), None)) is None:
+    if (batch := next(read_records(split.file, request.encoding, request.tuning), None)) is None:
         return pl.DataFrame(), split.length
     size = batch[OFFSET][-1] + len(batch["record"][-1])
     taken = (
@@ -236,7 +246,7 @@ def _record_sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]
 
 
 def _sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:
-    _, data = next(read_blocks(split, request.encoding, start_small=True), (0, b""))
+    _, data = next(read_blocks(split, request.encoding, request.tuning, start_small=True), (0, b""))
     if not data:
         return pl.DataFrame(), split.length
     whole = len(data) < SAMPLE_BYTES // 2

@@ -11,9 +11,8 @@ from formats.errors import StorageError
 from formats.interface import Encoding, WriteOptions
 from formats.registry import writer_for
 from formats.table import Storage
+from formats.tuning import FormatTuning
 from formats.types import Field
-
-_BATCH_ROWS = 1 << 17
 
 
 def write_file(
@@ -32,7 +31,7 @@ def write_file(
 
     def named() -> Iterator[pl.DataFrame]:
         nonlocal rows
-        for batch in _even_batches(batches):
+        for batch in _even_batches(batches, options.tuning):
             rows += batch.height
             pairs = zip(batch, columns, strict=True)
             yield pl.DataFrame([series.cast(column.type.dtype).alias(column.name) for series, column in pairs])
@@ -55,16 +54,16 @@ def file_suffix(storage: Storage, properties: Mapping[str, str], options: WriteO
     return extension + suffix
 
 
-def _even_batches(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _even_batches(batches: Iterable[pl.DataFrame], tuning: FormatTuning) -> Iterator[pl.DataFrame]:
     """Join small batches and cut large ones, so that row groups and blocks do not depend on how rows arrive."""
     held: list[pl.DataFrame] = []
     rows = size = 0
     for batch in batches:
-        for part in batch.iter_slices(_BATCH_ROWS):
+        for part in batch.iter_slices(tuning.write_batch_rows):
             held.append(part)
             rows += part.height
             size += int(part.estimated_size())
-            if rows >= _BATCH_ROWS or size >= 64 << 20:
+            if rows >= tuning.write_batch_rows or size >= 64 << 20:
                 yield pl.concat(held)
                 held, rows, size = [], 0, 0
     if held:

@@ -17,16 +17,13 @@ from dagengine.runtime.cgroups import cgroup_limits
 from planner.settings import Settings
 from planner.settings.capacity import MEMORY_LIMIT, SPILL_DIRECTORY
 from planner.settings.execution import CACHE_BYTES
+from planner.tuning import Tuning
 
 DEFAULT_SHARE = 0.8
 _WORKING_COPIES = 3  # an operator's input, its hash table or sort order, and its output
 _LEAST_FOR_POLARS = 64 << 20
-_NEVER_REFUSED = 256 << 20  # however low the limit: it is within what Python and the allocator need on top
-_ALWAYS_CACHEABLE = 64 << 20
-_READ_AHEAD_PER_THREAD = 32 << 20  # more only costs page faults
 _WAIT_SECONDS = 0.05
 _RELEASE_SECONDS = 0.25  # Polars' allocator returns freed memory little by little, over a second and a half
-_WORTH_WAITING = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -36,12 +33,14 @@ class Budget:
     limit: int
     cache: int
     scratch: str  # as it was set, since each machine has its own default
+    tuning: Tuning
 
     @classmethod
     def of(cls, settings: Settings, limit: int = 0) -> "Budget":
         limit = limit or settings[MEMORY_LIMIT] or int(_machine_memory() * DEFAULT_SHARE)
         asked = settings[CACHE_BYTES]
-        return cls(limit, limit * 3 // 8 if asked < 0 else min(asked, limit * 5 // 8), settings[SPILL_DIRECTORY])
+        cached = limit * 3 // 8 if asked < 0 else min(asked, limit * 5 // 8)
+        return cls(limit, cached, settings[SPILL_DIRECTORY], settings.tuning)
 
     @property
     def edges(self) -> int:
@@ -55,11 +54,11 @@ class Budget:
     @property
     def largest_cached_column(self) -> int:
         """As decoded. Loading it takes several copies, in the memory of edges and tasks."""
-        return max(self.limit // 4, _ALWAYS_CACHEABLE)
+        return max(self.limit // 4, self.tuning.always_cacheable_bytes)
 
     def check_fits(self, size: int, what: str) -> None:
         """Refuse rows that cannot be worked on in parts, before the system kills the process for them."""
-        if (needed := _WORKING_COPIES * size) > max(self.limit, _NEVER_REFUSED):
+        if (needed := _WORKING_COPIES * size) > max(self.limit, self.tuning.always_allowed_bytes):
             raise ExecutionError(
                 f"{what} needs at least {ceil(needed / 2**20):,} MB of memory at once. Raise {MEMORY_LIMIT.name}, or "
                 "leave out the key that has most of the rows."
@@ -81,7 +80,7 @@ def limit_polars(budget: Budget) -> None:
     """Have Polars' groupings spill, and its scans read less far ahead. It counts cache and edges too."""
     os.environ["POLARS_OOC_MEMORY_BUDGET_MB"] = str(max(budget.limit * 5 // 8, _LEAST_FOR_POLARS) >> 20)
     os.environ["POLARS_OOC_SPILL_DIR"] = folder = os.path.join(budget.directory, f"polars-{os.uname().nodename}")
-    ahead = min(budget.limit // 32, _READ_AHEAD_PER_THREAD * pl.thread_pool_size())
+    ahead = min(budget.limit // 32, budget.tuning.read_ahead_bytes * pl.thread_pool_size())
     os.environ["POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET"] = str(max(ahead >> 10, 1024))
     pl.Config.reload_env_vars()
     with suppress(OSError):  # Polars makes a private folder for each process, and leaves it if that is killed
@@ -114,7 +113,7 @@ def _release_freed_memory(budget: Budget, stop: Event) -> None:
         pyarrow.default_memory_pool().release_unused()
     while used > budget.limit // 2 and not stop.wait(_RELEASE_SECONDS):
         before, used = used, _resident_bytes()
-        if before - used < _WORTH_WAITING:
+        if before - used < budget.tuning.min_released_bytes:
             return
 
 
@@ -145,7 +144,10 @@ class _Admission:
             self._claimed += claim
         try:
             limit_polars(budget)
-            if input_bytes > max(budget.task_bytes, _WORTH_WAITING) and budget is not self._released_for:
+            if (
+                input_bytes > max(budget.task_bytes, budget.tuning.min_released_bytes)
+                and budget is not self._released_for
+            ):
                 self._released_for = budget
                 _release_freed_memory(budget, stop)
             yield

@@ -23,7 +23,6 @@ from formats.values.sizes import size_of
 from planner.physical.record import Counters
 from planner.settings.capacity import SPILL_DIRECTORY
 
-_BLOCK_BYTES = 4 << 20
 _FILE_BYTES = 1 << 30  # tasks share files, so that few are open; a file goes when its last block does
 
 
@@ -126,7 +125,7 @@ def keep(frame: pl.DataFrame, budget: Budget, work: Counters, compact: bool = Fa
 def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
     directory = budget.directory
     blocks: list[Piece] = []
-    for part, size in slices(frame, size_of(frame), min(_BLOCK_BYTES, budget.task_bytes)):
+    for part, size in slices(frame, size_of(frame), min(budget.tuning.spill_piece_bytes, budget.task_bytes)):
         data = as_arrow(part).getbuffer()
         with _writing_to(directory, f"Free some space there, or set {SPILL_DIRECTORY.name} to a directory with more"):
             with _lock:

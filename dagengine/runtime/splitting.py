@@ -21,9 +21,6 @@ from planner.plan.operators import Limit, Scan, Values, walk
 from planner.settings import Settings
 from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
 
-MOST_MAP_TASKS = 256  # for each slot; a smaller split size is raised to keep to about this many
-_WORTH_A_TASK = 16 << 20  # neither the memory limit nor a free slot makes a task smaller than this
-_WORTH_A_SHARD = 128 << 20  # of files; cached rows are read several times as fast
 _WHOLE = 1 << 62
 
 ListFiles = Callable[[Table, Sequence[Partition]], Sequence[Listing]]
@@ -62,7 +59,7 @@ class InputSplitter:
 
     def _task_bytes(self, total: float, most: float) -> float:
         """The input that fits one task's memory, and leaves work for every slot."""
-        return max(min(most, total * 1.05 / self.slots + 1), _WORTH_A_TASK)
+        return max(min(most, total * 1.05 / self.slots + 1), self.budget.tuning.min_task_bytes)
 
     def _reducer_inputs(self, vertex: Vertex, sent: Sent) -> list[TaskInput]:
         """Give each task one partition or, where they prove small, several neighbours."""
@@ -123,7 +120,7 @@ class InputSplitter:
         # Each task partitions for itself a broadcast that could not become a shuffle, so they should be few.
         fitting = _WHOLE if broadcast > self.budget.task_bytes else self.budget.limit // 4
         most = min(self.settings[SPLIT_BYTES], int(self._task_bytes(total, fitting)))
-        return max(most, total // (MOST_MAP_TASKS * self.slots))
+        return max(most, total // (self.budget.tuning.max_map_tasks * self.slots))
 
     def _files(self, scan: Scan) -> Iterator[Listing]:
         for partition, files in self.list_files(scan.table, scan.partitions):
@@ -156,9 +153,9 @@ def split_into_shards(
 ) -> list[list[Split]]:
     """Cut a table, in order, into the parts that a cluster's workers cache."""
     total = sum(file.size for _, listed in files for file in listed)
-    even = int(total * 1.02 / max(1, min(slots, total // _WORTH_A_SHARD))) + 1
-    most = min(settings[SPLIT_BYTES], max(min(budget.limit // 4, even), _WORTH_A_SHARD))
-    most = max(most, total // (MOST_MAP_TASKS * slots))
+    even = int(total * 1.02 / max(1, min(slots, total // budget.tuning.min_shard_bytes))) + 1
+    most = min(settings[SPLIT_BYTES], max(min(budget.limit // 4, even), budget.tuning.min_shard_bytes))
+    most = max(most, total // (budget.tuning.max_map_tasks * slots))
     splits = list(_splits(table, files, most))
     # Each split goes to the shard that its middle falls in, so that no small remainder becomes one more.
     count, before, shards = ceil(total / most), 0, defaultdict(list)

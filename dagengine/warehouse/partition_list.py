@@ -6,8 +6,6 @@ from typing import Any
 
 from formats.table import Partition
 
-_FIRST = 256
-
 
 class PartitionList(Sequence[Partition]):
     """The table must stay locked while this is used."""
@@ -40,7 +38,7 @@ class PartitionList(Sequence[Partition]):
         return self._fetch(None)
 
 
-def fetch_lazily(fetch: Callable[[int | None], list[Partition]]) -> Sequence[Partition]:
+def fetch_lazily(fetch: Callable[[int | None], list[Partition]], at_once: int) -> Sequence[Partition]:
     """`fetch` gives at most so many partitions, in name order."""
-    first = fetch(_FIRST)
-    return tuple(first) if len(first) < _FIRST else PartitionList(first, fetch)
+    first = fetch(at_once)
+    return tuple(first) if len(first) < at_once else PartitionList(first, fetch)

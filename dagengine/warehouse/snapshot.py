@@ -70,7 +70,8 @@ class Snapshot:
 
     def partitions(self, table: Table) -> Sequence[Partition]:
         if table.full_name not in self._partitions:
-            self._partitions[table.full_name] = fetch_lazily(partial(self._warehouse.partitions, table))
+            at_once = self._warehouse.settings.tuning.prefetched_partitions
+            self._partitions[table.full_name] = fetch_lazily(partial(self._warehouse.partitions, table), at_once)
             lenders = sharing.to_read(self._warehouse, self._warehouse.places, table)
             # A user who may only read the warehouse cannot make the lock of a directory that nobody has written.
             for name in filter(self._warehouse.locks.knows, sorted(lenders - self._locks.keys())):

@@ -12,7 +12,7 @@ from formats.conform import match_names, match_places, refuse_types
 from formats.errors import FileError
 from formats.interface import Condition, Demand, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.orc.batching import HELD_BYTES, Batching, choose_batching, decoded_bytes
+from formats.orc.batching import Batching, choose_batching, decoded_bytes
 from formats.orc.footer import read_footer
 from formats.orc.statistics import read_statistics
 from formats.sampling import sample_counts, scale_distinct
@@ -23,7 +23,6 @@ from formats.values.utf8 import encode
 
 MATCHES_BY_NAME = True
 _SAMPLE_ROWS = 4096
-_FEW_FILE_BYTES = 1 << 15
 _TRANSACTIONAL = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"]
 
 
@@ -35,8 +34,8 @@ def scan(request: Request) -> pl.LazyFrame:
     splits = request.splits
     is_alone = request.demand is Demand.ALONE and len(splits) == 1 and splits[0].file.store.is_local
     # Many files are never decoded at once, so their footers can wait until each is reached.
-    is_few = len(splits) == 1 or sum(split.length for split in splits) <= _FEW_FILE_BYTES
-    small = is_few and sum(decoded_size(request, split.file) for split in splits) <= HELD_BYTES
+    is_few = len(splits) == 1 or sum(split.length for split in splits) <= request.tuning.orc_small_files_bytes
+    small = is_few and sum(decoded_size(request, split.file) for split in splits) <= request.tuning.orc_read_ahead_bytes
     return stream_splits(request, _pieces, is_alone and small, expands=not small)
 
 
@@ -103,7 +102,7 @@ def _pieces(request: Request, split: Split) -> Iterator[Piece]:
         scope = stripe if rows < footer.rows else None
         known = {column.name: _statistics(split.file, request.encoding, column, scope) for column in tested}
         if may_match(known, rows, conditions):
-            batching = choose_batching(split.file, stripe, frozenset(sources.values()), start_small)
+            batching = choose_batching(split.file, stripe, frozenset(sources.values()), request.tuning, start_small)
             piece = _with_offsets(request, _read(split.file, stripe, request.wanted, sources, batching), offset)
             yield from (iter([batch]) for batch in piece) if batching.streamed else [piece]
             start_small = False
@@ -133,5 +132,5 @@ def _read(
 
 def _sample(request: Request, split: Split) -> tuple[pl.DataFrame, float]:
     sources = _find_columns(split.file, request.encoding, request.wanted)
-    rows = min(_SAMPLE_ROWS, choose_batching(split.file, 0, frozenset(sources.values())).rows)
+    rows = min(_SAMPLE_ROWS, choose_batching(split.file, 0, frozenset(sources.values()), request.tuning).rows)
     return next(_read(split.file, 0, request.wanted, sources, Batching(rows))), 0

@@ -12,13 +12,9 @@ from formats.layout import DataFile
 from formats.orc.footer import nested_types, read_footer
 from formats.orc.recorded import Recorded, recorded_by_row_group
 from formats.orc.statistics import gathered
+from formats.tuning import FormatTuning
 from formats.types import HiveType
 
-_BATCH_ROWS = 1 << 15  # so few stay in the processor's cache
-_SHARED_BATCH_ROWS = 1 << 18  # of a few columns only
-_BATCH_BYTES = 1 << 25
-HELD_BYTES = 1 << 26  # the most that is decoded before it is asked for
-_GROUP_BYTES = 1 << 20  # fewer do not pay for another thread
 _VALUE_BYTES = 10  # apart from its text
 _UNKNOWN_BYTES = 2000  # of a text, or of a value in a collection, that has no statistics; a guess on the safe side
 _USUAL_EXPANSION = 50  # a file that decodes to more times its size may have runs of long values
@@ -31,21 +27,24 @@ class Batching:
     streamed: bool = False  # only one batch is decoded ahead, since the stripe is large or its first rows are awaited
 
 
-def choose_batching(file: DataFile, stripe: int, names: frozenset[str], start_small: bool = False) -> Batching:
+def choose_batching(
+    file: DataFile, stripe: int, names: frozenset[str], tuning: FormatTuning, start_small: bool = False
+) -> Batching:
     rows = read_footer(file).stripe_rows[stripe]
     if not (names and rows):
-        return Batching(_SHARED_BATCH_ROWS, streamed=rows * _VALUE_BYTES > HELD_BYTES)
-    sizes, batch_bytes = _row_bytes(file, names), _BATCH_BYTES
-    if decoded_bytes(file, names) > max(HELD_BYTES, _USUAL_EXPANSION * file.size):
+        return Batching(tuning.orc_parallel_batch_rows, streamed=rows * _VALUE_BYTES > tuning.orc_read_ahead_bytes)
+    sizes, batch_bytes = _row_bytes(file, names), tuning.orc_batch_bytes
+    if decoded_bytes(file, names) > max(tuning.orc_read_ahead_bytes, _USUAL_EXPANSION * file.size):
         # Such rows come faster than they are used, so several batches wait in Polars' queues.
-        sizes, batch_bytes = _row_bytes(file, names, stripe), _BATCH_BYTES // 8
+        sizes, batch_bytes = _row_bytes(file, names, stripe), tuning.orc_batch_bytes // 8
     size = ceil(rows * sum(sizes.values()))
     fitting = ceil(batch_bytes * rows / size)
     # In a store each reader would make requests of its own, and only reading ahead hides their delay.
-    if file.store.is_slow or size < _GROUP_BYTES:
-        return Batching(min(_BATCH_ROWS, fitting), streamed=size > HELD_BYTES)
-    most = min(_BATCH_ROWS if start_small else _SHARED_BATCH_ROWS, fitting)
-    return Batching(ceil(rows / ceil(rows / most)), _share_out(sizes, size), start_small or size > HELD_BYTES)
+    if file.store.is_slow or size < tuning.orc_thread_min_bytes:
+        return Batching(min(tuning.orc_batch_rows, fitting), streamed=size > tuning.orc_read_ahead_bytes)
+    most = min(tuning.orc_batch_rows if start_small else tuning.orc_parallel_batch_rows, fitting)
+    streamed = start_small or size > tuning.orc_read_ahead_bytes
+    return Batching(ceil(rows / ceil(rows / most)), _share_out(sizes, size, tuning), streamed)
 
 
 def decoded_bytes(file: DataFile, names: frozenset[str]) -> float:
@@ -81,10 +80,10 @@ def _bytes_of(part: Recorded, rows: int, is_text: bool) -> int:
     return max(part.values, rows) * _VALUE_BYTES + max(text, 0)
 
 
-def _share_out(sizes: Mapping[str, float], total: int) -> list[list[str]]:
+def _share_out(sizes: Mapping[str, float], total: int, tuning: FormatTuning) -> list[list[str]]:
     """Make groups of about one size, the largest column first. Several for each thread keep them all busy."""
     threads = pl.thread_pool_size()
-    ideal = ceil(total / _GROUP_BYTES)
+    ideal = ceil(total / tuning.orc_thread_min_bytes)
     count = min(max(min(threads, ideal), ceil(ideal / 8)), 4 * threads, len(sizes))
     groups: list[list[str]] = [[] for _ in range(count)]
     totals = [0.0] * count

@@ -18,6 +18,7 @@ from formats.orc.recorded import CPP, read_tail
 from formats.orc.statistics import gathered, may_have_null_keys
 from formats.orc.stripes import arrow_batches, read_whole
 from formats.registry import ORC
+from formats.tuning import DEFAULT_TUNING
 from formats.types import CharType, Field, VarcharType
 from formats.write import write_file
 
@@ -43,7 +44,7 @@ def merge(
     def batches() -> Iterator[pl.DataFrame]:
         for file in files:
             with reading(file.path):
-                yield from read_whole(file, columns)
+                yield from read_whole(file, columns, options.tuning)
 
     write_file(batches(), path, columns, ORC, properties, options)
 
@@ -80,7 +81,7 @@ def _has_plain_values(file: DataFile) -> bool:
     with reading(file.path):
         try:
             for stripe in range(len(footer.stripe_rows)) if names else ():
-                rows = choose_batching(file, stripe, frozenset(names)).rows
+                rows = choose_batching(file, stripe, frozenset(names), DEFAULT_TUNING).rows
                 for batch in arrow_batches(file, stripe, names, rows):
                     batch.validate(full=True)
         except (pa.ArrowInvalid, pa.ArrowCapacityError):

@@ -21,6 +21,7 @@ from formats.orc.footer import open_rows, read_footer
 from formats.orc.statistics import may_have_null_keys
 from formats.orc.timestamps import correct, offset_in_1970
 from formats.streaming import Piece
+from formats.tuning import FormatTuning
 from formats.types import CharType, Field
 from formats.zones import machine_zone
 
@@ -64,11 +65,11 @@ def read_stripe(
     return conformed(_read_columns(file, stripe, names, batching))
 
 
-def read_whole(file: DataFile, columns: Sequence[Field]) -> Piece:
+def read_whole(file: DataFile, columns: Sequence[Field], tuning: FormatTuning) -> Piece:
     """Read every row of columns that are named as in the file."""
     names = {column.name: column.name for column in columns}
     for stripe in range(len(read_footer(file).stripe_rows)):
-        yield from read_stripe(file, stripe, columns, names, choose_batching(file, stripe, frozenset(names)))
+        yield from read_stripe(file, stripe, columns, names, choose_batching(file, stripe, frozenset(names), tuning))
 
 
 def arrow_batches(file: DataFile, stripe: int, names: Sequence[str], rows: int) -> Iterator[Any]:

@@ -48,17 +48,17 @@ def write_orc(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, op
             misled = misled or misleads_writer(batch)
             yield batch
 
-    _write(watched(), path, encoding, codec, options.room)
+    _write(watched(), path, encoding, codec, options)
     if misled:
         unindex(path)
 
 
-def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, room: float) -> None:
+def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, options: WriteOptions) -> None:
     if _width(encoding) > _WIDE_COLUMNS:
         first = list(islice(remaining, 2))
         remaining = chain(first, remaining)
         size = sum(max(each.estimated_size(), each.height * each.width) for each in first)
-        if (len(first) < 2 and size < _FEW_BYTES) or _width(encoding) * _COLUMN_BYTES > _ROOMS * room:
+        if (len(first) < 2 and size < _FEW_BYTES) or _width(encoding) * _COLUMN_BYTES > _ROOMS * options.room:
             # The writer's buffers would dwarf these rows, or not fit. Only without a codec are they left untouched.
             codec = "none"
             if not any(contains(column.type, kind) for column in encoding.columns for kind in (MapType, UnionType)):
@@ -73,7 +73,7 @@ def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, cod
             earlier = f"{path}.{unit}"
             filesystem.move(path, earlier)
             cleanup.callback(filesystem.remove, earlier)
-            remaining = chain(read_whole(data_file(earlier), encoding.columns), [unfit], remaining)
+            remaining = chain(read_whole(data_file(earlier), encoding.columns, options.tuning), [unfit], remaining)
         _write_rows(remaining, path, encoding, codec)
 
 

@@ -13,9 +13,6 @@ from formats.parquet.scanning import find_columns, int96_zone
 from formats.parquet.sizes import wanted_size
 from formats.streaming import with_offset
 
-_BATCH_BYTES = 1 << 22  # Polars holds some thirty batches while their consumer is busy
-_BATCH_ROWS = 1 << 16
-
 
 def decode_group(request: Request, split: Split, group: int) -> Iterator[pl.DataFrame]:
     """Give a row group in batches of a few megabytes."""
@@ -26,7 +23,10 @@ def decode_group(request: Request, split: Split, group: int) -> Iterator[pl.Data
     timed = [column for column in request.wanted if sources.get(column.name) in times]
     others = [column for column in request.wanted if column not in timed]
     zone = int96_zone(file, request.encoding) if times else None
-    rows = min(max(int(_BATCH_BYTES / max(wanted_size(request, file).row, 1)), 1), _BATCH_ROWS)
+    rows = min(
+        max(int(request.tuning.parquet_batch_bytes / max(wanted_size(request, file).row, 1)), 1),
+        request.tuning.parquet_batch_rows,
+    )
     nanos = _batches(split, group, times, rows, "ns")
     for batch in _batches(split, group, names, rows, "us"):
         done = conform_batch(batch, others, sources)

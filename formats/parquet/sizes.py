@@ -17,7 +17,6 @@ from formats.parquet.thrift import Struct, read_struct
 from formats.varints import write_varint
 
 _VALUE_BYTES = 16  # of a decimal, or of a string without its characters
-_ALWAYS_FITS = 1 << 26
 _SLIGHT_BYTES = 1 << 22
 _SAMPLED_CHUNKS = 8
 
@@ -36,7 +35,7 @@ class _Chunk(NamedTuple):
 
 def is_too_large(request: Request, file: DataFile) -> bool:
     """Say whether the wanted columns of a row group must be decoded in batches, which Polars cannot do."""
-    return wanted_size(request, file).group > max(request.room, _ALWAYS_FITS)
+    return wanted_size(request, file).group > max(request.room, request.tuning.parquet_whole_group_bytes)
 
 
 def decoded_size(request: Request, file: DataFile) -> int:

@@ -30,10 +30,6 @@ from planner.plan.operators import (
 from planner.rules import RuleContext
 from planner.settings.optimizer import MAP_AGGREGATION, MAP_JOIN, MAP_JOIN_BYTES
 
-# A preserved side this many times smaller than the other goes first, so that its keys can filter the other's scan.
-_MUCH_SMALLER = 2
-_ALWAYS_BROADCAST_ROWS = 20_000
-
 
 def add_exchanges(plan: Operator, context: RuleContext) -> Operator:
     return _Placement(context).place(plan)
@@ -114,4 +110,6 @@ class _Placement:
     def _filters_right_side(self, join: Join) -> bool:
         """Whether the left side should end a vertex, so that its keys can become a runtime filter."""
         left, right = map(self._estimator.rows, join.children)
-        return join.kind is not JoinKind.FULL and right > max(left * _MUCH_SMALLER, _ALWAYS_BROADCAST_ROWS)
+        return join.kind is not JoinKind.FULL and right > max(
+            left * self._settings.tuning.outer_join_size_ratio, self._settings.tuning.always_broadcast_rows
+        )

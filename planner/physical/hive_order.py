@@ -25,9 +25,6 @@ from planner.plan.operators import (
 from planner.rules import RuleContext
 from planner.settings.optimizer import JOINS_IN_KEY_ORDER, MAP_JOIN
 
-_SMALL_RESULT = 100_000
-_SMALL_WITH_TIES = 2_000  # under a sort the order only decides ties, so less time is worth spending on it
-
 
 def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
     estimator = context.estimator
@@ -36,13 +33,19 @@ def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
         return sum(estimator.statistics(scan).file_bytes for scan in walk(node) if isinstance(scan, Scan))
 
     def order_join(join: Join, most_rows: int | None) -> Operator:
-        is_small = max(map(estimator.rows, join.children)) <= (most_rows or _SMALL_RESULT)
+        is_small = max(map(estimator.rows, join.children)) <= (most_rows or context.settings.tuning.hive_order_max_rows)
         by_key = not context.settings[MAP_JOIN] or (is_small and context.settings[JOINS_IN_KEY_ORDER])
         if join.kind is JoinKind.FULL or (by_key and not join.broadcast):
             full = join.kind is JoinKind.FULL
             keys = tuple(call("coalesce", key.left, key.right) if full else key.left for key in join.keys)
             return (
-                KeyOrder(converted(join, HashJoin, keep_order=True), keys, most_rows or _SMALL_RESULT) if keys else join
+                KeyOrder(
+                    converted(join, HashJoin, keep_order=True),
+                    keys,
+                    most_rows or context.settings.tuning.hive_order_max_rows,
+                )
+                if keys
+                else join
             )
         if not is_small:
             return join
@@ -60,9 +63,9 @@ def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
             case Shared() | Window():
                 return node
             case Sort() | Distribute():
-                most_rows = _SMALL_WITH_TIES
+                most_rows = context.settings.tuning.hive_order_max_sorted_rows
             case Limit():
                 most_rows = None  # the order decides which rows come, and keeping the first few costs little
         return map_children(node, lambda child: visit(child, most_rows))
 
-    return visit(plan, _SMALL_RESULT)
+    return visit(plan, context.settings.tuning.hive_order_max_rows)

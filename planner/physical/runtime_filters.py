@@ -22,11 +22,10 @@ from planner.plan.operators import (
     children_first,
     map_children,
 )
+from planner.tuning import Tuning
 
-_FEWEST_ROWS = 50_000  # a smaller scan is over before a filter pays
 
-
-def add_runtime_filters(dag: Dag, estimator: Estimator) -> Dag:
+def add_runtime_filters(dag: Dag, estimator: Estimator, tuning: Tuning) -> Dag:
     joins = [
         (vertex.name, node)
         for vertex in dag.vertices
@@ -35,16 +34,16 @@ def add_runtime_filters(dag: Dag, estimator: Estimator) -> Dag:
     ]
     if not joins:
         return dag
-    placer = _Placer(dag, estimator)
+    placer = _Placer(dag, estimator, tuning)
     for vertex, join in joins:
         placer.filter_sides(vertex, join)
     return placer.result()
 
 
 class _Placer:
-    def __init__(self, dag: Dag, estimator: Estimator) -> None:
+    def __init__(self, dag: Dag, estimator: Estimator, tuning: Tuning) -> None:
         self._dag = dag
-        self._estimator = estimator
+        self._estimator, self._tuning = estimator, tuning
         self._draft = Draft(dag)
         self._filters: dict[Scan, list[tuple[Column, int, Column, ColumnStatistics]]] = {}
 
@@ -104,7 +103,7 @@ class _Placer:
     def _attach(self, vertex: str, scan: Scan, column: Column, keys: Edge, source: Column) -> None:
         estimate = self._estimator(scan)
         prunes_partitions = any(field.name == column.name for field in scan.table.partition_columns)
-        too_small = estimate.rows < max(_FEWEST_ROWS, self._draft.rows(keys))
+        too_small = estimate.rows < max(self._tuning.runtime_filter_min_rows, self._draft.rows(keys))
         if (too_small and not prunes_partitions) or vertex in self._draft.upstream(keys.source):
             return
         if keys.target != vertex or keys.movement is not Movement.BROADCAST:

@@ -28,11 +28,7 @@ from planner.plan.operators import (
     swapped,
     walk,
 )
-
-_FEWEST_ROWS = 500_000  # a smaller scan is over before another vertex pays
-_MOST_SCANS = 32
-_KEEPING_COST = 3.0  # of a value that is handed on, against one that is decoded
-_READING_BACK_COST = 0.5
+from planner.tuning import Tuning
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class _Reader:
     filters: tuple[RuntimeFilter, ...]
 
 
-def share_scans(dag: Dag, estimator: Estimator, most_bytes: int) -> Dag:
+def share_scans(dag: Dag, estimator: Estimator, most_bytes: int, tuning: Tuning) -> Dag:
     groups: dict[object, list[_Reader]] = {}
     for reader in _readers(dag):
         scan = reader.scan
@@ -51,9 +47,12 @@ def share_scans(dag: Dag, estimator: Estimator, most_bytes: int) -> Dag:
         groups.setdefault((scan.table.full_name, repr(scan.table.properties), partitions), []).append(reader)
     draft = None
     for readers in groups.values():
-        if 1 < len(readers) <= _MOST_SCANS and estimator.rows(readers[0].scan) >= _FEWEST_ROWS:
+        if (
+            1 < len(readers) <= tuning.shared_scan_max_readers
+            and estimator.rows(readers[0].scan) >= tuning.shared_scan_min_rows
+        ):
             draft = draft or Draft(dag)
-            _share(draft, readers, estimator, most_bytes)
+            _share(draft, readers, estimator, most_bytes, tuning)
     return draft.finished() if draft and len(draft.vertices) > len(dag.vertices) else dag
 
 
@@ -77,7 +76,7 @@ def _readers(dag: Dag) -> Iterator[_Reader]:
                     yield _Reader(vertex.name, scan, predicate, tuple(filters))
 
 
-def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_bytes: int) -> None:
+def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_bytes: int, tuning: Tuning) -> None:
     columns = {column.name: column.fresh() for reader in readers for column in reader.scan.columns}
     scan = replace(readers[0].scan, columns=tuple(columns.values()))
     predicate, kept = _either_predicate(readers, columns, estimator)
@@ -91,7 +90,10 @@ def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_
         for reader in readers
     )
     together = (len(columns) + passed_over) * _part_read((filters[name][0], key_shares[name]) for name in filters)
-    handing_on = len(columns) * _KEEPING_COST + sum(len(reader.scan.columns) for reader in readers) * _READING_BACK_COST
+    handing_on = (
+        len(columns) * tuning.shared_scan_write_cost
+        + sum(len(reader.scan.columns) for reader in readers) * tuning.shared_scan_read_cost
+    )
     rows = kept * estimator.rows(readers[0].scan)
     if together + kept * handing_on >= apart or rows * row_bytes(scan.columns) > most_bytes:
         return

@@ -7,14 +7,15 @@ from planner.plan.immutable import converted
 from planner.plan.operators import Filter, Operator, Project, Scan, Sort, rewrite
 from planner.rules import RuleContext
 
-_FEWEST_ROWS = 500_000
-_MOST_WANTED = 10_000
-_OTHERS_PER_COLUMN = 2  # that are spared, for each column that is read twice
-
 
 def find_top_n_thresholds(plan: Operator, context: RuleContext) -> Operator:
     def visit(node: Operator) -> Operator:
-        if not (isinstance(node, Sort) and node.keys and node.limit and node.limit <= _MOST_WANTED):
+        if not (
+            isinstance(node, Sort)
+            and node.keys
+            and node.limit
+            and node.limit <= context.settings.tuning.top_n_max_limit
+        ):
             return node
         key: Expr = node.keys[0].column
         below, read_twice = node.child, frozenset[Column]()
@@ -27,7 +28,10 @@ def find_top_n_thresholds(plan: Operator, context: RuleContext) -> Operator:
         if not (isinstance(below, Scan) and isinstance(key, Column) and _compares_as_it_sorts(key)):
             return node
         twice = len(read_twice | {key})
-        if len(below.columns) - twice < twice * _OTHERS_PER_COLUMN or context.estimator.rows(below) < _FEWEST_ROWS:
+        if (
+            len(below.columns) - twice < twice * context.settings.tuning.top_n_min_skipped_columns
+            or context.estimator.rows(below) < context.settings.tuning.top_n_min_rows
+        ):
             return node
         return converted(node, TwoPassTopN, threshold_column=key)
 

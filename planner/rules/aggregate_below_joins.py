@@ -15,8 +15,6 @@ from planner.plan.expressions import AggregateCall, Column, Expr, Literal, subst
 from planner.plan.operators import Aggregate, Join, JoinKind, Operator, Project, rewrite
 from planner.rules import RuleContext
 
-_SHRINKS_BY = 4
-
 
 def aggregate_below_joins(plan: Operator, context: RuleContext) -> Operator:
     def visit(node: Operator) -> Operator:
@@ -58,7 +56,9 @@ def _push(node: Aggregate, join: Join, exprs: dict[Column, Expr], context: RuleC
     read = {column for key in node.keys for column in exprs[key].columns} | set(join.expressions)
     keys = tuple(column for column in large.output if column in read)
     grouped = Aggregate(large, keys, {column: aggregate for aggregate, column in partials.items()})
-    if context.estimator.rows(grouped) * _SHRINKS_BY > min(map(context.estimator.rows, (large, join))):
+    if context.estimator.rows(grouped) * context.settings.tuning.eager_aggregate_min_reduction > min(
+        map(context.estimator.rows, (large, join))
+    ):
         return None
     joined = join.with_children(other, grouped) if outer else join.with_children(grouped, other)
     child, columns = as_columns(joined, [expr for _, expr in merged.values()])

@@ -8,7 +8,6 @@ from planner.plan.expressions import Call, Expr, ScalarFunction, map_args, walk
 from planner.plan.operators import Join, Operator, rewrite
 from planner.rules import RuleContext
 
-_FEWER_BY = 4
 # These give NULL instead of failing, so they may see rows that the join would have dropped.
 _HARMLESS = frozenset(("+", "-", "*", "/", "cast", "mean", "make_decimal", "unscaled", "sum_if_any", "coalesce"))
 
@@ -17,7 +16,11 @@ def compute_before_joins(plan: Operator, context: RuleContext) -> Operator:
     rows = context.estimator.rows
 
     def visit(node: Operator) -> Operator:
-        if not (isinstance(node, Join) and node.condition and rows(node.right) * _FEWER_BY <= rows(node.left)):
+        if not (
+            isinstance(node, Join)
+            and node.condition
+            and rows(node.right) * context.settings.tuning.precompute_min_size_ratio <= rows(node.left)
+        ):
             return node
         if not (parts := _of_one_side(node.condition, node.right)):
             return node

@@ -5,13 +5,15 @@ from planner.plan.expressions import Column
 from planner.plan.operators import Aggregate, Join, JoinKind, Operator, rewrite
 from planner.rules import RuleContext
 
-_SHRINKS_BY = 8
-
 
 def distinct_before_semi_joins(plan: Operator, context: RuleContext) -> Operator:
     def distinct(node: Operator, keys: tuple[Column, ...]) -> Operator | None:
         estimate = context.estimator(node)
-        return Aggregate(node, keys, {}) if estimate.distinct(keys) * _SHRINKS_BY <= estimate.rows else None
+        return (
+            Aggregate(node, keys, {})
+            if estimate.distinct(keys) * context.settings.tuning.semi_join_distinct_min_reduction <= estimate.rows
+            else None
+        )
 
     def visit(node: Operator) -> Operator:
         match node:

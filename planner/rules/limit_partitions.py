@@ -10,43 +10,40 @@ from planner.functions.lowering import lower_all
 from planner.plan.expressions import Column, Expr, Literal, walk
 from planner.plan.operators import Filter, Limit, Operator, Project, Scan, rewrite
 from planner.rules import RuleContext
+from planner.tuning import Tuning
 
-_FEW_PARTITIONS = 32  # listing so many costs no more than the look
-_MOST_PARTITIONS = 1024
-_MOST_ROWS = 100_000  # the rows are read twice
-_MOST_TESTED_ROWS = 4096
 # These cannot fail and have no effects, so testing a row twice does no harm.
 _PLAIN = ("and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "in", "between", "like", "isnull", "isnotnull")
 
 
 def limit_partitions(plan: Operator, context: RuleContext) -> Operator:
     def visit(node: Operator) -> Operator:
-        if isinstance(node, Limit) and 0 < (rows := node.offset + node.count) <= _MOST_ROWS:
-            return _with_limited_child(node, rows, context.catalog)
+        if isinstance(node, Limit) and 0 < (rows := node.offset + node.count) <= context.settings.tuning.limit_max_rows:
+            return _with_limited_child(node, rows, context.catalog, context.settings.tuning)
         return node
 
     return rewrite(plan, visit)
 
 
-def _with_limited_child(node: Limit | Project | Filter, rows: int, catalog: Catalog) -> Operator:
+def _with_limited_child(node: Limit | Project | Filter, rows: int, catalog: Catalog, tuning: Tuning) -> Operator:
     predicate = node.predicate if isinstance(node, Filter) else None
     child = node.child
     if isinstance(child, Scan):
-        child = _limited(child, predicate, rows, catalog)
+        child = _limited(child, predicate, rows, catalog, tuning)
     elif predicate is None and isinstance(child, Project | Filter):
-        child = _with_limited_child(child, rows, catalog)
+        child = _with_limited_child(child, rows, catalog, tuning)
     return node if child is node.child else replace(node, child=child)
 
 
-def _limited(scan: Scan, predicate: Expr | None, rows: int, catalog: Catalog) -> Scan:
+def _limited(scan: Scan, predicate: Expr | None, rows: int, catalog: Catalog, tuning: Tuning) -> Scan:
     if scan.bucket_files is not None or not _is_plain(predicate):
         return scan
     counted, count = 0, 1
-    while count <= _MOST_PARTITIONS:
-        first = scan.partitions[: (worthwhile := 2 * count + _FEW_PARTITIONS)]
+    while count <= tuning.limit_max_sampled_partitions:
+        first = scan.partitions[: (worthwhile := 2 * count + tuning.limit_min_skipped_partitions)]
         if len(first) < worthwhile:  # too few would be left out
             break
-        rows -= _least_rows(scan, first[counted:count], predicate, rows, catalog)
+        rows -= _least_rows(scan, first[counted:count], predicate, rows, catalog, tuning)
         if rows <= 0:
             return replace(scan, partitions=tuple(first[:count]))
         counted, count = count, count * 4
@@ -59,13 +56,13 @@ def _is_plain(predicate: Expr | None) -> bool:
 
 
 def _least_rows(
-    scan: Scan, partitions: Sequence[Partition], predicate: Expr | None, most: int, catalog: Catalog
+    scan: Scan, partitions: Sequence[Partition], predicate: Expr | None, most: int, catalog: Catalog, tuning: Tuning
 ) -> int:
     """Return a number of rows that the partitions are sure to give."""
     if predicate is None:
         return catalog.first_rows(scan.table, partitions, [], most).height
     names = list({column.name for column in predicate.columns})
-    rows = catalog.first_rows(scan.table, partitions, names, _MOST_TESTED_ROWS)
+    rows = catalog.first_rows(scan.table, partitions, names, tuning.limit_max_tested_rows)
     keyed = rows.with_columns(rows[column.name].alias(column.key) for column in predicate.columns)
     frame, conditions = lower_all(keyed.lazy(), [predicate])
     return frame.filter(conditions).collect().height

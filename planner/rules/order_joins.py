@@ -6,17 +6,12 @@ from itertools import combinations, islice
 
 from planner.algebra.predicates import conjunction, conjuncts, filtered, is_call
 from planner.algebra.projections import select
-from planner.cost.estimates import Estimator, match_chance
+from planner.cost.estimates import match_chance
 from planner.cost.selectivity import Spread, apply_filter
 from planner.functions import call
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Join, JoinKind, Operator, map_children
 from planner.rules import RuleContext
-
-# Trying every order takes 3 ** n steps, so longer runs are first shortened by joining their cheapest pairs.
-_MOST_SEARCHED = 7
-_MOST_PAIRED = 20  # the inputs among which the cheapest pair is sought; the others wait their turn
-_BUILD_COST = 3  # of a row in a hash table, against a row that probes it
 
 
 def order_joins(plan: Operator, context: RuleContext) -> Operator:
@@ -26,7 +21,7 @@ def order_joins(plan: Operator, context: RuleContext) -> Operator:
         if node not in done:
             if _is_movable(node):
                 inputs, predicates = _flatten(node)
-                ordered = _Search([visit(each) for each in inputs], predicates, context.estimator).best()
+                ordered = _Search([visit(each) for each in inputs], predicates, context).best()
                 done[node] = select(ordered, node.output)
             else:
                 done[node] = map_children(node, visit)
@@ -64,11 +59,11 @@ class _Operand:
 
 
 class _Search:
-    def __init__(self, inputs: Sequence[Operator], predicates: Sequence[Expr], estimator: Estimator) -> None:
+    def __init__(self, inputs: Sequence[Operator], predicates: Sequence[Expr], context: RuleContext) -> None:
         self._inputs = {1 << place: node for place, node in enumerate(inputs)}
-        self._estimator = estimator
+        self._estimator, self._tuning = context.estimator, context.settings.tuning
         self._owners = {column: bit for bit, node in self._inputs.items() for column in node.output}
-        spreads = {column: spread for node in inputs for column, spread in estimator(node).spreads.items()}
+        spreads = {column: spread for node in inputs for column, spread in self._estimator(node).spreads.items()}
         classes: dict[Expr, list[Expr]] = {}
         self._others: list[tuple[Expr, int, float]] = []  # each with the inputs it reads and the share it keeps
         for predicate in dict.fromkeys(predicates):
@@ -87,8 +82,8 @@ class _Search:
 
     def best(self) -> Operator:
         trees = [_Tree(bit, self._estimator.rows(node)) for bit, node in self._inputs.items()]
-        waiting = iter(trees) if len(trees) <= _MOST_PAIRED else self._in_connected_order(trees)
-        trees = list(islice(waiting, _MOST_PAIRED))
+        waiting = iter(trees) if len(trees) <= self._tuning.join_order_max_greedy else self._in_connected_order(trees)
+        trees = list(islice(waiting, self._tuning.join_order_max_greedy))
         pairs: dict[tuple[int, int], tuple[bool, float]] = {}
 
         def urgency(pair: tuple[_Tree, _Tree]) -> tuple[bool, float]:
@@ -96,7 +91,7 @@ class _Search:
                 pairs[key] = not self._connected(*pair), self._join(*pair).rows
             return pairs[key]
 
-        while len(trees) > _MOST_SEARCHED or not (best := self._search(trees)):
+        while len(trees) > self._tuning.join_order_max_exhaustive or not (best := self._search(trees)):
             joined = self._join(*min(combinations(trees, 2), key=urgency))
             trees = [*(tree for tree in trees if not tree.inputs & joined.inputs), joined, *islice(waiting, 1)]
         return self._build(best)
@@ -146,7 +141,7 @@ class _Search:
         matched = rows
         for _, share in self._residuals(a, b):
             rows *= share
-        work = _BUILD_COST * min(a.rows, b.rows) + max(a.rows, b.rows) + matched
+        work = self._tuning.join_build_cost * min(a.rows, b.rows) + max(a.rows, b.rows) + matched
         return _Tree(a.inputs | b.inputs, max(rows, 1.0), a.cost + b.cost + work, (a, b))
 
     def _build(self, tree: _Tree) -> Operator:

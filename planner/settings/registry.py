@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
 from planner.errors import SemanticError
+from planner.tuning import Tuning
 
 T = TypeVar("T", bool, int, float, str)
 
@@ -72,7 +73,8 @@ class Setting(Generic[T]):
 class Settings:
     """The values set in a session. A name that no `Setting` declares is kept as a variable."""
 
-    def __init__(self, values: Mapping[str, str] | None = None) -> None:
+    def __init__(self, values: Mapping[str, str] | None = None, tuning: Tuning | None = None) -> None:
+        self.tuning = tuning or Tuning()
         self._texts: dict[str, str] = {}
         self._parsed: dict[str, object] = {}
         self.notices: list[str] = []  # about values that gave way to the default, until they are shown
@@ -111,4 +113,4 @@ class Settings:
         return self._texts.get(name)
 
     def copy(self) -> "Settings":
-        return Settings(self._texts)
+        return Settings(self._texts, self.tuning)

@@ -66,4 +66,5 @@ def write_options(settings: Settings) -> WriteOptions:
         orc_codec=settings[ORC_CODEC],
         parquet_codec=settings[PARQUET_CODEC],
         extension=settings[EXTENSION],
+        tuning=settings.tuning.formats,
     )

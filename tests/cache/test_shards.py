@@ -9,12 +9,17 @@ from dagengine.errors import ExecutionError
 from dagengine.runtime.cache import shards
 from dagengine.runtime.cache.column import Shard
 from dagengine.runtime.cache.narrow import describe, profile_of
+from dagengine.runtime.memory import Budget
 from formats.types import BIGINT, INT, STRING
+from planner.tuning import Tuning
 
 
 def described(parts, declared):
     return describe(
-        [profile_of(pl.Series(part, dtype=declared.dtype), declared, len(parts)) for part in parts], declared, 1
+        [profile_of(pl.Series(part, dtype=declared.dtype), declared, Tuning(), len(parts)) for part in parts],
+        declared,
+        1,
+        Tuning(),
     )
 
 
@@ -37,4 +42,4 @@ def test_a_shard_that_no_longer_fits_the_form_is_refused(session, hive, monkeypa
     monkeypatch.setattr(shards, "read_columns", lambda *_: {"c": pl.Series([new], dtype=declared.dtype)})
     table, columns = session.warehouse.table("default", "t"), {"c": described([[old]], declared)}
     with pytest.raises(ExecutionError, match=r"default\.t changed"):
-        shards.ShardCache().columns(table, Shard("key", 0, ()), columns, 1000, Event())
+        shards.ShardCache().columns(table, Shard("key", 0, ()), columns, Budget.of(session.settings), Event())

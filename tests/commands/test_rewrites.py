@@ -8,8 +8,9 @@ import pytest
 from pyarrow import orc
 
 from dagengine.session import Session
-from formats import rewrite
 from formats.hadoop.rcfile_groups import COLUMN_COUNT, Column, Group, write_groups
+from formats.tuning import FormatTuning
+from planner.tuning import Tuning
 from tests.support import printed
 
 UNCHECKED = "SET hive.metastore.disallow.incompatible.col.type.changes=false; SET hive.exec.schema.evolution=false;"
@@ -117,9 +118,9 @@ def test_an_orc_file_that_cannot_be_copied_exactly_stays(session, hive, write):
     assert [path.read_bytes() for path in files(session)] == before
 
 
-def test_merged_files_have_a_limited_size(session, hive, monkeypatch):
+def test_merged_files_have_a_limited_size(session, hive):
     hive("CREATE TABLE t (a INT) STORED AS RCFILE;" + "INSERT INTO t VALUES (1);" * 5)
-    monkeypatch.setattr(rewrite, "_MERGED_BYTES", 2 * files(session)[0].stat().st_size)
+    session.settings.tuning = Tuning(FormatTuning(merged_file_bytes=2 * files(session)[0].stat().st_size))
     assert hive("ALTER TABLE t CONCATENATE; SELECT sum(a) FROM t") == ["5"]
     assert len(files(session)) == 3
 

@@ -8,6 +8,7 @@ from formats.interface import Demand, WriteOptions
 from formats.layout import list_files
 from formats.read import make_splits, read_splits
 from formats.table import Partition, Storage, Table
+from formats.tuning import DEFAULT_TUNING
 from formats.types import Field
 from formats.write import file_suffix, write_file
 from planner.hiveql.types import parse_type
@@ -29,18 +30,20 @@ def splits_of(table, max_bytes=1 << 40):
     return make_splits(table, partition_of(table), list_files(table.location), max_bytes)
 
 
-def scan(table, names=None, conditions=(), demand=Demand.STREAM):
+def scan(table, names=None, conditions=(), demand=Demand.STREAM, tuning=DEFAULT_TUNING):
     names = [column.name for column in table.columns] if names is None else names
-    return read_splits(table, splits_of(table), names, conditions, demand)
+    return read_splits(table, splits_of(table), names, conditions, demand, tuning=tuning)
 
 
-def read(table, names=None):
-    return scan(table, names).collect()
+def read(table, names=None, tuning=DEFAULT_TUNING):
+    return scan(table, names, tuning=tuning).collect()
 
 
-def read_in_tasks(table, max_bytes):
+def read_in_tasks(table, max_bytes, tuning=DEFAULT_TUNING):
     names = [column.name for column in table.columns]
-    return pl.concat([read_splits(table, [split], names).collect() for split in splits_of(table, max_bytes)])
+    return pl.concat(
+        [read_splits(table, [split], names, tuning=tuning).collect() for split in splits_of(table, max_bytes)]
+    )
 
 
 def frame_of(table, rows):

@@ -16,26 +16,27 @@ from formats.layout import list_files
 from formats.orc import batching, stripes
 from formats.orc.footer import read_footer
 from formats.registry import ORC
+from formats.tuning import FormatTuning
+from planner.tuning import Tuning
 from tests.formats.tables import frame_of, make_table, scan, write
 from tests.formats.test_round_trips import SHAPES, numbered, random_value, spelling
 
 
-def read(table, names=None):
-    return scan(table, names, demand=Demand.ALONE).collect()
+def read(table, names=None, *, tuning):
+    return scan(table, names, demand=Demand.ALONE, tuning=tuning).collect()
 
 
-@pytest.fixture(autouse=True, params=["at once", "ahead", "streamed"])
-def every_stripe_is_large(request, monkeypatch):
-    monkeypatch.setattr(batching, "_SHARED_BATCH_ROWS", 70)
-    monkeypatch.setattr(batching, "_GROUP_BYTES", 1)
+@pytest.fixture(params=["at once", "ahead", "streamed"])
+def tuning(request, monkeypatch):
+    """Every stripe counts as large."""
+    tuning = FormatTuning(orc_parallel_batch_rows=70, orc_thread_min_bytes=1)
     if request.param == "ahead":
-        monkeypatch.setattr("formats.orc.is_small", lambda splits, names: False)
-    if request.param == "streamed":
-        monkeypatch.setattr(batching, "_HELD_BYTES", 1)
+        monkeypatch.setattr("formats.orc.is_small", lambda *_: False)
+    return tuning._replace(orc_read_ahead_bytes=1) if request.param == "streamed" else tuning
 
 
 @pytest.mark.parametrize("distant", [False, True])  # times that Arrow refuses
-def test_every_type_comes_back(tmp_path, distant):
+def test_every_type_comes_back(tmp_path, tuning, distant):
     generator = random.Random(3)
     shapes = [shape for shape in SHAPES if distant or "timestamp" not in spelling(shape)]
     columns = ", ".join(f"c{n} {spelling(shape)}" for n, shape in enumerate(shapes))
@@ -43,13 +44,13 @@ def test_every_type_comes_back(tmp_path, distant):
     rows = frame_of(table, [[random_value(generator, shape) for shape in shapes] for _ in range(150)])
     write(table, rows)
     for demand in Demand:
-        assert_frame_equal(scan(table, demand=demand).collect(), rows, check_exact=True)
+        assert_frame_equal(scan(table, demand=demand, tuning=tuning).collect(), rows, check_exact=True)
     for names in (rows.columns[-1:], rows.columns[-2::-5]):
-        assert_frame_equal(read(table, names), rows[names], check_exact=True)
+        assert_frame_equal(read(table, names, tuning=tuning), rows[names], check_exact=True)
 
 
 @pytest.mark.parametrize("codec", [pyorc.CompressionKind.ZLIB, pyorc.CompressionKind.SNAPPY])
-def test_a_file_with_several_stripes_and_bloom_filters_is_read(tmp_path, codec):
+def test_a_file_with_several_stripes_and_bloom_filters_is_read(tmp_path, tuning, codec):
     generator = random.Random(4)
     rows = [(n, ("x" * (n % 9), [n] * (n % 3)), generator.randbytes(400), 0.0) for n in range(900)]
     schema = "struct<id:int,s:struct<a:string,b:array<int>>,noise:binary,zero:double>"
@@ -59,12 +60,13 @@ def test_a_file_with_several_stripes_and_bloom_filters_is_read(tmp_path, codec):
     footer = read_footer(list_files(str(tmp_path))[0])
     assert len(footer.stripe_rows) > 2
     table = make_table(tmp_path, "id int, s struct<a:string,b:array<int>>, noise binary, zero double", ORC)
-    assert read(table).rows() == [(n, {"a": a, "b": b}, noise, zero) for n, (a, b), noise, zero in rows]
-    offsets = read(table, ["id", OFFSET])[OFFSET].rle().struct.unnest()
+    assert read(table, tuning=tuning).rows() == [(n, {"a": a, "b": b}, noise, zero) for n, (a, b), noise, zero in rows]
+    offsets = read(table, ["id", OFFSET], tuning=tuning)[OFFSET].rle().struct.unnest()
     assert offsets.rows() == list(zip(footer.stripe_rows, footer.stripe_offsets, strict=True))
 
 
-def test_bounds_that_are_not_utf8_are_passed_over(hive, tmp_path):
+def test_bounds_that_are_not_utf8_are_passed_over(session, hive, tmp_path, tuning):
+    session.settings.tuning = Tuning(tuning)
     (tmp_path / "t").mkdir()
     latin = pa.array([b"caf\xe9", b"\xff\xfe", b"d"] * 50).view(pa.string())
     orc.write_table(pa.table({"s": latin}), tmp_path / "t/file", compression="zlib")
@@ -72,7 +74,7 @@ def test_bounds_that_are_not_utf8_are_passed_over(hive, tmp_path):
     assert hive("SELECT hex(s) FROM t LIMIT 2; SELECT count(*) FROM t WHERE s = 'd'") == ["636166E9", "FFFE", "50"]
 
 
-def test_a_batch_that_overflows_is_read_again_in_smaller_ones(tmp_path, monkeypatch):
+def test_a_batch_that_overflows_is_read_again_in_smaller_ones(tmp_path, tuning, monkeypatch):
     def limited(array, timestamps):  # as Arrow's 2 GB limit does, to the second batch
         if len(array) > 10 and array.type == pa.int32() and array[0].as_py() > 10:
             raise pa.ArrowCapacityError("too long")
@@ -81,24 +83,23 @@ def test_a_batch_that_overflows_is_read_again_in_smaller_ones(tmp_path, monkeypa
     table = make_table(tmp_path, "id int, s string", ORC)
     write(table, rows := numbered(table, 150))
     monkeypatch.setattr(stripes, "for_polars", limited)
-    assert_frame_equal(read(table), rows)
+    assert_frame_equal(read(table, tuning=tuning), rows)
 
 
-def test_batches_of_long_rows_are_short(tmp_path, monkeypatch):
-    monkeypatch.setattr(batching, "_BATCH_BYTES", 100_000)
-    monkeypatch.setattr(batching, "_HELD_BYTES", 1 << 26)
+def test_batches_of_long_rows_are_short(tmp_path):
+    tuning = FormatTuning(orc_batch_bytes=100_000, orc_thread_min_bytes=1)
     table = make_table(tmp_path, "id int, a array<string>", ORC)
     write(table, frame_of(table, [(n, ["x" * 1000] * 10) for n in range(60)]))
     (file,) = list_files(str(tmp_path))
-    assert [batching.choose_batching(file, 0, frozenset([name]), False).rows for name in ("a", "id")] == [10, 60]
+    assert [batching.choose_batching(file, 0, frozenset([name]), tuning).rows for name in ("a", "id")] == [10, 60]
 
 
 @pytest.mark.parametrize("filler", [b"\0", b"\xff"])
 @pytest.mark.parametrize("codec", ["zlib", "snappy"])
-def test_a_damaged_stream_is_named(tmp_path, filler, codec):
+def test_a_damaged_stream_is_named(tmp_path, tuning, filler, codec):
     table = make_table(tmp_path, "id int, s string", ORC, {"orc.compress": codec})
     path = Path(write(table, numbered(table, 20_000)))
     data = path.read_bytes()
     path.write_bytes(data[:200] + filler * (len(data) // 2) + data[200 + len(data) // 2 :])
     with pytest.raises(FileError, match="000000_0"):
-        read(table)
+        read(table, tuning=tuning)

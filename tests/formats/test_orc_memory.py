@@ -10,6 +10,7 @@ from pyarrow import orc
 
 from formats.layout import data_file
 from formats.orc import batching
+from formats.tuning import DEFAULT_TUNING
 
 LIMIT_MB, ALLOWANCE_MB = 300, 500
 MEASURED = """
@@ -49,7 +50,7 @@ def test_a_tiny_file_of_long_strings_is_streamed(tmp_path):
 
 def test_batches_fit_the_longest_run_of_a_stripe(tmp_path):
     write_runs(path := tmp_path / "file", ("", 10_000, 100), ("x" * 10_000, 1000, 10))
-    assert batching.choose_batching(data_file(str(path)), 0, frozenset("s")).rows * 10_000 < 64 << 20
+    assert batching.choose_batching(data_file(str(path)), 0, frozenset("s"), DEFAULT_TUNING).rows * 10_000 < 64 << 20
 
 
 def test_one_row_of_2000_columns_is_written(tmp_path):

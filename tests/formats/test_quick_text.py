@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from formats import lines, text
 from formats.interface import Condition
+from formats.tuning import FormatTuning
 from formats.values import utf8
 from formats.values.text import from_text
 from tests.formats.tables import make_table, read_in_tasks, scan
@@ -53,39 +53,37 @@ def field_by_field(data, table, null):
 
 
 @pytest.mark.parametrize("seed", range(100))
-def test_shortcuts_agree_with_the_exact_parsers(tmp_path, monkeypatch, seed):
+def test_shortcuts_agree_with_the_exact_parsers(tmp_path, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(text, "_PIECE_BYTES", 1)
-    monkeypatch.setattr(text, "_BULK_BYTES", rng.choice([1, 1, 1, 1 << 30]))
-    monkeypatch.setattr(lines, "_BLOCK_BYTES", 1000)
+    tuning = FormatTuning(text_batch_bytes=1, text_bulk_bytes=rng.choice([1, 1, 1, 1 << 30]), text_block_bytes=1000)
     null = rng.choice(["\\N", "\\N", "", "1", "NULL", "NaN", "true", "2020-02-29"])
     columns = ", ".join(f"c{place} {kind}" for place, kind in enumerate(FIELDS))
     table = make_table(tmp_path, columns, properties={"field.delim": "|", "serialization.null.format": null})
     (tmp_path / "rows").write_bytes(data := dirty_file(rng, null))
     expected = field_by_field(data, table, null)
     names = sorted(rng.sample(expected.columns, rng.randint(1, 3)))
-    assert_frame_equal(read_in_tasks(table, 1500), expected, check_exact=True)
-    assert_frame_equal(scan(table, names).collect(), expected[names], check_exact=True)
+    assert_frame_equal(read_in_tasks(table, 1500, tuning=tuning), expected, check_exact=True)
+    assert_frame_equal(scan(table, names, tuning=tuning).collect(), expected[names], check_exact=True)
     hints = [Condition("c0", ">", 0), Condition("c3", ">", 0)]  # under which the other columns are parsed later
-    assert_frame_equal(scan(table, conditions=hints).collect(), expected, check_exact=True)
+    assert_frame_equal(scan(table, conditions=hints, tuning=tuning).collect(), expected, check_exact=True)
 
 
 @pytest.mark.parametrize("blank", [" ", "\t"])
-def test_a_leading_blank_makes_a_number_null_unless_it_is_a_float(tmp_path, monkeypatch, blank):
-    monkeypatch.setattr(text, "_PIECE_BYTES", 1)
-    monkeypatch.setattr(text, "_BULK_BYTES", 1)
+def test_a_leading_blank_makes_a_number_null_unless_it_is_a_float(tmp_path, blank):
+    tuning = FormatTuning(text_batch_bytes=1, text_bulk_bytes=1)
     table = make_table(tmp_path, "n int, d decimal(5,2), x double", properties={"field.delim": "|"})
     (tmp_path / "rows").write_text(f"2|2.5|2.5\n{blank}1|{blank}1.5|{blank}1.5\n")
-    assert scan(table).collect().rows() == [(2, Decimal("2.50"), 2.5), (None, None, 1.5)]
+    assert scan(table, tuning=tuning).collect().rows() == [(2, Decimal("2.50"), 2.5), (None, None, 1.5)]
 
 
 @pytest.mark.parametrize("odd", [*NUMBERS, "", "\\N"])
-def test_one_odd_number_among_plain_ones(tmp_path, monkeypatch, odd):
+def test_one_odd_number_among_plain_ones(tmp_path, odd):
     """Without other dirt, the CSV reader's own parsers are tried."""
-    monkeypatch.setattr(text, "_PIECE_BYTES", 1)
-    monkeypatch.setattr(text, "_BULK_BYTES", 1)
+    tuning = FormatTuning(text_batch_bytes=1, text_bulk_bytes=1)
     for kind in ("tinyint", "bigint", "float", "decimal(5,2)"):
         for columns in (f"n {kind}", f"n {kind}, s string, t string", f"s string, t string, n {kind}"):
             table = make_table(tmp_path, columns, properties={"field.delim": "|"})
             (tmp_path / "rows").write_bytes(data := f"1|1|1\n{odd}||{odd}\n2\n".encode())
-            assert_frame_equal(scan(table).collect(), field_by_field(data, table, "\\N"), check_exact=True)
+            assert_frame_equal(
+                scan(table, tuning=tuning).collect(), field_by_field(data, table, "\\N"), check_exact=True
+            )

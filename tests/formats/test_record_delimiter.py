@@ -4,8 +4,8 @@ import random
 import pytest
 
 from dagengine.pig import PigSession
-from formats import records
 from formats.interface import OFFSET
+from formats.tuning import FormatTuning
 from tests.formats.tables import make_table, read, read_in_tasks
 
 NAME = "textinputformat.record.delimiter"
@@ -87,16 +87,15 @@ def test_line_delim_ends_the_rows_that_are_written(hive, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_records_survive_any_blocks_splits_and_compression(tmp_path, monkeypatch, seed):
+def test_records_survive_any_blocks_splits_and_compression(tmp_path, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(records, "_FIRST_BYTES", rng.choice([1, 2, 7]))
-    monkeypatch.setattr(records, "_BLOCK_BYTES", 16)
+    tuning = FormatTuning(text_first_bytes=rng.choice([1, 2, 7]), record_block_bytes=16)
     delimiter = rng.choice(["~", "~~", "a~a", "~a"])
     text = "".join(rng.choices("~a\r\né", k=300))
     data = b"\xef\xbb\xbf" * (seed % 3 == 0) + text.encode()
     (tmp_path / ("a.gz" if seed % 2 else "a")).write_bytes(gzip.compress(data) if seed % 2 else data)
     table = make_table(tmp_path, "v string", properties={NAME: delimiter})
     *expected, rest = text.split(delimiter)
-    assert read_in_tasks(table, 40)["v"].to_list() == expected + [rest] * bool(rest)
-    for start, record in list(zip(read(table, [OFFSET])[OFFSET], expected, strict=False))[1:]:
+    assert read_in_tasks(table, 40, tuning=tuning)["v"].to_list() == expected + [rest] * bool(rest)
+    for start, record in list(zip(read(table, [OFFSET], tuning=tuning)[OFFSET], expected, strict=False))[1:]:
         assert data.startswith((record + delimiter).encode(), start)

@@ -14,6 +14,7 @@ from formats import registry
 from formats.errors import FileError
 from formats.interface import WriteOptions
 from formats.read import explain_failure, read_statistics
+from formats.tuning import FormatTuning
 from tests.formats.tables import (
     frame_of,
     make_table,
@@ -105,11 +106,10 @@ def test_every_type_comes_back(tmp_path, name):
 
 @pytest.mark.parametrize("name", [name for name in STORAGES if name != "avro"])
 @pytest.mark.parametrize("last", [seconds(1, 1), seconds(-1, 500_000_000), seconds(253402300799, 999_999_999)])
-def test_nanoseconds_survive_in_any_year(tmp_path, monkeypatch, name, last):
-    monkeypatch.setattr("formats.write._BATCH_ROWS", 2)
+def test_nanoseconds_survive_in_any_year(tmp_path, name, last):
     table = make_table(tmp_path, "id int, at timestamp", STORAGES[name])
     rows = frame_of(table, [(1, seconds(5)), (2, None), (3, seconds(7, 123_456_789)), (4, seconds(9)), (5, last)])
-    write(table, rows)
+    write(table, rows, options=WriteOptions(tuning=FormatTuning(write_batch_rows=2)))
     assert_frame_equal(read(table), rows)
     assert scan(table).filter(pl.col("id") > 4).collect()["at"].to_list() == [last]
     assert [path.name for path in tmp_path.iterdir()] == ["000000_0"]
@@ -137,22 +137,20 @@ def numbered(table, count):
 
 
 @every_format
-def test_splits_of_any_size_give_each_row_once(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("formats.write._BATCH_ROWS", 40)
+def test_splits_of_any_size_give_each_row_once(tmp_path, name):
     table = make_table(tmp_path, "id int, s string", STORAGES[name], {"orc.stripe.size": "1"})
     rows = numbered(table, 200)
-    write(table, rows)
+    write(table, rows, options=WriteOptions(tuning=FormatTuning(write_batch_rows=40)))
     for max_bytes in (100, 1013):
         assert len(splits_of(table, max_bytes)) > 1
         assert_frame_equal(read_in_tasks(table, max_bytes), rows)
 
 
 @every_format
-def test_a_large_file_streams_in_order(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("formats.write._BATCH_ROWS", 10_000)
+def test_a_large_file_streams_in_order(tmp_path, name):
     table = make_table(tmp_path, "id int, s string", STORAGES[name], {"orc.stripe.size": "1"})
     rows = numbered(table, 50_000)
-    write(table, rows)
+    write(table, rows, options=WriteOptions(tuning=FormatTuning(write_batch_rows=10_000)))
     assert_frame_equal(read(table), rows)
     assert_frame_equal(scan(table).filter(pl.col("id") > 30_000).select("s").head(3).collect(), rows[30_001:30_004, 1:])
     assert scan(table, []).select(pl.len()).collect().item() == 50_000

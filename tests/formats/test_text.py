@@ -15,6 +15,7 @@ from formats.interface import FILE_NAME, OFFSET, Demand
 from formats.layout import list_files
 from formats.read import make_splits, read_splits
 from formats.table import DEFAULT_PARTITION
+from formats.tuning import FormatTuning
 from formats.types import INT, Field
 from formats.values import utf8
 from formats.values.text import from_text
@@ -38,10 +39,8 @@ def model(data, width, header=0, footer=0):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_random_bytes_read_as_in_the_model(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr("formats.lines._FIRST_BYTES", 8)
-    monkeypatch.setattr("formats.lines._BLOCK_BYTES", 30)
-    monkeypatch.setattr("formats.lines._PEEK_BYTES", 3)
+def test_random_bytes_read_as_in_the_model(tmp_path, seed):
+    tuning = FormatTuning(text_first_bytes=8, text_block_bytes=30, text_peek_bytes=3)
     generator = random.Random(seed)
     tokens = [
         b",",
@@ -66,11 +65,11 @@ def test_random_bytes_read_as_in_the_model(tmp_path, monkeypatch, seed):
     counts = {"skip_header_line_count": str(header), "skip_footer_line_count": str(footer)}
     table = table_of(tmp_path, pack(data), "a string, b string, c string", name, **counts)
     expected = model(data, 3, header, footer)
-    assert read(table).rows() == expected
-    assert scan(table, demand=Demand.FIRST_ROWS).collect().rows() == expected
-    assert read(table, ["b"]).rows() == [row[1:2] for row in expected]
-    assert read(table, []).height == len(expected)
-    assert read_in_tasks(table, generator.randint(3, 20)).rows() == expected
+    assert read(table, tuning=tuning).rows() == expected
+    assert scan(table, demand=Demand.FIRST_ROWS, tuning=tuning).collect().rows() == expected
+    assert read(table, ["b"], tuning=tuning).rows() == [row[1:2] for row in expected]
+    assert read(table, [], tuning=tuning).height == len(expected)
+    assert read_in_tasks(table, generator.randint(3, 20), tuning=tuning).rows() == expected
 
 
 @pytest.mark.parametrize("start", [b"x^,1\n", b"x\x01,1\n", b"\n\n", b"\n", b",\n"])

@@ -16,15 +16,16 @@ from formats.values.ranges import Range
 from planner.plan.expressions import Call
 from planner.plan.expressions import walk as parts_of
 from planner.plan.operators import Join, Scan, Sort, walk
+from planner.tuning import Tuning
 
 ROWS = 6000
-THRESHOLDS = [
-    "planner.physical.runtime_filters._FEWEST_ROWS",
-    "planner.physical.top_n_thresholds._FEWEST_ROWS",
-    "planner.physical.shared_scans._FEWEST_ROWS",
-    "dagengine.runtime.operators.cached_scan._MANY_ROWS",
-    "dagengine.runtime.operators.pipeline._WORTH_ROLLING_UP",
-]
+LOWERED = Tuning(
+    runtime_filter_min_rows=0,
+    top_n_min_rows=0,
+    shared_scan_min_rows=0,
+    cached_scan_min_rows=0,
+    rollup_min_rows=0,
+)
 COLUMNS = {
     "id": ("INT", pl.Int32, lambda n: n),
     "low": ("INT", pl.Int32, lambda n: n - 2**31),
@@ -36,10 +37,9 @@ COLUMNS = {
 
 
 @pytest.fixture
-def check(session, hive, tmp_path, monkeypatch):
+def check(session, hive, tmp_path):
     """Run a query on `fact` and `dim`, compare its rows with DuckDB's, and return them and its counters."""
-    for name in THRESHOLDS:
-        monkeypatch.setattr(name, 0)
+    session.settings.tuning = LOWERED
     chance, oracle = random.Random(1), duckdb.connect()
     draws = {
         "fact": lambda name: range(ROWS) if name == "id" else chance.choices([None, *range(256)], k=ROWS),
@@ -125,9 +125,8 @@ def test_the_small_side_of_a_condition_is_computed_before_the_join(check, sessio
 
 @pytest.mark.parametrize("key", ["low", "born", "name"])
 @pytest.mark.parametrize("test", ["EXISTS", "NOT EXISTS"])
-def test_a_long_list_of_keys_is_tested_after_decoding(check, monkeypatch, key, test):
-    monkeypatch.setattr("dagengine.runtime.operators.lookup._FEW_KEYS", 0)
-    monkeypatch.setattr("dagengine.runtime.operators.lookup._MOST_NUMBERS_FOR_READER", 0)
+def test_a_long_list_of_keys_is_tested_after_decoding(check, session, key, test):
+    session.settings.tuning = LOWERED._replace(reader_filter_keys=0, reader_filter_max_integers=0)
     check(f"SELECT id FROM fact f WHERE {test} (SELECT 1 FROM dim d WHERE d.{key} = f.{key} AND d.id % 9 = 0)")
 
 

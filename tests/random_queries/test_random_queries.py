@@ -8,7 +8,6 @@ import os
 from contextlib import ExitStack
 from datetime import date
 from functools import cache
-from importlib import import_module
 from math import isclose
 
 import duckdb
@@ -16,6 +15,7 @@ import pytest
 
 from dagengine.session import Session
 from formats.errors import HiveError
+from planner.tuning import Tuning
 from tests.random_queries import tables
 from tests.random_queries.choices import Choices, shrink
 from tests.random_queries.generator import generate
@@ -31,29 +31,29 @@ MODES = {
     "no rules": {"dagengine.optimizer.disabled.rules": "all"},
 }
 # Tables this small would never be worth these optimisations, so every other query has the thresholds lowered.
-THRESHOLDS = {
-    "planner.physical.runtime_filters._FEWEST_ROWS": 0,
-    "planner.physical.shared_scans._FEWEST_ROWS": 0,
-    "planner.physical.shared_scans._KEEPING_COST": -100,
-    "planner.rules.aggregate_below_joins._SHRINKS_BY": 0,
-    "planner.rules.distinct_before_semi_joins._SHRINKS_BY": 0,
-    "planner.physical.exchanges._ALWAYS_BROADCAST_ROWS": 0,
-    "planner.physical.exchanges._MUCH_SMALLER": 1,
-    "planner.physical.hive_order._SMALL_RESULT": 0.5,
-    "planner.physical.top_n_thresholds._FEWEST_ROWS": 0,
-    "planner.physical.top_n_thresholds._OTHERS_PER_COLUMN": 0,
-    "planner.rules.order_joins._MOST_SEARCHED": 2,
-    "dagengine.runtime.operators.key_filters._MOST_KEPT": 1000,
-    "dagengine.runtime.operators.cached_scan._MANY_ROWS": 0,
-    "dagengine.runtime.operators.cached_scan._INDEXED_SHARE": 0.5,
-    "dagengine.runtime.operators.cached_scan._GATHERED_SHARE": 0.8,
-    "dagengine.runtime.operators.lookup._FEW_KEYS": 3,
-    "dagengine.runtime.operators.dimensions._SAMPLED_ROWS": 2,
-    "dagengine.runtime.operators.pipeline._WORTH_ROLLING_UP": 0,
-    "planner.rules.compute_before_joins._FEWER_BY": 0,
-    "dagengine.runtime.operators.join._FEWEST_ROWS_TO_SORT": 0,
-    "dagengine.runtime.operators.pipeline._FACTS_PER_DIMENSION_ROW": 0.01,
-}
+LOWERED = Tuning(
+    runtime_filter_min_rows=0,
+    shared_scan_min_rows=0,
+    shared_scan_write_cost=-100,
+    eager_aggregate_min_reduction=0,
+    semi_join_distinct_min_reduction=0,
+    always_broadcast_rows=0,
+    outer_join_size_ratio=1,
+    hive_order_max_rows=0.5,
+    top_n_min_rows=0,
+    top_n_min_skipped_columns=0,
+    join_order_max_exhaustive=2,
+    key_filter_max_selectivity=1000,
+    cached_scan_min_rows=0,
+    index_max_selectivity=0.5,
+    gather_max_selectivity=0.8,
+    reader_filter_keys=3,
+    dimension_sample_rows=2,
+    rollup_min_rows=0,
+    precompute_min_size_ratio=0,
+    inequality_join_min_rows=0,
+    dimension_min_fact_ratio=0.01,
+)
 
 
 @pytest.fixture(scope="module")
@@ -126,15 +126,13 @@ def smallest_failure(made, session, reference):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_mode_gives_duckdbs_answer(seed, sessions, reference, monkeypatch):
-    for name, value in THRESHOLDS.items() if seed % 2 else ():
-        module, _, constant = name.rpartition(".")
-        monkeypatch.setattr(import_module(module), constant, value)
+def test_every_mode_gives_duckdbs_answer(seed, sessions, reference):
     choices = Choices(seed)
     query = generate(choices)
     if (expected := expected_rows(query, reference)) is None:
         pytest.skip("DuckDB overflows")
     for mode, session in sessions.items():
+        session.settings.tuning = LOWERED if seed % 2 else Tuning()
         if difference(query, session, expected):
             smallest = smallest_failure(choices.made, session, reference)
             pytest.fail(f"On {mode}:\n{smallest}", pytrace=False)

@@ -35,6 +35,7 @@ import distributed
 
 from dagengine.runtime.executors.cluster import connection, driver
 from dagengine.runtime.executors.cluster.state import ClusterState
+from planner.tuning import Tuning
 
 ROWS = 6000
 TOTAL = ROWS * (ROWS - 1) // 2
@@ -267,8 +268,8 @@ def test_only_a_long_result_costs_a_round_trip_of_its_own(session, hive, client,
 
 
 @pytest.mark.parametrize(("files", "count"), [(3, 1), (7, 1), (8, 2), (13, 3), (24, 4)])
-def test_no_shard_is_too_small_to_be_worth_its_task(session, hive, monkeypatch, files, count):
-    monkeypatch.setattr(splitting, "_WORTH_A_SHARD", 400)
+def test_no_shard_is_too_small_to_be_worth_its_task(session, hive, files, count):
+    session.settings.tuning = Tuning(min_shard_bytes=400)
     hive("CREATE TABLE s (n BIGINT)")
     listed = [(None, [DataFile(str(number), 100, (0, 0, 0)) for number in range(files)])]
     table, budget = session.warehouse.table("default", "s"), Budget.of(session.settings)

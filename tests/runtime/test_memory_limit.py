@@ -25,6 +25,7 @@ from dagengine.runtime.spill import MemoryPiece
 from formats.errors import HiveError
 from formats.values.sizes import size_of
 from planner.physical.operators import Movement
+from planner.tuning import Tuning
 
 LIMIT = 128 << 10
 ROWS = 1500
@@ -185,9 +186,9 @@ def test_a_long_partition_gives_what_one_in_memory_does(session, hive, peer, num
 
 
 @pytest.fixture
-def no_allowance(hive, peer, monkeypatch):
+def no_allowance(session, hive, peer):
     """The values of one key's rows take more than the limit."""
-    monkeypatch.setattr(memory, "_NEVER_REFUSED", 0)
+    session.settings.tuning = Tuning(always_allowed_bytes=0)
     hive("SET dagengine.memory.limit=32k")
 
 
@@ -265,9 +266,9 @@ def test_a_lower_limit_empties_the_cache(hive, peer):
 
 
 @pytest.mark.parametrize(("limit", "is_cached"), [("40k", False), ("64k", True)])
-def test_a_column_is_cached_only_if_there_is_memory_to_load_it(hive, peer, monkeypatch, limit, is_cached):
+def test_a_column_is_cached_only_if_there_is_memory_to_load_it(session, hive, peer, limit, is_cached):
     """The column's 12,000 bytes fit in the cache under either limit."""
-    monkeypatch.setattr(memory, "_ALWAYS_CACHEABLE", 0)
+    session.settings.tuning = Tuning(always_cacheable_bytes=0)
     hive("SET dagengine.memory.limit=1k; SELECT count(*) FROM b")  # empties the cache
     hive(f"SET dagengine.memory.limit={limit}; SET dagengine.cache.after.reads=0")
     assert hive("SELECT sum(id + 1) FROM a") == [str(ROWS * (ROWS + 1) // 2)]
@@ -277,15 +278,14 @@ def test_a_column_is_cached_only_if_there_is_memory_to_load_it(hive, peer, monke
 def test_a_statements_first_large_task_waits_while_freed_memory_goes_back(monkeypatch):
     readings = [megabytes << 20 for megabytes in (900, 600, 400, 399, 399)]
     monkeypatch.setattr(memory, "_resident_bytes", lambda: readings.pop(0))
-    monkeypatch.setattr(memory, "_RELEASE_SECONDS", 0)
-    budget = Budget(512 << 20, 0, "")
+    budget = Budget(512 << 20, 0, "", Tuning())
     for size, unread in ((1 << 20, 5), (200 << 20, 1), (200 << 20, 1)):
         with admitted(size, budget, Event()):
             assert len(readings) == unread
 
 
 def test_large_tasks_take_turns_and_small_ones_do_not():
-    budget, spans = Budget(800, 0, ""), []
+    budget, spans = Budget(800, 0, "", Tuning()), []
 
     def task(size):
         with admitted(size, budget, Event()):

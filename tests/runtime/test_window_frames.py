@@ -14,6 +14,7 @@ from planner.functions import window_call
 from planner.functions.lowering import lower
 from planner.plan.expressions import TRUE, Column, Frame, Literal, SortKey, WindowCall, walk
 from planner.plan.operators import Values, Window
+from planner.tuning import Tuning
 
 ID, PART, KEY, N = (Column(name, INT) for name in ("id", "part", "key", "n"))
 X, D, WIDE, S = (
@@ -71,10 +72,10 @@ def table(draw, size):
     return pl.DataFrame([pl.Series(c.key, v, c.type.dtype) for c, v in zip(COLUMNS, values, strict=True)])
 
 
-def evaluate(rows, exprs, partition_by, order_by):
+def evaluate(rows, exprs, partition_by, order_by, **tuning):
     calls = {node: Column("call", node.type) for expr in exprs for node in walk(expr) if isinstance(node, WindowCall)}
     window = Window(Values(COLUMNS, ()), partition_by, order_by, {column: call for call, column in calls.items()})
-    result = apply_window(rows, window).sort(ID.key)
+    result = apply_window(rows, window, Tuning(**tuning)).sort(ID.key)
     known = {call: pl.col(column.key) for call, column in calls.items()}
     return [result.select(lower(expr, known)).to_series() for expr in exprs]
 
@@ -95,7 +96,7 @@ def standard_frame(frame):
     return f"{'RANGE' if frame.by_range else 'ROWS'} BETWEEN {bound(start, 'PRECEDING')} AND {bound(end, 'FOLLOWING')}"
 
 
-def check(rows, calls, frame, partition_by, order_by):
+def check(rows, calls, frame, partition_by, order_by, **tuning):
     exprs = [window_call(*call, frame=frame, distinct="DISTINCT" in sql) for sql, call in calls.items()]
     over = "PARTITION BY part" * len(partition_by)
     if order_by:
@@ -106,7 +107,7 @@ def check(rows, calls, frame, partition_by, order_by):
         items = ", ".join(f"{sql} OVER w" for sql in calls)
         expected = reference.sql(f"SELECT {items} FROM t WINDOW w AS ({over} {standard_frame(frame)}) ORDER BY id").pl()
     for sql, expr, found, wanted in zip(
-        calls, exprs, evaluate(rows, exprs, partition_by, order_by), expected, strict=True
+        calls, exprs, evaluate(rows, exprs, partition_by, order_by, **tuning), expected, strict=True
     ):
         assert found.dtype == expr.type.dtype, sql
         assert_series_equal(found.alias(sql), wanted.cast(found.dtype).alias(sql), rel_tol=1e-9, abs_tol=1e-9)
@@ -124,9 +125,8 @@ def test_a_random_frame(seed):
 
 @pytest.mark.parametrize("partition_by", [(), (PART,)])
 def test_totals_of_many_rows_need_no_sort(partition_by, monkeypatch):
-    monkeypatch.setattr("dagengine.runtime.operators.window._MAX_ROWS_SORTED_FOR_SHOW", 10)
     monkeypatch.delattr("dagengine.runtime.operators.window.sort_stably")
-    check(table(random.Random(0), 50), CALLS, Frame(False, None, None), partition_by, ())
+    check(table(random.Random(0), 50), CALLS, Frame(False, None, None), partition_by, (), window_ordered_rows=10)
 
 
 def test_a_huge_or_infinite_double_spoils_only_the_frames_that_hold_it():
@@ -141,14 +141,13 @@ def test_a_huge_or_infinite_double_spoils_only_the_frames_that_hold_it():
 
 
 @pytest.mark.parametrize("size", [1, 7, 64])
-def test_slices_of_whole_partitions_give_the_same_answers(monkeypatch, size):
+def test_slices_of_whole_partitions_give_the_same_answers(size):
     rows = table(random.Random(size), 150)
     frames = [Frame(by_range=True, start=None, end=0), Frame(by_range=False, start=-2, end=1)]
     calls = [("sum", N), ("min", S), ("count",), ("last_value", S), ("lag", S), ("ntile", Literal(3, INT))]
     exprs = [window_call(*call, frame=frame, distinct=False) for call in calls for frame in frames]
     windows = [((PART, N), (SortKey(KEY),)), ((PART,), (SortKey(KEY),)), ((), (SortKey(KEY),))]
     whole = [evaluate(rows, exprs, *window) for window in windows]
-    monkeypatch.setattr("dagengine.runtime.operators.window._SLICE_ROWS", size)
     for window, expected in zip(windows, whole, strict=True):
-        for found, values in zip(evaluate(rows, exprs, *window), expected, strict=True):
+        for found, values in zip(evaluate(rows, exprs, *window, window_slice_rows=size), expected, strict=True):
             assert_series_equal(found, values, check_names=False)

@@ -10,6 +10,7 @@ import pytest
 
 from dagengine.runtime.operators.window.sorting import sort_stably
 from planner.plan.expressions import SortKey
+from planner.tuning import Tuning
 
 VALUES = {
     "small": pl.Series([-128, 0, 127], dtype=pl.Int8),
@@ -33,11 +34,12 @@ def test_rows_come_as_from_a_stable_sort(seed):
         descending, nulls_last = ([rng.random() < 0.2 for _ in names] for _ in range(2))
         keys = list(map(SortKey, [SimpleNamespace(key=name) for name in names], descending, nulls_last))
         expected = rows.sort(names, descending=descending, nulls_last=nulls_last, maintain_order=True)
-        rows = sort_stably(rows, keys)
+        rows = sort_stably(rows, keys, Tuning())
         assert rows.equals(expected)
 
 
-def test_disorder_between_two_checked_stretches_is_seen(monkeypatch):
-    monkeypatch.setattr("dagengine.runtime.operators.window.sorting._CHECKED_ROWS", 10_000)
+def test_disorder_between_two_checked_stretches_is_seen():
     rows = pl.DataFrame({"n": [*range(10_000), *range(10_001)]})
-    assert sort_stably(rows, [SortKey(SimpleNamespace(key="n"))]).equals(rows.sort("n"))
+    assert sort_stably(rows, [SortKey(SimpleNamespace(key="n"))], Tuning(window_order_check_rows=10_000)).equals(
+        rows.sort("n")
+    )

@@ -6,9 +6,10 @@ import random
 
 import pytest
 
-from dagengine.warehouse import partition_list, row_counts
+from dagengine.warehouse import row_counts
 from dagengine.warehouse.metastore import sql
 from formats.layout import unused_name
+from planner.tuning import Tuning
 
 DYNAMIC = "SET hive.exec.dynamic.partition.mode=nonstrict"
 
@@ -93,7 +94,7 @@ def test_a_limit_opens_only_the_first_partitions(stored, hive, tmp_path, looked_
     assert hive("WITH a AS (SELECT n FROM t) SELECT count(*) FROM (SELECT n FROM a LIMIT 2) b, a") == ["280"]
 
 
-def test_a_limit_counts_rows_and_fetches_few_partitions(hive, tmp_path, monkeypatch):
+def test_a_limit_counts_rows_and_fetches_few_partitions(session, hive, tmp_path, monkeypatch):
     """The first ten files have only a header."""
     for number in range(100, 400):
         (directory := tmp_path / "t" / f"p={number}").mkdir(parents=True)
@@ -101,7 +102,7 @@ def test_a_limit_counts_rows_and_fetches_few_partitions(hive, tmp_path, monkeypa
     hive(f"""CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (p INT) LOCATION '{tmp_path}/t'
         TBLPROPERTIES ('skip.header.line.count'='1'); MSCK REPAIR TABLE t""")
     fetched, real = [], sql.Partition
-    monkeypatch.setattr(partition_list, "_FIRST", 40)
+    session.settings.tuning = Tuning(prefetched_partitions=40)
     monkeypatch.setattr(sql, "Partition", lambda *fields: (fetched.append(1), real(*fields))[1])
     assert hive("SELECT * FROM t LIMIT 1") == ["110\t110"]
     assert len(fetched) < 150

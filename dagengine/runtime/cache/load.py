@@ -18,16 +18,17 @@ from formats.read import read_splits, whole_files
 from formats.table import Table
 from formats.types import DecimalType
 from formats.values.sizes import size_of
+from planner.tuning import Tuning
 
 UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException)  # a scan of the files will say why
 
 
-def load_columns(request: LoadRequest, stop: Event) -> dict[str, CachedColumn] | None:
+def load_columns(request: LoadRequest, stop: Event, tuning: Tuning) -> dict[str, CachedColumn] | None:
     """Return the columns, or None if they need more room or cannot be read."""
     table = request.table
     try:
         splits = whole_files(request.files)
-        read = read_columns(table, splits, request.types, request.max_bytes, stop, request.largest)
+        read = read_columns(table, splits, request.types, request.max_bytes, stop, tuning, request.largest)
     except CancelledError:
         raise
     except UNREADABLE:
@@ -37,18 +38,26 @@ def load_columns(request: LoadRequest, stop: Event) -> dict[str, CachedColumn] |
     columns = {}
     for name, declared in request.types.items():
         values = read.pop(name)
-        columns[name] = fill(describe([profile_of(values, declared)], declared, request.file_bytes), values)
+        columns[name] = fill(
+            describe([profile_of(values, declared, tuning)], declared, request.file_bytes, tuning), values
+        )
     return columns
 
 
 def read_columns(
-    table: Table, splits: Sequence[Split], names: Collection[str], max_bytes: float, stop: Event, largest: float = inf
+    table: Table,
+    splits: Sequence[Split],
+    names: Collection[str],
+    max_bytes: float,
+    stop: Event,
+    tuning: Tuning,
+    largest: float = inf,
 ) -> dict[str, pl.Series] | None:
     """Return None if they need more room, or over twice as much until their strings have become codes.
 
     No column may take more than `largest` bytes.
     """
-    rows, batches, size = read_splits(table, splits, list(names), room=max_bytes), [], 0.0
+    rows, batches, size = read_splits(table, splits, list(names), room=max_bytes, tuning=tuning.formats), [], 0.0
     expanded: Counter[str] = Counter()
     # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
     rows = rows.with_columns(

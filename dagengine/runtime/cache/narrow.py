@@ -27,10 +27,8 @@ from formats.types import (
 )
 from formats.values.ranges import Range, as_integers
 from planner.plan.cached import ColumnInfo
+from planner.tuning import Tuning
 
-_MOST_DICTIONARY_ENTRIES = 1_000_000
-_MOST_ENTRIES_TO_MERGE = 4_000_000
-_EXACT_COUNT_ROWS = 200_000
 _SAMPLED_HASHES = 2048
 
 
@@ -48,11 +46,13 @@ class Profile:
     hashes: frozenset[int]  # of the values that hash lowest, which tell how many the parts have in common
 
 
-def profile_of(values: pl.Series, declared: HiveType, parts: int = 1) -> Profile:
+def profile_of(values: pl.Series, declared: HiveType, tuning: Tuning, parts: int = 1) -> Profile:
     rows, nulls = len(values), values.null_count()
-    distinct = None if is_complex(declared) else _distinct(values)
+    distinct = None if is_complex(declared) else _distinct(values, tuning)
     known, dictionary, unique = None, None, False
-    if is_text(declared) and (distinct or 0) <= min(_MOST_DICTIONARY_ENTRIES, _MOST_ENTRIES_TO_MERGE // parts):
+    if is_text(declared) and (distinct or 0) <= min(
+        tuning.dictionary_max_entries, tuning.dictionary_max_merged_entries // parts
+    ):
         dictionary = _sorted_entries(values)
     elif declared in INTEGERS or declared == DATE or isinstance(declared, DecimalType):
         numbers = values.to_physical()
@@ -62,10 +62,10 @@ def profile_of(values: pl.Series, declared: HiveType, parts: int = 1) -> Profile
     return Profile(rows, nulls, int(values.estimated_size()), distinct, known, dictionary, unique, hashes)
 
 
-def describe(parts: Sequence[Profile], declared: HiveType, file_bytes: int) -> ColumnInfo:
+def describe(parts: Sequence[Profile], declared: HiveType, file_bytes: int, tuning: Tuning) -> ColumnInfo:
     rows, nulls = sum(part.rows for part in parts), sum(part.nulls for part in parts)
     held, distinct, known, unique = declared, _distinct_in_all(parts), None, False
-    if (dictionary := _merged_dictionary(parts)) is not None:
+    if (dictionary := _merged_dictionary(parts, tuning)) is not None:
         distinct, known = len(dictionary), Range(0, len(dictionary) - 1)
         held, unique = _smallest((TINYINT, SMALLINT, INT), Range(0, distinct)) or INT, distinct == rows
     elif ranges := sorted((part.range for part in parts if part.range), key=lambda each: each.low):
@@ -103,9 +103,9 @@ def _sorted_entries(values: pl.Series) -> pl.Series:
     return values.to_frame().lazy().drop_nulls().unique().sort(pl.first()).collect().to_series()
 
 
-def _merged_dictionary(parts: Sequence[Profile]) -> pl.Series | None:
+def _merged_dictionary(parts: Sequence[Profile], tuning: Tuning) -> pl.Series | None:
     dictionaries = [part.dictionary for part in parts if part.dictionary is not None]
-    if len(dictionaries) < len(parts) or not 0 < (_distinct_in_all(parts) or 0) <= _MOST_DICTIONARY_ENTRIES:
+    if len(dictionaries) < len(parts) or not 0 < (_distinct_in_all(parts) or 0) <= tuning.dictionary_max_entries:
         return None
     return dictionaries[0] if len(parts) == 1 else _sorted_entries(pl.concat(dictionaries))
 
@@ -116,9 +116,9 @@ def _zones(numbers: pl.Series, whole: Range) -> tuple[tuple[int, int], ...]:
     return tuple((zone.low, zone.high) for zone in zones) if clustered else ()
 
 
-def _distinct(values: pl.Series) -> int:
+def _distinct(values: pl.Series, tuning: Tuning) -> int:
     values = values.drop_nulls().to_physical()
-    if len(values) <= _EXACT_COUNT_ROWS:
+    if len(values) <= tuning.exact_distinct_max_rows:
         return values.n_unique()
     return min(values.to_frame().lazy().select(pl.first().approx_n_unique()).collect().item(), len(values))
 

@@ -13,6 +13,7 @@ from dagengine.runtime.cache.column import CachedColumn, Shard
 from dagengine.runtime.cache.index import INDEXES
 from dagengine.runtime.cache.load import UNREADABLE, read_columns
 from dagengine.runtime.cache.narrow import Profile, fill, profile_of
+from dagengine.runtime.memory import Budget
 from formats.table import Table
 from formats.types import HiveType
 from formats.values.ranges import Range
@@ -37,29 +38,31 @@ class ShardCache:
         self._entries: OrderedDict[tuple[str, str], _Entry] = OrderedDict()  # the least recently used first
 
     def profile_of(
-        self, table: Table, shard: Shard, types: Mapping[str, HiveType], shards: int, budget: int, stop: Event
+        self, table: Table, shard: Shard, types: Mapping[str, HiveType], shards: int, budget: Budget, stop: Event
     ) -> dict[str, Profile] | None:
         """Load the columns and return their facts, or None if they do not fit or cannot be read."""
         entries = {name: entry for name in types if (entry := self._entries.get((shard.key, name))) and entry.profile}
         if missing := types.keys() - entries.keys():
             try:
-                read = read_columns(table, shard.splits, missing, budget, stop)
+                read = read_columns(table, shard.splits, missing, budget.cache, stop, budget.tuning)
             except UNREADABLE:
                 return None
             if read is None:
                 return None
-            entries |= {name: _Entry(profile_of(read[name], types[name], shards), read[name]) for name in missing}
-        self._keep(shard, entries, budget)
+            entries |= {
+                name: _Entry(profile_of(read[name], types[name], budget.tuning, shards), read[name]) for name in missing
+            }
+        self._keep(shard, entries, budget.cache)
         return {name: entry.profile for name, entry in entries.items() if entry.profile}
 
     def columns(
-        self, table: Table, shard: Shard, described: Mapping[str, ColumnInfo], budget: int, stop: Event
+        self, table: Table, shard: Shard, described: Mapping[str, ColumnInfo], budget: Budget, stop: Event
     ) -> dict[str, CachedColumn]:
         """Return the shard's part of each column. One that was evicted, or held by another worker, is read again."""
         found = {name: self._entries.get((shard.key, name)) for name in described}
         entries = {name: entry for name, entry in found.items() if entry and _has_same_type(entry, described[name])}
         if missing := described.keys() - entries.keys():
-            read = read_columns(table, shard.splits, missing, inf, stop)
+            read = read_columns(table, shard.splits, missing, inf, stop, budget.tuning)
             assert read is not None
             entries |= {name: _Entry(None, read.pop(name)) for name in missing}
         columns = {}
@@ -67,7 +70,7 @@ class ShardCache:
             if isinstance(part := entries[name].held, pl.Series):
                 entries[name] = replace(entries[name], held=(part := _narrowed(table, whole, part)))
             columns[name] = replace(part, info=replace(part.info, dictionary=whole.dictionary))
-        self._keep(shard, entries, budget)
+        self._keep(shard, entries, budget.cache)
         return columns
 
     def _keep(self, shard: Shard, entries: Mapping[str, _Entry], budget: int) -> None:

@@ -30,7 +30,7 @@ class Threads:
     def load(self, request: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
         from dagengine.runtime.cache.load import load_columns
 
-        return load_columns(request, stop)
+        return load_columns(request, stop, settings.tuning)
 
     def note_reads(self, scans: Sequence[Scan]) -> None:
         CACHE.note_reads(scans)

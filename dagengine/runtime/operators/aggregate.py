@@ -11,12 +11,12 @@ from planner.functions.primitive_aggregates import COUNT, SUM
 from planner.physical.operators import EdgeInput
 from planner.plan.expressions import AggregateCall, AggregateFunction, Column, Expr
 from planner.plan.operators import Aggregate
+from planner.tuning import Tuning
 
-_LARGE_GROUP_ROWS = 16
 _SUM_OF_SOME = AggregateFunction("sum", lambda call, args: args[0].cast(call.type.dtype).sum())
 
 
-def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges) -> pl.LazyFrame:
+def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges, tuning: Tuning) -> pl.LazyFrame:
     if not node.output:
         return pl.DataFrame(height=1).lazy()
     aggregates = {column: _simplified(call, node, ranges) for column, call in node.aggregates.items()}
@@ -37,7 +37,7 @@ def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges) -> pl.
         groups = groups.select(*packing.unpack(pl.col("_key"), node.keys), *(column.key for column in node.aggregates))
     else:
         groups = frame.group_by(key.key for key in node.keys).agg(results)
-    if any(call.distinct for call in aggregates.values()) and _holds_large_groups(frame, node):
+    if any(call.distinct for call in aggregates.values()) and _holds_large_groups(frame, node, tuning):
         # Streaming keeps every group's set of values to the end. This makes one at a time, in the processor's cache.
         groups = groups.collect(engine="in-memory").lazy()
     if node.grand_total_id is None or (found := groups.collect()).height:
@@ -47,12 +47,12 @@ def apply_aggregate(frame: pl.LazyFrame, node: Aggregate, ranges: Ranges) -> pl.
     return frame.clear().select(*map(null_of, keys), total, *results)
 
 
-def _holds_large_groups(frame: pl.LazyFrame, node: Aggregate) -> bool:
+def _holds_large_groups(frame: pl.LazyFrame, node: Aggregate, tuning: Tuning) -> bool:
     if not isinstance(node.child, EdgeInput):  # any other input would be computed twice
         return False
     groups = pl.struct(key.key for key in node.keys).hash().approx_n_unique()
     rows = frame.select(key.key for key in node.keys)
-    return bool(rows.select(groups < pl.len() // _LARGE_GROUP_ROWS).collect().item())
+    return bool(rows.select(groups < pl.len() // tuning.large_group_rows).collect().item())
 
 
 def _simplified(call: AggregateCall, node: Aggregate, ranges: Ranges) -> AggregateCall:

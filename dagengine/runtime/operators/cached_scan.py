@@ -9,6 +9,7 @@ import polars as pl
 
 from dagengine.runtime.cache.column import ZONE_ROWS, Columns
 from dagengine.runtime.cache.index import INDEXES
+from dagengine.runtime.memory import Budget
 from dagengine.runtime.operators.key_filters import KeyFilter
 from dagengine.runtime.operators.project import apply_filter
 from formats.interface import Condition
@@ -17,11 +18,8 @@ from planner.cost import selectivity
 from planner.cost.selectivity import Spread
 from planner.physical.record import Counters
 from planner.plan.expressions import Column, Expr
+from planner.tuning import Tuning
 
-_MANY_ROWS = 500_000  # fewer are simply filtered
-_INDEXED_SHARE = 0.025  # of the rows; more are found sooner by testing every one
-_GATHERED_SHARE = 0.04  # a column is fetched by row number for fewer, and filtered for more
-_RUN_COST = 0.25  # of testing for a range, against testing for a list
 _ROW = "_row"
 
 
@@ -41,19 +39,20 @@ def read_cached(
     conditions: Sequence[Condition],
     filters: Sequence[KeyFilter],
     work: Counters,
-    task_bytes: int,
+    budget: Budget,
 ) -> pl.LazyFrame:
     """`conditions` follow from the predicate and the filters."""
     if not columns:
         work.input_rows += (height := next(iter(cached.values())).info.rows)
         frame = pl.DataFrame(height=height).lazy()
         return frame if predicate is None else apply_filter(frame, predicate)
+    tuning = budget.tuning
     whole = pl.DataFrame([cached[column.name].values.alias(column.key) for column in columns])
     zoned = _without_zones_ruled_out(whole, cached, conditions)
-    tests = [_key_test(each) for each in filters]
+    tests = [_key_test(each, tuning) for each in filters]
     if predicate is not None:
-        tests.append(_own_test(predicate, cached))
-    if zoned.height >= _MANY_ROWS and (found := _from_index(cached, tests, zoned.height, task_bytes)):
+        tests.append(_own_test(predicate, cached, tuning))
+    if zoned.height >= tuning.cached_scan_min_rows and (found := _from_index(cached, tests, zoned.height, budget)):
         rows, done = found
         work.input_rows += len(rows)
         others = sorted((each for each in tests if each is not done), key=lambda each: each.share)
@@ -64,10 +63,15 @@ def read_cached(
         tests = [replace(t, share=min(t.share / kept, 1)) if _is_zoned(t, cached) else t for t in tests]
     tests.sort(key=lambda each: each.cost / max(1 - each.share, 1e-9))
     early, share = 0, 1.0
-    while early < len(tests) and share > _GATHERED_SHARE:
+    while early < len(tests) and share > tuning.gather_max_selectivity:
         share, early = share * tests[early].share, early + 1
     streamed = list({column.key: None for each in tests[:early] for column in each.columns})
-    if len(tests) > 1 and share <= _GATHERED_SHARE and zoned.height >= _MANY_ROWS and 0 < len(streamed) < zoned.width:
+    if (
+        len(tests) > 1
+        and share <= tuning.gather_max_selectivity
+        and zoned.height >= tuning.cached_scan_min_rows
+        and 0 < len(streamed) < zoned.width
+    ):
         return _fetched_late(zoned[streamed].lazy().with_row_index(_ROW), zoned, tests, streamed, in_order=True)
     frame = zoned.lazy()
     for each in tests:
@@ -75,17 +79,17 @@ def read_cached(
     return frame
 
 
-def _key_test(keys: KeyFilter) -> _Predicate:
+def _key_test(keys: KeyFilter, tuning: Tuning) -> _Predicate:
     test = keys.test(pl.col(keys.column.key))
-    cost = _RUN_COST if keys.is_run else 1
+    cost = tuning.range_test_cost if keys.is_run else 1
     return _Predicate(
         keys.column.columns, keys.share, cost, lambda f: f.filter(test), keys.keys if keys.range else None
     )
 
 
-def _own_test(predicate: Expr, cached: Columns) -> _Predicate:
+def _own_test(predicate: Expr, cached: Columns, tuning: Tuning) -> _Predicate:
     spreads = {c: Spread.of(cached[c.name].info.statistics, cached[c.name].info.rows) for c in predicate.columns}
-    share, cost = selectivity.apply_filter(predicate, spreads)[0], _RUN_COST * 2 * len(predicate.columns)
+    share, cost = selectivity.apply_filter(predicate, spreads)[0], tuning.range_test_cost * 2 * len(predicate.columns)
     return _Predicate(predicate.columns, share, cost, partial(apply_filter, predicate=predicate))
 
 
@@ -94,14 +98,14 @@ def _is_zoned(test: _Predicate, cached: Columns) -> bool:
 
 
 def _from_index(
-    cached: Columns, tests: Sequence[_Predicate], rows: int, task_bytes: int
+    cached: Columns, tests: Sequence[_Predicate], rows: int, budget: Budget
 ) -> tuple[pl.Series, _Predicate] | None:
     """Return the rows that pass the sharpest of the tests for keys, and that test."""
-    most = rows * _INDEXED_SHARE
+    most = rows * budget.tuning.index_max_selectivity
     for test in sorted(tests, key=lambda each: each.share):
         if test.keys is not None and test.share * (column := cached[next(iter(test.columns)).name]).info.rows <= most:
             known = Range(column.info.statistics.low or 0, column.info.statistics.high or 0)
-            index = INDEXES.of(column.values, known, task_bytes)
+            index = INDEXES.of(column.values, known, budget.task_bytes)
             if index and (found := index.find(test.keys, most * 2)) is not None:
                 return found, test
     return None

@@ -15,8 +15,7 @@ from formats.types import FLOATS, INT, is_complex
 from planner.physical.operators import EdgeInput
 from planner.plan.expressions import Column, Expr, substitute
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project
-
-_SAMPLED_ROWS = 1000
+from planner.tuning import Tuning
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Numbered:
 
 
 def number_dimensions(
-    node: Aggregate, received: Callable[[EdgeInput], pl.DataFrame], most_rows: int
+    node: Aggregate, received: Callable[[EdgeInput], pl.DataFrame], most_rows: int, tuning: Tuning
 ) -> tuple[Aggregate, list[Numbered]]:
     """Return the aggregate grouping by numbers where it can, for joined tables of at most `most_rows` per key."""
     by_table: dict[EdgeInput, dict[Column, Expr]] = {}
@@ -45,7 +44,7 @@ def number_dimensions(
             continue
         values = apply_project(frame.lazy(), keys).collect(engine="in-memory").rechunk()
         number = Column("combination", INT)
-        numbers = _first_alike(values)
+        numbers = _first_alike(values, tuning)
         extended = InMemory(table.edge, (*table.columns, number), frame.with_columns(numbers.alias(number.key)))
         kept = tuple(key for key in node.keys if key not in keys)
         node = replace(node, child=_carry(node.child, table, extended, number), keys=(*kept, number))
@@ -53,10 +52,17 @@ def number_dimensions(
     return node, found
 
 
-def _first_alike(values: pl.DataFrame) -> pl.Series:
+def _first_alike(values: pl.DataFrame, tuning: Tuning) -> pl.Series:
     numbers = pl.int_range(values.height, dtype=pl.Int32, eager=True)
-    if values.height > _SAMPLED_ROWS:  # a key that no two rows share determines the others
-        unique = next((key for key in values if key.head(_SAMPLED_ROWS).n_unique() == _SAMPLED_ROWS), None)
+    if values.height > tuning.dimension_sample_rows:  # a key that no two rows share determines the others
+        unique = next(
+            (
+                key
+                for key in values
+                if key.head(tuning.dimension_sample_rows).n_unique() == tuning.dimension_sample_rows
+            ),
+            None,
+        )
         if unique is not None and unique.n_unique() == values.height:
             return numbers
     firsts = values.hstack([numbers.alias("_row")]).lazy().select(pl.col("_row").first().over(values.columns))

@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 
+from dagengine.runtime.memory import Budget
 from dagengine.runtime.operators.lookup import Probe, lookup_join
 from dagengine.runtime.operators.project import apply_filter, null_of
 from dagengine.runtime.operators.ranges import Packing, is_whole
@@ -29,11 +30,8 @@ _HOW: dict[JoinKind, How] = {
     JoinKind.SEMI: "semi",
     JoinKind.ANTI: "anti",
 }
-_FEWEST_ROWS_TO_SORT = 200  # against fewer, trying every pair is as fast, and keeps the order
-_ORDERED_ROWS = 100_000  # a result of so many keeps Hive's order, whatever the memory limit
 _SAMPLED_ROWS = 1000
 _PAIR_BYTES = 16  # for its row numbers
-_HELD_BYTES = 32 << 20  # more pairs than this are faster streamed
 _LEFT_ROW, _RIGHT_ROW = "_left_row", "_right_row"
 
 
@@ -43,20 +41,20 @@ def holds_left_side(join: Join) -> bool:
 
 
 def apply_join(
-    left: Rows, right: pl.DataFrame, join: HashJoin, probe: Probe, watch: Watch, max_bytes: int
+    left: Rows, right: pl.DataFrame, join: HashJoin, probe: Probe, watch: Watch, budget: Budget
 ) -> pl.LazyFrame:
-    """Rows that may outnumber the left side's go through `watch`. At most `max_bytes` of them are held."""
+    """Rows that may outnumber the left side's go through `watch`. Only as many are held as the budget allows."""
     if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
-        return _general_join(left, right, join, watch, max_bytes)
+        return _general_join(left, right, join, watch, budget)
     if len(join.keys) > 1:
         left, right, join = _with_packed_key(left, right, join, probe.ranges)
         probe = replace(probe, ranges=None)
     exact = join.kind is JoinKind.INNER or (join.condition is None and join.kind is not JoinKind.FULL)
     if len(join.keys) == 1 and exact and not (isinstance(left, pl.DataFrame) and left.height * 4 < right.height):
-        frame = lookup_join(left.lazy(), right, join, probe)
+        frame = lookup_join(left.lazy(), right, join, probe, budget.tuning)
         if frame is not None:
             return frame if join.condition is None else apply_filter(frame, join.condition)
-    return _general_join(left, right, join, watch, max_bytes)
+    return _general_join(left, right, join, watch, budget)
 
 
 def _with_packed_key(
@@ -78,24 +76,26 @@ def _with_packed_key(
     return left.with_columns(probe.alias(key.left.key)), right, replace(join, keys=(key,))
 
 
-def _general_join(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, max_bytes: int) -> pl.LazyFrame:
+def _general_join(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, budget: Budget) -> pl.LazyFrame:
     if join.kind is JoinKind.INNER:
-        return _matches(left, right, join, watch, max_bytes)
+        return _matches(left, right, join, watch, budget)
     if join.condition is None and join.keys:
         return watch(_hash_join(left, right, join, _HOW[join.kind]))
     if join.condition is None and join.kind is not JoinKind.FULL:
         return watch(_unconditional(left.lazy(), right, join))
-    return _with_residual(left.lazy().collect(), right, join, watch, max_bytes)
+    return _with_residual(left.lazy().collect(), right, join, watch, budget)
 
 
-def _matches(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, max_bytes: int) -> pl.LazyFrame:
+def _matches(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, budget: Budget) -> pl.LazyFrame:
     conditions = conjuncts(join.condition)
     if join.keys:
         pairs = watch(_hash_join(left, right, join, "inner"))
     elif right.height == 1:
         pairs = _cross(left.lazy(), right, join)
-    elif right.height > _FEWEST_ROWS_TO_SORT and (bounds := [c for c in conditions if _is_inequality(c, join)]):
-        pairs = watch(_inequality_join(left.lazy(), right, bounds, max_bytes))
+    elif right.height > budget.tuning.inequality_join_min_rows and (
+        bounds := [c for c in conditions if _is_inequality(c, join)]
+    ):
+        pairs = watch(_inequality_join(left.lazy(), right, bounds, budget))
         conditions = [each for each in conditions if each not in bounds]
     else:
         pairs = watch(_cross(left.lazy(), right, join))
@@ -110,22 +110,22 @@ def _is_inequality(condition: Expr, join: HashJoin) -> bool:
     return len(sides) == 2 and all(isinstance(arg, Column) for arg in condition.args)
 
 
-def _inequality_join(left: pl.LazyFrame, right: pl.DataFrame, bounds: Sequence[Expr], max_bytes: int) -> pl.LazyFrame:
+def _inequality_join(left: pl.LazyFrame, right: pl.DataFrame, bounds: Sequence[Expr], budget: Budget) -> pl.LazyFrame:
     """Polars streams the pairs for one inequality, but may hold them all for several. So those get few rows at once."""
 
     def pairs(rows: Rows, others: pl.DataFrame = right) -> pl.LazyFrame:
         return rows.lazy().join_where(others.lazy(), *map(lower, bounds))
 
     def batches() -> Batches:
-        for rows in regrouped(left.collect_batches(), max_bytes):
+        for rows in regrouped(left.collect_batches(), budget.task_bytes):
             width = size_of(rows) // rows.height + size_of(right) // right.height + _PAIR_BYTES
             step = rows.height
-            if width * rows.height * right.height > max_bytes:
+            if width * rows.height * right.height > budget.task_bytes:
                 ours, theirs = (
                     side.sample(min(side.height, _SAMPLED_ROWS), seed=seed) for seed, side in enumerate((rows, right))
                 )
                 share = (pairs(ours, theirs).select(pl.len()).collect().item() + 1) / (ours.height * theirs.height)
-                step = max(int(max_bytes / (width * right.height * share)), 1)
+                step = max(int(budget.task_bytes / (width * right.height * share)), 1)
             yield from (pairs(part).collect() for part in rows.iter_slices(step))
 
     return pairs(left) if len(bounds) == 1 else lazy_frame(batches, pairs(left).collect_schema())
@@ -178,11 +178,11 @@ def _unconditional(left: pl.LazyFrame, right: pl.DataFrame, join: HashJoin) -> p
 
 
 def _with_residual(
-    left: pl.DataFrame, right: pl.DataFrame, join: HashJoin, watch: Watch, max_bytes: int
+    left: pl.DataFrame, right: pl.DataFrame, join: HashJoin, watch: Watch, budget: Budget
 ) -> pl.LazyFrame:
     """Find the matching pairs as an inner join does, then use row numbers to see which rows had none."""
     left, right = left.with_row_index(_LEFT_ROW), right.with_row_index(_RIGHT_ROW)
-    pairs = _matches(left, right, join, watch, max_bytes)
+    pairs = _matches(left, right, join, watch, budget)
     if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
         matched = pairs.select(_LEFT_ROW).unique()
         return left.lazy().join(matched, on=_LEFT_ROW, how=_HOW[join.kind], maintain_order="left").drop(_LEFT_ROW)
@@ -190,9 +190,8 @@ def _with_residual(
     pairs = pairs.select(*names, _LEFT_ROW, _RIGHT_ROW)
     sides = {_LEFT_ROW: left, _RIGHT_ROW: right} if join.kind is JoinKind.FULL else {_LEFT_ROW: left}
     batches = _then_unmatched(pairs, sides)
-    rows = whole_if_fits(
-        batches, max_bytes if join.keep_order else min(max_bytes, _HELD_BYTES), _ORDERED_ROWS * join.keep_order
-    )
+    most = budget.task_bytes if join.keep_order else min(budget.task_bytes, budget.tuning.join_buffer_bytes)
+    rows = whole_if_fits(batches, most, budget.tuning.join_ordered_rows * join.keep_order)
     if not isinstance(rows, pl.DataFrame):
         return lazy(lambda: rows, join.output)
     frame = rows.lazy().sort(_LEFT_ROW, _RIGHT_ROW, nulls_last=True) if join.keep_order else rows.lazy()

@@ -13,9 +13,7 @@ from formats.values.ranges import Range
 from planner.plan.expressions import Column
 from planner.plan.immutable import cached_property
 from planner.plan.operators import JoinKey
-
-# A key filter costs about as much as a join's probe, so it must drop most rows to pay.
-_MOST_KEPT = 0.6
+from planner.tuning import Tuning
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +58,7 @@ class KeyFilter:
         return (self.edge, self.column, self.keys.name) == (edge, key.left, key.right.key)
 
 
-def worthwhile(filters: Sequence[KeyFilter], partitioning: Container[Column] = ()) -> list[KeyFilter]:
+def worthwhile(filters: Sequence[KeyFilter], tuning: Tuning, partitioning: Container[Column] = ()) -> list[KeyFilter]:
     """Return the filters that will drop enough rows, the sharpest first."""
-    kept = [each for each in filters if each.share <= _MOST_KEPT or each.column in partitioning]
+    kept = [each for each in filters if each.share <= tuning.key_filter_max_selectivity or each.column in partitioning]
     return sorted(kept, key=lambda each: each.share)

@@ -9,17 +9,11 @@ import polars as pl
 from formats.interface import Split
 from formats.values.ranges import Range
 from planner.plan.operators import Join, JoinKind
+from planner.tuning import Tuning
 
 # Polars tests membership with a bitmap, four times as fast as its hash set, when a list has a value per this many.
 _BITMAP_SPARSITY = 128
 _MOST_BITMAP_SPAN = 1 << 26
-_MOST_INDEX_SLOTS_PER_ROW = 32
-_SLOTS_PER_HASHED_ROW = 6  # so many slots of fresh memory cost as much as one row does in a hash join
-_FREE_INDEX_SLOTS = 1 << 18
-# A Parquet reader that is handed a list of keys builds its set again for every file and row group.
-_FEW_KEYS = 3_000
-_MOST_NUMBERS_FOR_READER = 2_000_000
-_FILE_BYTES_PER_NUMBER = 200
 
 
 @dataclass(frozen=True)
@@ -52,14 +46,14 @@ def is_within(value: pl.Expr, known: Range, dtype: pl.DataType) -> pl.Expr:
     return value.is_between(low, high)
 
 
-def overloads_reader(keys: pl.Series, splits: Sequence[Split]) -> bool:
+def overloads_reader(keys: pl.Series, splits: Sequence[Split], tuning: Tuning) -> bool:
     """Whether a test for the keys costs more while the splits are decoded than after."""
-    if len(keys) <= _FEW_KEYS or not splits:
+    if len(keys) <= tuning.reader_filter_keys or not splits:
         return False
     if not keys.dtype.is_integer() and keys.dtype != pl.Date:
         return True
     split_bytes = sum(split.length for split in splits) / len(splits)
-    return len(keys) > min(_MOST_NUMBERS_FOR_READER, split_bytes / _FILE_BYTES_PER_NUMBER)
+    return len(keys) > min(tuning.reader_filter_max_integers, split_bytes / tuning.reader_filter_bytes_per_integer)
 
 
 def filter_decoded(frame: pl.LazyFrame, test: pl.Expr) -> pl.LazyFrame:
@@ -67,13 +61,15 @@ def filter_decoded(frame: pl.LazyFrame, test: pl.Expr) -> pl.LazyFrame:
     return frame.with_columns(_passes=test).filter("_passes").drop("_passes")
 
 
-def lookup_join(left: pl.LazyFrame, right: pl.DataFrame, join: Join, probe: Probe) -> pl.LazyFrame | None:
+def lookup_join(
+    left: pl.LazyFrame, right: pl.DataFrame, join: Join, probe: Probe, tuning: Tuning
+) -> pl.LazyFrame | None:
     """Return the join on its one key, or None if a hash join suits it better. The left side's order is kept."""
     probed, filtered = probe.ranges[0] if probe.ranges else None, probe.filtered
     (key,) = join.keys
     value, keys = pl.col(key.left.key), right[key.right.key]
     known = Range.of(keys)
-    is_late = known.span != len(keys) and overloads_reader(keys, probe.splits)
+    is_late = known.span != len(keys) and overloads_reader(keys, probe.splits, tuning)
     keep = partial(filter_decoded, left) if is_late else left.filter
     if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
         if known.span > max(_MOST_BITMAP_SPAN, _BITMAP_SPARSITY * len(keys)):
@@ -81,8 +77,10 @@ def lookup_join(left: pl.LazyFrame, right: pl.DataFrame, join: Join, probe: Prob
         if join.kind is JoinKind.ANTI:
             return keep(~is_among(value, keys, known).fill_null(False))
         return left if filtered else keep(is_among(value, keys, known))
-    most_slots = min(_MOST_INDEX_SLOTS_PER_ROW * len(keys), _SLOTS_PER_HASHED_ROW * (len(keys) + probe.rows))
-    if known.nullable or not len(keys) or known.span > _FREE_INDEX_SLOTS + most_slots:
+    most_slots = min(
+        tuning.join_index_slots_per_key * len(keys), tuning.join_index_slots_per_row * (len(keys) + probe.rows)
+    )
+    if known.nullable or not len(keys) or known.span > tuning.join_index_free_slots + most_slots:
         return None
     if known.span < len(keys) or abs(known.low) + known.span >= 1 << 31:
         return None

@@ -55,13 +55,9 @@ from planner.plan.operators import (
     Write,
     walk,
 )
+from planner.tuning import Tuning
 
-_SMALL_BYTES = 1 << 20
-_SMALL_DECODED_BYTES = 1 << 25
 _FILE_BYTES_PER_ROW = 50
-_FACTS_PER_DIMENSION_ROW = 12  # from which numbering pays for one key; it pays sooner for several
-_INSTANT_ROWS = 40_000_000  # so many cached rows pass too soon for a check for cancellation to be worth its cost
-_WORTH_ROLLING_UP = 20_000
 _BATCHES_PER_CHECK = 10_000
 _MOST_CHECKS = 500
 # Filters are pushed and joins are ordered already. Only a file's reader still gains from being handed a filter.
@@ -75,7 +71,7 @@ InParts = Callable[[Attempt, Operator, Batches], Batches]
 class Pipeline:
     def __init__(self, attempt: Attempt, in_parts: InParts) -> None:
         self._attempt, self._in_parts = attempt, in_parts
-        self._task = attempt.task
+        self._task, self._tuning = attempt.task, attempt.task.budget.tuning
         self._received: dict[int, pl.DataFrame] = {}
         self._ranges = Ranges(self._input)
         self._built_filters: dict[RuntimeFilter, KeyFilter] = {}
@@ -91,7 +87,11 @@ class Pipeline:
             for scan, splits in self._task.input.splits.items()
         )
         cached = any(isinstance(leaf, Scan) for leaf in self._task.input.in_memory)
-        return not (self.multiplies or cached) and scanned < _SMALL_BYTES and sum(decoded) < _SMALL_DECODED_BYTES
+        return (
+            not (self.multiplies or cached)
+            and scanned < self._tuning.unstreamed_file_bytes
+            and sum(decoded) < self._tuning.unstreamed_decoded_bytes
+        )
 
     @property
     def multiplies(self) -> bool:
@@ -170,11 +170,13 @@ class Pipeline:
         from dagengine.runtime.operators.window import apply_window, window_batches
         from dagengine.runtime.operators.window.lists import makes_lists
 
-        rows = (prefilter_by_rank(frame, node) if node.limit else frame).collect(optimizations=self.optimizations)
+        rows = (prefilter_by_rank(frame, node, self._tuning) if node.limit else frame).collect(
+            optimizations=self.optimizations
+        )
         if not (rows.height and any(map(makes_lists, node.calls.values()))):
-            return apply_window(rows, node).lazy()
+            return apply_window(rows, node, self._tuning).lazy()
         max_bytes = self._task.budget.task_bytes
-        results = whole_if_fits(window_batches(rows, node, max_bytes), batch_bytes(max_bytes))
+        results = whole_if_fits(window_batches(rows, node, max_bytes, self._tuning), batch_bytes(max_bytes))
         if isinstance(results, pl.DataFrame):
             return results.lazy()
         return self._multiplied(lazy(lambda: results, node.output))
@@ -235,7 +237,7 @@ class Pipeline:
             node = node.child
         if not isinstance(node, Scan):  # rows that another vertex has scanned
             frame = self._lower(node)
-            self._key_filters += (filters := worthwhile(filters))
+            self._key_filters += (filters := worthwhile(filters, self._tuning))
             for each in filters:
                 frame = frame.filter(each.test(pl.col(each.column.key)))
             return frame if predicate is None else apply_filter(frame, predicate)
@@ -246,13 +248,13 @@ class Pipeline:
             counters.input_rows += 0 if isinstance(node, CachedScan) else decoded.height
             frame = self._rebatched(decoded, self._task.batch_size)
             return frame if predicate is None else apply_filter(frame, predicate)
-        filters = worthwhile(filters, partition_columns(node))
+        filters = worthwhile(filters, self._tuning, partition_columns(node))
         self._key_filters += filters
         pushed = predicate if predicate is not None and predicate.deterministic else None
         frame = read_scan(node, self._task, pushed, filters, counters)
         if not isinstance(node, CachedScan):
             frame = self._watched(frame, counts=True)
-        elif self._task.count_batches or node.rows >= _INSTANT_ROWS:
+        elif self._task.count_batches or node.rows >= self._tuning.cancellable_cached_rows:
             frame = self._watched(frame, force=True)
         return frame if predicate is None or pushed is not None else apply_filter(frame, predicate)
 
@@ -307,7 +309,7 @@ class Pipeline:
         watch = partial(self._multiplied, greatly=not join.keys)
         splits = [split for listed in self._task.input.splits.values() for split in listed]
         probe = Probe(probed, self._streamed_rows(join.left), filtered, splits)
-        return apply_join(left, self._input(join.right), join, probe, watch, self._task.budget.task_bytes)
+        return apply_join(left, self._input(join.right), join, probe, watch, self._task.budget)
 
     def _multiplied(self, frame: pl.LazyFrame, greatly: bool = False) -> pl.LazyFrame:
         self._multipliers += 1
@@ -319,22 +321,24 @@ class Pipeline:
             return apply_project(self._lower(node.child), {**{key: key for key in node.keys}, **partials})
         if (
             isinstance(expand := node.child, Expand)
-            and self._streamed_rows(expand) >= _WORTH_ROLLING_UP
+            and self._streamed_rows(expand) >= self._tuning.rollup_min_rows
             and can_roll_up(node, expand)
         ):
             if not isinstance(rows := self._held(expand.child), pl.LazyFrame):
                 expanded = Streamed(expand.output, self._outgrown(expand, rows))
                 return self._aggregate(node.with_children(expanded))
             if (finest := rows.collect(optimizations=self.optimizations)).height:
-                return roll_up(finest, node, expand, _grouped)
-        grouping, numbered = number_dimensions(node, self._input, self._streamed_rows(node) // _FACTS_PER_DIMENSION_ROW)
+                return roll_up(finest, node, expand, partial(_grouped, tuning=self._tuning))
+        grouping, numbered = number_dimensions(
+            node, self._input, int(self._streamed_rows(node) // self._tuning.dimension_min_fact_ratio), self._tuning
+        )
         keeps_values = any(call.distinct or isinstance(call.type, ArrayType) for call in node.aggregates.values())
         if keeps_values and not isinstance(grouping.child, EdgeInput):
             read = frozenset().union(*(expr.columns for expr in grouping.expressions))
             grouping = grouping.with_children(select(grouping.child, [c for c in grouping.child.output if c in read]))
         rows = self._held(grouping.child) if keeps_values else self._lower(grouping.child)
         if isinstance(rows, pl.LazyFrame):
-            frame = apply_aggregate(rows, grouping, self._ranges)
+            frame = apply_aggregate(rows, grouping, self._ranges, self._tuning)
         else:
             frame = self._outgrown(grouping, rows)
         if not numbered:
@@ -384,8 +388,8 @@ def _columns_read_above(node: Operator, root: Operator) -> set[Column]:
     return read
 
 
-def _grouped(rows: pl.DataFrame, node: Aggregate) -> pl.DataFrame:
-    return apply_aggregate(rows.lazy(), node, Ranges(lambda _: rows)).collect()
+def _grouped(rows: pl.DataFrame, node: Aggregate, tuning: Tuning) -> pl.DataFrame:
+    return apply_aggregate(rows.lazy(), node, Ranges(lambda _: rows), tuning).collect()
 
 
 def _check(rows: pl.DataFrame, stop: Event) -> pl.LazyFrame:

@@ -4,15 +4,14 @@ import polars as pl
 
 from formats.types import DATE, FLOATS, TIMESTAMP, is_numeric
 from planner.plan.operators import Window
+from planner.tuning import Tuning
 
-_MOST_LIMIT = 10_000
 
-
-def prefilter_by_rank(frame: pl.LazyFrame, window: Window) -> pl.LazyFrame:
+def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl.LazyFrame:
     """Keep at least each partition's first `window.limit` rows and their ties, judging by the first sort key."""
     key = window.order_by[0]
     kind = key.column.type
-    if window.limit is None or window.limit > _MOST_LIMIT:
+    if window.limit is None or window.limit > tuning.rank_prefilter_max_limit:
         return frame
     if not (is_numeric(kind) or kind in (DATE, TIMESTAMP)):
         return frame

@@ -24,7 +24,7 @@ from planner.plan.operators import Scan
 def read_scan(
     scan: Scan, task: Task, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
 ) -> pl.LazyFrame:
-    splits = task.input.splits.get(scan, [])
+    splits, budget = task.input.splits.get(scan, []), task.budget
     if (
         splits
         and scan.table.partition_columns
@@ -37,16 +37,18 @@ def read_scan(
     conditions = [*(condition for each in filters for condition in each.conditions()), *_conditions(predicate)]
     if isinstance(scan, CachedScan):
         cached = task.input.cached[scan]
-        return read_cached(cached, scan.columns, predicate, conditions, filters, work, task.budget.task_bytes)
+        return read_cached(cached, scan.columns, predicate, conditions, filters, work, budget)
     work.table_bytes_read += sum(split.length for split in splits)
     names = list(dict.fromkeys(column.name for column in scan.columns))
-    frame = read_splits(scan.table, splits, names, conditions, task.demand_on(scan), task.budget.task_bytes)
+    frame = read_splits(
+        scan.table, splits, names, conditions, task.demand_on(scan), budget.task_bytes, budget.tuning.formats
+    )
     # Only under a column's own name does a reader apply a filter as it decodes.
     stored: dict[Expr, pl.Expr] = {column: named(column.name) for column in scan.columns}
     if predicate is not None:
         frame, own = lower_all(frame, [predicate], stored)
         frame = frame.filter(own)
-    late = [each for each in filters if not each.is_run and overloads_reader(each.keys, splits)]
+    late = [each for each in filters if not each.is_run and overloads_reader(each.keys, splits, task.budget.tuning)]
     for each in filters:
         if each not in late:
             frame = frame.filter(each.test(stored[each.column]))

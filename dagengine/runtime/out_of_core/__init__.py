@@ -25,16 +25,18 @@ from planner.physical.operators import EdgeInput, FinalAggregate, RuntimeFilter
 from planner.plan.immutable import converted
 from planner.plan.operators import Aggregate, Expand, Join, Operator, Sort, Window, map_children
 
-_POLARS_BUDGETS = 4  # Polars spills the groups of a larger input too, but passes the limit as it merges them
-_GUESSED_BUDGETS = 8  # the size of rows that are still being made; a part that proves too large is cut again
-
 
 def in_parts(attempt: Attempt, node: Operator, batches: Batches) -> Batches:
     """Run an operator whose first input has outgrown memory on the way to it. A join's other input fits."""
     attempt.outgrown.set()
     limit_polars_disk(attempt.task.budget)
     context = SpillContext(attempt, in_parts)
-    rows = Rows(node.children[0].output, _GUESSED_BUDGETS * context.task_bytes, lambda: batches, is_kept=False)
+    rows = Rows(
+        node.children[0].output,
+        attempt.task.budget.tuning.unknown_input_budgets * context.task_bytes,
+        lambda: batches,
+        is_kept=False,
+    )
     match node:
         case Join(right=InMemory(frame=frame) as right):
             return join_in_parts(context, node, rows, context.keep([frame], right.columns))
@@ -74,7 +76,7 @@ class OutOfCoreTask:
             case FinalAggregate(child=EdgeInput(edge=edge)) if (
                 node.keys
                 and is_left_to_polars(node)
-                and self._input.edge_bytes(edge) > _POLARS_BUDGETS * context.task_bytes
+                and self._input.edge_bytes(edge) > self._context.tuning.polars_spill_max_budgets * context.task_bytes
             ):
                 results = partial(aggregate_by_key, context, converted(node, Aggregate), self._rows(node.child))
             case Aggregate() if context.groups_by_chunk(node) or (

@@ -22,7 +22,6 @@ from planner.physical.record import Counters
 from planner.plan.expressions import Column
 from planner.plan.operators import Operator
 
-_MOST_PARTS = 128
 _BARELY_SMALLER = 0.9
 
 
@@ -57,6 +56,7 @@ class SpillContext:
     def __init__(self, attempt: Attempt, in_parts: InParts) -> None:
         self._attempt, self._in_parts = attempt, in_parts
         self._seeds = count(1)  # rows that one hash has brought together need another to part them
+        self.tuning = attempt.task.budget.tuning
         self.task_bytes, self.check_fits = attempt.task.budget.task_bytes, attempt.task.budget.check_fits
         self.groups_by_chunk = attempt.task.groups_by_chunk
 
@@ -95,7 +95,7 @@ class SpillContext:
 
     def partition(self, size: int, *sides: tuple[Rows, Sequence[Column]]) -> Iterator[tuple[Rows, ...]]:
         """Part each side by its keys, finely enough for `size` bytes. Yield the parts that belong together."""
-        parts, seed = min(max(ceil(2 * size / self.task_bytes), 2), _MOST_PARTS), next(self._seeds)
+        parts, seed = min(max(ceil(2 * size / self.task_bytes), 2), self.tuning.spill_max_partitions), next(self._seeds)
         parted = [self._send(rows, _edge(rows.columns, keys), parts, seed) for rows, keys in sides]
         for _ in range(parts):
             yield tuple(side.pop() for side in parted)

@@ -15,7 +15,6 @@ from dagengine.runtime.spill import compacted
 from formats.types import BIGINT, BOOLEAN
 from planner.plan.expressions import Column, SortKey
 
-_SAMPLES_PER_CHUNK = 64
 _PLACE = Column("place", BIGINT)  # as a last key it keeps the sort stable, and lets a cut fall between equal rows
 _IS_CUT = Column("is_cut", BOOLEAN)
 
@@ -43,7 +42,7 @@ def _cuts(context: SpillContext, keys: Sequence[SortKey], rows: Rows) -> pl.Data
     """Return the keys at which one range ends and the next begins."""
     names = list(dict.fromkeys(key.column.key for key in keys))
     samples = [
-        compacted(chunk[names].sample(min(_SAMPLES_PER_CHUNK, chunk.height), seed=0))
+        compacted(chunk[names].sample(min(context.tuning.sort_samples_per_chunk, chunk.height), seed=0))
         for chunk in numbered(context.chunks(rows), _PLACE)
     ]
     ordered = sort_rows(pl.concat(samples).lazy(), keys).collect()

@@ -43,15 +43,13 @@ from formats.table import Table
 from planner.plan.operators import Scan
 from planner.settings import Settings
 from planner.settings.capacity import DASK_ADDRESS, DASK_WORKER_TIMEOUT, DASK_WORKERS, MEMORY_LIMIT
+from planner.tuning import Tuning
 
 _NEVER_STOLEN = "split-shuffle"  # Dask never moves a task of this name to an idle worker, which would move its input
 _URGENT = 1
 _POLL_SECONDS = 0.05
 _COUNT_WORKERS_SECONDS = 1.0
 _LOST = "The connection to the Dask scheduler was lost. Run the statement again once the scheduler is back."
-_FEW_BYTES = 1 << 20  # for other edges; to send them along costs less than a task that leaves them behind
-_FEW_BLOCKS = 4
-_SMALL_OUTPUT_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +60,13 @@ class _RemoteOutput:
     address: str
     sizes: Mapping[worker.Place, int]
 
-    def is_for(self, places: Sequence[worker.Place]) -> bool:
+    def is_for(self, places: Sequence[worker.Place], tuning: Tuning) -> bool:
         """Whether a consumer of these may fetch it whole: it has no other partition of theirs, and little else."""
         edges, others = {edge for edge, _ in places}, self.sizes.keys() - places
-        return not any(edge in edges for edge, _ in others) and sum(self.sizes[each] for each in others) <= _FEW_BYTES
+        return (
+            not any(edge in edges for edge, _ in others)
+            and sum(self.sizes[each] for each in others) <= tuning.max_unneeded_transfer_bytes
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ class Cluster:
     is_local = False
 
     def __init__(self, state: ClusterState, settings: Settings) -> None:
-        self._state, self._client = state, state.client
+        self._state, self._client, self._tuning = state, state.client, settings.tuning
         self._is_own = not settings[DASK_ADDRESS]  # its workers are this process's children, reached over TLS
         try:
             cluster = self._client.cluster  # one that we started is kept informed, which saves asking
@@ -218,13 +219,13 @@ class Cluster:
         columns = {}
         for name, declared in wanted.types.items():
             profiles = [each[name] for each in found]
-            column = describe(profiles, declared, wanted.file_bytes)
+            column = describe(profiles, declared, wanted.file_bytes, self._tuning)
             columns[name] = CachedColumn(column, pl.Series(), (), source.shards, narrowed_bytes(column, profiles))
         return columns if column.rows and sum(each.bytes for each in columns.values()) <= wanted.max_bytes else None
 
     def _preference(self, tasks: Sequence[Task]) -> dict[str, Any]:
         if shards := [each for task in tasks for each in task.input.shards.items()]:
-            scan, shard = min(shards, key=lambda each: is_tiny(each[0]))
+            scan, shard = min(shards, key=lambda each: is_tiny(each[0], self._tuning))
             return self._home(scan.table, shard.place)
         first = tasks[0]
         return self._home(next(iter(first.input.splits)).table, first.index) if first.input.splits else {}
@@ -242,7 +243,10 @@ class Cluster:
         sizes = {(edge, partition): blocks[edge][partition].bytes for edge, partition in report.digests}
         made = _RemoteOutput(work, report.address, sizes)
         # Picked at once, blocks are freed one by one. A few small ones wait, as one task may well want them all.
-        is_small = len(sizes) <= _FEW_BLOCKS and sum(sizes.values()) <= _SMALL_OUTPUT_BYTES
+        is_small = (
+            len(sizes) <= self._tuning.unsplit_output_blocks
+            and sum(sizes.values()) <= self._tuning.unsplit_output_bytes
+        )
         picked = {} if is_small or len(sizes) == 1 else self._picked(made, list(sizes))
         for (edge, partition), digest in report.digests.items():
             place, block = (edge, partition), blocks[edge][partition]
@@ -266,7 +270,7 @@ class Cluster:
             if isinstance(block.source, _RemoteOutput):
                 wanted[block.source].append(block.place)
         found = {
-            made: dict.fromkeys(places, made.work) if made.is_for(places) else self._picked(made, places)
+            made: dict.fromkeys(places, made.work) if made.is_for(places, self._tuning) else self._picked(made, places)
             for made, places in wanted.items()
         }
         return [

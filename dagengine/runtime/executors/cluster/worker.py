@@ -97,7 +97,7 @@ def _unpack(driver: str, packed: bytes, left_out: Sequence[pl.Series] = ()) -> A
 def profile_of(driver: str, packed: bytes) -> dict[str, Profile] | None:
     table, shard, types, shards, budget = _unpack(driver, packed)
     with admitted(0, budget, stop := _DaskCancellation()), cancellable(stop):
-        return _CACHE.profile_of(table, shard, types, shards, budget.cache, stop)
+        return _CACHE.profile_of(table, shard, types, shards, budget, stop)
 
 
 def run(driver: str, packed: bytes, *needed: Any) -> Finished:
@@ -137,7 +137,7 @@ def _run_one(task: Task, directory: str, stop: Event) -> tuple[Output, Step]:
     for scan, shard in task.input.shards.items():
         assert isinstance(scan, CachedScan) and isinstance(scan.cached, dict)  # this task's own copy
         with cancellable(stop):
-            task.input.cached[scan] = _CACHE.columns(scan.table, shard, scan.cached, task.budget.cache, stop)
+            task.input.cached[scan] = _CACHE.columns(scan.table, shard, scan.cached, task.budget, stop)
         scan.cached.update({name: column.info for name, column in task.input.cached[scan].items()})
         if not scan.rows:
             task.input.in_memory.remove(scan)

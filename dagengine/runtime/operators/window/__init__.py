@@ -20,24 +20,21 @@ from dagengine.runtime.operators.window.sorting import sort_stably
 from planner.functions.lowering import lower
 from planner.plan.expressions import AggregateCall, AggregateFunction, Frame, SortKey, WindowCall, WindowFunction
 from planner.plan.operators import Window
-
-# Above this many rows, nobody reads a result in the order that Hive's reducer happens to give.
-_MAX_ROWS_SORTED_FOR_SHOW = 100_000
-_SLICE_ROWS = 1 << 17
+from planner.tuning import Tuning
 
 
-def window_batches(rows: pl.DataFrame, window: Window, max_bytes: int) -> Iterator[pl.DataFrame]:
+def window_batches(rows: pl.DataFrame, window: Window, max_bytes: int, tuning: Tuning) -> Iterator[pl.DataFrame]:
     """Like `apply_window`, but in small batches if some calls make lists."""
     lists = {column: FrameLists(column, call, max_bytes) for column, call in window.calls.items() if makes_lists(call)}
     calls = {column: call for column, call in window.calls.items() if column not in lists}
     for each in lists.values():
         calls |= each.bounds
-    rows = apply_window(rows, replace(window, calls=calls))
+    rows = apply_window(rows, replace(window, calls=calls), tuning)
     for batch in with_results([rows], [each.results(each.values(rows), each.frames(rows)) for each in lists.values()]):
         yield batch[[column.key for column in window.output]]
 
 
-def apply_window(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
+def apply_window(rows: pl.DataFrame, window: Window, tuning: Tuning) -> pl.DataFrame:
     """Add the window's columns to rows that hold whole partitions, in any order.
 
     This must not run as a callback of Polars, which would block one of the threads that it needs.
@@ -45,14 +42,14 @@ def apply_window(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
     schema = {column.key: column.type.dtype for column in window.output}
     if rows.height == 0:
         return pl.DataFrame(schema=schema)
-    if rows.height > _MAX_ROWS_SORTED_FOR_SHOW and not window.order_by and all(map(_is_total, window.calls.values())):
+    if rows.height > tuning.window_ordered_rows and not window.order_by and all(map(_is_total, window.calls.values())):
         return _add_totals(rows, window).select(schema.keys())
-    rows = sort_stably(rows, [*map(SortKey, window.partition_by), *window.order_by])
-    if rows.height <= _SLICE_ROWS or not all(call.deterministic for call in window.calls.values()):
+    rows = sort_stably(rows, [*map(SortKey, window.partition_by), *window.order_by], tuning)
+    if rows.height <= tuning.window_slice_rows or not all(call.deterministic for call in window.calls.values()):
         return _add_calls(rows, window)
     # A slice's temporary columns stay in the processor's cache, and the next slice reuses their memory.
     with ThreadPoolExecutor(pl.thread_pool_size(), "window") as pool:
-        slices = whole_partitions(rows, window.partition_by, _SLICE_ROWS)
+        slices = whole_partitions(rows, window.partition_by, tuning.window_slice_rows)
         return pl.concat(pool.map(partial(_add_calls, window=window), slices))
 
 

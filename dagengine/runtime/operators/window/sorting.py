@@ -7,21 +7,21 @@ from typing import cast
 import polars as pl
 
 from planner.plan.expressions import SortKey
-
-_FEW_ROWS = 20_000
-_CHECKED_ROWS = 1 << 17  # at a time
-_ROWS_PER_STRING = 8  # from which it pays to number a column's strings
+from planner.tuning import Tuning
 
 
-def sort_stably(rows: pl.DataFrame, keys: Sequence[SortKey]) -> pl.DataFrame:
+def sort_stably(rows: pl.DataFrame, keys: Sequence[SortKey], tuning: Tuning) -> pl.DataFrame:
     if not keys:
         return rows
-    if rows.height >= _FEW_ROWS and all(_is_plain(rows.schema[key.column.key]) for key in keys):
+    if rows.height >= tuning.window_packed_sort_min_rows and all(
+        _is_plain(rows.schema[key.column.key]) for key in keys
+    ):
         if all(
-            _is_sorted(rows.slice(start, _CHECKED_ROWS + 1), keys) for start in range(0, rows.height, _CHECKED_ROWS)
+            _is_sorted(rows.slice(start, tuning.window_order_check_rows + 1), keys)
+            for start in range(0, rows.height, tuning.window_order_check_rows)
         ):
             return rows
-        if (order := _packed_order(rows, keys)) is not None:
+        if (order := _packed_order(rows, keys, tuning)) is not None:
             return rows.rechunk()[order]
     return rows.sort(
         [key.column.key for key in keys],
@@ -47,9 +47,9 @@ def _is_sorted(rows: pl.DataFrame, keys: Sequence[SortKey]) -> bool:
     return in_order.all()
 
 
-def _packed_order(rows: pl.DataFrame, keys: Sequence[SortKey]) -> pl.Series | None:
+def _packed_order(rows: pl.DataFrame, keys: Sequence[SortKey], tuning: Tuning) -> pl.Series | None:
     """Sort the keys and the row's number as the digits of one integer, which is four times as fast."""
-    columns = [_numbered(rows[key.column.key]) for key in keys]
+    columns = [_numbered(rows[key.column.key], tuning) for key in keys]
     if not all(values.dtype.is_integer() for values in columns):
         return None
     bounds = [(cast(int, values.min() or 0), cast(int, values.max() or 0)) for values in columns]
@@ -72,7 +72,7 @@ def _packed_order(rows: pl.DataFrame, keys: Sequence[SortKey]) -> pl.Series | No
     return ordered.cast(pl.UInt32, wrap_numerical=True) & (row_base - 1)
 
 
-def _numbered(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.String and cast(int, values.approx_n_unique()) * _ROWS_PER_STRING < len(values):
+def _numbered(values: pl.Series, tuning: Tuning) -> pl.Series:
+    if values.dtype == pl.String and cast(int, values.approx_n_unique()) * tuning.window_rows_per_string < len(values):
         values = values.cast(pl.Enum(values.unique().drop_nulls().sort()))
     return values.to_physical()
