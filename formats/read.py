@@ -116,11 +116,9 @@ def decoded_bytes(table: Table, splits: Sequence[Split], columns: Sequence[str])
     return sum(sizes) * len(filled) // max(len(sizes), 1)
 
 
-def partition_values(columns: Sequence[Field], partitions: Sequence[Partition]) -> pl.DataFrame:
-    """Give a row for each partition, typed as a scan gives its values."""
-    return pl.DataFrame(
-        [_partition_column(column, [each.values[place] for each in partitions]) for place, column in enumerate(columns)]
-    )
+def partition_values(columns: Sequence[Field], texts: Sequence[Sequence[str]]) -> pl.DataFrame:
+    """Give a row for each partition, typed as a scan gives its values. `texts` has the values of each column."""
+    return pl.DataFrame([_partition_column(column, values) for column, values in zip(columns, texts, strict=True)])
 
 
 def explain_failure(table: Table, splits: Sequence[Split], error: BaseException) -> FileError | None:

@@ -168,7 +168,7 @@ class CommandCheck:
         self._user.require("CREATE", database)
         if re.fullmatch(r"\w+", name.name) and not warehouse.metastore.table(database.name, name.name):
             directory = os.path.join(database.location, name.name)
-            if filesystem.list_names(directory) or warehouse.metastore.tables_touching(directory):
+            if filesystem.list_names(directory) or warehouse.metastore.tables_touching([directory]):
                 self._user.check_outside(f"name a table {name.name} here, since its directory is in use")
 
     def _may_set(self, names: Iterable[str]) -> None:

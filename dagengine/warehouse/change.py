@@ -12,9 +12,9 @@ from dagengine.warehouse.errors import TableExistsError, WarehouseError
 from dagengine.warehouse.files import FileChanges
 from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
 from dagengine.warehouse.metastore import Database, Metastore
-from dagengine.warehouse.neighbours import Neighbours
 from dagengine.warehouse.places import Places
 from dagengine.warehouse.row_counts import Totals
+from dagengine.warehouse.sharing import DirectoryUsers
 from dagengine.warehouse.spelling import Spellings
 from formats import filesystem
 from formats.layout import DataFile, partition_name
@@ -29,11 +29,18 @@ class Change(Lookup):
     """Made by `Warehouse.change`. Its lookups see what it has done so far."""
 
     def __init__(
-        self, lookup: Lookup, files: FileChanges, places: Places, settings: Settings, new_scratch: Callable[[], str]
+        self,
+        lookup: Lookup,
+        files: FileChanges,
+        places: Places,
+        settings: Settings,
+        new_scratch: Callable[[], str],
+        open_temporary_tables: Callable[[], Metastore],
     ) -> None:
         self.files = files
         self.notices: list[str] = []
-        self._lookup = lookup
+        self._metastore, self.temporary_tables = lookup.metastore, lookup.temporary_tables
+        self._open_temporary_tables = open_temporary_tables
         self._places = places
         self._new_scratch = new_scratch
         self.gathers_statistics = settings[GATHER_STATISTICS]
@@ -42,11 +49,7 @@ class Change(Lookup):
 
     @property
     def metastore(self) -> Metastore:
-        return self._lookup.metastore
-
-    @property
-    def temporary_tables(self) -> Metastore | None:
-        return self._lookup.temporary_tables
+        return self._metastore
 
     def create_database(self, database: Database) -> None:
         guards.check_name("database", database.name)
@@ -72,7 +75,8 @@ class Change(Lookup):
 
     def create_table(self, table: Table) -> Table:
         check_creatable(self, table)
-        store = self._lookup.open_temporary_tables() if table.temporary else self.metastore
+        if table.temporary:
+            self.temporary_tables = self._open_temporary_tables()
         table = replace(
             table,
             location=self._place(table),
@@ -84,12 +88,12 @@ class Change(Lookup):
             self.files.make_directory(table.location)
             if table.kind is TableKind.MANAGED and not table.partition_columns:
                 table = replace(table, properties=self._with_empty_statistics(table.properties, table.location))
-        store.add_table(table)
+        self.store_of(table).put_table(table)
         return table
 
     def check_unused(self, table: Table) -> None:
         """Refuse to fill a new table whose directory has files that another table reads."""
-        users = Neighbours(self.metastore, table, [table.location]).users(table.location)
+        users = self._other_users(table, [table.location]).inside(table.location)
         if users and self.list_files(table, whole(table)):
             raise WarehouseError(
                 f"Cannot create {table.full_name} in {table.location}: it holds the files of table "
@@ -121,10 +125,9 @@ class Change(Lookup):
 
     def drop_table(self, table: Table, purge: bool = False) -> None:
         store = self.store_of(table)
-        locations = (partition.location for partition in store.partitions(table))
-        elsewhere = [location for location in locations if not filesystem.is_within(location, table.location)]
+        directories = store.directories(table)
         store.delete_table(table)
-        self._drop_files(table, [table.location, *elsewhere], purge)
+        self._drop_files(table, directories, purge)
 
     def add_partition(self, table: Table, values: Sequence[str], location: str = "") -> Partition:
         partition = self.new_partition(table, values, location)
@@ -267,11 +270,11 @@ class Change(Lookup):
         """
         if table.kind is not TableKind.MANAGED:
             return
-        neighbours = Neighbours(self.metastore, table, locations)
+        others = self._other_users(table, locations)
         unread, read = set(), set()
         for path in dict.fromkeys(locations):
-            why = guards.why_kept(self._places, path) or neighbours.why_kept(path)
-            readers = ", ".join(sorted({other.full_name for other in neighbours.users(path)}))
+            why = guards.why_kept(self._places, path) or others.why_kept(path)
+            readers = ", ".join(sorted({other.full_name for other in others.inside(path)}))
             if readers and not why and not self._is_in_default_location(table, path):
                 why = f"the external table {readers} reads them"
             if why:
@@ -285,13 +288,18 @@ class Change(Lookup):
             self.files.remove_all(read, purge=False)
         self.files.remove_all(unread, purge or self._purges(table))
 
+    def _other_users(self, table: Table, locations: Collection[str]) -> DirectoryUsers:
+        # With the table's own directory among the paths, one lookup serves all the partitions inside it.
+        own = [] if table.temporary else [(table.database, table.name)]
+        return DirectoryUsers(self.metastore, self._places, [table.location, *locations], own)
+
     def _is_in_default_location(self, table: Table, path: str) -> bool:
         return not table.temporary and filesystem.is_within(path, self._default_location(table))
 
     def _check_unshared(self, table: Table, locations: Collection[str], action: str, or_shared: bool = True) -> None:
-        neighbours = Neighbours(self.metastore, table, locations)
+        others = self._other_users(table, locations)
         for location in locations:
-            if reason := neighbours.why_kept(location, or_shared):
+            if reason := others.why_kept(location, or_shared):
                 raise WarehouseError(f"Cannot {action} {location}: {reason}. Give that table another LOCATION first.")
 
     def _tidy_above(self, table: Table, partitions: Sequence[Partition]) -> None:

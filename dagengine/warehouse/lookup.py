@@ -11,6 +11,7 @@ from formats.errors import HiveError
 from formats.layout import partition_name
 from formats.registry import serde_columns
 from formats.table import Partition, Table
+from planner.plan.partition_list import PartitionFilter
 
 COLUMN_STATISTICS = "columns"
 
@@ -18,15 +19,10 @@ COLUMN_STATISTICS = "columns"
 class Lookup:
     """These take no lock, so each answer is of its own moment."""
 
+    temporary_tables: Metastore | None = None  # until the session makes its first one
+
     @property
     def metastore(self) -> Metastore:
-        raise NotImplementedError
-
-    @property
-    def temporary_tables(self) -> Metastore | None:
-        raise NotImplementedError
-
-    def open_temporary_tables(self) -> Metastore:
         raise NotImplementedError
 
     def databases(self) -> list[str]:
@@ -47,14 +43,14 @@ class Lookup:
                 return replace(table, columns=serde_columns(table.storage, table.properties, table.columns))
         return table
 
-    def partitions(self, table: Table, most: int | None = None) -> list[Partition]:
+    def partitions(
+        self, table: Table, most: int | None = None, where: PartitionFilter | None = None
+    ) -> list[Partition]:
         """Return the partitions in name order; for an unpartitioned table, one with no values."""
-        return self.store_of(table).partitions(table, most=most) if table.partition_columns else [whole(table)]
+        return self.store_of(table).partitions(table, most, where) if table.partition_columns else [whole(table)]
 
     def partition(self, table: Table, values: Sequence[str]) -> Partition | None:
-        if not table.partition_columns:
-            return whole(table)
-        return next(iter(self.store_of(table).partitions(table, values)), None)
+        return self.store_of(table).partition(table, values) if table.partition_columns else whole(table)
 
     def column_statistics(self, table: Table, partition: Partition) -> dict[str, Any]:
         """Return what ANALYZE last found, by column. It is for showing; no query relies on it."""

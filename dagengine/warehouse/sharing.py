@@ -1,15 +1,56 @@
-"""Which tables a statement must lock, given that a LOCATION can make several tables of the same files."""
+"""Which tables use a directory, since a LOCATION can give several the same files. Locks and drops depend on it."""
 
-from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 
 from dagengine.warehouse.lookup import Lookup, default_partition_location
+from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.table import Table, TableKind
 
 Name = tuple[str, str]  # a database, and a table in it
 Written = tuple[Table, Sequence[str]]  # with its leading partition values
+
+
+class DirectoryUsers:
+    """The tables, other than those `ignored`, whose files lie at, below or above some paths."""
+
+    def __init__(self, metastore: Metastore, places: Places, paths: Collection[str], ignored: Collection[Name]) -> None:
+        above = {parent for path in paths for parent in filesystem.parents(path)}
+        roots = _outermost(set(paths))
+        links = _link_targets(places, roots)
+        self._at: dict[str, list[Table]] = {}
+        self._below: dict[str, list[Table]] = {}
+        self._read_whole: dict[str, list[Table]] = {}  # a partitioned table reads only its partitions' directories
+        for name in sorted(metastore.tables_touching(roots | links).difference(ignored)):
+            if not (table := metastore.table(*name)):
+                continue
+            directories = metastore.directories(table)
+            if table.partition_columns and (links or table.location in above):
+                directories += [partition.location for partition in metastore.partitions(table)]
+            for place, path in enumerate(map(filesystem.real_path, directories)):
+                self._at.setdefault(path, []).append(table)
+                if place or not table.partition_columns:
+                    self._read_whole.setdefault(path, []).append(table)
+                for parent in filesystem.parents(path):
+                    self._below.setdefault(parent, []).append(table)
+
+    def inside(self, path: str) -> list[Table]:
+        """Return the tables that have their directory, or a partition's, at or below a path."""
+        real = filesystem.real_path(path) if self._at else ""
+        return self._at.get(real, []) + self._below.get(real, [])
+
+    def readers(self, path: str) -> list[Table]:
+        """Return the tables that may read a file at or below a path."""
+        parents = filesystem.parents(filesystem.real_path(path)) if self._at else ()
+        return self.inside(path) + [table for parent in parents for table in self._read_whole.get(parent, ())]
+
+    def why_kept(self, path: str, or_shared: bool = True) -> str | None:
+        """A managed table owns its files. Without `or_shared`, one that has this very directory does not count."""
+        users = self.inside(path)
+        sharing = [] if or_shared or not users else self._at.get(filesystem.real_path(path), [])
+        owners = (table for table in users if table.kind is TableKind.MANAGED and table not in sharing)
+        return next((f"it holds the files of table {owner.full_name}" for owner in owners), None)
 
 
 def to_change(
@@ -34,10 +75,11 @@ def to_change(
         elif table.location:
             partition = lookup.partition(table, values)
             paths.add(partition.location if partition else default_partition_location(table, values))
-    paths |= {table.location for table in whole}
-    paths = {path for path in paths if not filesystem.is_within(path, places.scratch)}
-    owners = {(table.database, table.name) for table in whole if not table.temporary}
-    return _users(lookup, places, paths, owners, names)
+    paths = {
+        path for path in paths | {table.location for table in whole} if not filesystem.is_within(path, places.scratch)
+    }
+    outside = {path for table in whole if not table.temporary for path in lookup.metastore.directories(table)}
+    return _to_lock(lookup, places, paths, outside, names)
 
 
 def to_read(lookup: Lookup, places: Places, table: Table) -> set[str]:
@@ -45,45 +87,26 @@ def to_read(lookup: Lookup, places: Places, table: Table) -> set[str]:
 
     For such a table, name those that its reader must lock in its place.
     """
-    is_hidden = table.temporary or _links(places, [table.location])
+    is_hidden = table.temporary or _link_targets(places, [table.location])
     if not is_hidden or filesystem.is_within(table.location, places.scratch):
         return set()
-    return _users(lookup, places, {table.location}, (), set())
+    return _to_lock(lookup, places, {table.location}, set(), set())
 
 
-def _users(lookup: Lookup, places: Places, paths: set[str], owners: Collection[Name], known: set[Name]) -> set[str]:
-    """Add to `known` the tables that read `paths`, or the partitions that `owners` keep outside their directories."""
-    real = _links(places, paths)
-    directories = sorted(lookup.metastore.directories()) if paths else []
-    paths = paths | real | {places.absolute(at) for at, database, name in directories if (database, name) in owners}
-    found = set(known)
-    for path in _stored(places, paths):
-        found |= _between(directories, path, path + "\0") | _between(directories, path + "/", path + "0")
-    siblings = {path.rpartition("/")[0]: path for path in paths}  # which have the same parents
-    above = set().union(*map(filesystem.parents, siblings.values()))
-    around = {name for parent in _stored(places, above) for name in _between(directories, parent, parent + "\0")}
-    found |= {name for name in around - found if _reads(lookup, name, paths, above)}
+def _to_lock(lookup: Lookup, places: Places, paths: set[str], outside: set[str], known: set[Name]) -> set[str]:
     # Two links to one directory may lead to no table, so the directory is locked too.
-    return {f"{database}.{name}" for database, name in found} | real
+    targets = _link_targets(places, paths)
+    paths = _outermost(paths | outside | targets)
+    users = DirectoryUsers(lookup.metastore, places, paths, known)
+    readers = {table.full_name for path in paths for table in users.readers(path)}
+    return {f"{database}.{name}" for database, name in known} | readers | targets
 
 
-def _links(places: Places, paths: Iterable[str]) -> set[str]:
-    """Return where those lead that pass through a link."""
+def _outermost(paths: set[str]) -> set[str]:
+    return {path for path in paths if path and paths.isdisjoint(filesystem.parents(path))}
+
+
+def _link_targets(places: Places, paths: Iterable[str]) -> set[str]:
+    """Return the real paths of those that pass through a symbolic link."""
     local = {path for path in paths if path and filesystem.is_local(path)}
     return {places.respelt(filesystem.real_path(path)) for path in local} - local
-
-
-def _stored(places: Places, paths: Iterable[str]) -> set[str]:
-    return {places.stored(each) for path in paths for each in filesystem.spellings(path)}
-
-
-def _between(directories: Sequence[tuple[str, str, str]], first: str, end: str) -> set[Name]:
-    found = directories[bisect_left(directories, (first,)) : bisect_left(directories, (end,))]
-    return {(database, name) for _, database, name in found}
-
-
-def _reads(lookup: Lookup, name: Name, paths: set[str], above: set[str]) -> bool:
-    """Of a table that lies around the paths. One with partitions reads only those."""
-    table = lookup.table(*name)
-    locations = (partition.location for partition in lookup.partitions(table)) if table else ()
-    return any(at in paths or at in above or not paths.isdisjoint(filesystem.parents(at)) for at in locations)

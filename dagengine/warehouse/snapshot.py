@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Self
 
 from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import RestartStatement
-from dagengine.warehouse.partition_list import fetch_lazily
 from dagengine.warehouse.pending import PendingWrite, at_stake
 from formats import filesystem
 from formats.layout import DataFile, Listing
@@ -18,6 +17,7 @@ from formats.statistics import Statistics
 from formats.table import Partition, Table
 from formats.tables import format_of
 from planner.plan.operators import WriteTarget
+from planner.plan.partition_list import fetch_lazily
 
 if TYPE_CHECKING:
     import polars as pl

@@ -16,6 +16,7 @@ from dagengine.warehouse.files import FileChanges
 from dagengine.warehouse.locking.locks import Locks
 from dagengine.warehouse.locking.state import DirectoryState, State
 from dagengine.warehouse.lookup import Lookup
+from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.metastore.connection import IN_MEMORY, Connection, Sqlite
 from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.overlay import Overlay
@@ -51,34 +52,29 @@ class Warehouse(Lookup):
             self._state = DirectoryState(self.places.state)
             self.locks = Locks(self._state, self.places.state, settings, cancelled)
         self._buckets: set[str] = set()  # that this session has used
-        self._metastore: SqlMetastore | None = None
-        self._temporary_tables: SqlMetastore | None = None
+        self._metastore: Metastore | None = None
         self._changing = False
         self._is_fenced = False
 
     @property
-    def metastore(self) -> SqlMetastore:
+    def metastore(self) -> Metastore:
         if not self._metastore:
             self.places.prepare()
             if isinstance(self.places, Overlay):
                 self._start_overlay(self.places)
-            server = None if self.is_overlay else self._server
-            self._metastore = SqlMetastore(server or Sqlite(self.places.metastore), self.places)
+            self._database = self._server if self._server and not self.is_overlay else Sqlite(self.places.metastore)
+            self._metastore = SqlMetastore(self._database, self.places)
             if lock := self.locks.try_commit():
                 with closing(lock):
                     self._clear_leftovers()
         return self._metastore
 
-    @property
-    def temporary_tables(self) -> SqlMetastore | None:
-        return self._temporary_tables
-
-    def open_temporary_tables(self) -> SqlMetastore:
-        if not self._temporary_tables:
-            self._temporary_tables = SqlMetastore(Sqlite(IN_MEMORY), self.places)
+    def _open_temporary_tables(self) -> Metastore:
+        if not self.temporary_tables:
+            self.temporary_tables = SqlMetastore(Sqlite(IN_MEMORY), self.places)
             if self._changing:
-                self._temporary_tables.begin()
-        return self._temporary_tables
+                self.temporary_tables.begin()
+        return self.temporary_tables
 
     def resolve(self, text: str, local: bool = False) -> str:
         """Return the absolute path that a statement means by a path or URI."""
@@ -119,7 +115,7 @@ class Warehouse(Lookup):
         """Take the locks of `sharing.to_change`, and commit what the block does. If it raises, all is undone."""
         if self.settings[OVERLAY] and not self.is_overlay:
             raise WarehouseError(f"{OVERLAY.name} counts only from a session's start. Give it with --hiveconf.")
-        metastore = self.metastore
+        self.databases()  # opens the metastore, and makes the folder of the locks
         names = sharing.to_change(self, self.places, tables, paths, written)
         with self.locks.change(names, reserved), closing(self.locks.commit()), self.reaching(), ExitStack() as held:
             self._settle()
@@ -128,10 +124,13 @@ class Warehouse(Lookup):
                 self._changing = True
                 for store in self._stores():
                     store.begin()
+                self._last_commit()  # holds the marker's row until the transaction ends
                 files = FileChanges(self.places, steps, self.settings[TRASH_MINUTES])
-                yield Change(self, files, self.places, self.settings, self.scratch_directory)
+                yield Change(
+                    self, files, self.places, self.settings, self.scratch_directory, self._open_temporary_tables
+                )
                 if steps.steps:
-                    metastore.set_last_commit(steps.id)
+                    self._database.run("UPDATE last_commit SET id = ?", steps.id)
                 for store in self._stores():
                     store.commit()
             finally:
@@ -156,7 +155,7 @@ class Warehouse(Lookup):
     def close(self) -> None:
         for store in self._stores():
             store.close()
-        self._metastore = self._temporary_tables = None
+        self._metastore = self.temporary_tables = None
         self._real_state.close()
         if session_scratch := self.__dict__.pop("_scratch", None):
             session_scratch.close()
@@ -166,14 +165,22 @@ class Warehouse(Lookup):
         self.places.prepare()
         return scratch.Scratch(self.places)
 
-    def _stores(self) -> list[SqlMetastore]:
-        return [store for store in (self._metastore, self._temporary_tables) if store]
+    def _stores(self) -> list[Metastore]:
+        return [store for store in (self._metastore, self.temporary_tables) if store]
+
+    def _last_commit(self) -> str:
+        """Read the commit marker: the id of the last journal whose change was committed.
+
+        This waits for an open transaction, whose session may have lost the commit lock and yet live to commit.
+        """
+        self.databases()  # opens the database
+        return str(self._database.run(f"SELECT id FROM last_commit{self._database.for_update}")[0][0])
 
     def _settle(self) -> None:
         if journal.is_pending(self._state):
             try:
                 with self.reaching(), self._fenced():
-                    journal.settle(self.places, self._state, self.metastore.last_commit())
+                    journal.settle(self.places, self._state, self._last_commit())
             except FileError as error:
                 raise FileError(f"{error} An interrupted change is to be undone before any other can run.") from error
 

@@ -15,7 +15,9 @@ def partition_columns(scan: Scan) -> list[Column]:
     return [column for column in scan.columns if column.name in names]
 
 
-def partition_frame(scan: Scan, columns: Sequence[Column]) -> pl.LazyFrame:
-    """Return a row for each of the scan's partitions: these of its columns, and its position as `index`."""
-    values = partition_values(scan.table.partition_columns, scan.partitions)
-    return values.lazy().select(named(column.name).alias(column.key) for column in columns).with_row_index()
+def partition_frame(scan: Scan, texts: Sequence[Sequence[str]] | None = None) -> pl.LazyFrame:
+    """Return a row, with its position as `index`, for each of the scan's partitions or for these columns of values."""
+    fields = scan.table.partition_columns
+    texts = texts or [[each.values[place] for each in scan.partitions] for place in range(len(fields))]
+    keyed = (named(column.name).alias(column.key) for column in partition_columns(scan))
+    return partition_values(fields, texts).lazy().select(keyed).with_row_index()

@@ -1,11 +1,13 @@
 """Drop from each scan the partitions whose values fail its filter."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from planner.algebra.partitions import partition_columns, partition_frame
 from planner.algebra.predicates import conjuncts, filtered
 from planner.functions.lowering import lower_all
 from planner.plan.operators import Filter, Operator, Scan, rewrite
+from planner.plan.partition_list import PartitionFilter, PartitionList
 from planner.rules import RuleContext
 
 
@@ -21,7 +23,12 @@ def _prune(node: Operator) -> Operator:
     deciding = [part for part in parts if part.deterministic and part.columns and part.columns.issubset(columns)]
     if not deciding:
         return node
-    frame, conditions = lower_all(partition_frame(scan, columns), deciding)
-    kept = frame.filter(*conditions).select("index").collect()["index"]
-    pruned = replace(scan, partitions=tuple(scan.partitions[index] for index in kept))
+
+    def select(texts: Sequence[Sequence[str]] | None = None) -> list[int]:
+        frame, conditions = lower_all(partition_frame(scan, texts), deciding)
+        return frame.filter(*conditions).select("index").collect()["index"].to_list()
+
+    if isinstance(scan.partitions, PartitionList):
+        scan = replace(scan, partitions=scan.partitions.fetch(None, PartitionFilter(deciding, select)))
+    pruned = replace(scan, partitions=tuple(scan.partitions[index] for index in select()))
     return filtered(pruned, [part for part in parts if part not in deciding])

@@ -9,7 +9,10 @@ from planner.errors import SemanticError, UnsupportedError
 from planner.settings.registry import Setting, Settings
 
 DIRECTORY = Setting(
-    "hive.metastore.warehouse.dir", "", "The warehouse, metastore included. Empty means one in the user's data folder."
+    "hive.metastore.warehouse.dir",
+    "",
+    "The warehouse, metastore included. Empty means one in the user's data folder.",
+    aliases=("metastore.warehouse.dir",),
 )
 METASTORE_URL = Setting(
     "dagengine.metastore.url", "", "postgresql://user@host/database or mysql://... Empty means SQLite in the warehouse."
@@ -42,7 +45,7 @@ ERROR_ON_EMPTY_PARTITION = Setting(
     "hive.error.on.empty.partition", False, "Fail an INSERT into dynamic partitions that writes no rows."
 )
 
-FIXED_AT_START = (DIRECTORY.name, METASTORE_URL.name, METASTORE_PASSWORD.name)
+FIXED_AT_START = (DIRECTORY.name, *DIRECTORY.aliases, METASTORE_URL.name, METASTORE_PASSWORD.name)
 # To fsspec these are file systems too, but they cannot list, or they lead to local files past the warehouse's guards.
 _NOT_STORES = (
     "http https data local dir git zip tar libarchive reference generic dask arrow_hdfs asyncwrapper "

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from formats.errors import FileError
+from planner.settings.warehouse import DIRECTORY
 
 _MOST_ROUNDS = 20  # as in Hadoop
 _MOST_CHARACTERS = 1 << 16
@@ -28,7 +29,13 @@ def read_hive_site(path: Path) -> dict[str, str]:
     if root.tag != "configuration":
         raise FileError(f"{path} must hold a <configuration> element, not <{root.tag}>.")
     pairs = ((item.findtext("name", "").strip(), item.findtext("value")) for item in root.iter("property"))
-    return {name: value.strip() for name, value in pairs if name and value}
+    return _with_one_warehouse({name: value.strip() for name, value in pairs if name and value})
+
+
+def _with_one_warehouse(settings: Mapping[str, str]) -> dict[str, str]:
+    """Give the warehouse directory one name, so that a later source overrides it. As in Hive, its other name wins."""
+    other = {DIRECTORY.name: settings[name] for name in DIRECTORY.aliases if name in settings}
+    return {name: value for name, value in settings.items() if name not in DIRECTORY.aliases} | other
 
 
 def expanded(settings: Mapping[str, str]) -> dict[str, str]:
@@ -36,6 +43,7 @@ def expanded(settings: Mapping[str, str]) -> dict[str, str]:
 
     This is only for what the owner of the process gives: a server's user must not read the environment so.
     """
+    settings = _with_one_warehouse(settings)
     if not any("${" in value for value in settings.values()):
         return dict(settings)
     from planner.hiveql.variables import REFERENCE, system_properties

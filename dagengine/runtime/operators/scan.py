@@ -61,7 +61,7 @@ def read_scan(
 
 
 def _matching_partitions(scan: Scan, splits: Sequence[Split], filters: Sequence[KeyFilter]) -> list[Split]:
-    partitions = partition_frame(scan, partition_columns(scan))
+    partitions = partition_frame(scan)
     kept = partitions.filter(each.test(lower(each.column)) for each in filters).collect()["index"]
     values = {scan.partitions[index].values for index in kept}
     return [split for split in splits if split.partition.values in values]

@@ -1,10 +1,11 @@
 """The catalog of databases, tables and partitions: the `Metastore` protocol, and our SQL tables that implement it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from formats.table import Grant, Partition, Table
+from planner.plan.partition_list import PartitionFilter
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,11 @@ class Metastore(Protocol):
 
     def table(self, database: str, name: str) -> Table | None: ...
 
-    def tables_touching(self, path: str) -> list[tuple[str, str]]:
-        """Name the tables that have a directory at, above or below the path: their own, or a partition's outside it."""
+    def tables_touching(self, paths: Collection[str]) -> set[tuple[str, str]]:
+        """Name the tables that have one of their `directories` at, above or below one of the paths."""
 
-    def add_table(self, table: Table) -> None: ...
+    def directories(self, table: Table) -> list[str]:
+        """Return a table's directory, and those of its partitions that lie outside it."""
 
     def put_table(self, table: Table) -> None: ...
 
@@ -52,8 +54,12 @@ class Metastore(Protocol):
 
     def delete_table(self, table: Table) -> None: ...
 
-    def partitions(self, table: Table, values: Sequence[str] | None = None, most: int | None = None) -> list[Partition]:
-        """Return a table's partitions in name order, at `most` so many, or the one with these values."""
+    def partitions(
+        self, table: Table, most: int | None = None, where: PartitionFilter | None = None
+    ) -> list[Partition]:
+        """Return partitions in name order: at `most` so many, or at least those that pass a filter."""
+
+    def partition(self, table: Table, values: Sequence[str]) -> Partition | None: ...
 
     def put_partition(self, table: Table, partition: Partition) -> None: ...
 
