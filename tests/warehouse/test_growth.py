@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+from pathlib import Path
 
 import pytest
 
@@ -107,3 +108,38 @@ def test_a_limit_counts_rows_and_fetches_few_partitions(session, hive, tmp_path,
     assert hive("SELECT * FROM t LIMIT 1") == ["110\t110"]
     assert len(fetched) < 150
     assert hive("SELECT n FROM t WHERE p > 200 LIMIT 1; SELECT count(*) FROM t") == ["201", "290"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "condition", "kept"),
+    [
+        ("INT", "p = 7", ["07", "7"]),
+        ("INT", "p BETWEEN 9 AND 10 AND q <> 'x'", ["10", "9"]),
+        ("INT", "p IS NULL", ["a/b"]),
+        ("STRING", "p = 7", ["07", "7"]),
+        ("STRING", "p IN ('7', 'a/b')", ["7", "a/b"]),
+        ("STRING", "p = 'none'", []),
+    ],
+)
+def test_a_filter_builds_only_the_partitions_that_pass(kind, condition, kept, session, hive, monkeypatch):
+    hive(f"CREATE TABLE t (n INT) PARTITIONED BY (p {kind}, q STRING)")
+    with session.warehouse.change(("default", "t")) as change:
+        for value in [*map(str, range(60)), "07", "a/b"]:
+            partition = change.add_partition(change.table("default", "t"), [value, "q=1"])
+            Path(partition.location, "file").write_text("1\n")
+    built, real = [], sql.Partition
+    session.settings.tuning = Tuning(prefetched_partitions=2)
+    monkeypatch.setattr(sql, "_BATCH", 1)
+    monkeypatch.setattr(sql, "Partition", lambda *fields: (built.append(fields[0][0]), real(*fields))[1])
+    assert hive(f"SELECT count(n) FROM t WHERE {condition}") == [str(len(kept))]
+    assert built[2:] == kept
+
+
+def test_an_insert_reads_no_row_for_each_table(session, hive, monkeypatch):
+    hive(";".join(f"CREATE TABLE t{number} (n INT) PARTITIONED BY (p INT)" for number in range(30)))
+    sizes, real = [], session.warehouse.metastore._run
+    monkeypatch.setattr(
+        session.warehouse.metastore, "_run", lambda *query: (rows := real(*query), sizes.append(len(rows)))[0]
+    )
+    hive("INSERT INTO t7 PARTITION (p=1) VALUES (1)")
+    assert max(sizes) == 1

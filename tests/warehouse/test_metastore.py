@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import dagengine
 from dagengine.session import Session
 from formats.errors import HiveError
 from formats.table import Buckets, Skew
@@ -84,3 +85,16 @@ def test_a_copy_has_its_own_tables_however_their_locations_were_spelt(tmp_path):
     shutil.copytree(tmp_path / "real", tmp_path / "copy")
     run("copy", "DROP TABLE t PURGE")
     assert run("real", "SELECT * FROM t") == ["1"]
+
+
+def test_the_warehouse_directory_has_a_second_name(tmp_path, monkeypatch):
+    names = ("hive.metastore.warehouse.dir", "metastore.warehouse.dir")
+    (site := tmp_path / "dagengine" / "hive-site.xml").parent.mkdir()
+    items = "".join(f"<property><name>{name}</name><value>{tmp_path}/{name}</value></property>" for name in names)
+    site.write_text(f"<configuration>{items}</configuration>")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    for given, root in [({}, names[1]), *(({name: f"{tmp_path}/given"}, "given") for name in names)]:
+        with dagengine.connect(settings=given) as db:
+            assert db.session.warehouse.root == f"{tmp_path}/{root}"
+            with pytest.raises(HiveError, match="cannot change its warehouse"):
+                db.session.execute(f"SET {names[1]}={tmp_path}/other")

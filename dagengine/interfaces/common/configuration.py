@@ -34,8 +34,10 @@ def read_hive_site(path: Path) -> dict[str, str]:
 
 def _with_one_warehouse(settings: Mapping[str, str]) -> dict[str, str]:
     """Give the warehouse directory one name, so that a later source overrides it. As in Hive, its other name wins."""
-    other = {DIRECTORY.name: settings[name] for name in DIRECTORY.aliases if name in settings}
-    return {name: value for name, value in settings.items() if name not in DIRECTORY.aliases} | other
+    result, [alias] = dict(settings), DIRECTORY.aliases
+    if alias in result:
+        result[DIRECTORY.name] = result.pop(alias)
+    return result
 
 
 def expanded(settings: Mapping[str, str]) -> dict[str, str]:
