@@ -23,3 +23,12 @@ def test_a_chunk_counts_every_repeat_of_a_string(tmp_path):
     pl.DataFrame({"s": ["x" * 10_000, "y" * 10_000] * 500}).write_parquet(tmp_path / "file")
     batches = pl.scan_parquet(tmp_path / "file").collect_batches()
     assert [chunk.height for chunk in regrouped(batches, 1_000_000)] == [100] * 10
+
+
+def test_a_projection_that_widens_rows_gets_short_batches(session, hive):
+    hive("CREATE TABLE t STORED AS PARQUET AS SELECT pos FROM (SELECT posexplode(split(space(19999), ' '))) n")
+    items = ", ".join(f"pos + {n}L" for n in range(300))
+    hive("SET dagengine.memory.limit=300m")
+    batches = list(session.execute(f"SELECT {items} FROM t WHERE pos > 0").batches)
+    assert max(batch.estimated_size() for batch in batches) < 16 << 20
+    assert pl.concat(batches).to_series(299).to_list() == list(range(300, 20299))

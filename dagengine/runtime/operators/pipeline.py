@@ -23,13 +23,14 @@ from dagengine.runtime.operators.project import apply_filter, apply_project, nul
 from dagengine.runtime.operators.ranges import Ranges
 from dagengine.runtime.operators.ranking import prefilter_by_rank
 from dagengine.runtime.operators.scan import read_scan
-from dagengine.runtime.operators.streams import Batches, batch_bytes, lazy, whole_if_fits
+from dagengine.runtime.operators.streams import BATCH_ROWS, Batches, batch_bytes, lazy, whole_if_fits
 from dagengine.runtime.operators.top_n import first_keys, up_to_threshold
 from dagengine.runtime.task import Attempt
 from formats.read import decoded_bytes
 from formats.types import ArrayType
 from planner.algebra.partitions import partition_columns
 from planner.algebra.projections import select
+from planner.cost.estimates import row_bytes
 from planner.functions.lowering import lower_all
 from planner.physical.operators import EdgeInput, FinalAggregate, HashJoin, KeyOrder, RuntimeFilter, TwoPassTopN
 from planner.plan.cached import CachedScan
@@ -58,6 +59,7 @@ from planner.plan.operators import (
 from planner.tuning import Tuning
 
 _FILE_BYTES_PER_ROW = 50
+_WIDE_ROW_BYTES = 2000
 _BATCHES_PER_CHECK = 10_000
 _MOST_CHECKS = 500
 # Filters are pushed and joins are ordered already. Only a file's reader still gains from being handed a filter.
@@ -181,12 +183,22 @@ class Pipeline:
             return results.lazy()
         return self._multiplied(lazy(lambda: results, node.output))
 
+    def _cut_for(self, node: Project, frame: pl.LazyFrame) -> pl.LazyFrame:
+        """Shorten the batches of a projection that makes far wider rows, where a usual batch of them would not fit."""
+        width, most = row_bytes(node.output), self._task.budget.task_bytes
+        if width < max(_WIDE_ROW_BYTES, 2 * row_bytes(node.child.output)) or width * BATCH_ROWS <= most:
+            return frame
+        stop_at_exit(self._attempt.stop)
+        rows, narrow = batch_bytes(most) // width + 1, apply_project(frame, {each: each for each in node.child.output})
+        batches = partial(narrow.collect_batches, chunk_size=rows, optimizations=self.optimizations)
+        return self._multiplied(lazy(batches, node.child.output))
+
     def _unary(self, node: Unary, frame: pl.LazyFrame) -> pl.LazyFrame:
         match node:
             case Filter():
                 return apply_filter(frame, node.predicate)
             case Project():
-                return apply_project(frame, node.items)
+                return apply_project(self._cut_for(node, frame), node.items)
             case Expand():
                 return apply_expand(frame, node)
             case Sort():

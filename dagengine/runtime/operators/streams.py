@@ -13,7 +13,7 @@ from planner.plan.expressions import Column
 
 Batches = Iterator[pl.DataFrame]
 
-_BATCH_ROWS = 100_000
+BATCH_ROWS = 100_000
 _MOST_BATCH_BYTES = 8 << 20
 
 
@@ -27,7 +27,7 @@ def lazy_frame(read: Callable[[], Batches], schema: pl.Schema) -> pl.LazyFrame:
     def source(*_hints: object) -> Batches:
         for batch in read():
             batch = batch[names] if names else pl.DataFrame([pl.Series("_").clear(batch.height)])
-            yield from batch.iter_slices(_BATCH_ROWS)
+            yield from batch.iter_slices(BATCH_ROWS)
 
     frame = register_io_source(source, schema=schema or {"_": pl.Null()})
     # This keeps filters, projections and limits away from the source, which would have to apply them.
