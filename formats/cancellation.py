@@ -1,7 +1,7 @@
 """Lets Python code on a data path notice that its statement was cancelled.
 
 Polars calls that code on threads that all statements share. So a callback takes its statement's check along from where
-it was built. An expression that is cached across statements must therefore not call `current_check`.
+it was built. A function that caches expressions across statements must therefore be `unchecked`.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,6 +26,9 @@ def checking(check: Check) -> Iterator[None]:
         yield
     finally:
         _check.reset(token)
+
+
+unchecked = checking(lambda: None)  # a decorator: what the function builds belongs to no statement
 
 
 def checked(items: Iterator[T], check: Check) -> Iterator[T]:

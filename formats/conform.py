@@ -9,6 +9,7 @@ import polars as pl
 
 from formats import types
 from formats.blocks import keeps_values
+from formats.cancellation import unchecked
 from formats.errors import StorageError
 from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
 from formats.values.convert import can_convert, convert
@@ -166,6 +167,7 @@ def conform_batch(
 
 
 @lru_cache(maxsize=4096)
+@unchecked
 def conform_column(
     name: str, dtype: pl.DataType, target: HiveType, zone: str | None = None, origin: Origin = Origin.FILE
 ) -> pl.Expr | None:

@@ -12,6 +12,7 @@ from formats.avro.decoding import decode_blocks
 from formats.avro.encoding import encode_record
 from formats.avro.resolution import default_of, find_member, resolve
 from formats.avro.schema import Node, table_schema
+from formats.cancellation import unchecked
 from formats.conform import Origin, evolve, project
 from formats.errors import StorageError
 from formats.interface import Encoding, Request, WriteOptions
@@ -54,6 +55,7 @@ def _decode(request: Request, header: Header, data: bytes, offset: int) -> Piece
 
 
 @lru_cache(maxsize=256)
+@unchecked
 def _plan(
     writer: Node, reader: Node, wanted: tuple[Field, ...], zone: str | None
 ) -> tuple[Sequence[int], Mapping[str, pl.Expr]]:

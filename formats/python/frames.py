@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from formats import types
+from formats.cancellation import unchecked
 from formats.conform import conform_column, contains, frame_of, layout, struct_where, type_of
 from formats.errors import DataError
 from formats.types import ArrayType, CharType, DecimalType, Field, HiveType, LocalTimestampType, MapType, StructType
@@ -180,6 +181,7 @@ def from_series(series: pl.Series, target: HiveType) -> pl.Series:
 
 
 @lru_cache(maxsize=1024)
+@unchecked
 def _conversion(hive_type: HiveType, unit: Unit, maps: bool) -> pl.Expr | None:
     converted = natural(original := pl.nth(0), hive_type, unit, maps)
     return None if converted is original else converted

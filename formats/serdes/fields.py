@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 import polars as pl
 
 from formats import types
+from formats.cancellation import unchecked
 from formats.conform import struct_where
 from formats.serdes.delimiters import Delimiters
 from formats.serdes.primitives import parse_primitive, shortcut
@@ -64,6 +65,7 @@ def parse_lazily(texts: pl.LazyFrame, columns: Sequence[Field], delimiters: Deli
 
 
 @lru_cache(maxsize=256)
+@unchecked
 def _lazy_plan(
     columns: tuple[Field, ...], delimiters: Delimiters, bulk: bool
 ) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
@@ -88,6 +90,7 @@ class _Plan:
 
 
 @lru_cache(maxsize=256)
+@unchecked
 def _plan(columns: tuple[tuple[str, Field], ...], delimiters: Delimiters, bulk: bool, spells_null: bool) -> _Plan:
     plan = _Plan([], [], {})
     for name, column in columns:

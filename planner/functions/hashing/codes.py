@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from formats import types
+from formats.cancellation import unchecked
 from formats.types import ArrayType, DecimalType, HiveType, LocalTimestampType, MapType, StructType, UnionType
 from formats.values import time, utf8, zones
 from formats.values.batches import map_distinct
@@ -116,6 +117,7 @@ def _murmur_of_text(texts: pl.Series) -> Codes:
 
 
 @cache
+@unchecked
 def _instants(zone: str) -> pl.Expr:
     return zones.from_zone(pl.nth(0), zone)
 
