@@ -11,7 +11,7 @@ from threading import Timer
 from bench.engines import Engine, Rows
 from bench.report import markdown, same_rows
 from bench.workloads import Workload, in_hiveql
-from dagengine.runtime.executors.cluster.connection import client_for
+from dagengine.runtime.executors.cluster.connection import state_for
 from dagengine.session import Session
 
 
@@ -24,7 +24,7 @@ def answer(session: Session, sql: str, written: bool) -> Rows:
 
 
 def with_a_kill(session: Session, sql: str, written: bool, pick: random.Random) -> Rows:
-    client = client_for(session.settings)
+    client = state_for(session.settings).client
     while len(client.nthreads()) < 2:
         time.sleep(0.05)
     began = time.monotonic()

@@ -64,11 +64,8 @@ def summarize(request: Request) -> Statistics:
         return summarize_sample(request, _record_sample)
     statistics = summarize_sample(request, _sample)
     first, last = request.splits[0], request.splits[-1]
-    if (
-        statistics.file_bytes < request.tuning.text_batch_bytes
-        or codec_of_file(first.file.path)
-        or codec_of_file(last.file.path)
-    ):
+    is_small = statistics.file_bytes < request.tuning.text_batch_bytes
+    if is_small or codec_of_file(first.file.path) or codec_of_file(last.file.path):
         return statistics
     # Both ends, since a column may rise or fall through the files.
     tail = min(last.length, SAMPLE_BYTES)
@@ -142,11 +139,8 @@ def _is_delimited(encoding: Encoding) -> bool:
 
 def _parsed_late(request: Request) -> dict[str, Field]:
     """Parsing costs as much as splitting, so all columns but the first condition's wait for the filters before them."""
-    if (
-        not request.conditions
-        or _size(request) < request.tuning.text_batch_bytes
-        or not _is_delimited(request.encoding)
-    ):
+    is_large = _size(request) >= request.tuning.text_batch_bytes
+    if not (request.conditions and is_large and _is_delimited(request.encoding)):
         return {}
     if delimiters_of(request.encoding).escape is not None:
         return {}
@@ -182,10 +176,8 @@ def _pieces(request: Request) -> Iterator[Piece]:
             for offset, data in read_blocks(split, request.encoding, request.tuning, start_small=start_small):
                 held.append(_Block(place, offset, data))
                 size += len(data)
-                if (
-                    size >= (request.tuning.text_batch_bytes if start_small else request.tuning.text_large_batch_bytes)
-                    or offset + len(data) < split.end
-                ):
+                enough = request.tuning.text_batch_bytes if start_small else request.tuning.text_large_batch_bytes
+                if size >= enough or offset + len(data) < split.end:
                     yield _piece(request, held, bulk)
                     held, size, awaited = [], 0, False
     if held:
@@ -197,9 +189,8 @@ def _piece(request: Request, blocks: Sequence[_Block], bulk: Bulk | None) -> Pie
     try:
         with reading(request.splits[blocks[0].place].file.path):
             data = b"".join(texts)
-            rows = _decode(
-                data, request.encoding, request.wanted, bulk if len(data) >= request.tuning.text_batch_bytes else None
-            )
+            is_large = len(data) >= request.tuning.text_batch_bytes
+            rows = _decode(data, request.encoding, request.wanted, bulk if is_large else None)
     except FileError:
         if len(blocks) > 1:
             for block in blocks:

@@ -31,5 +31,10 @@ class FormatTuning(NamedTuple):
     write_batch_rows: int = 1 << 17
     merged_file_bytes: int = 256 << 20  # the largest file that CONCATENATE makes, as in Hive
 
+    # Writing partitions and buckets
+    write_buffer_bytes: int = 128 << 20
+    write_piece_bytes: int = 1 << 20  # batches are joined until there is this much for each file
+    write_run_rows: int = 4096  # consecutive rows of one file, from which slicing beats copying
+
 
 DEFAULT_TUNING = FormatTuning()

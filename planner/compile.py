@@ -64,12 +64,10 @@ class Compiler:
             dag = cut_into_jobs(dag)
         else:
             disabled = disabled_rules(settings)
-            dag = dag if RUNTIME_FILTERS in disabled else add_runtime_filters(dag, estimator, settings.tuning)
-            dag = (
-                dag
-                if SHARED_SCANS in disabled
-                else share_scans(dag, estimator, settings[MAP_JOIN_BYTES], settings.tuning)
-            )
+            if RUNTIME_FILTERS not in disabled:
+                dag = add_runtime_filters(dag, estimator, settings.tuning)
+            if SHARED_SCANS not in disabled:
+                dag = share_scans(dag, estimator, settings[MAP_JOIN_BYTES], settings.tuning)
         scans = (node for vertex in dag.vertices for node in walk(vertex.root) if isinstance(node, Scan))
         return replace(
             dag, scanned_rows={scan: estimator.rows(scan) for scan in scans if not isinstance(scan, CachedScan)}

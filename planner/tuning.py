@@ -93,8 +93,3 @@ class Tuning(NamedTuple):
     window_packed_sort_min_rows: int = 20_000
     window_order_check_rows: int = 1 << 17  # at a time
     window_rows_per_string: int = 8  # strings that repeat this often are sorted as codes
-
-    # Writing partitions and buckets
-    write_buffer_bytes: int = 128 << 20
-    write_piece_bytes: int = 1 << 20  # batches are joined until there is this much for each file
-    write_run_rows: int = 4096  # consecutive rows of one file, from which slicing beats copying

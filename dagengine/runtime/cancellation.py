@@ -8,16 +8,16 @@ from dagengine.errors import CancelledError
 from formats.cancellation import checking
 
 
+def check_cancelled(stop: Event) -> None:
+    if stop.is_set():
+        raise CancelledError
+
+
 @contextmanager
 def cancellable(stop: Event) -> Iterator[None]:
     """Functions and scans that the block builds or runs give up once `stop` is set."""
-
-    def check() -> None:
-        if stop.is_set():
-            raise CancelledError
-
     try:
-        with checking(check):
+        with checking(lambda: check_cancelled(stop)):
             yield
     except (KeyboardInterrupt, SystemExit):  # Polars' threads may still be at work
         stop.set()

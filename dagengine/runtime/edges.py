@@ -45,7 +45,7 @@ class ShuffleWriter:
         self, edge: Edge, partitions: int, budget: Budget, work: Counters, compact: bool, path: str = "", seed: int = 0
     ) -> None:
         self._compact = compact
-        self._edge, self._budget, self._work, self._path, self._seed = edge, budget, work, path, seed
+        self.edge, self._budget, self._work, self._path, self._seed = edge, budget, work, path, seed
         self._pieces: list[list[Piece]] = [[] for _ in range(partitions)]
         self._rows = [0] * partitions
         self._waiting: list[pl.DataFrame] = []
@@ -54,7 +54,7 @@ class ShuffleWriter:
     def add(self, batch: pl.DataFrame) -> None:
         if not batch.height:
             return
-        batch, most = keep_columns(batch, self._edge.columns), self._budget.task_bytes // 4
+        batch, most = keep_columns(batch, self.edge.columns), self._budget.task_bytes // 4
         for part, size in slices(batch, size_of(batch), most):
             if self._waiting and self._waiting_bytes + size > most:
                 self._flush()
@@ -65,22 +65,19 @@ class ShuffleWriter:
         """Return a block for each of the edge's partitions."""
         if self._waiting:
             self._flush()
-        ordered = bool(order) and order == self._edge.sort_keys
-        return [
-            ShuffleBlock.of(pieces, rows, grouped, ordered)
-            for pieces, rows in zip(self._pieces, self._rows, strict=True)
-        ]
+        ordered = bool(order) and order == self.edge.sort_keys
+        return [ShuffleBlock.of(*each, grouped, ordered) for each in zip(self._pieces, self._rows, strict=True)]
 
     def _flush(self) -> None:
         with timed(self._work, "shuffle_seconds"):
-            parts = _partition(concatenate(self._waiting), self._edge.keys, len(self._pieces), self._seed)
+            parts = _partition(concatenate(self._waiting), self.edge.keys, len(self._pieces), self._seed)
             self._waiting, self._waiting_bytes = [], 0
             for number, part in parts.items():
                 self._rows[number] += part.height
                 self._pieces[number] += self._store(part, number)
 
     def _store(self, part: pl.DataFrame, number: int) -> list[Piece]:
-        edge = self._edge
+        edge = self.edge
         if not edge.on_disk:
             return keep(part, self._budget, self._work, self._compact)
         if edge.sort_keys:

@@ -7,7 +7,7 @@ import polars as pl
 
 from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.batch_size import batches_of
-from dagengine.runtime.cancellation import cancellable
+from dagengine.runtime.cancellation import cancellable, check_cancelled
 from dagengine.runtime.edges import ShuffleBlock, ShuffleWriter
 from dagengine.runtime.exiting import stop_at_exit
 from dagengine.runtime.operators.pipeline import Pipeline
@@ -49,18 +49,16 @@ def run_task(attempt: Attempt) -> Output:
     if isinstance(task.root, Fetch):
         pieces = [piece for batch in stream_task(attempt) for piece in keep(batch, task.budget, counters, is_large)]
         return Output(result=ShuffleBlock.of(pieces, counters.output_rows))
-    writers = {
-        e.number: ShuffleWriter(e, parts, task.budget, counters, is_large, task.scratch) for e, parts in task.outputs
-    }
+    writers = [ShuffleWriter(edge, n, task.budget, counters, is_large, task.scratch) for edge, n in task.outputs]
     with _working(attempt):
         for batch in _batches(attempt, read_early=False):
             _count(counters, batch)
-            for writer in writers.values():
+            for writer in writers:
                 writer.add(batch)
         in_parts = task.is_out_of_core or attempt.outgrown.is_set()
         grouped = isinstance(task.root, Aggregate) and not (in_parts and task.groups_by_chunk(task.root))
         order = task.root.keys if isinstance(task.root, Sort) else ()
-        return Output({edge: writer.finish(grouped, order) for edge, writer in writers.items()})
+        return Output({writer.edge.number: writer.finish(grouped, order) for writer in writers})
 
 
 def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
@@ -71,7 +69,7 @@ def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
             given += batch.height
             yield batch
     except RereadError:
-        # A client cannot give rows back, so go on after them, where a second run has them in the same order.
+        # Run again and skip the rows already sent. That is right only if the order is repeatable.
         if not all(map(_repeats, walk(attempt.task.root))):
             raise
         yield from _stream_after(attempt, given)
@@ -107,8 +105,8 @@ def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
         return
     pipeline = Pipeline(attempt, _in_parts)
     frame = pipeline.build()
-    # Batches of one row are the operators' business, not the reader's.
-    if task.batch_size or (pipeline.is_small if read_early else not pipeline.multiplies):
+    # A set batch size applies between operators; the reader still gets the result in one batch.
+    if task.batch_size or (pipeline.is_small if read_early else not pipeline.multipliers):
         yield frame.collect(optimizations=pipeline.optimizations)
     else:
         stop_at_exit(attempt.stop)
@@ -133,8 +131,7 @@ def _counter(attempt: Attempt) -> str:
 @contextmanager
 def _working(attempt: Attempt) -> Iterator[None]:
     """Time a stretch of a task's work, and turn its failure into an error that says what is at fault."""
-    if attempt.stop.is_set():
-        raise CancelledError
+    check_cancelled(attempt.stop)
     try:
         with cancellable(attempt.stop), batches_of(attempt.task.batch_size), timed(attempt.counters, _counter(attempt)):
             yield

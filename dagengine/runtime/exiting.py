@@ -16,7 +16,7 @@ _stops: WeakSet[threading.Event] = WeakSet()
 
 
 def stop_at_exit(stop: threading.Event) -> None:
-    """Take the signal of a pipeline that runs in the background, whose reader may never come back."""
+    """Stop this background pipeline at exit, since its reader may have abandoned it."""
     _stops.add(stop)
 
 

@@ -14,7 +14,7 @@ _SPOOLED_IN_MEMORY = 16 << 20
 
 
 class Cursor:
-    """Iterates over batches, and lets go of the query's locks and files when they end or it is closed."""
+    """Iterates over batches, and releases the query's locks and files when they end or it is closed."""
 
     def __init__(self, batches: Iterator[pl.DataFrame], held: ExitStack) -> None:
         self._batches = batches

@@ -12,7 +12,8 @@ from threading import Condition, Event
 
 import polars as pl
 
-from dagengine.errors import CancelledError, ExecutionError
+from dagengine.errors import ExecutionError
+from dagengine.runtime.cancellation import check_cancelled
 from dagengine.runtime.cgroups import cgroup_limits
 from planner.settings import Settings
 from planner.settings.capacity import MEMORY_LIMIT, SPILL_DIRECTORY
@@ -138,16 +139,13 @@ class _Admission:
         claim, most = _WORKING_COPIES * min(input_bytes, budget.task_bytes), _WORKING_COPIES * budget.task_bytes
         with self._changed:
             while self._claimed + claim > most:
-                if stop.is_set():
-                    raise CancelledError
+                check_cancelled(stop)
                 self._changed.wait(_WAIT_SECONDS)
             self._claimed += claim
         try:
             limit_polars(budget)
-            if (
-                input_bytes > max(budget.task_bytes, budget.tuning.min_released_bytes)
-                and budget is not self._released_for
-            ):
+            is_large = input_bytes > max(budget.task_bytes, budget.tuning.min_released_bytes)
+            if is_large and budget is not self._released_for:
                 self._released_for = budget
                 _release_freed_memory(budget, stop)
             yield

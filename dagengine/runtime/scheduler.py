@@ -21,18 +21,18 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from dagengine.errors import CancelledError, InputChangedError
+from dagengine.errors import AttemptError, ExecutionError, InputChangedError
 from dagengine.runtime.cache.column import CachedColumn
+from dagengine.runtime.cancellation import check_cancelled
 from dagengine.runtime.chains import chain
 from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.execute import stream_task
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.memory import admitted
-from dagengine.runtime.retries import raise_unless_retried
 from dagengine.runtime.spill import NamedFile, clear_tracebacks
 from dagengine.runtime.splitting import InputSplitter, ListFiles, Sent
 from dagengine.runtime.task import Attempt, Output, Task
-from formats.errors import HiveError
+from formats.errors import HiveError, OutageError
 from planner.physical.dag import Dag, Vertex
 from planner.physical.record import Counters, RunRecord, TaskRecord, VertexRecord
 from planner.plan.cached import ColumnInfo
@@ -119,8 +119,7 @@ class Run:
             self._note_if_ready(vertex)
         self._start_ready()
         while self._running:
-            if self._stop.is_set():
-                raise CancelledError
+            check_cancelled(self._stop)
             self._executor.check_health()
             with suppress(Empty):
                 self._accept(self._finished.get(timeout=_POLL_SECONDS))
@@ -143,11 +142,8 @@ class Run:
     def _reshuffle(self, vertex: Vertex) -> bool:
         """Turn a broadcast to the vertex into a shuffle, if it has proved too large for a task to hold."""
         sent = {edge.number: self.record.edges[edge.number] for edge in self._dag.inputs[vertex.name]}
-        if not (
-            too_large := {
-                number: edge.rows for number, edge in sent.items() if edge.bytes > self._splitter.budget.task_bytes
-            }
-        ):
+        most = self._splitter.budget.task_bytes
+        if not (too_large := {number: edge.rows for number, edge in sent.items() if edge.bytes > most}):
             return False
         from planner.physical.reshuffle import reshuffle
 
@@ -232,7 +228,7 @@ class Run:
                     first = list(islice(batches, 1))
                 break
             except HiveError as error:
-                raise_unless_retried(error, vertex, task, attempt, self._settings)
+                self._raise_unless_retried(error, vertex, task, attempt)
         try:
             yield from first
             yield from batches
@@ -245,7 +241,7 @@ class Run:
         try:
             outputs[task.index] = future.result()
         except HiveError as error:
-            raise_unless_retried(error, vertex, task, attempt, self._settings)
+            self._raise_unless_retried(error, vertex, task, attempt)
             self._submit(vertex, task, attempt + 1)
         if len(outputs) == self.record.vertices[vertex.name].task_count:
             del self._outputs[vertex.name]
@@ -253,6 +249,12 @@ class Run:
             for name, (record, output) in zip(task.chained, outputs[0].chained, strict=True):
                 self.record.vertices[name] = VertexRecord(1, record.start, [replace(record, attempt=attempt)])
                 self._finish(self._dag.vertex(name), [output])
+
+    def _raise_unless_retried(self, error: HiveError, vertex: Vertex, task: Task, attempt: int) -> None:
+        if not isinstance(error, AttemptError | OutageError):  # by type, as Polars drops an error's cause
+            raise error
+        if attempt >= self._settings[ATTEMPTS]:
+            raise ExecutionError(f"Task {task.index} of {vertex.name} failed in attempt {attempt}: {error}") from error
 
     def _finish(self, vertex: Vertex, outputs: list[Output]) -> None:
         self._unfinished[vertex.job] -= 1

@@ -26,6 +26,8 @@ from planner.settings.capacity import SPILL_DIRECTORY
 _FILE_BYTES = 1 << 30  # tasks share files, so that few are open; a file goes when its last block does
 
 
+# In Arrow's newer form, a nested string is written with all the text that it shares a buffer with.
+_PLAIN_STRINGS = pl.CompatLevel.oldest()
 _lock = RLock()  # a collection of garbage may free a piece while this is held
 _filling: "weakref.WeakValueDictionary[str, _SpillFile]" = weakref.WeakValueDictionary()  # by directory
 
@@ -100,7 +102,7 @@ def slices(frame: pl.DataFrame, size: int, most: int) -> Iterator[tuple[pl.DataF
 
 def as_arrow(frame: pl.DataFrame) -> BytesIO:
     # Writing locks the frame and then waits for the interpreter, which deadlocks if another thread reads that frame.
-    return frame.clone().write_ipc_stream(None, compat_level=_plain_strings())
+    return frame.clone().write_ipc_stream(None, compat_level=_PLAIN_STRINGS)
 
 
 def compacted(frame: pl.DataFrame) -> pl.DataFrame:
@@ -108,11 +110,6 @@ def compacted(frame: pl.DataFrame) -> pl.DataFrame:
     frame = frame.with_columns(texts + "" for texts in frame if texts.dtype == pl.String)
     names = [name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype == pl.Binary]
     return frame.with_columns(pl.read_ipc_stream(as_arrow(frame[names]).getvalue())) if names else frame
-
-
-def _plain_strings() -> pl.CompatLevel:
-    """In its newer form, a nested string is written with all the text that it shares a buffer with."""
-    return pl.CompatLevel.oldest()
 
 
 def keep(frame: pl.DataFrame, budget: Budget, work: Counters, compact: bool = False) -> list[Piece]:
@@ -144,7 +141,7 @@ def spill(frame: pl.DataFrame, budget: Budget, work: Counters) -> list[Piece]:
 
 def write_named(frame: pl.DataFrame, path: str, work: Counters) -> NamedFile:
     with _writing_to(os.path.dirname(path), "Free some space there"):
-        frame.write_ipc(path, compat_level=_plain_strings())
+        frame.write_ipc(path, compat_level=_PLAIN_STRINGS)
     file = NamedFile(path, Path(path).stat().st_size)
     work.scratch_bytes_written += file.bytes
     work.spills += 1

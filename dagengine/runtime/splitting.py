@@ -10,7 +10,7 @@ from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.task import TaskInput
 from formats.interface import Split
-from formats.layout import DataFile, Listing
+from formats.layout import Listing
 from formats.read import make_splits
 from formats.table import Partition, Table
 from planner.cost.estimates import row_bytes
@@ -37,7 +37,7 @@ class InputSplitter:
     slots: int  # how many tasks of one vertex it takes to use all the cores
 
     def partition_count(self, vertex: Vertex) -> int:
-        """Into how many parts the vertex's shuffles are cut. It goes by estimates, as no row has been made yet."""
+        """Choose the number of shuffle partitions from estimates, since no input has been produced yet."""
         shuffles = [edge for edge in self.dag.inputs[vertex.name] if edge.is_shuffle]
         if any(edge.movement is Movement.GATHER for edge in shuffles) or _has_limit(vertex):
             return 1
@@ -77,13 +77,10 @@ class InputSplitter:
         return grouper.task_inputs
 
     def _map_inputs(self, vertex: Vertex, sent: Sent) -> list[TaskInput]:
-        """Deal out splits, constant rows and forwarded blocks in order, so that tasks in order give rows in order."""
+        """Assign splits, constant rows and forwarded blocks in order, so that tasks in order give rows in order."""
         leaves = [node for node in walk(vertex.root) if not node.children]
-        files = {
-            scan: list(self._files(scan))
-            for scan in leaves
-            if isinstance(scan, Scan) and not isinstance(scan, CachedScan)
-        }
+        scans = [leaf for leaf in leaves if isinstance(leaf, Scan) and not isinstance(leaf, CachedScan)]
+        files = {scan: list(self._files(scan)) for scan in scans}
         forwarded = {edge.number for edge in self.dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
         sizes = {scan: sum(file.size for _, group in listed for file in group) for scan, listed in files.items()}
         most = self._split_bytes(vertex, sent, sum(sizes.values()) + sum(_bytes(sent[edge]) for edge in forwarded))
@@ -114,9 +111,8 @@ class InputSplitter:
     def _split_bytes(self, vertex: Vertex, sent: Sent, total: int) -> int:
         if _has_limit(vertex):
             return _WHOLE
-        broadcast = sum(
-            _bytes(sent[e.number]) for e in self.dag.inputs[vertex.name] if e.movement is Movement.BROADCAST
-        )
+        edges = self.dag.inputs[vertex.name]
+        broadcast = sum(_bytes(sent[edge.number]) for edge in edges if edge.movement is Movement.BROADCAST)
         # Each task partitions for itself a broadcast that could not become a shuffle, so they should be few.
         fitting = _WHOLE if broadcast > self.budget.task_bytes else self.budget.limit // 4
         most = min(self.settings[SPLIT_BYTES], int(self._task_bytes(total, fitting)))
@@ -130,7 +126,7 @@ class InputSplitter:
 
 
 class _SplitGrouper:
-    """Fills one share after another up to a size."""
+    """Fills one task's input after another, each up to a size."""
 
     def __init__(self, most: float) -> None:
         self.task_inputs = [TaskInput()]
@@ -149,7 +145,7 @@ class _SplitGrouper:
 
 
 def split_into_shards(
-    table: Table, files: Sequence[tuple[Partition, Sequence[DataFile]]], settings: Settings, budget: Budget, slots: int
+    table: Table, files: Sequence[Listing], settings: Settings, budget: Budget, slots: int
 ) -> list[list[Split]]:
     """Cut a table, in order, into the parts that a cluster's workers cache."""
     total = sum(file.size for _, listed in files for file in listed)
@@ -173,6 +169,6 @@ def _bytes(sent: Sequence[Sequence[ShuffleBlock]]) -> int:
     return sum(block.bytes for blocks in sent for block in blocks)
 
 
-def _splits(table: Table, files: Sequence[tuple[Partition, Sequence[DataFile]]], most: int) -> Iterator[Split]:
+def _splits(table: Table, files: Sequence[Listing], most: int) -> Iterator[Split]:
     for partition, group in files:
         yield from make_splits(table, partition, group, most)

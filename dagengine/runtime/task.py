@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from dagengine.warehouse.writer import Staging, WrittenFile
 
 _DECODED_PER_FILE_BYTE = 8  # on the safe side, for most compressed columns
-_VALUE_BYTES = 8  # for those that repeat so much that they take next to no room in a file
+_VALUE_BYTES = 8  # the least per value, since repeated values take almost no space in a file
 _LONG_ROW_BYTES = 500
 
 
@@ -39,6 +39,10 @@ class TaskInput:
     blocks: dict[int, list[ShuffleBlock]] = field(default_factory=dict)  # by edge
     cached: dict[Scan, Columns] = field(default_factory=dict)  # on a cluster, the worker fills this from `shards`
     shards: dict[Scan, Shard] = field(default_factory=dict)  # on a cluster, its part of each scan of the cache
+
+    @property
+    def all_splits(self) -> list[Split]:
+        return [split for splits in self.splits.values() for split in splits]
 
     def edge_bytes(self, edge: int) -> int:
         return sum(block.bytes for block in self.blocks.get(edge, ()))
@@ -82,7 +86,7 @@ class Task:
     @property
     def is_out_of_core(self) -> bool:
         """Whether it runs in parts. Lists cannot be cut once made, so for them any column may be most of its file."""
-        stored = sum(split.length for splits in self.input.splits.values() for split in splits)
+        stored = sum(split.length for split in self.input.all_splits)
         at_worst = stored * _DECODED_PER_FILE_BYTE if makes_partial_lists(self.root) else 0
         return max(self.input.bytes, at_worst) > self.budget.task_bytes
 
@@ -114,9 +118,7 @@ def _early_exit_scans(node: Operator, awaited: bool) -> Iterator[Scan]:
 
 def makes_partial_lists(node: Operator) -> bool:
     """In parts, such an aggregate leaves all merging to its reducer: a group's merged lists would be one huge row."""
-    if isinstance(node, PartialAggregate):
-        return any(is_complex(call.type) for call in node.aggregates.values())
-    return False
+    return isinstance(node, PartialAggregate) and any(is_complex(call.type) for call in node.aggregates.values())
 
 
 @dataclass(frozen=True)

@@ -64,17 +64,7 @@ class PendingWrite(ExitStack):
         limits = settings[limit], limit.name
         upload = self._upload(target)
         options = write_options(settings)
-        return Staging(
-            self._directory,
-            target.table,
-            static,
-            options,
-            *limits,
-            null_partition,
-            settings.tuning,
-            upload,
-            target.lossless,
-        )
+        return Staging(self._directory, target.table, static, options, *limits, null_partition, upload, target.lossless)
 
     def commit(self, files: Sequence[Sequence[WrittenFile]]) -> None:
         """Give each target its files, all at once. The statement's reads must have ended."""

@@ -22,7 +22,6 @@ from formats.table import Table
 from formats.types import Field, is_text
 from formats.values.text import to_text
 from formats.write import file_suffix, write_file
-from planner.tuning import Tuning
 
 _BUCKET = "bucket"
 
@@ -43,7 +42,6 @@ class Staging:
     max_partitions: int
     limiting_setting: str
     null_partition: str
-    tuning: Tuning
     upload: Upload | None = None  # where finished files go. With one, `directory` need not be shared with the driver
     lossless: bool = False
 
@@ -78,7 +76,7 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int, mem
     if not staging.dynamic_columns and not staging.table.buckets:
         files = [stage_file(filled, staging, staging.static_partition, task)]
     else:
-        groups = _Groups(staging, task, max(memory, staging.tuning.write_buffer_bytes))
+        groups = _Groups(staging, task, max(memory, staging.options.tuning.write_buffer_bytes))
         for batch in filled:
             groups.add(batch)
         files = groups.write()
@@ -124,7 +122,7 @@ class _Groups:
     def __init__(self, staging: Staging, task: int, buffer_bytes: int) -> None:
         self._buffer_bytes = buffer_bytes
         self._held_bytes = 0
-        self._staging = staging
+        self._staging, self._tuning = staging, staging.options.tuning
         self._task = task
         self._unsorted: list[pl.DataFrame] = []
         self._unsorted_bytes = 0
@@ -134,9 +132,8 @@ class _Groups:
     def add(self, batch: pl.DataFrame) -> None:
         self._unsorted.append(batch)
         self._unsorted_bytes += int(batch.estimated_size())
-        if self._unsorted_bytes > min(
-            self._staging.tuning.write_piece_bytes * (len(self._pieces) + 1), self._staging.tuning.write_buffer_bytes
-        ):
+        enough = self._tuning.write_piece_bytes * (len(self._pieces) + 1)
+        if self._unsorted_bytes > min(enough, self._tuning.write_buffer_bytes):
             self._split()
         if self._held_bytes > self._buffer_bytes:
             self._spill()
@@ -169,9 +166,7 @@ class _Groups:
         bucket = pl.last() if staging.table.buckets else pl.lit(self._task)
         frame, places = frame[:, :width], frame.select(**keys, **{_BUCKET: bucket})
         starts = places.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series().arg_true()
-        is_clustered = (
-            len(starts) <= places.height // self._staging.tuning.write_run_rows + 1
-        )  # as is usual when rows come in order of time
+        is_clustered = len(starts) <= places.height // self._tuning.write_run_rows + 1  # usual for rows in time order
         if keys:
             values = (places[starts] if is_clustered else places).drop(_BUCKET)
             self._check_limit(values.unique().head(staging.max_partitions + 1).rows())

@@ -23,10 +23,8 @@ def decode_group(request: Request, split: Split, group: int) -> Iterator[pl.Data
     timed = [column for column in request.wanted if sources.get(column.name) in times]
     others = [column for column in request.wanted if column not in timed]
     zone = int96_zone(file, request.encoding) if times else None
-    rows = min(
-        max(int(request.tuning.parquet_batch_bytes / max(wanted_size(request, file).row, 1)), 1),
-        request.tuning.parquet_batch_rows,
-    )
+    fitting = int(request.tuning.parquet_batch_bytes / max(wanted_size(request, file).row, 1))
+    rows = min(max(fitting, 1), request.tuning.parquet_batch_rows)
     nanos = _batches(split, group, times, rows, "ns")
     for batch in _batches(split, group, names, rows, "us"):
         done = conform_batch(batch, others, sources)

@@ -41,7 +41,7 @@ def _shuffle(child: Operator, keys: Sequence[Column], sort_keys: tuple[SortKey, 
 
 class _Placement:
     def __init__(self, context: RuleContext) -> None:
-        self._settings = context.settings
+        self._settings, self._tuning = context.settings, context.tuning
         self._estimator = context.estimator
         self._distribution = Distributions()
         self._placed: dict[Operator, Operator] = {}  # so that a shared subplan stays shared
@@ -110,6 +110,5 @@ class _Placement:
     def _filters_right_side(self, join: Join) -> bool:
         """Whether the left side should end a vertex, so that its keys can become a runtime filter."""
         left, right = map(self._estimator.rows, join.children)
-        return join.kind is not JoinKind.FULL and right > max(
-            left * self._settings.tuning.outer_join_size_ratio, self._settings.tuning.always_broadcast_rows
-        )
+        threshold = max(left * self._tuning.outer_join_size_ratio, self._tuning.always_broadcast_rows)
+        return join.kind is not JoinKind.FULL and right > threshold

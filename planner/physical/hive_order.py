@@ -33,20 +33,13 @@ def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
         return sum(estimator.statistics(scan).file_bytes for scan in walk(node) if isinstance(scan, Scan))
 
     def order_join(join: Join, most_rows: int | None) -> Operator:
-        is_small = max(map(estimator.rows, join.children)) <= (most_rows or context.settings.tuning.hive_order_max_rows)
+        limit = most_rows or context.tuning.hive_order_max_rows
+        is_small = max(map(estimator.rows, join.children)) <= limit
         by_key = not context.settings[MAP_JOIN] or (is_small and context.settings[JOINS_IN_KEY_ORDER])
         if join.kind is JoinKind.FULL or (by_key and not join.broadcast):
             full = join.kind is JoinKind.FULL
             keys = tuple(call("coalesce", key.left, key.right) if full else key.left for key in join.keys)
-            return (
-                KeyOrder(
-                    converted(join, HashJoin, keep_order=True),
-                    keys,
-                    most_rows or context.settings.tuning.hive_order_max_rows,
-                )
-                if keys
-                else join
-            )
+            return KeyOrder(converted(join, HashJoin, keep_order=True), keys, limit) if keys else join
         if not is_small:
             return join
         is_free = join.kind is JoinKind.INNER and not join.broadcast
@@ -63,9 +56,9 @@ def keep_hive_order(plan: Operator, context: RuleContext) -> Operator:
             case Shared() | Window():
                 return node
             case Sort() | Distribute():
-                most_rows = context.settings.tuning.hive_order_max_sorted_rows
+                most_rows = context.tuning.hive_order_max_sorted_rows
             case Limit():
                 most_rows = None  # the order decides which rows come, and keeping the first few costs little
         return map_children(node, lambda child: visit(child, most_rows))
 
-    return visit(plan, context.settings.tuning.hive_order_max_rows)
+    return visit(plan, context.tuning.hive_order_max_rows)

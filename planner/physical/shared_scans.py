@@ -47,10 +47,8 @@ def share_scans(dag: Dag, estimator: Estimator, most_bytes: int, tuning: Tuning)
         groups.setdefault((scan.table.full_name, repr(scan.table.properties), partitions), []).append(reader)
     draft = None
     for readers in groups.values():
-        if (
-            1 < len(readers) <= tuning.shared_scan_max_readers
-            and estimator.rows(readers[0].scan) >= tuning.shared_scan_min_rows
-        ):
+        is_shared = 1 < len(readers) <= tuning.shared_scan_max_readers
+        if is_shared and estimator.rows(readers[0].scan) >= tuning.shared_scan_min_rows:
             draft = draft or Draft(dag)
             _share(draft, readers, estimator, most_bytes, tuning)
     return draft.finished() if draft and len(draft.vertices) > len(dag.vertices) else dag
@@ -90,10 +88,8 @@ def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_
         for reader in readers
     )
     together = (len(columns) + passed_over) * _part_read((filters[name][0], key_shares[name]) for name in filters)
-    handing_on = (
-        len(columns) * tuning.shared_scan_write_cost
-        + sum(len(reader.scan.columns) for reader in readers) * tuning.shared_scan_read_cost
-    )
+    read_back = sum(len(reader.scan.columns) for reader in readers)
+    handing_on = len(columns) * tuning.shared_scan_write_cost + read_back * tuning.shared_scan_read_cost
     rows = kept * estimator.rows(readers[0].scan)
     if together + kept * handing_on >= apart or rows * row_bytes(scan.columns) > most_bytes:
         return

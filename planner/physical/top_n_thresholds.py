@@ -10,12 +10,7 @@ from planner.rules import RuleContext
 
 def find_top_n_thresholds(plan: Operator, context: RuleContext) -> Operator:
     def visit(node: Operator) -> Operator:
-        if not (
-            isinstance(node, Sort)
-            and node.keys
-            and node.limit
-            and node.limit <= context.settings.tuning.top_n_max_limit
-        ):
+        if not (isinstance(node, Sort) and node.keys and node.limit and node.limit <= context.tuning.top_n_max_limit):
             return node
         key: Expr = node.keys[0].column
         below, read_twice = node.child, frozenset[Column]()
@@ -28,10 +23,8 @@ def find_top_n_thresholds(plan: Operator, context: RuleContext) -> Operator:
         if not (isinstance(below, Scan) and isinstance(key, Column) and _compares_as_it_sorts(key)):
             return node
         twice = len(read_twice | {key})
-        if (
-            len(below.columns) - twice < twice * context.settings.tuning.top_n_min_skipped_columns
-            or context.estimator.rows(below) < context.settings.tuning.top_n_min_rows
-        ):
+        is_narrow = len(below.columns) - twice < twice * context.tuning.top_n_min_skipped_columns
+        if is_narrow or context.estimator.rows(below) < context.tuning.top_n_min_rows:
             return node
         return converted(node, TwoPassTopN, threshold_column=key)
 

@@ -137,6 +137,10 @@ class Frame:
     start: int | None
     end: int | None
 
+    @property
+    def is_whole(self) -> bool:
+        return self.start is None and self.end is None
+
 
 WHOLE_PARTITION = Frame(by_range=False, start=None, end=None)
 

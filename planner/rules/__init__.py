@@ -8,6 +8,7 @@ from planner.cost.estimates import Estimator
 from planner.plan.cached import ColumnInfo
 from planner.plan.operators import Operator, Scan
 from planner.settings import Settings
+from planner.tuning import Tuning
 
 CachedScans = Mapping[Scan, Mapping[str, ColumnInfo]]  # the scans that the cache serves, with their columns by name
 
@@ -18,6 +19,10 @@ class RuleContext:
     catalog: Catalog
     estimator: Estimator
     cached: CachedScans = field(default_factory=dict)
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.settings.tuning
 
 
 Rule = Callable[[Operator, RuleContext], Operator]

@@ -56,9 +56,8 @@ def _push(node: Aggregate, join: Join, exprs: dict[Column, Expr], context: RuleC
     read = {column for key in node.keys for column in exprs[key].columns} | set(join.expressions)
     keys = tuple(column for column in large.output if column in read)
     grouped = Aggregate(large, keys, {column: aggregate for aggregate, column in partials.items()})
-    if context.estimator.rows(grouped) * context.settings.tuning.eager_aggregate_min_reduction > min(
-        map(context.estimator.rows, (large, join))
-    ):
+    rows = context.estimator.rows
+    if rows(grouped) * context.tuning.eager_aggregate_min_reduction > min(rows(large), rows(join)):
         return None
     joined = join.with_children(other, grouped) if outer else join.with_children(grouped, other)
     child, columns = as_columns(joined, [expr for _, expr in merged.values()])

@@ -16,11 +16,8 @@ def compute_before_joins(plan: Operator, context: RuleContext) -> Operator:
     rows = context.estimator.rows
 
     def visit(node: Operator) -> Operator:
-        if not (
-            isinstance(node, Join)
-            and node.condition
-            and rows(node.right) * context.settings.tuning.precompute_min_size_ratio <= rows(node.left)
-        ):
+        ratio = context.tuning.precompute_min_size_ratio
+        if not (isinstance(node, Join) and node.condition and rows(node.right) * ratio <= rows(node.left)):
             return node
         if not (parts := _of_one_side(node.condition, node.right)):
             return node

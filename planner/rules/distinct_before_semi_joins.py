@@ -9,11 +9,8 @@ from planner.rules import RuleContext
 def distinct_before_semi_joins(plan: Operator, context: RuleContext) -> Operator:
     def distinct(node: Operator, keys: tuple[Column, ...]) -> Operator | None:
         estimate = context.estimator(node)
-        return (
-            Aggregate(node, keys, {})
-            if estimate.distinct(keys) * context.settings.tuning.semi_join_distinct_min_reduction <= estimate.rows
-            else None
-        )
+        shrinks = estimate.distinct(keys) * context.tuning.semi_join_distinct_min_reduction <= estimate.rows
+        return Aggregate(node, keys, {}) if shrinks else None
 
     def visit(node: Operator) -> Operator:
         match node:

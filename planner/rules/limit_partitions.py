@@ -18,8 +18,8 @@ _PLAIN = ("and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "in", "between", 
 
 def limit_partitions(plan: Operator, context: RuleContext) -> Operator:
     def visit(node: Operator) -> Operator:
-        if isinstance(node, Limit) and 0 < (rows := node.offset + node.count) <= context.settings.tuning.limit_max_rows:
-            return _with_limited_child(node, rows, context.catalog, context.settings.tuning)
+        if isinstance(node, Limit) and 0 < (rows := node.offset + node.count) <= context.tuning.limit_max_rows:
+            return _with_limited_child(node, rows, context.catalog, context.tuning)
         return node
 
     return rewrite(plan, visit)

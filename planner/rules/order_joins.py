@@ -61,7 +61,7 @@ class _Operand:
 class _Search:
     def __init__(self, inputs: Sequence[Operator], predicates: Sequence[Expr], context: RuleContext) -> None:
         self._inputs = {1 << place: node for place, node in enumerate(inputs)}
-        self._estimator, self._tuning = context.estimator, context.settings.tuning
+        self._estimator, self._tuning = context.estimator, context.tuning
         self._owners = {column: bit for bit, node in self._inputs.items() for column in node.output}
         spreads = {column: spread for node in inputs for column, spread in self._estimator(node).spreads.items()}
         classes: dict[Expr, list[Expr]] = {}

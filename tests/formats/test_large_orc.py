@@ -31,7 +31,7 @@ def tuning(request, monkeypatch):
     """Every stripe counts as large."""
     tuning = FormatTuning(orc_parallel_batch_rows=70, orc_thread_min_bytes=1)
     if request.param == "ahead":
-        monkeypatch.setattr("formats.orc.is_small", lambda *_: False)
+        monkeypatch.setattr("formats.orc.decoded_size", lambda *_: 1 << 27)
     return tuning._replace(orc_read_ahead_bytes=1) if request.param == "streamed" else tuning
 
 

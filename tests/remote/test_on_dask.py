@@ -40,7 +40,7 @@ def test_any_other_cluster_is_sent_no_keys(session, hive):
     with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **options) as cluster:
         with pytest.raises(FileError, match=r"no credentials.*need their own"):
             hive(f"SET dagengine.dask.address={cluster.scheduler_address}; SELECT sum(n) FROM t")
-        connection.client_for(session.settings).close()
+        connection.state_for(session.settings).client.close()
 
 
 def test_a_worker_that_uploads_needs_none_of_the_drivers_directories(bucket, hive, monkeypatch, tmp_path):

@@ -59,7 +59,7 @@ def client(session, hive, tmp_path):
     hive(f"CREATE EXTERNAL TABLE t (id BIGINT, k BIGINT) STORED AS PARQUET LOCATION '{tmp_path / 't'}'")
     for name, value in (MANY_TASKS | {"dagengine.executor": "dask", "hive.exec.local.scratchdir": tmp_path}).items():
         session.settings.set(name, str(value))
-    client = connection.client_for(session.settings)
+    client = connection.state_for(session.settings).client
     until(lambda: len(client.nthreads()) == 2)
     return client
 
@@ -353,7 +353,7 @@ def test_an_address_joins_a_running_cluster(session, hive, client):
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, processes=True, **options) as cluster:
         hive(f"SET dagengine.dask.address={cluster.scheduler_address}")
         assert session.execute(GROUPED).rows() == GROUPS
-        connection.client_for(session.settings).close()
+        connection.state_for(session.settings).client.close()
 
 
 @pytest.mark.parametrize(

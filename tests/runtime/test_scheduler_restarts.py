@@ -57,7 +57,7 @@ def start(session, hive):
 def test_statements_run_after_a_restart(session, scheduler, start):
     scheduler.restart(1)
     assert start(GROUPED).result(60) == ["0\t1", "1\t2"]
-    client = connection.client_for(session.settings)
+    client = connection.state_for(session.settings).client
     stream = client.scheduler_comm
     scheduler.restart(1)
     until(lambda: client.scheduler_comm not in (stream, None) or client.status == "closed")

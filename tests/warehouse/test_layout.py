@@ -7,6 +7,7 @@ import pytest
 
 from formats.errors import HiveError
 from formats.layout import list_files, parse_partition_name, partition_name
+from formats.tuning import FormatTuning
 from formats.types import STRING, Field
 from planner.tuning import Tuning
 
@@ -61,7 +62,7 @@ def test_files_get_hives_names(hive, tmp_path):
 
 @pytest.mark.parametrize("buffer_bytes", [1, 1 << 20])
 def test_each_partition_has_a_file_for_every_bucket(session, hive, tmp_path, buffer_bytes):
-    session.settings.tuning = Tuning(write_buffer_bytes=buffer_bytes)
+    session.settings.tuning = Tuning(FormatTuning(write_buffer_bytes=buffer_bytes))
     hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict; SET dagengine.batch.size=3;
         CREATE TABLE t (n INT) PARTITIONED BY (p INT) CLUSTERED BY (n) SORTED BY (n DESC) INTO 4 BUCKETS
         TBLPROPERTIES ('bucketing_version'='1');
@@ -125,7 +126,7 @@ def test_msck_names_two_directories_that_spell_one_partition(hive, tmp_path):
 
 @pytest.mark.parametrize("run", [1, 1000])
 def test_clustered_and_mixed_rows_reach_their_partitions_in_order(session, hive, tmp_path, run):
-    session.settings.tuning = Tuning(write_run_rows=run)
+    session.settings.tuning = Tuning(FormatTuning(write_run_rows=run))
     hive(f"""SET hive.exec.dynamic.partition.mode=nonstrict; CREATE TABLE t (n INT) PARTITIONED BY (p INT);
         INSERT INTO t PARTITION (p) SELECT n, nullif(n DIV 2 % 3, 2) FROM {NUMBERS.format(9)}""")
     files = sorted((tmp_path / "warehouse" / "t").glob("p=*/000000_0"))

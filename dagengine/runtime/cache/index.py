@@ -1,4 +1,4 @@
-"""Indexes from a cached column's values to its rows. They live in the room that the columns leave."""
+"""Indexes from a cached column's values to its rows. They use the cache memory that columns leave free."""
 
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Indexes:
         self._max_bytes = 0.0
 
     def of(self, values: pl.Series, known: Range, task_bytes: int) -> RowIndex | None:
-        """Return the column's index, which is built if there is room. None is evicted for it, so none thrashes."""
+        """Return the column's index, building it if it fits. Evicting another could make two queries thrash."""
         with self._lock:
             if index := self._held.get(id(values)):
                 self._held.move_to_end(id(values))

@@ -11,6 +11,7 @@ from dagengine.errors import CancelledError
 from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.cache.narrow import describe, fill, profile_of
 from dagengine.runtime.cache.store import LoadRequest
+from dagengine.runtime.cancellation import check_cancelled
 from formats.conform import named
 from formats.errors import HiveError
 from formats.interface import Split
@@ -20,11 +21,11 @@ from formats.types import DecimalType
 from formats.values.sizes import size_of
 from planner.tuning import Tuning
 
-UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException)  # a scan of the files will say why
+UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException)  # the ordinary scan reports these
 
 
 def load_columns(request: LoadRequest, stop: Event, tuning: Tuning) -> dict[str, CachedColumn] | None:
-    """Return the columns, or None if they need more room or cannot be read."""
+    """Return the columns, or None if they do not fit or cannot be read."""
     table = request.table
     try:
         splits = whole_files(request.files)
@@ -38,9 +39,8 @@ def load_columns(request: LoadRequest, stop: Event, tuning: Tuning) -> dict[str,
     columns = {}
     for name, declared in request.types.items():
         values = read.pop(name)
-        columns[name] = fill(
-            describe([profile_of(values, declared, tuning)], declared, request.file_bytes, tuning), values
-        )
+        profile = profile_of(values, declared, tuning)
+        columns[name] = fill(describe([profile], declared, request.file_bytes, tuning), values)
     return columns
 
 
@@ -53,21 +53,20 @@ def read_columns(
     tuning: Tuning,
     largest: float = inf,
 ) -> dict[str, pl.Series] | None:
-    """Return None if they need more room, or over twice as much until their strings have become codes.
+    """Return None if they exceed `max_bytes`, or twice that before their strings are dictionary-encoded.
 
     No column may take more than `largest` bytes.
     """
     rows, batches, size = read_splits(table, splits, list(names), room=max_bytes, tuning=tuning.formats), [], 0.0
     expanded: Counter[str] = Counter()
-    # Fresh memory costs more than decoding does, so a short decimal sheds its 128 bits at once.
+    # Allocating memory costs more than decoding, so short decimals are narrowed from 128 bits as they are read.
     rows = rows.with_columns(
         named(each.name).to_physical().cast(pl.Int32 if kind.precision <= 9 else pl.Int64)
         for each in table.columns
         if each.name in names and isinstance(kind := each.type, DecimalType) and kind.precision <= 18
     )
     for batch in rows.collect_batches():
-        if stop.is_set():
-            raise CancelledError
+        check_cancelled(stop)
         size += batch.estimated_size()
         expanded.update({values.name: size_of(values.to_frame("_")) for values in batch})
         if size > max_bytes or expanded.total() > 2 * max_bytes or max(expanded.values()) > largest:

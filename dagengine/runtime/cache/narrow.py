@@ -1,6 +1,6 @@
-"""Choosing a column's narrowest form from facts about its parts, and putting values into that form.
+"""Chooses a column's narrowest encoding from profiles of its parts, and encodes the values.
 
-In one process a column is one part. On a cluster each shard is, and only its facts reach the driver.
+In one process a column has one part. On a cluster each shard is a part, and only its profile reaches the driver.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ _SAMPLED_HASHES = 2048
 
 @dataclass(frozen=True)
 class Profile:
-    """About one part of a column."""
+    """Statistics of one part of a column."""
 
     rows: int
     nulls: int
@@ -43,16 +43,15 @@ class Profile:
     range: Range | None  # of integers, days or unscaled decimals
     dictionary: pl.Series | None
     unique: bool
-    hashes: frozenset[int]  # of the values that hash lowest, which tell how many the parts have in common
+    hashes: frozenset[int]  # the lowest hashes: a KMV sketch, to count distinct values across parts
 
 
 def profile_of(values: pl.Series, declared: HiveType, tuning: Tuning, parts: int = 1) -> Profile:
     rows, nulls = len(values), values.null_count()
     distinct = None if is_complex(declared) else _distinct(values, tuning)
     known, dictionary, unique = None, None, False
-    if is_text(declared) and (distinct or 0) <= min(
-        tuning.dictionary_max_entries, tuning.dictionary_max_merged_entries // parts
-    ):
+    most_entries = min(tuning.dictionary_max_entries, tuning.dictionary_max_merged_entries // parts)
+    if is_text(declared) and (distinct or 0) <= most_entries:
         dictionary = _sorted_entries(values)
     elif declared in INTEGERS or declared == DATE or isinstance(declared, DecimalType):
         numbers = values.to_physical()
@@ -88,7 +87,7 @@ def narrowed_bytes(column: ColumnInfo, parts: Sequence[Profile]) -> int:
 
 
 def fill(column: ColumnInfo, values: pl.Series) -> CachedColumn:
-    """Return the described column with these values, which are all of it or one shard, as they were read."""
+    """Encode the values, which are the whole column or one shard, as `column` describes."""
     if column.dictionary is not None:
         codes = pl.first().cast(pl.Enum(column.dictionary)).to_physical().cast(column.type.dtype)
         values = values.to_frame().lazy().select(codes).collect().to_series()

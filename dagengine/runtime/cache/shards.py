@@ -1,4 +1,4 @@
-"""A cluster worker's cache: the columns of its shards, in the form that the driver chose for the whole table."""
+"""A cluster worker's cache: the columns of its shards, in the encoding that the driver chose for the whole table."""
 
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ from planner.plan.cached import ColumnInfo
 @dataclass(frozen=True)
 class _Entry:
     profile: Profile | None  # kept for the next driver
-    held: pl.Series | CachedColumn  # as it was read, until a task brings the form
+    held: pl.Series | CachedColumn  # the raw values, until a task brings the encoding that the driver chose
 
     @property
     def bytes(self) -> float:
@@ -40,7 +40,7 @@ class ShardCache:
     def profile_of(
         self, table: Table, shard: Shard, types: Mapping[str, HiveType], shards: int, budget: Budget, stop: Event
     ) -> dict[str, Profile] | None:
-        """Load the columns and return their facts, or None if they do not fit or cannot be read."""
+        """Load the columns and return their profiles, or None if they do not fit or cannot be read."""
         entries = {name: entry for name in types if (entry := self._entries.get((shard.key, name))) and entry.profile}
         if missing := types.keys() - entries.keys():
             try:
@@ -49,9 +49,8 @@ class ShardCache:
                 return None
             if read is None:
                 return None
-            entries |= {
-                name: _Entry(profile_of(read[name], types[name], budget.tuning, shards), read[name]) for name in missing
-            }
+            for name, values in read.items():
+                entries[name] = _Entry(profile_of(values, types[name], budget.tuning, shards), values)
         self._keep(shard, entries, budget.cache)
         return {name: entry.profile for name, entry in entries.items() if entry.profile}
 
@@ -92,7 +91,7 @@ def _has_same_type(entry: _Entry, whole: ColumnInfo) -> bool:
 
 
 def _narrowed(table: Table, whole: ColumnInfo, values: pl.Series) -> CachedColumn:
-    """The plan is exact only within the column's bounds, which a file that was changed from outside may have left."""
+    """Encode a shard. Fail if a changed file has values outside the bounds that the plan relies on."""
     changed = ExecutionError(f"A file of {table.full_name} changed while the statement ran. Run it again.")
     try:
         part = fill(whole, values)

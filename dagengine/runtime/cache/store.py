@@ -1,4 +1,4 @@
-"""Which columns are in memory, when one is loaded, and when it goes."""
+"""The column cache: which columns are in memory, when one is loaded, and when it is evicted."""
 
 import time
 from collections import Counter, OrderedDict
@@ -22,7 +22,7 @@ Files = Sequence[Listing]
 
 @dataclass
 class Source:
-    """Some partitions of a table, as they were at one time."""
+    """One version of some partitions of a table."""
 
     version: object
     reads: Counter[str] = field(default_factory=Counter)
@@ -33,7 +33,7 @@ class Source:
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same in every process."""
+        """A hash of the version that is the same in every process."""
         from hashlib import sha256
 
         return sha256(repr(self.version).encode()).hexdigest()
@@ -46,23 +46,31 @@ class LoadRequest:
     source: Source
     table: Table
     files: Files
-    file_bytes: int
     types: Mapping[str, HiveType]  # as declared, by name
     max_bytes: int
     largest: int  # the most bytes for one column, as decoded
+
+    @cached_property
+    def file_bytes(self) -> int:
+        return sum(file.size for _, listed in self.files for file in listed)
+
+    @property
+    def may_fit(self) -> bool:
+        """False if the files are empty, or their size alone shows that the columns are too large."""
+        return 0 < self.file_bytes * len(self.types) / len(self.table.columns) <= self.max_bytes
 
 
 Load = Callable[[LoadRequest], Columns | None]  # None if they do not fit or cannot be read
 
 
 class ColumnCache:
-    """Of this process or of a cluster. `earlier_reads` are those of other processes, by a source's fingerprint."""
+    """The cache of this process or of a cluster. `earlier_reads` are other processes' counts, by fingerprint."""
 
     def __init__(self, earlier_reads: dict[str, Counter[str]] | None = None) -> None:
         self._earlier_reads = earlier_reads
         self._lock = Lock()
         self._sources: OrderedDict[Hashable, Source] = OrderedDict()  # the least recently used first
-        self._limit = 0  # on memory, as the last statement had it
+        self._limit = 0  # the memory limit of the last statement
 
     @property
     def bytes(self) -> int:
@@ -76,13 +84,7 @@ class ColumnCache:
         return {name: held[name] for name in names} if names <= held.keys() else None
 
     def fetch(
-        self,
-        scan: Scan,
-        files: Files,
-        budget: int,
-        largest: int,
-        after_reads: int,
-        load: Callable[[LoadRequest], Columns | None],
+        self, scan: Scan, files: Files, budget: int, largest: int, after_reads: int, load: Load
     ) -> Columns | None:
         """Return the scan's columns, loading them if enough statements have read them and they fit."""
         source, names = self._source(scan, files), _names(scan)
@@ -94,8 +96,10 @@ class ColumnCache:
                 if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not after_reads):
                     return None
                 max_bytes = budget - sum(column.bytes for column in found.values())
-                request = _load_request(source, scan, files, missing, max_bytes, largest)
-                if not request or not (loaded := load(request)):
+                declared = {c.name: c.type for c in scan.table.columns} | {c.name: c.type for c in scan.columns}
+                types = {name: declared[name] for name in missing}
+                request = LoadRequest(source, scan.table, files, types, max_bytes, largest)
+                if not request.may_fit or not (loaded := load(request)):
                     source.too_large_for[names] = budget
                     return None
                 found |= loaded
@@ -142,29 +146,13 @@ class ColumnCache:
             for each, name in held:
                 if excess > 0 and not (each is source and name in used):
                     excess -= each.columns.pop(name).bytes
-                    del each.reads[name]  # it must earn its place again, so a working set too large does not thrash
-            if not source.shards:  # a cluster's columns take no room here
+                    del each.reads[name]  # reloading needs new reads, so an oversized working set does not thrash
+            if not source.shards:  # a cluster's columns take no memory in this process
                 INDEXES.fit(-excess)
 
 
-def _load_request(
-    source: Source,
-    scan: Scan,
-    files: Files,
-    names: frozenset[str],
-    max_bytes: int,
-    largest: int,
-) -> LoadRequest | None:
-    """Return None where the files' size alone shows that loading is of no use."""
-    file_bytes = sum(file.size for _, listed in files for file in listed)
-    if not file_bytes or file_bytes * len(names) / len(scan.table.columns) > max_bytes:
-        return None
-    types = {field.name: field.type for field in scan.table.columns} | {c.name: c.type for c in scan.columns}
-    return LoadRequest(source, scan.table, files, file_bytes, {name: types[name] for name in names}, max_bytes, largest)
-
-
 def _version(scan: Scan, files: Files) -> object:
-    """All that decides the columns' values."""
+    """Return everything that the columns' values depend on."""
     table = scan.table
     layouts = [(part.values, part.columns, part.storage, tuple(listed)) for part, listed in files]
     definition = table.columns, table.partition_columns, table.storage, table.properties

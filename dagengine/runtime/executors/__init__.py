@@ -20,14 +20,8 @@ Begin = Callable[[str, float], TaskRecord]
 class Executor(Protocol):
     cache: ColumnCache
     processes: int  # that run tasks, each with its own budget
-
-    @property
-    def is_local(self) -> bool:
-        """Whether tasks run in this process, with its cache and its scratch directory."""
-
-    @property
-    def slots(self) -> int:
-        """How many tasks of one vertex it takes to use all the cores."""
+    is_local: bool  # whether tasks run in this process, with its cache and its scratch directory
+    slots: int  # how many tasks of one vertex it takes to use all the cores
 
     def budget(self, settings: Settings) -> Budget:
         """Return the memory of each process that runs tasks."""

@@ -56,7 +56,7 @@ def _holds_large_groups(frame: pl.LazyFrame, node: Aggregate, tuning: Tuning) ->
 
 
 def _simplified(call: AggregateCall, node: Aggregate, ranges: Ranges) -> AggregateCall:
-    """Spare a count or a group's sum the search for NULLs where there are none."""
+    """Skip the NULL checks of a count or a grouped sum whose argument is never NULL."""
     candidate = call.function is COUNT or (call.function is SUM and bool(node.keys) and node.grand_total_id is None)
     if not candidate or call.distinct or len(call.args) != 1 or not ranges.never_null(node.child, call.args[0]):
         return call

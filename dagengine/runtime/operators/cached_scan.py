@@ -24,7 +24,7 @@ _ROW = "_row"
 
 
 @dataclass(frozen=True)
-class _Predicate:
+class _Filter:
     columns: frozenset[Column]
     share: float
     cost: float
@@ -60,18 +60,15 @@ def read_cached(
     work.input_rows += zoned.height
     if 0 < zoned.height < whole.height:  # a test of a clustered column has done most of its work
         kept = zoned.height / whole.height
-        tests = [replace(t, share=min(t.share / kept, 1)) if _is_zoned(t, cached) else t for t in tests]
+        clustered = {column for column in columns if cached[column.name].zones}
+        tests = [replace(t, share=min(t.share / kept, 1)) if t.columns & clustered else t for t in tests]
     tests.sort(key=lambda each: each.cost / max(1 - each.share, 1e-9))
     early, share = 0, 1.0
     while early < len(tests) and share > tuning.gather_max_selectivity:
         share, early = share * tests[early].share, early + 1
     streamed = list({column.key: None for each in tests[:early] for column in each.columns})
-    if (
-        len(tests) > 1
-        and share <= tuning.gather_max_selectivity
-        and zoned.height >= tuning.cached_scan_min_rows
-        and 0 < len(streamed) < zoned.width
-    ):
+    is_selective = share <= tuning.gather_max_selectivity and zoned.height >= tuning.cached_scan_min_rows
+    if is_selective and len(tests) > 1 and 0 < len(streamed) < zoned.width:
         return _fetched_late(zoned[streamed].lazy().with_row_index(_ROW), zoned, tests, streamed, in_order=True)
     frame = zoned.lazy()
     for each in tests:
@@ -79,28 +76,22 @@ def read_cached(
     return frame
 
 
-def _key_test(keys: KeyFilter, tuning: Tuning) -> _Predicate:
+def _key_test(keys: KeyFilter, tuning: Tuning) -> _Filter:
     test = keys.test(pl.col(keys.column.key))
     cost = tuning.range_test_cost if keys.is_run else 1
-    return _Predicate(
-        keys.column.columns, keys.share, cost, lambda f: f.filter(test), keys.keys if keys.range else None
-    )
+    return _Filter(keys.column.columns, keys.share, cost, lambda f: f.filter(test), keys.keys if keys.range else None)
 
 
-def _own_test(predicate: Expr, cached: Columns, tuning: Tuning) -> _Predicate:
+def _own_test(predicate: Expr, cached: Columns, tuning: Tuning) -> _Filter:
     spreads = {c: Spread.of(cached[c.name].info.statistics, cached[c.name].info.rows) for c in predicate.columns}
     share, cost = selectivity.apply_filter(predicate, spreads)[0], tuning.range_test_cost * 2 * len(predicate.columns)
-    return _Predicate(predicate.columns, share, cost, partial(apply_filter, predicate=predicate))
-
-
-def _is_zoned(test: _Predicate, cached: Columns) -> bool:
-    return any(cached[column.name].zones for column in test.columns)
+    return _Filter(predicate.columns, share, cost, partial(apply_filter, predicate=predicate))
 
 
 def _from_index(
-    cached: Columns, tests: Sequence[_Predicate], rows: int, budget: Budget
-) -> tuple[pl.Series, _Predicate] | None:
-    """Return the rows that pass the sharpest of the tests for keys, and that test."""
+    cached: Columns, tests: Sequence[_Filter], rows: int, budget: Budget
+) -> tuple[pl.Series, _Filter] | None:
+    """Return the rows that pass the most selective key filter, and that filter."""
     most = rows * budget.tuning.index_max_selectivity
     for test in sorted(tests, key=lambda each: each.share):
         if test.keys is not None and test.share * (column := cached[next(iter(test.columns)).name]).info.rows <= most:
@@ -112,7 +103,7 @@ def _from_index(
 
 
 def _fetched_late(
-    frame: pl.LazyFrame, source: pl.DataFrame, tests: Sequence[_Predicate], present: list[str], in_order: bool
+    frame: pl.LazyFrame, source: pl.DataFrame, tests: Sequence[_Filter], present: list[str], in_order: bool
 ) -> pl.LazyFrame:
     """`frame` has the numbers of some of the source's rows, and their `present` columns."""
     missing = dict.fromkeys(name for name in source.columns if name not in present)

@@ -28,9 +28,9 @@ class Numbered:
 
 
 def number_dimensions(
-    node: Aggregate, received: Callable[[EdgeInput], pl.DataFrame], most_rows: int, tuning: Tuning
+    node: Aggregate, received: Callable[[EdgeInput], pl.DataFrame], fact_rows: int, tuning: Tuning
 ) -> tuple[Aggregate, list[Numbered]]:
-    """Return the aggregate grouping by numbers where it can, for joined tables of at most `most_rows` per key."""
+    """Group by a surrogate key for each joined table that is much smaller than `fact_rows`."""
     by_table: dict[EdgeInput, dict[Column, Expr]] = {}
     for key in node.keys if node.grand_total_id is None else ():
         if not (is_complex(key.type) or key.type in FLOATS) and (origin := _origin(node.child, key)):
@@ -38,13 +38,12 @@ def number_dimensions(
     found = []
     for table, keys in by_table.items():
         frame, only = received(table), next(iter(keys.values()))
-        if not 0 < frame.height <= most_rows * len(keys) or (
-            len(keys) == 1 and isinstance(only, Column) and is_whole(only)
-        ):
+        is_number = len(keys) == 1 and isinstance(only, Column) and is_whole(only)
+        if is_number or not 0 < frame.height <= fact_rows // tuning.dimension_min_fact_ratio * len(keys):
             continue
         values = apply_project(frame.lazy(), keys).collect(engine="in-memory").rechunk()
         number = Column("combination", INT)
-        numbers = _first_alike(values, tuning)
+        numbers = _first_alike(values, tuning.dimension_sample_rows)
         extended = InMemory(table.edge, (*table.columns, number), frame.with_columns(numbers.alias(number.key)))
         kept = tuple(key for key in node.keys if key not in keys)
         node = replace(node, child=_carry(node.child, table, extended, number), keys=(*kept, number))
@@ -52,17 +51,10 @@ def number_dimensions(
     return node, found
 
 
-def _first_alike(values: pl.DataFrame, tuning: Tuning) -> pl.Series:
+def _first_alike(values: pl.DataFrame, sampled: int) -> pl.Series:
     numbers = pl.int_range(values.height, dtype=pl.Int32, eager=True)
-    if values.height > tuning.dimension_sample_rows:  # a key that no two rows share determines the others
-        unique = next(
-            (
-                key
-                for key in values
-                if key.head(tuning.dimension_sample_rows).n_unique() == tuning.dimension_sample_rows
-            ),
-            None,
-        )
+    if values.height > sampled:  # a key that no two rows share determines the others
+        unique = next((key for key in values if key.head(sampled).n_unique() == sampled), None)
         if unique is not None and unique.n_unique() == values.height:
             return numbers
     firsts = values.hstack([numbers.alias("_row")]).lazy().select(pl.col("_row").first().over(values.columns))

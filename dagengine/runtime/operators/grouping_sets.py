@@ -1,15 +1,14 @@
 """ROLLUP, CUBE and GROUPING SETS."""
 
-from collections.abc import Callable, Mapping
-
 import polars as pl
 
+from dagengine.runtime.operators.aggregate import apply_aggregate
 from dagengine.runtime.operators.project import null_of
+from dagengine.runtime.operators.ranges import Ranges
 from planner.physical.operators import EdgeInput
 from planner.plan.expressions import AggregateCall, Column
 from planner.plan.operators import Aggregate, Expand
-
-Group = Callable[[pl.DataFrame, Aggregate], pl.DataFrame]  # the aggregate's child stands for the frame
+from planner.tuning import Tuning
 
 
 def apply_expand(frame: pl.LazyFrame, node: Expand) -> pl.LazyFrame:
@@ -26,7 +25,7 @@ def can_roll_up(node: Aggregate, expand: Expand) -> bool:
     return distinct_sets and all(_merges_itself(call, column) for column, call in node.aggregates.items())
 
 
-def roll_up(finest: pl.DataFrame, node: Aggregate, expand: Expand, group: Group) -> pl.LazyFrame:
+def roll_up(finest: pl.DataFrame, node: Aggregate, expand: Expand, tuning: Tuning) -> pl.LazyFrame:
     """Compute each set from the smallest one that has all its keys, instead of all from the finest."""
     merges = {column: AggregateCall(call.function, (column,), call.type) for column, call in node.aggregates.items()}
     partials = [pl.col(next(iter(call.columns)).key).alias(column.key) for column, call in node.aggregates.items()]
@@ -35,13 +34,14 @@ def roll_up(finest: pl.DataFrame, node: Aggregate, expand: Expand, group: Group)
         if grouping not in done:
             source = min((rows for keys, rows in done.items() if grouping < keys), key=len)
             keys = tuple(key for key in expand.keys if key in grouping)
-            done[grouping] = group(source, _regrouping(keys, merges))
+            regroup = Aggregate(EdgeInput(0, (*keys, *merges)), keys, merges)
+            done[grouping] = _grouped(source, regroup, tuning)
     names = [column.key for column in node.output]
     return pl.concat(_labelled(done[each].lazy(), expand, each).select(names) for each in expand.grouping_sets)
 
 
-def _regrouping(keys: tuple[Column, ...], merges: Mapping[Column, AggregateCall]) -> Aggregate:
-    return Aggregate(EdgeInput(0, (*keys, *merges)), keys, merges)
+def _grouped(rows: pl.DataFrame, node: Aggregate, tuning: Tuning) -> pl.DataFrame:
+    return apply_aggregate(rows.lazy(), node, Ranges(lambda _: rows), tuning).collect()
 
 
 def _merges_itself(call: AggregateCall, column: Column) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 
@@ -23,13 +23,7 @@ from planner.plan.operators import Join, JoinKey, JoinKind
 Rows = pl.LazyFrame | pl.DataFrame
 Watch = Callable[[pl.LazyFrame], pl.LazyFrame]
 How = Literal["inner", "left", "full", "semi", "anti"]
-_HOW: dict[JoinKind, How] = {
-    JoinKind.INNER: "inner",
-    JoinKind.LEFT: "left",
-    JoinKind.FULL: "full",
-    JoinKind.SEMI: "semi",
-    JoinKind.ANTI: "anti",
-}
+_HOW: dict[JoinKind, How] = {JoinKind[how.upper()]: how for how in get_args(How)}
 _SAMPLED_ROWS = 1000
 _PAIR_BYTES = 16  # for its row numbers
 _LEFT_ROW, _RIGHT_ROW = "_left_row", "_right_row"
@@ -87,14 +81,12 @@ def _general_join(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch,
 
 
 def _matches(left: Rows, right: pl.DataFrame, join: HashJoin, watch: Watch, budget: Budget) -> pl.LazyFrame:
-    conditions = conjuncts(join.condition)
+    conditions, is_large = conjuncts(join.condition), right.height > budget.tuning.inequality_join_min_rows
     if join.keys:
         pairs = watch(_hash_join(left, right, join, "inner"))
     elif right.height == 1:
         pairs = _cross(left.lazy(), right, join)
-    elif right.height > budget.tuning.inequality_join_min_rows and (
-        bounds := [c for c in conditions if _is_inequality(c, join)]
-    ):
+    elif is_large and (bounds := [c for c in conditions if _is_inequality(c, join)]):
         pairs = watch(_inequality_join(left.lazy(), right, bounds, budget))
         conditions = [each for each in conditions if each not in bounds]
     else:

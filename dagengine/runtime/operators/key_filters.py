@@ -31,7 +31,7 @@ class KeyFilter:
 
     @cached_property
     def share(self) -> float:
-        """Of the rows, those that it keeps. Keys that repeat make this too high."""
+        """Estimate the fraction of rows that pass. Repeated keys make it too high."""
         count, keys, low, high = float(len(self.keys)), self.range, self.values.low, self.values.high
         if keys and low is not None and high is not None:
             overlap = max(min(keys.high, high) - max(keys.low, low) + 1, 0)
@@ -59,6 +59,6 @@ class KeyFilter:
 
 
 def worthwhile(filters: Sequence[KeyFilter], tuning: Tuning, partitioning: Container[Column] = ()) -> list[KeyFilter]:
-    """Return the filters that will drop enough rows, the sharpest first."""
+    """Return the filters that will drop enough rows, the most selective first."""
     kept = [each for each in filters if each.share <= tuning.key_filter_max_selectivity or each.column in partitioning]
     return sorted(kept, key=lambda each: each.share)

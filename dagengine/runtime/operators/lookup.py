@@ -57,7 +57,7 @@ def overloads_reader(keys: pl.Series, splits: Sequence[Split], tuning: Tuning) -
 
 
 def filter_decoded(frame: pl.LazyFrame, test: pl.Expr) -> pl.LazyFrame:
-    """Polars does not hand a reader the test of a computed column."""
+    """Filter after decoding: Polars does not push a test of a computed column into the reader."""
     return frame.with_columns(_passes=test).filter("_passes").drop("_passes")
 
 
@@ -77,9 +77,8 @@ def lookup_join(
         if join.kind is JoinKind.ANTI:
             return keep(~is_among(value, keys, known).fill_null(False))
         return left if filtered else keep(is_among(value, keys, known))
-    most_slots = min(
-        tuning.join_index_slots_per_key * len(keys), tuning.join_index_slots_per_row * (len(keys) + probe.rows)
-    )
+    hash_join_slots = tuning.join_index_slots_per_row * (len(keys) + probe.rows)
+    most_slots = min(tuning.join_index_slots_per_key * len(keys), hash_join_slots)
     if known.nullable or not len(keys) or known.span > tuning.join_index_free_slots + most_slots:
         return None
     if known.span < len(keys) or abs(known.low) + known.span >= 1 << 31:

@@ -8,7 +8,7 @@ from threading import Event
 
 import polars as pl
 
-from dagengine.errors import CancelledError
+from dagengine.runtime.cancellation import check_cancelled
 from dagengine.runtime.edges import no_rows, receive, sort_rows
 from dagengine.runtime.exiting import stop_at_exit
 from dagengine.runtime.operators.aggregate import apply_aggregate
@@ -56,7 +56,6 @@ from planner.plan.operators import (
     Write,
     walk,
 )
-from planner.tuning import Tuning
 
 _FILE_BYTES_PER_ROW = 50
 _WIDE_ROW_BYTES = 2000
@@ -74,34 +73,24 @@ class Pipeline:
     def __init__(self, attempt: Attempt, in_parts: InParts) -> None:
         self._attempt, self._in_parts = attempt, in_parts
         self._task, self._tuning = attempt.task, attempt.task.budget.tuning
+        self.optimizations = _FROM_FILES if self._task.input.splits else _FROM_MEMORY
         self._received: dict[int, pl.DataFrame] = {}
         self._ranges = Ranges(self._input)
         self._built_filters: dict[RuntimeFilter, KeyFilter] = {}
         self._key_filters: list[KeyFilter] = []  # those that scans apply
-        self._multipliers = 0  # how many of its operators may give more rows than they read
+        self.multipliers = 0  # how many of its operators may give more rows than they read
 
     @property
     def is_small(self) -> bool:
         """Whether the built frame can be collected whole at no cost in memory or in time to the first row."""
-        scanned = sum(split.length for splits in self._task.input.splits.values() for split in splits)
+        if self.multipliers or any(isinstance(leaf, Scan) for leaf in self._task.input.in_memory):
+            return False
+        scanned = sum(split.length for split in self._task.input.all_splits)
         decoded = (
             decoded_bytes(scan.table, splits, [column.name for column in scan.columns])
             for scan, splits in self._task.input.splits.items()
         )
-        cached = any(isinstance(leaf, Scan) for leaf in self._task.input.in_memory)
-        return (
-            not (self.multiplies or cached)
-            and scanned < self._tuning.unstreamed_file_bytes
-            and sum(decoded) < self._tuning.unstreamed_decoded_bytes
-        )
-
-    @property
-    def multiplies(self) -> bool:
-        return self._multipliers > 0
-
-    @property
-    def optimizations(self) -> pl.QueryOptFlags:
-        return _FROM_FILES if self._task.input.splits else _FROM_MEMORY
+        return scanned < self._tuning.unstreamed_file_bytes and sum(decoded) < self._tuning.unstreamed_decoded_bytes
 
     def build(self) -> pl.LazyFrame:
         frame = self._lower(self._task.root)
@@ -126,7 +115,7 @@ class Pipeline:
             case Process():
                 from dagengine.runtime.operators.process import apply_process
 
-                self._multipliers += 1
+                self.multipliers += 1
                 return apply_process([self._lower(child) for child in node.inputs], node, self._attempt.stop)
             case HashJoin():
                 return self._join(node)
@@ -148,9 +137,9 @@ class Pipeline:
 
         The size of the task's input is known to fit, but says nothing of what a join or an explode makes of it.
         """
-        before = self._multipliers
+        before = self.multipliers
         frame = self._lower(node)
-        if self._multipliers == before or self._task.batch_size:
+        if self.multipliers == before or self._task.batch_size:
             return frame
         stop_at_exit(self._attempt.stop)
         frame = apply_project(frame, {column: column for column in node.output})
@@ -172,9 +161,8 @@ class Pipeline:
         from dagengine.runtime.operators.window import apply_window, window_batches
         from dagengine.runtime.operators.window.lists import makes_lists
 
-        rows = (prefilter_by_rank(frame, node, self._tuning) if node.limit else frame).collect(
-            optimizations=self.optimizations
-        )
+        frame = prefilter_by_rank(frame, node, self._tuning) if node.limit else frame
+        rows = frame.collect(optimizations=self.optimizations)
         if not (rows.height and any(map(makes_lists, node.calls.values()))):
             return apply_window(rows, node, self._tuning).lazy()
         max_bytes = self._task.budget.task_bytes
@@ -202,9 +190,8 @@ class Pipeline:
             case Expand():
                 return apply_expand(frame, node)
             case Sort():
-                return (
-                    sort_rows(frame, node.keys) if node.limit is None else sort_rows(frame, node.keys).head(node.limit)
-                )
+                frame = sort_rows(frame, node.keys)
+                return frame if node.limit is None else frame.head(node.limit)
             case Limit():
                 return frame.slice(node.offset, node.count)
             case Generate():
@@ -214,7 +201,7 @@ class Pipeline:
             case Transform():
                 from dagengine.runtime.operators.transform import apply_transform
 
-                self._multipliers += 1
+                self.multipliers += 1
                 return apply_transform(frame, node, self._attempt.stop)
             case Fetch() | Write():
                 return frame.select(pl.col(c.key).alias(f"_{i}") for i, c in enumerate(node.child.output))
@@ -234,10 +221,6 @@ class Pipeline:
         if edge.columns == node.columns:
             return frame
         return frame.rename({old.key: new.key for old, new in zip(edge.columns, node.columns, strict=True)})
-
-    def _is_grouped(self, edge: int) -> bool:
-        blocks = self._task.input.blocks[edge]
-        return len(blocks) == 1 and blocks[0].grouped
 
     def _scan(self, node: Operator) -> pl.LazyFrame:
         predicate: Expr | None = None
@@ -282,13 +265,12 @@ class Pipeline:
     def _watched(
         self, frame: pl.LazyFrame, counts: bool = False, force: bool = False, passes_filters: bool = True
     ) -> pl.LazyFrame:
-        """Pass the frame's batches by a check for cancellation, which is the only way to stop Polars."""
+        """Check for cancellation at each batch, which is the only way to stop Polars."""
         stop, counters = self._attempt.stop, self._attempt.counters
         count_batches = self._task.count_batches and (counts or force)
 
         def watch(batch: pl.DataFrame) -> pl.DataFrame:
-            if stop.is_set():
-                raise CancelledError
+            check_cancelled(stop)
             if counts:
                 counters.input_rows += batch.height
             if count_batches and batch.height:
@@ -319,31 +301,26 @@ class Pipeline:
         edge, probed = join.right.edge, self._ranges.of_all(join.left, [key.left for key in join.keys])
         filtered = len(join.keys) == 1 and any(each.serves(edge, join.keys[0]) for each in self._key_filters)
         watch = partial(self._multiplied, greatly=not join.keys)
-        splits = [split for listed in self._task.input.splits.values() for split in listed]
-        probe = Probe(probed, self._streamed_rows(join.left), filtered, splits)
+        probe = Probe(probed, self._streamed_rows(join.left), filtered, self._task.input.all_splits)
         return apply_join(left, self._input(join.right), join, probe, watch, self._task.budget)
 
     def _multiplied(self, frame: pl.LazyFrame, greatly: bool = False) -> pl.LazyFrame:
-        self._multipliers += 1
+        self.multipliers += 1
         return frame if self._task.batch_size and not greatly else self._watched(frame, passes_filters=False)
 
     def _aggregate(self, node: Aggregate) -> pl.LazyFrame:
-        if isinstance(node, FinalAggregate) and isinstance(node.child, EdgeInput) and self._is_grouped(node.child.edge):
+        blocks = self._task.input.blocks.get(node.child.edge, ()) if isinstance(node.child, EdgeInput) else ()
+        if isinstance(node, FinalAggregate) and len(blocks) == 1 and blocks[0].grouped:
             partials = {column: next(iter(call.columns)) for column, call in node.aggregates.items()}
             return apply_project(self._lower(node.child), {**{key: key for key in node.keys}, **partials})
-        if (
-            isinstance(expand := node.child, Expand)
-            and self._streamed_rows(expand) >= self._tuning.rollup_min_rows
-            and can_roll_up(node, expand)
-        ):
+        expand, least_rows = node.child, self._tuning.rollup_min_rows
+        if isinstance(expand, Expand) and self._streamed_rows(expand) >= least_rows and can_roll_up(node, expand):
             if not isinstance(rows := self._held(expand.child), pl.LazyFrame):
                 expanded = Streamed(expand.output, self._outgrown(expand, rows))
                 return self._aggregate(node.with_children(expanded))
             if (finest := rows.collect(optimizations=self.optimizations)).height:
-                return roll_up(finest, node, expand, partial(_grouped, tuning=self._tuning))
-        grouping, numbered = number_dimensions(
-            node, self._input, int(self._streamed_rows(node) // self._tuning.dimension_min_fact_ratio), self._tuning
-        )
+                return roll_up(finest, node, expand, self._tuning)
+        grouping, numbered = number_dimensions(node, self._input, self._streamed_rows(node), self._tuning)
         keeps_values = any(call.distinct or isinstance(call.type, ArrayType) for call in node.aggregates.values())
         if keeps_values and not isinstance(grouping.child, EdgeInput):
             read = frozenset().union(*(expr.columns for expr in grouping.expressions))
@@ -355,19 +332,15 @@ class Pipeline:
             frame = self._outgrown(grouping, rows)
         if not numbered:
             return frame
-        return frame.with_columns(key for each in numbered for key in each.restored()).select(
-            c.key for c in node.output
-        )
+        frame = frame.with_columns(key for each in numbered for key in each.restored())
+        return frame.select(column.key for column in node.output)
 
     def _streamed_rows(self, node: Operator) -> int:
         """Guess how many rows stream through the operator, from the sizes of its inputs and key filters."""
+        if isinstance(node, CachedScan):
+            return node.rows
         if isinstance(node, Scan):
-            splits = self._task.input.splits.get(node, ())
-            return (
-                node.rows
-                if isinstance(node, CachedScan)
-                else sum(split.length for split in splits) // _FILE_BYTES_PER_ROW
-            )
+            return sum(split.length for split in self._task.input.splits.get(node, ())) // _FILE_BYTES_PER_ROW
         if isinstance(node, EdgeInput):
             return self._edge(node.edge).height
         rows = sum(map(self._streamed_rows, node.children[:1] if isinstance(node, Join) else node.children))
@@ -400,16 +373,11 @@ def _columns_read_above(node: Operator, root: Operator) -> set[Column]:
     return read
 
 
-def _grouped(rows: pl.DataFrame, node: Aggregate, tuning: Tuning) -> pl.DataFrame:
-    return apply_aggregate(rows.lazy(), node, Ranges(lambda _: rows), tuning).collect()
-
-
 def _check(rows: pl.DataFrame, stop: Event) -> pl.LazyFrame:
     """Return a frame of none of the rows, which fails if it is read after the task was cancelled."""
 
     def check(batch: pl.DataFrame) -> pl.DataFrame:
-        if stop.is_set():
-            raise CancelledError
+        check_cancelled(stop)
         return batch.clear()
 
     return rows.head(1).lazy().map_batches(check, streamable=True, predicate_pushdown=False, slice_pushdown=False)

@@ -5,7 +5,7 @@ from threading import Event
 
 import polars as pl
 
-from dagengine.errors import CancelledError
+from dagengine.runtime.cancellation import check_cancelled
 from planner.plan.operators import Process
 
 
@@ -15,8 +15,7 @@ def apply_process(inputs: Sequence[pl.LazyFrame], node: Process, cancelled: Even
     schema = {column.key: column.type.dtype for column in node.columns}
 
     def process(*batches: pl.DataFrame) -> pl.DataFrame:
-        if cancelled.is_set():
-            raise CancelledError
+        check_cancelled(cancelled)
         result = node.function(*batches)
         return result.rename(dict(zip(result.columns, schema, strict=True)))
 

@@ -11,9 +11,8 @@ def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl
     """Keep at least each partition's first `window.limit` rows and their ties, judging by the first sort key."""
     key = window.order_by[0]
     kind = key.column.type
-    if window.limit is None or window.limit > tuning.rank_prefilter_max_limit:
-        return frame
-    if not (is_numeric(kind) or kind in (DATE, TIMESTAMP)):
+    is_rankable = is_numeric(kind) or kind in (DATE, TIMESTAMP)
+    if window.limit is None or window.limit > tuning.rank_prefilter_max_limit or not is_rankable:
         return frame
     value = pl.col(key.column.key)
     if window.limit == 1:

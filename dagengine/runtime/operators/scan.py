@@ -25,11 +25,8 @@ def read_scan(
     scan: Scan, task: Task, predicate: Expr | None, filters: Sequence[KeyFilter], work: Counters
 ) -> pl.LazyFrame:
     splits, budget = task.input.splits.get(scan, []), task.budget
-    if (
-        splits
-        and scan.table.partition_columns
-        and (by_partition := [each for each in filters if each.column in partition_columns(scan)])
-    ):
+    partitioning = partition_columns(scan) if splits and scan.table.partition_columns else ()
+    if by_partition := [each for each in filters if each.column in partitioning]:
         splits = _matching_partitions(scan, splits, by_partition)
         filters = [each for each in filters if each not in by_partition]
     if not (splits or scan in task.input.in_memory) or any(f.keys.null_count() == len(f.keys) for f in filters):
@@ -40,9 +37,8 @@ def read_scan(
         return read_cached(cached, scan.columns, predicate, conditions, filters, work, budget)
     work.table_bytes_read += sum(split.length for split in splits)
     names = list(dict.fromkeys(column.name for column in scan.columns))
-    frame = read_splits(
-        scan.table, splits, names, conditions, task.demand_on(scan), budget.task_bytes, budget.tuning.formats
-    )
+    demand = task.demand_on(scan)
+    frame = read_splits(scan.table, splits, names, conditions, demand, budget.task_bytes, budget.tuning.formats)
     # Only under a column's own name does a reader apply a filter as it decodes.
     stored: dict[Expr, pl.Expr] = {column: named(column.name) for column in scan.columns}
     if predicate is not None:

@@ -18,7 +18,8 @@ from typing import IO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from dagengine.errors import CancelledError, ExecutionError
+from dagengine.errors import ExecutionError
+from dagengine.runtime.cancellation import check_cancelled
 from formats.streaming import first_rows
 from formats.temporary import temporary_folder
 from formats.text import decode_rows, encode_rows
@@ -162,16 +163,14 @@ def _read_lines(pipe: IO[bytes], cancelled: Event) -> Iterator[bytes]:
             if (len(pending) >= _BATCH_BYTES or not is_ready) and (end := pending.rfind(b"\n") + 1):
                 yield bytes(pending[:end])
                 del pending[:end]
-    if cancelled.is_set():
-        raise CancelledError
+    check_cancelled(cancelled)
     if pending:
         yield bytes(pending)
 
 
 def _wait(script: subprocess.Popen[bytes], cancelled: Event) -> None:
     while script.returncode is None:
-        if cancelled.is_set():
-            raise CancelledError
+        check_cancelled(cancelled)
         with suppress(subprocess.TimeoutExpired):
             script.wait(_WAIT_SECONDS)
 

@@ -1,7 +1,7 @@
 """Running a task whose input does not fit in memory.
 
 Most operators stream, and Polars spills simple groupings. Every other operator is run on parts of its
-input that do fit, by the same code as ever, and stands in the pipeline as a stream of the results.
+input that do fit, by the in-memory code, and is replaced in the pipeline by a stream of the results.
 """
 
 from collections.abc import Iterator
@@ -31,12 +31,8 @@ def in_parts(attempt: Attempt, node: Operator, batches: Batches) -> Batches:
     attempt.outgrown.set()
     limit_polars_disk(attempt.task.budget)
     context = SpillContext(attempt, in_parts)
-    rows = Rows(
-        node.children[0].output,
-        attempt.task.budget.tuning.unknown_input_budgets * context.task_bytes,
-        lambda: batches,
-        is_kept=False,
-    )
+    assumed_bytes = context.tuning.unknown_input_budgets * context.task_bytes
+    rows = Rows(node.children[0].output, assumed_bytes, lambda: batches, is_kept=False)
     match node:
         case Join(right=InMemory(frame=frame) as right):
             return join_in_parts(context, node, rows, context.keep([frame], right.columns))
@@ -64,6 +60,7 @@ class OutOfCoreTask:
 
     def _fitted(self, node: Operator) -> Operator:
         context = self._context
+        most_for_polars = context.tuning.polars_spill_max_budgets * context.task_bytes
         match node:
             case EdgeInput() if node.edge in self._large:
                 results = self._rows(node).read
@@ -74,9 +71,7 @@ class OutOfCoreTask:
             ):
                 results = partial(join_in_parts, context, node, self._rows(node.left), self._rows(node.right))
             case FinalAggregate(child=EdgeInput(edge=edge)) if (
-                node.keys
-                and is_left_to_polars(node)
-                and self._input.edge_bytes(edge) > self._context.tuning.polars_spill_max_budgets * context.task_bytes
+                node.keys and is_left_to_polars(node) and self._input.edge_bytes(edge) > most_for_polars
             ):
                 results = partial(aggregate_by_key, context, converted(node, Aggregate), self._rows(node.child))
             case Aggregate() if context.groups_by_chunk(node) or (

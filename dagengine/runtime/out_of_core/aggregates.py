@@ -36,11 +36,8 @@ def aggregate_in_parts(context: SpillContext, node: Aggregate, rows: Rows) -> Ba
         partials, merges = split(node.aggregates)
         first = replace(grouping, aggregates=partials)
         shrunk = context.keep(context.apply_to_chunks(first, rows), first.output)
-        results = (
-            aggregate_by_key(context, replace(grouping, child=first, aggregates=merges), shrunk)
-            if shrunk.bytes
-            else iter(())
-        )
+        final = replace(grouping, child=first, aggregates=merges)
+        results = aggregate_by_key(context, final, shrunk) if shrunk.bytes else iter(())
     else:
         results = aggregate_by_key(context, grouping, rows)
     found = 0
@@ -100,9 +97,9 @@ def _folded(context: SpillContext, calls: Calls, rows: Rows) -> pl.DataFrame:
     def merged(held: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return concatenate(list(context.apply(merge, concatenate(held))))
 
-    what = (
-        f"One group's {' and '.join(dict.fromkeys(_shown(call) for call in calls.values() if is_complex(call.type)))}"
-    )
+    functions = (call.name.removeprefix("merge_") for call in calls.values() if is_complex(call.type))
+    lists = dict.fromkeys(name if name in ("collect_list", "collect_set") else "list of values" for name in functions)
+    what = f"One group's {' and '.join(lists)}"
     held, size, due = [], 0, context.task_bytes
     for result in context.apply_to_chunks(first, rows):
         held.append(result)
@@ -111,8 +108,3 @@ def _folded(context: SpillContext, calls: Calls, rows: Rows) -> pl.DataFrame:
             held = [merged(held).rename(names)]
             due = max(due, 2 * (size := size_of(held[0])))
     return merged(held or list(context.apply(first, no_rows(rows.columns))))
-
-
-def _shown(call: AggregateCall) -> str:
-    name = call.name.removeprefix("merge_")
-    return name if name in ("collect_list", "collect_set") else "list of values"

@@ -8,7 +8,7 @@ from math import ceil
 
 import polars as pl
 
-from dagengine.errors import CancelledError
+from dagengine.runtime.cancellation import check_cancelled
 from dagengine.runtime.edges import ShuffleBlock, ShuffleWriter, concatenate, keep_columns, no_rows
 from dagengine.runtime.operators.inputs import Streamed
 from dagengine.runtime.operators.pipeline import InParts, Pipeline
@@ -55,7 +55,7 @@ def numbered(batches: Iterable[pl.DataFrame], number: Column) -> Batches:
 class SpillContext:
     def __init__(self, attempt: Attempt, in_parts: InParts) -> None:
         self._attempt, self._in_parts = attempt, in_parts
-        self._seeds = count(1)  # rows that one hash has brought together need another to part them
+        self._seeds = count(1)  # repartitioning a partition needs a different hash
         self.tuning = attempt.task.budget.tuning
         self.task_bytes, self.check_fits = attempt.task.budget.task_bytes, attempt.task.budget.check_fits
         self.groups_by_chunk = attempt.task.groups_by_chunk
@@ -63,7 +63,7 @@ class SpillContext:
     def run(self, attempt: Attempt) -> Batches:
         pipeline = Pipeline(attempt, self._in_parts)
         for batch in pipeline.build().collect_batches(optimizations=pipeline.optimizations):
-            self._check()
+            check_cancelled(self._attempt.stop)
             yield batch
 
     def apply(self, node: Operator, *inputs: pl.DataFrame | pl.LazyFrame) -> Batches:
@@ -76,9 +76,8 @@ class SpillContext:
             else:
                 children.append(EdgeInput(number, child.output))
                 edges[number] = _edge(child.output)
-                task_input.blocks[number] = [
-                    ShuffleBlock([MemoryPiece(keep_columns(rows, child.output), 0)], rows.height, 0)
-                ]
+                piece = MemoryPiece(keep_columns(rows, child.output), 0)
+                task_input.blocks[number] = [ShuffleBlock([piece], rows.height, 0)]
         task = replace(self._attempt.task, root=node.with_children(*children), input=task_input, input_edges=edges)
         return self.run(Attempt(task, Counters(), self._attempt.stop))
 
@@ -87,14 +86,14 @@ class SpillContext:
             yield from self.apply(node, chunk, *others)
 
     def chunks(self, batches: Iterable[pl.DataFrame]) -> Batches:
-        """Regroup batches, in order, into frames that leave room to work on them."""
+        """Regroup batches, in order, into frames of a quarter of the task's memory."""
         return regrouped(batches, self.task_bytes // 4)
 
     def keep(self, batches: Iterable[pl.DataFrame], columns: tuple[Column, ...]) -> Rows:
         return self._send(batches, _edge(columns), 1, 0)[0]
 
     def partition(self, size: int, *sides: tuple[Rows, Sequence[Column]]) -> Iterator[tuple[Rows, ...]]:
-        """Part each side by its keys, finely enough for `size` bytes. Yield the parts that belong together."""
+        """Hash-partition each side so that parts of `size` bytes in all fit. Yield the matching partitions."""
         parts, seed = min(max(ceil(2 * size / self.task_bytes), 2), self.tuning.spill_max_partitions), next(self._seeds)
         parted = [self._send(rows, _edge(rows.columns, keys), parts, seed) for rows, keys in sides]
         for _ in range(parts):
@@ -109,7 +108,7 @@ class SpillContext:
 
     def read(self, block: ShuffleBlock) -> Batches:
         for frame in block.frames(self._attempt.counters):
-            self._check()
+            check_cancelled(self._attempt.stop)
             yield frame
 
     def _send(self, batches: Iterable[pl.DataFrame], edge: Edge, parts: int, seed: int) -> list[Rows]:
@@ -121,10 +120,6 @@ class SpillContext:
         self._attempt.counters.scratch_bytes_written += work.scratch_bytes_written
         self._attempt.counters.spills += work.spills
         return [Rows(edge.columns, block.bytes, partial(self.read, block), is_kept=True) for block in blocks]
-
-    def _check(self) -> None:
-        if self._attempt.stop.is_set():
-            raise CancelledError
 
 
 def _edge(columns: tuple[Column, ...], keys: Sequence[Column] = ()) -> Edge:

@@ -27,9 +27,8 @@ def join_in_parts(context: SpillContext, join: Join, left: Rows, right: Rows, di
 def _probe(context: SpillContext, join: Join, left: Rows, block: pl.DataFrame) -> Batches:
     if holds_left_side(join):
         return context.apply_to_chunks(join, left, block)
-    return context.apply(
-        join, left.whole() if left.is_kept and left.bytes <= context.task_bytes else left.lazy(), block
-    )
+    left_fits = left.is_kept and left.bytes <= context.task_bytes
+    return context.apply(join, left.whole() if left_fits else left.lazy(), block)
 
 
 def _by_blocks(context: SpillContext, join: Join, left: Rows, right: Rows) -> Batches:

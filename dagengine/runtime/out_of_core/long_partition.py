@@ -11,9 +11,10 @@ from itertools import pairwise
 import polars as pl
 
 from dagengine.runtime.edges import concatenate, keep_columns
+from dagengine.runtime.operators.window.aggregates import as_aggregate
 from dagengine.runtime.operators.window.lists import makes_lists, with_results
 from dagengine.runtime.out_of_core.context import Batches, Rows, SpillContext
-from dagengine.runtime.out_of_core.wide_frames import PEERS, WideFrame, WideLists, as_aggregate, merging
+from dagengine.runtime.out_of_core.wide_frames import PEERS, WideFrame, WideLists, merging
 from planner.functions.lowering import lower
 from planner.plan.expressions import FALSE, AggregateFunction, Column, Literal, WindowCall, WindowFunction, WindowRows
 from planner.plan.operators import Window
@@ -28,9 +29,8 @@ def _is_ranking(call: WindowCall) -> bool:
 
 def _is_running(call: WindowCall) -> bool:
     merges = isinstance(call.function, AggregateFunction) and call.function.merge is not None and not call.distinct
-    return (
-        merges and not makes_lists(call) and (call.frame.start, call.frame.end) in ((None, 0), (None, None), (0, None))
-    )
+    is_unbounded = (call.frame.start, call.frame.end) in ((None, 0), (None, None), (0, None))
+    return merges and is_unbounded and not makes_lists(call)
 
 
 def _reach(call: WindowCall) -> int | None:
@@ -62,13 +62,8 @@ class LongPartition:
         calls = self._window.calls
         others = {column: call for column, call in calls.items() if not (_is_running(call) or _is_ranking(call))}
         near = {column: call for column, call in others.items() if _reach(call) is not None}
-        wide = [
-            (WideLists if makes_lists(call) else WideFrame)(
-                self._context, self._window, column, self._slices, self._starts
-            )
-            for column, call in others.items()
-            if column not in near
-        ]
+        kinds = {c: WideLists if makes_lists(call) else WideFrame for c, call in others.items() if c not in near}
+        wide = [kind(self._context, self._window, column, self._slices, self._starts) for column, kind in kinds.items()]
         return with_results(self._sliced(near), [each.results() for each in wide])
 
     def _sliced(self, near: Mapping[Column, WindowCall]) -> Batches:
@@ -126,7 +121,7 @@ class LongPartition:
         """Merge each row's aggregate within its slice with the aggregates of the other slices in its frame."""
         call = self._running[column]
         merged, frame = merging(column, call), call.frame
-        if frame.start is None and frame.end is None:
+        if frame.is_whole:
             return self._summary.select(merged).to_series().new_from_index(0, rows.height)
         first, last = rows[PEERS.key][[0, -1]]
         places = rows.select(_GROUP).with_row_index()

@@ -12,6 +12,7 @@ from itertools import chain, pairwise
 import polars as pl
 
 from dagengine.runtime.edges import concatenate, keep_columns
+from dagengine.runtime.operators.window.aggregates import as_aggregate
 from dagengine.runtime.operators.window.lists import FrameLists
 from dagengine.runtime.out_of_core.aggregates import one_group
 from dagengine.runtime.out_of_core.context import Rows, SpillContext
@@ -21,18 +22,13 @@ from formats.values.sizes import size_of
 from planner.functions.lowering import lower
 from planner.functions.primitive_aggregates import CONCAT, MAX, MIN
 from planner.physical.operators import EdgeInput
-from planner.plan.expressions import AggregateCall, AggregateFunction, Column, Frame, WindowCall
+from planner.plan.expressions import AggregateFunction, Column, Frame, WindowCall
 from planner.plan.operators import Window
 
 PEERS = Column("peers", BIGINT)  # the number of a row's peer group, from 1
 _SLICE = Column("slice", BIGINT)
 
 Span = tuple[int, int]  # of slices; the end is exclusive
-
-
-def as_aggregate(call: WindowCall) -> AggregateCall:
-    assert isinstance(call.function, AggregateFunction)
-    return AggregateCall(call.function, call.args, call.type, call.distinct)
 
 
 def merging(column: Column, call: WindowCall) -> pl.Expr:
@@ -58,7 +54,7 @@ class WideFrame:
     def results(self) -> Iterator[pl.Series]:
         """Yield the call's values, in order."""
         frame, count = self._call.frame, len(self._slices)
-        if isinstance(self._call.function, AggregateFunction) and (frame.start, frame.end) == (None, None):
+        if isinstance(self._call.function, AggregateFunction) and frame.is_whole:
             yield from self._for_every_row(self._aggregate(self._slices).to_series())
             return
         spans, outside, done = self._spans(), self._stand_ins(), 0
@@ -90,15 +86,13 @@ class WideFrame:
         """For each slice, those that the bounded ends of its rows' frames reach."""
         frame, count, starts = self._call.frame, len(self._slices), self._starts
         reach = max(abs(frame.start or 0), abs(frame.end or 0))
-        if not (self._picks or self._merges):
+        if not (self._picks or self._merges) or (frame.by_range and not self._window.order_by):
             return [(0, count)] * count
         if not frame.by_range:
             return [
                 (max(bisect_right(starts, start - reach) - 1, 0), min(bisect_right(starts, end - 1 + reach), count))
                 for start, end in pairwise(starts)
             ]
-        if not self._window.order_by:
-            return [(0, count)] * count
         if not reach and self._picks:
             return [(each, each + 1) for each in range(count)]
         # A frame that reaches into a slice holds one of its outermost rows.

@@ -14,15 +14,9 @@ def window_in_parts(context: SpillContext, window: Window, rows: Rows) -> Batche
     else:
         for (part,) in context.partition(rows.bytes, (rows, window.partition_by)):
             if part.bytes > context.task_bytes and part.is_most_of(rows):
-                yield from _around_a_heavy_key(context, window, part)
-            else:
-                yield from window_in_parts(context, window, part)
-
-
-def _around_a_heavy_key(context: SpillContext, window: Window, rows: Rows) -> Batches:
-    _, heavy, others = context.split_heaviest_key(rows, window.partition_by)
-    yield from _one_partition(context, window, heavy)
-    yield from window_in_parts(context, window, others)
+                _, heavy, part = context.split_heaviest_key(part, window.partition_by)
+                yield from _one_partition(context, window, heavy)
+            yield from window_in_parts(context, window, part)
 
 
 def _one_partition(context: SpillContext, window: Window, rows: Rows) -> Batches:

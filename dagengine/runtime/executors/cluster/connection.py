@@ -20,7 +20,7 @@ from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS, DASK_ADDRESS, DASK_WORKERS
 
 _CONNECT_SECONDS = 10
-_SWITCH_SECONDS = 0.0002  # for so long a worker's task can keep it from serving rows to another; Python's own is 5 ms
+_SWITCH_SECONDS = 0.0002  # how long a task may hold the GIL while another worker waits for rows; the default is 5 ms
 
 _lock = Lock()
 _folders = ExitStack()  # of the clusters that this process started
@@ -30,7 +30,7 @@ _states: dict[str | int, ClusterState] = {}  # by address or, for a cluster on t
 def state_for(settings: Settings) -> ClusterState:
     address, workers = settings[DASK_ADDRESS], settings[DASK_WORKERS]
     with _lock:
-        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})  # a dictionary goes in one
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})  # tasks carry dictionaries
         if (key := address or workers) in _states and _states[key].is_lost:
             _states.pop(key).close()
         if key not in _states:
@@ -41,10 +41,6 @@ def state_for(settings: Settings) -> ClusterState:
                 client.close()
                 raise ExecutionError(f"Cannot reach the Dask scheduler: {error}") from None
         return _states[key]
-
-
-def client_for(settings: Settings) -> Client:
-    return state_for(settings).client
 
 
 @atexit.register

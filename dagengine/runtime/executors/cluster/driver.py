@@ -1,7 +1,7 @@
 """Submitting tasks to Dask.
 
-An attempt is one Dask task, whose report comes as an event. Where its rows go to several tasks, tiny ones pick the
-blocks apart on the same worker. A consumer depends on its own blocks alone, so Dask moves only those.
+An attempt is one Dask task, whose report comes as an event. If its rows go to several tasks, small Dask tasks extract
+each block on the same worker. A consumer depends on its own blocks alone, so Dask moves only those.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
 from dagengine.runtime.cache.load import UNREADABLE
 from dagengine.runtime.cache.narrow import describe, narrowed_bytes
 from dagengine.runtime.cache.store import LoadRequest
+from dagengine.runtime.cancellation import check_cancelled
 from dagengine.runtime.chains import is_tiny
 from dagengine.runtime.edges import ShuffleBlock
 from dagengine.runtime.executors import Begin
@@ -53,7 +54,7 @@ _LOST = "The connection to the Dask scheduler was lost. Run the statement again 
 
 
 @dataclass(frozen=True, eq=False)
-class _RemoteOutput:
+class _Result:
     """All the blocks of one attempt."""
 
     work: distributed.Future[Any]
@@ -61,19 +62,17 @@ class _RemoteOutput:
     sizes: Mapping[worker.Place, int]
 
     def is_for(self, places: Sequence[worker.Place], tuning: Tuning) -> bool:
-        """Whether a consumer of these may fetch it whole: it has no other partition of theirs, and little else."""
+        """Whether a consumer of these blocks may fetch all: no other partition of their edges, and few other bytes."""
         edges, others = {edge for edge, _ in places}, self.sizes.keys() - places
-        return (
-            not any(edge in edges for edge, _ in others)
-            and sum(self.sizes[each] for each in others) <= tuning.max_unneeded_transfer_bytes
-        )
+        unneeded = sum(self.sizes[each] for each in others)
+        return not any(edge in edges for edge, _ in others) and unneeded <= tuning.max_unneeded_transfer_bytes
 
 
 @dataclass(frozen=True, eq=False)
 class _RemoteBlock(ShuffleBlock):
     """Its rows stay on a worker for as long as this exists."""
 
-    source: Any = None  # a Dask future of these rows alone, or the `_RemoteOutput` that has them
+    source: Any = None  # a Dask future of these rows alone, or the `_Result` that has them
     place: worker.Place = (0, 0)
     digest: int = 0
 
@@ -132,9 +131,9 @@ class Cluster:
         smallest = min((each["memory_limit"] for each in self._workers if each["memory_limit"]), default=0)
         return Budget.of(settings, settings[MEMORY_LIMIT] or int(smallest * DEFAULT_SHARE))
 
-    def load(self, wanted: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
+    def load(self, request: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
         with self._connected():
-            return self._load(settings, wanted, stop)
+            return self._load(settings, request, stop)
 
     def note_reads(self, scans: Sequence[Scan]) -> None:
         reads = self.cache.note_reads(scans)
@@ -193,12 +192,12 @@ class Cluster:
         outcome.add_done_callback(release)
         return outcome
 
-    def _load(self, settings: Settings, wanted: LoadRequest, stop: Event) -> Columns | None:
-        """Have the workers load the columns, and agree on each one's form from the facts that they report."""
-        source, table, budget = wanted.source, wanted.table, self.budget(settings)
+    def _load(self, settings: Settings, request: LoadRequest, stop: Event) -> Columns | None:
+        """Have the workers load the columns, and choose each one's encoding from the profiles that they report."""
+        source, table, budget = request.source, request.table, self.budget(settings)
         if not source.shards:
             try:
-                parts = split_into_shards(table, wanted.files, settings, budget, self.slots)
+                parts = split_into_shards(table, request.files, settings, budget, self.slots)
             except UNREADABLE:
                 return None
             cut = repr([[split.length for split in part] for part in parts])
@@ -208,7 +207,7 @@ class Cluster:
             self._client.submit(
                 worker.profile_of,
                 worker.versions(),
-                pack((table, shard, wanted.types, len(source.shards), budget), with_secrets=self._is_own)[0],
+                pack((table, shard, request.types, len(source.shards), budget), with_secrets=self._is_own)[0],
                 key=f"{_NEVER_STOLEN}-{uuid.uuid4().hex}",
                 **self._home(table, place),
             )
@@ -217,11 +216,11 @@ class Cluster:
         if not all(found := _results(futures, stop, self.check_health)):
             return None
         columns = {}
-        for name, declared in wanted.types.items():
+        for name, declared in request.types.items():
             profiles = [each[name] for each in found]
-            column = describe(profiles, declared, wanted.file_bytes, self._tuning)
+            column = describe(profiles, declared, request.file_bytes, self._tuning)
             columns[name] = CachedColumn(column, pl.Series(), (), source.shards, narrowed_bytes(column, profiles))
-        return columns if column.rows and sum(each.bytes for each in columns.values()) <= wanted.max_bytes else None
+        return columns if column.rows and sum(each.bytes for each in columns.values()) <= request.max_bytes else None
 
     def _preference(self, tasks: Sequence[Task]) -> dict[str, Any]:
         if shards := [each for task in tasks for each in task.input.shards.items()]:
@@ -241,13 +240,11 @@ class Cluster:
         work: distributed.Future[Any] = distributed.Future(key, self._client)
         blocks = {edge: sent for step in report.steps for edge, sent in step.output.blocks.items()}
         sizes = {(edge, partition): blocks[edge][partition].bytes for edge, partition in report.digests}
-        made = _RemoteOutput(work, report.address, sizes)
-        # Picked at once, blocks are freed one by one. A few small ones wait, as one task may well want them all.
-        is_small = (
-            len(sizes) <= self._tuning.unsplit_output_blocks
-            and sum(sizes.values()) <= self._tuning.unsplit_output_bytes
-        )
-        picked = {} if is_small or len(sizes) == 1 else self._picked(made, list(sizes))
+        made = _Result(work, report.address, sizes)
+        # Extracted blocks can be freed one by one. A few small ones stay together, since one task may want them all.
+        are_few = len(sizes) <= self._tuning.unsplit_output_blocks
+        is_small = are_few and sum(sizes.values()) <= self._tuning.unsplit_output_bytes
+        picked = {} if is_small or len(sizes) == 1 else self._extracted(made, list(sizes))
         for (edge, partition), digest in report.digests.items():
             place, block = (edge, partition), blocks[edge][partition]
             blocks[edge][partition] = _RemoteBlock(
@@ -265,21 +262,19 @@ class Cluster:
 
     def _sources(self, blocks: Sequence[_RemoteBlock]) -> list[distributed.Future[Any]]:
         """Return the Dask task that a consumer of these blocks depends on for each."""
-        wanted: defaultdict[_RemoteOutput, list[worker.Place]] = defaultdict(list)
+        wanted: defaultdict[_Result, list[worker.Place]] = defaultdict(list)
         for block in blocks:
-            if isinstance(block.source, _RemoteOutput):
+            if isinstance(block.source, _Result):
                 wanted[block.source].append(block.place)
         found = {
-            made: dict.fromkeys(places, made.work) if made.is_for(places, self._tuning) else self._picked(made, places)
+            made: dict.fromkeys(places, made.work)
+            if made.is_for(places, self._tuning)
+            else self._extracted(made, places)
             for made, places in wanted.items()
         }
-        return [
-            found[each.source][each.place] if isinstance(each.source, _RemoteOutput) else each.source for each in blocks
-        ]
+        return [found[each.source][each.place] if isinstance(each.source, _Result) else each.source for each in blocks]
 
-    def _picked(
-        self, made: _RemoteOutput, places: Sequence[worker.Place]
-    ) -> dict[worker.Place, distributed.Future[Any]]:
+    def _extracted(self, made: _Result, places: Sequence[worker.Place]) -> dict[worker.Place, distributed.Future[Any]]:
         token, places = uuid.uuid4().hex, list(dict.fromkeys(places))
         transfers = self._client.map(
             worker.transfer_of,
@@ -298,12 +293,11 @@ def _without_rows(task: Task) -> Task:
 
 
 def _results(futures: Sequence[distributed.Future[Any]], stop: Event, check_health: Callable[[], None]) -> list[Any]:
-    """A failure gives None: the scan of the files that follows will meet it again, and say why."""
+    """A failure gives None. The ordinary scan that follows will hit the same error and report it."""
     results: list[Any] = []
     try:
         while len(results) < len(futures):
-            if stop.is_set():
-                raise CancelledError
+            check_cancelled(stop)
             check_health()
             with suppress(TimeoutError):
                 failed = futures[len(results)].exception(_POLL_SECONDS)

@@ -52,7 +52,7 @@ class ClusterState:
             self.client.log_event(_READS, [(source.fingerprint, name) for source, name in reads])
 
     def shared(self, series: pl.Series) -> distributed.Future[Any]:
-        """It is a task's result, so that Dask can make it again when a worker dies."""
+        """Send a series once. It is a task's result, so that Dask can recompute it when a worker dies."""
         with self._sharing:
             if id(series) not in self._shared or self._shared[id(series)].cancelled():  # as by `Client.restart`
                 packed = series.to_frame().write_ipc_stream(None, compression="lz4").getvalue()

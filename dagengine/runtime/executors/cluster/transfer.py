@@ -18,7 +18,7 @@ _WORTH_OWN_BUFFERS = 1 << 17
 
 @dataclass(frozen=True)
 class Transfer:
-    """A block in Dask's care. It travels as Arrow, and is kept within the budget of the process that gets it."""
+    """A shuffle block that Dask holds. It is sent as Arrow, and spills if it exceeds the receiver's budget."""
 
     block: ShuffleBlock
     budget: Budget

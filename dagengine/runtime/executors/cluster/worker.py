@@ -53,7 +53,7 @@ class Step:
 class Report:
     """What the driver learns of an attempt. It holds no rows but a short result's."""
 
-    steps: Sequence[Step]  # of the task, then of its followers
+    steps: Sequence[Step]  # of the task, then of the chained tasks
     digests: Mapping[Place, int]  # of the blocks that have rows for other tasks
     worker: str
     address: str
@@ -101,7 +101,7 @@ def profile_of(driver: str, packed: bytes) -> dict[str, Profile] | None:
 
 
 def run(driver: str, packed: bytes, *needed: Any) -> Finished:
-    """Run a task and its followers, given the series that were left out of them and then the rows of their inputs."""
+    """Run a chain of tasks. `needed` holds the series that `pack` left out, and then the input blocks."""
     worker, stop = get_worker(), _DaskCancellation()
     tasks, inputs = _unpack(driver, packed, needed)
     sent: defaultdict[int, list[ShuffleBlock]] = defaultdict(list)  # by edge

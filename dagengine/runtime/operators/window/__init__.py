@@ -7,18 +7,12 @@ from functools import partial
 
 import polars as pl
 
-from dagengine.runtime.operators.window.aggregates import aggregate_frames
-from dagengine.runtime.operators.window.bounds import (
-    ROWS,
-    WHOLE_PARTITION,
-    whole_partitions,
-    with_frame,
-    with_positions,
-)
+from dagengine.runtime.operators.window.aggregates import aggregate_frames, as_aggregate
+from dagengine.runtime.operators.window.bounds import ROWS, whole_partitions, with_frame, with_positions
 from dagengine.runtime.operators.window.lists import FrameLists, makes_lists, with_results
 from dagengine.runtime.operators.window.sorting import sort_stably
 from planner.functions.lowering import lower
-from planner.plan.expressions import AggregateCall, AggregateFunction, Frame, SortKey, WindowCall, WindowFunction
+from planner.plan.expressions import AggregateFunction, Frame, SortKey, WindowCall, WindowFunction
 from planner.plan.operators import Window
 from planner.tuning import Tuning
 
@@ -74,26 +68,22 @@ def _bounds_used(call: WindowCall) -> set[str]:
     else:
         assert isinstance(call.function, WindowFunction)
         used = set(call.function.lower(call, [pl.col("argument")] * len(call.args), ROWS).meta.root_names())
-    if call.frame.by_range and used & {"frame_start", "frame_end"} and not _is_whole(call.frame):
+    if call.frame.by_range and used & {"frame_start", "frame_end"} and not call.frame.is_whole:
         used |= {"peers_start", "peers_end"}
     return used
 
 
-def _is_whole(frame: Frame) -> bool:
-    return (frame.start, frame.end) == WHOLE_PARTITION
-
-
 def _is_total(call: WindowCall) -> bool:
-    return isinstance(call.function, AggregateFunction) and _is_whole(call.frame)
+    return isinstance(call.function, AggregateFunction) and call.frame.is_whole
 
 
 def _add_totals(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
     """Aggregate whole partitions by hashing, without a sort."""
     keys = [column.key for column in window.partition_by]
     for column, call in window.calls.items():
-        assert isinstance(call.function, AggregateFunction)
         rows, args = _with_arguments(rows, call)
-        total = call.function.lower(AggregateCall(call.function, call.args, call.type, call.distinct), args)
+        aggregate = as_aggregate(call)
+        total = aggregate.function.lower(aggregate, args)
         rows = rows.with_columns((total.over(keys) if keys else total).alias(column.key))
     return rows
 
@@ -101,8 +91,7 @@ def _add_totals(rows: pl.DataFrame, window: Window) -> pl.DataFrame:
 def _evaluate(rows: pl.DataFrame, call: WindowCall) -> pl.Series:
     rows, args = _with_arguments(rows, call)
     if isinstance(call.function, AggregateFunction):
-        aggregate = AggregateCall(call.function, call.args, call.type, call.distinct)
-        return aggregate_frames(rows, aggregate, args, call.frame)
+        return aggregate_frames(rows, as_aggregate(call), args, call.frame)
     assert isinstance(call.function, WindowFunction)
     return rows.select(call.function.lower(call, args, ROWS)).to_series()
 

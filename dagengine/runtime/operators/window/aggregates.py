@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from dagengine.runtime.operators.window.bounds import ROWS, WHOLE_PARTITION
+from dagengine.runtime.operators.window.bounds import ROWS
 from planner.functions import primitive_aggregates as primitives
 from planner.functions.aggregates import moments
-from planner.plan.expressions import AggregateCall, Frame
+from planner.plan.expressions import AggregateCall, AggregateFunction, Frame, WindowCall
 
 _FRAME_ROWS_AT_ONCE = 4_000_000
 _VALUE = pl.col("value")
@@ -21,9 +21,14 @@ _BOUNDS = ("frame_start", "frame_end")
 Combine = Callable[[pl.Expr, pl.Expr], pl.Expr]
 
 
+def as_aggregate(call: WindowCall) -> AggregateCall:
+    assert isinstance(call.function, AggregateFunction)
+    return AggregateCall(call.function, call.args, call.type, call.distinct)
+
+
 def aggregate_frames(rows: pl.DataFrame, call: AggregateCall, args: Sequence[pl.Expr], frame: Frame) -> pl.Series:
     """`rows` are sorted and hold the columns of `ROWS`."""
-    if (frame.start, frame.end) == WHOLE_PARTITION:
+    if frame.is_whole:
         return rows.select(call.function.lower(call, args).over(ROWS.partition_start)).to_series()
     if call.distinct and None in (frame.start, frame.end):
         # Every such frame that holds a value holds its first (or last) occurrence in the partition.

@@ -10,7 +10,6 @@ from planner.plan.expressions import Column, Frame, SortKey, WindowRows
 from planner.plan.operators import Window
 
 ROWS = WindowRows(*(pl.col(field.name) for field in fields(WindowRows)))
-WHOLE_PARTITION = (None, None)
 
 
 def whole_partitions(rows: pl.DataFrame, keys: Sequence[Column], size: int) -> Iterator[pl.DataFrame]:

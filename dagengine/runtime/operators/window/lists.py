@@ -10,13 +10,13 @@ import polars as pl
 
 from dagengine.runtime.operators.project import apply_project
 from dagengine.runtime.operators.streams import batch_bytes, cuts, value_sizes
-from dagengine.runtime.operators.window.aggregates import is_occurrence
+from dagengine.runtime.operators.window.aggregates import as_aggregate, is_occurrence
 from formats.types import BIGINT
 from formats.values.sizes import size_of
 from planner.algebra.predicates import is_call
 from planner.functions.lowering import lower
 from planner.functions.primitive_aggregates import COLLECT_SET, COLLECTORS, CONCAT
-from planner.plan.expressions import AggregateCall, AggregateFunction, Column, FoldedList, WindowCall, WindowFunction
+from planner.plan.expressions import Column, FoldedList, WindowCall, WindowFunction
 
 _NUMBER_BYTES = 8
 _START, _END = pl.col("start"), pl.col("end")
@@ -36,6 +36,7 @@ class FrameLists:
     def __init__(self, column: Column, call: WindowCall, max_bytes: int) -> None:
         self._name, self._most = column.key, batch_bytes(max_bytes)
         self._fold = fold = call.function if isinstance(call.function, FoldedList) else None
+        self._wants_only_size = fold is not None and is_call(fold.result, "size") and fold.result.args == (fold.list,)
         self.collecting = replace(call, function=fold.collector, type=fold.list.type) if fold else call
         self.bounds = {Column(each.name, BIGINT): WindowCall(each, (), BIGINT, call.frame) for each in _OFFSETS}
 
@@ -75,11 +76,6 @@ class FrameLists:
         for start, count in cuts(value_sizes(results).gather(places), self._most):
             yield results.gather(places.slice(start, count))
 
-    @property
-    def _wants_only_size(self) -> bool:
-        fold = self._fold
-        return fold is not None and is_call(fold.result, "size") and fold.result.args == (fold.list,)
-
     def _without_skipped(self, values: pl.Series, frames: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame, bool]:
         """Drop the values that no list takes. Also say whether each list takes all that are left in its frame."""
         call, taken = self.collecting, values.is_not_null()
@@ -94,21 +90,16 @@ class FrameLists:
                 taken &= is_occurrence(pl.DataFrame({"partition": partitions, "value": values}), first=from_start)
         if not taken.all():
             before = pl.concat([pl.Series([0]), taken.cast(pl.Int64).cum_sum()], rechunk=True)
-            values, frames = (
-                values.filter(taken),
-                frames.select(pl.lit(before).gather(e).alias(e) for e in frames.columns),
-            )
+            values = values.filter(taken)
+            frames = frames.select(pl.lit(before).gather(bound).alias(bound) for bound in frames.columns)
         return values.rechunk(), frames, all_count
 
     def _lists(self, values: pl.Series, frames: pl.DataFrame) -> pl.Series:
-        call = self.collecting
-        assert isinstance(call.function, AggregateFunction)
+        call = as_aggregate(self.collecting)
         # An empty frame becomes one NULL, which the aggregate skips.
         members = frames.select("row", member=pl.int_ranges(_START, _END)).explode("member", empty_as_null=True)
         members = members.select(pl.col("row").set_sorted(), value=values.gather(members["member"]))
-        collect = call.function.lower(
-            AggregateCall(call.function, call.args, call.type, call.distinct), [pl.col("value")]
-        )
+        collect = call.function.lower(call, [pl.col("value")])
         return members.group_by("row", maintain_order=True).agg(list=collect)["list"]
 
 

@@ -6,6 +6,7 @@ from typing import cast
 
 import polars as pl
 
+from dagengine.runtime.edges import sort_rows
 from planner.plan.expressions import SortKey
 from planner.tuning import Tuning
 
@@ -13,22 +14,13 @@ from planner.tuning import Tuning
 def sort_stably(rows: pl.DataFrame, keys: Sequence[SortKey], tuning: Tuning) -> pl.DataFrame:
     if not keys:
         return rows
-    if rows.height >= tuning.window_packed_sort_min_rows and all(
-        _is_plain(rows.schema[key.column.key]) for key in keys
-    ):
-        if all(
-            _is_sorted(rows.slice(start, tuning.window_order_check_rows + 1), keys)
-            for start in range(0, rows.height, tuning.window_order_check_rows)
-        ):
+    step, is_large = tuning.window_order_check_rows, rows.height >= tuning.window_packed_sort_min_rows
+    if is_large and all(_is_plain(rows.schema[key.column.key]) for key in keys):
+        if all(_is_sorted(rows.slice(start, step + 1), keys) for start in range(0, rows.height, step)):
             return rows
         if (order := _packed_order(rows, keys, tuning)) is not None:
             return rows.rechunk()[order]
-    return rows.sort(
-        [key.column.key for key in keys],
-        descending=[key.descending for key in keys],
-        nulls_last=[key.nulls_last for key in keys],
-        maintain_order=True,
-    )
+    return sort_rows(rows.lazy(), keys).collect(engine="in-memory")
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
