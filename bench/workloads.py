@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlglot
 from sqlglot import exp
 
-DATA = Path(os.environ.get("DAGENGINE_BENCH_DATA", Path(__file__).parent / "data"))
+DATA = Path(os.environ.get("DAGENGINE_BENCH_DATA", Path(__file__).parent / "data")).resolve()
 
 # The extensions that hold the standard's texts need an older DuckDB than the peer, so they get a folder of their own.
 _QUERY_PACKAGES = ["duckdb==1.5.5", "duckdb-extension-tpch==1.5.5", "duckdb-extension-tpcds==1.5.5"]
