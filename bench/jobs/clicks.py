@@ -27,8 +27,8 @@ def _generate(folder: Path, rows: int) -> None:
                 if(a // 17 % 7 = 0, 1 + b // 19 % 30, 0)::SMALLINT AS search_engine,
                 if(a // 17 % 7 = 0, {_WORDS}[phrase % 11 + 1] || ' ' || {_WORDS}[phrase // 11 % 11 + 1] || ' '
                     || phrase // 121, '') AS phrase,
-                'https://www.site' || page % 997 || '.example/' || {_WORDS}[page % 11 + 1] || '/' || hex(page::BIGINT * 7919)
-                    || repeat('/more', page % 5) AS url,
+                'https://www.site' || page % 997 || '.example/' || {_WORDS}[page % 11 + 1] || '/'
+                    || hex(page::BIGINT * 7919) || repeat('/more', page % 5) AS url,
                 'All about ' || {_WORDS}[page // 3 % 11 + 1] || ', part ' || page // 4 AS title,
                 if(b // 23 % 4 = 0, '', 'http://from' || {skewed("b // 29", 4000)} || '.example/link/' || c % 300)
                     AS referrer
@@ -67,8 +67,14 @@ def _queries(run: int) -> list[tuple[str, str]]:
         ("grouping by long string", most("url")),
         ("grouping by long string", most("title", where=f"{days} AND is_refresh = 0")),
         ("LIKE", f"SELECT count(*) FROM hits WHERE url LIKE '%{word}%'"),
-        ("wide top-N", f"SELECT * FROM hits WHERE url LIKE '%{word}%' ORDER BY load_ms DESC NULLS LAST, view_id LIMIT 10"),
-        ("LIKE, min of strings", most("phrase", "min(url) AS u, count(*) AS n", f"title LIKE '%{word}%' AND phrase <> ''")),
+        (
+            "wide top-N",
+            f"SELECT * FROM hits WHERE url LIKE '%{word}%' ORDER BY load_ms DESC NULLS LAST, view_id LIMIT 10",
+        ),
+        (
+            "LIKE, min of strings",
+            most("phrase", "min(url) AS u, count(*) AS n", f"title LIKE '%{word}%' AND phrase <> ''"),
+        ),
         (
             "string length, HAVING",
             f"""SELECT site, avg(length(url)) AS l, count(*) AS n FROM hits GROUP BY site

@@ -74,7 +74,9 @@ def _json(path: str) -> str:
 def _parsed(*paths: str) -> str:
     """DuckDB's quickest way to several fields, with NULL for a bad document as in Hive."""
     fields = [f"$.{path}" for path in paths]
-    return f"(SELECT *, CASE WHEN json_valid(payload) THEN json_extract_string(payload, {fields}) END AS doc FROM raw_log)"
+    return (
+        f"(SELECT *, CASE WHEN json_valid(payload) THEN json_extract_string(payload, {fields}) END AS doc FROM raw_log)"
+    )
 
 
 def _tuning(run: int, days: tuple[str, str], recent: str) -> list[Statement]:
@@ -90,7 +92,8 @@ def _tuning(run: int, days: tuple[str, str], recent: str) -> list[Statement]:
         statement(
             "orders",
             "JSON lines, latest version, into partitioned ORC",
-            f"""SELECT order_id, user_id, lower(trim(state)), CAST(cents * 0.01 AS {_MONEY}), coalesce(city, 'unknown'), day
+            f"""SELECT order_id, user_id, lower(trim(state)), CAST(cents * 0.01 AS {_MONEY}),
+                coalesce(city, 'unknown'), day
             FROM (SELECT *, row_number() OVER (PARTITION BY order_id ORDER BY revision DESC) AS n
                 FROM raw_orders WHERE {recent}) versions WHERE n = 1""",
             Write("orders", days),
@@ -130,7 +133,9 @@ def _tuning(run: int, days: tuple[str, str], recent: str) -> list[Statement]:
             f"SELECT page, count(*), count(DISTINCT user_id) FROM events WHERE {recent} GROUP BY page",
             Write("page_totals"),
         ),
-        statement("visit_check", "totals of new Parquet", "SELECT day, count(*), avg(seconds) FROM visits GROUP BY day"),
+        statement(
+            "visit_check", "totals of new Parquet", "SELECT day, count(*), avg(seconds) FROM visits GROUP BY day"
+        ),
         statement("order_check", "totals of new ORC", "SELECT day, state, sum(total) FROM orders GROUP BY day, state"),
     ]
 
@@ -151,7 +156,8 @@ def _held_out(run: int, days: tuple[str, str], recent: str) -> list[Statement]:
         statement(
             "order_tags",
             "JSON lines, explode, into partitioned ORC",
-            f"""SELECT order_id, user_id, <<tag ~~ unnest(string_split(tags, ','))>>, CAST(cents * 0.01 AS {_MONEY}), day
+            f"""SELECT order_id, user_id, <<tag ~~ unnest(string_split(tags, ','))>>,
+                CAST(cents * 0.01 AS {_MONEY}), day
             FROM raw_orders <<LATERAL VIEW explode(split(tags, ',')) t AS tag ~~>>
             WHERE {recent} AND revision = 0 AND cents > {200 + run}""",
             Write("order_tags", days),
@@ -164,7 +170,9 @@ def _held_out(run: int, days: tuple[str, str], recent: str) -> list[Statement]:
                 ON t.user_id = l.user_id AND t.day = l.day GROUP BY t.day, tag, country""",
             Write("tag_countries", days),
         ),
-        statement("landing_check", "totals of new Parquet", "SELECT slot, count(*), avg(ms) FROM landings GROUP BY slot"),
+        statement(
+            "landing_check", "totals of new Parquet", "SELECT slot, count(*), avg(ms) FROM landings GROUP BY slot"
+        ),
     ]
 
 
@@ -173,5 +181,7 @@ def job(scale: float, held_out: bool) -> Job:
     runs = []
     for run in range(RUNS):
         days = _day(run), _day(run + _WINDOW - 1)
-        runs.append((_held_out if held_out else _tuning)(run, days, "day BETWEEN DATE '{}' AND DATE '{}'".format(*days)))
+        runs.append(
+            (_held_out if held_out else _tuning)(run, days, "day BETWEEN DATE '{}' AND DATE '{}'".format(*days))
+        )
     return Job("etl", folder, _tables(folder), runs)

@@ -5,7 +5,18 @@ from pathlib import Path
 
 import duckdb
 
-from bench.jobs.job import RUNS, Job, Statement, Write, make_once, numbered, parquet_table, random_rows, skewed, statement
+from bench.jobs.job import (
+    RUNS,
+    Job,
+    Statement,
+    Write,
+    make_once,
+    numbered,
+    parquet_table,
+    random_rows,
+    skewed,
+    statement,
+)
 from bench.workloads import DATA
 
 _DAYS, _ROWS_A_DAY, _CUSTOMERS, _PRODUCTS = 90, 100_000, 400_000, 20_000
@@ -46,8 +57,14 @@ def _queries(run: int) -> list[tuple[str, str]]:
         return f"day BETWEEN DATE '{_day(end - days + 1)}' AND DATE '{_day(end)}'"
 
     return [
-        ("totals by partition", f"SELECT day, count(*), sum(amount), avg(quantity) FROM sales WHERE {last(90)} GROUP BY day"),
-        ("count(DISTINCT) by partition", f"SELECT day, count(DISTINCT customer_id) FROM sales WHERE {last(60)} GROUP BY day"),
+        (
+            "totals by partition",
+            f"SELECT day, count(*), sum(amount), avg(quantity) FROM sales WHERE {last(90)} GROUP BY day",
+        ),
+        (
+            "count(DISTINCT) by partition",
+            f"SELECT day, count(DISTINCT customer_id) FROM sales WHERE {last(60)} GROUP BY day",
+        ),
         (
             "count(DISTINCT) by string",
             f"SELECT channel, count(DISTINCT customer_id), sum(amount) FROM sales WHERE {last(45)} GROUP BY channel",

@@ -69,8 +69,12 @@ def statements(suite: Sequence[Results], clock: str, every: bool) -> str:
         long = [line for line in lines if line[3] > _LONG_SECONDS and line[0][2]]
         lines = sorted(long, key=lambda line: line[4] / line[3])[:_WORST]
     rows = [
-        [*names, *(f"{cost.seconds * 1e3:.0f} / {cost.cpu_seconds * 1e3:.0f}" for cost in costs)]
-        + [f"{(ours - theirs) * 1e3:.0f}", f"{theirs / ours:.2f}" if ours else ""]
+        [
+            *names,
+            *(f"{cost.seconds * 1e3:.0f} / {cost.cpu_seconds * 1e3:.0f}" for cost in costs),
+            f"{(ours - theirs) * 1e3:.0f}",
+            f"{theirs / ours:.2f}",
+        ]
         for names, *costs, ours, theirs in lines
     ]
     title = "Statement" if every else "Worst statements over 100 ms"
