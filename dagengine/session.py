@@ -141,7 +141,7 @@ class Session:
             return self._explain(command)
         filled = (self.warehouse.table(name.database or self.database, name.name) for name in command.fills)
         entry.written += filter(None, filled)
-        with self.warehouse.reaching():
+        with self.warehouse.using_stores():
             return run_command(command, self)
 
     def use_database(self, name: str | None) -> None:

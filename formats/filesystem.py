@@ -21,7 +21,7 @@ S3_SCHEMES = ("s3", "s3a", "s3n")  # three names for the same objects
 STORES: ContextVar[Callable[[str], Store]] = ContextVar("stores")
 
 
-class reaching:  # a class, since a generator would cost every statement several times as much
+class using_stores:  # a class, since a generator would cost every statement several times as much
     """Within the block, this thread finds the store of each `scheme://bucket` through `stores`."""
 
     def __init__(self, stores: Callable[[str], Store]) -> None:

@@ -41,7 +41,7 @@ class UserSession(Session):
         if isinstance(self.rights, Privileges):
             self.rights = replace(self.rights, explaining=shows_plan)
             if command:
-                with self.warehouse.reaching():
+                with self.warehouse.using_stores():
                     CommandCheck(self, self.rights).check(command)
 
     def execute_plan(self, *arguments: Any, **named: Any) -> Result:

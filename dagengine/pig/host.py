@@ -56,5 +56,5 @@ class SessionHost:
 
     @contextmanager
     def context(self) -> Iterator[QueryContext]:
-        with self._session.warehouse.reaching(), self._session.snapshot() as snapshot:
+        with self._session.warehouse.using_stores(), self._session.snapshot() as snapshot:
             yield self._session.query_context(snapshot)

@@ -40,7 +40,7 @@ class PigStep(Step):
         assert session.warehouse.is_overlay
         session.warehouse.places.prepare()
         outputs = {store.output.location for each in tasks if isinstance(each, Stores) for store in each.stores}
-        with session.warehouse.reaching():
+        with session.warehouse.using_stores():
             for path in outputs.intersection(resolve_path(word, session.settings) for word in task.words):
                 filesystem.remove(session.warehouse.places.writable(path))
         return Result()

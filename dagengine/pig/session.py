@@ -90,7 +90,7 @@ class PigSession:
             return self.session.execute_plan(partial(self._build, task), on_run, task.place.text)
 
     def _build(self, task: Dump | Explain | Stores, context: QueryContext) -> Statement:
-        with self.session.warehouse.reaching():
+        with self.session.warehouse.using_stores():
             return statement_of(task, self._host, context)
 
     def _reducers(self, task: Dump | Explain | Stores) -> AbstractContextManager[None]:
@@ -100,12 +100,12 @@ class PigSession:
     def _store(self, task: Stores, on_run: OnRun | None) -> Result:
         warehouse = self.session.warehouse
         outputs = [store.output for store in task.stores if store.output.is_directory]
-        with warehouse.reaching():
+        with warehouse.using_stores():
             for output in outputs:
                 if filesystem.exists(warehouse.places.readable(output.location)):
                     raise FileError(f"Output directory {output.location} already exists. Remove it first, with rmf.")
         result = self._execute(task, on_run)
-        with warehouse.reaching():
+        with warehouse.using_stores():
             for output in outputs:
                 for name, text in output.extra_files.items():
                     filesystem.write_bytes(
@@ -120,7 +120,7 @@ class PigSession:
 
             return run_command(Shell(words), self.session)
         if command.program == "cat":  # unlike fs -cat, it takes directories
-            with self.session.warehouse.reaching():
+            with self.session.warehouse.using_stores():
                 found = [
                     [f.path for path in self._host.matching_paths(word) for f in list_files(path)] for word in words
                 ]

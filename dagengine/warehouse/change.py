@@ -152,7 +152,7 @@ class Change(Lookup):
         return replace(whole(table), values=values, location=location, properties=self._stamped({}), created=self._now)
 
     def alter_partition(self, table: Table, partition: Partition) -> None:
-        """Store a partition. Of an unpartitioned table's only partition, just the properties count."""
+        """Store a partition. For an unpartitioned table, only the properties are stored."""
         properties = self._stamped(partition.properties)
         store = self.store_of(table)
         if table.partition_columns:
@@ -166,9 +166,9 @@ class Change(Lookup):
         moved = replace(partition, values=new.values)
         is_rename = table.full_name == target.full_name
         is_shared = self._shares_directory(table, partition)
-        # Left in the directory that its old values name, its rows would pass to the next partition with those values.
-        is_at_home = partition.location == default_partition_location(table, partition.values)
-        if is_shared and (not is_rename or (is_at_home and table.kind is TableKind.MANAGED)):
+        # If the files stayed in the default directory, a later partition with the old values would get their rows.
+        is_in_default = partition.location == default_partition_location(table, partition.values)
+        if is_shared and (not is_rename or (is_in_default and table.kind is TableKind.MANAGED)):
             raise WarehouseError(
                 f"Cannot move {partition.location}: table {table.full_name} or another of its partitions needs it too. "
                 "Give the partition a LOCATION of its own first."
@@ -264,9 +264,9 @@ class Change(Lookup):
             self.files.move(source, target)
 
     def _drop_files(self, table: Table, locations: Sequence[str], purge: bool) -> None:
-        """Files that an external table reads are kept, except in the directory that the table's name gives it.
+        """Keep the files that an external table reads, unless they are in the dropped table's default directory.
 
-        There the next table of that name would adopt them, so they go as in Hive, but never past the trash.
+        A later table of the same name would get those, so they are removed as in Hive, but always to the trash.
         """
         if table.kind is not TableKind.MANAGED:
             return

@@ -41,7 +41,7 @@ def load_files(
     """Copy `local` files into a table or one of its partitions; move others."""
     if warehouse.is_overlay and not local:
         raise UnsupportedError("LOAD DATA without LOCAL moves its files, which is not allowed here. Add LOCAL.")
-    with warehouse.reaching(), warehouse.staging_directory(table.location) as staging:
+    with warehouse.using_stores(), warehouse.staging_directory(table.location) as staging:
         sources = [filesystem.real_entry(file.path) for file in files]
         # A link is copied too, since it may lead nowhere from another directory.
         copied = {path for path in sources if local or filesystem.real_path(path) != path}

@@ -17,7 +17,7 @@ COLUMN_STATISTICS = "columns"
 
 
 class Lookup:
-    """These take no lock, so each answer is of its own moment."""
+    """These take no lock, so another session may change the metastore between two calls."""
 
     temporary_tables: Metastore | None = None  # until the session makes its first one
 

@@ -90,7 +90,7 @@ class PendingWrite(ExitStack):
             return None
         if location not in self._uploads:
             self._uploads[location] = self.enter_context(warehouse.staging_directory(location))
-        with warehouse.reaching():
+        with warehouse.using_stores():
             return Upload(filesystem.store_of(location), self._uploads[location])
 
     def _check(self, target: WriteTarget) -> None:

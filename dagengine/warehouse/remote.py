@@ -16,7 +16,9 @@ _STAGED, _BINS = "staged", "bins"
 
 
 @contextmanager
-def staging(state: State, locks: Locks, location: str, reaching: Callable[[], filesystem.reaching]) -> Iterator[str]:
+def staging(
+    state: State, locks: Locks, location: str, using_stores: Callable[[], filesystem.using_stores]
+) -> Iterator[str]:
     """Name a hidden directory inside a location, which is the one place there that a writer is sure to be allowed."""
     note = f"{_STAGED}/{(name := os.urandom(8).hex())}"
     directory = os.path.join(location, STAGING_PREFIX + name)
@@ -26,7 +28,7 @@ def staging(state: State, locks: Locks, location: str, reaching: Callable[[], fi
         try:
             yield directory
         finally:
-            with suppress(HiveError), reaching():  # the note stays for a later sweep
+            with suppress(HiveError), using_stores():  # the note stays for a later sweep
                 filesystem.remove(directory)
                 filesystem.remove_if_empty(directory)  # some stores have made a real directory of it
                 state.remove(note)

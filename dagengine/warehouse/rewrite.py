@@ -34,7 +34,7 @@ def rewrite_files(
                 raise CancelledError
             yield file
 
-    with ExitStack() as held, warehouse.reaching():
+    with ExitStack() as held, warehouse.using_stores():
         with _reading(warehouse, table, partition, held) as reserved:
             staging = held.enter_context(warehouse.staging_directory(partition.location))
             held.callback(filesystem.remove, scratch := warehouse.scratch_directory())  # writers need a local file

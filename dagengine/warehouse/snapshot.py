@@ -83,7 +83,7 @@ class Snapshot:
         """Pair each partition with its files. A partition is listed once in a statement; remote ones in parallel."""
         listed = self._files.setdefault(table.full_name, {})
         if new := [partition for partition in partitions if _key(partition) not in listed]:
-            with self._warehouse.reaching():
+            with self._warehouse.using_stores():
                 found = filesystem.for_each(format_of(table).files, new, lambda partition: partition.location)
             listed.update(zip(map(_key, new), found, strict=True))
         return [(partition, listed[_key(partition)]) for partition in partitions]
@@ -103,7 +103,7 @@ class Snapshot:
         """Check the targets. A statement that reads what it writes keeps other writers out from here to its commit."""
         locks = self._warehouse.locks
         names = sharing.to_change(self._warehouse, self._warehouse.places, (), *at_stake(targets))
-        with ExitStack() as held, self._warehouse.reaching():
+        with ExitStack() as held, self._warehouse.using_stores():
             if names.isdisjoint(self._read):
                 # It only writes them, so others may too. The commit checks that their definitions still hold.
                 for name in names & self._locks.keys():

@@ -91,7 +91,7 @@ class Warehouse(Lookup):
             from dagengine.warehouse import remote
 
             self.databases()  # opening the metastore makes room for the note
-            with remote.staging(self._state, self.locks, location, self.reaching) as directory:
+            with remote.staging(self._state, self.locks, location, self.using_stores) as directory:
                 yield directory
             return
         directory = self.scratch_directory()
@@ -100,9 +100,9 @@ class Warehouse(Lookup):
         finally:
             filesystem.remove(directory)
 
-    def reaching(self) -> filesystem.reaching:
-        """Within this block, the thread reaches remote paths with this session's settings and credentials."""
-        return filesystem.reaching(self._store)
+    def using_stores(self) -> filesystem.using_stores:
+        """Within this block, the thread opens remote paths with this session's settings and credentials."""
+        return filesystem.using_stores(self._store)
 
     @contextmanager
     def change(
@@ -117,7 +117,7 @@ class Warehouse(Lookup):
             raise WarehouseError(f"{OVERLAY.name} counts only from a session's start. Give it with --hiveconf.")
         self.databases()  # opens the metastore, and makes the folder of the locks
         names = sharing.to_change(self, self.places, tables, paths, written)
-        with self.locks.change(names, reserved), closing(self.locks.commit()), self.reaching(), ExitStack() as held:
+        with self.locks.change(names, reserved), closing(self.locks.commit()), self.using_stores(), ExitStack() as held:
             self._settle()
             steps = journal.Journal(self.places, self._state, lambda: held.enter_context(self._fenced()))
             try:
@@ -143,7 +143,7 @@ class Warehouse(Lookup):
         if self._buckets and not self.is_overlay:
             from dagengine.warehouse import remote
 
-            with suppress(HiveError), self.reaching():
+            with suppress(HiveError), self.using_stores():
                 remote.sweep(self._state, list(self._buckets))
 
     def recover(self) -> None:
@@ -179,7 +179,7 @@ class Warehouse(Lookup):
     def _settle(self) -> None:
         if journal.is_pending(self._state):
             try:
-                with self.reaching(), self._fenced():
+                with self.using_stores(), self._fenced():
                     journal.settle(self.places, self._state, self._last_commit())
             except FileError as error:
                 raise FileError(f"{error} An interrupted change is to be undone before any other can run.") from error

@@ -97,7 +97,7 @@ def test_the_cache_serves_an_object_until_it_is_replaced(bucket, hive, fetched):
 
 def test_an_object_that_is_replaced_after_it_was_listed_is_not_read(bucket, session):
     bucket.put("t/a", b"old")
-    with session.warehouse.reaching():
+    with session.warehouse.using_stores():
         [file] = list_files(f"{bucket.url}/t")
     bucket.put("t/a", b"new")
     with pytest.raises(HiveError, match="replaced it while"):
@@ -234,7 +234,7 @@ def test_credentials_belong_to_a_session_and_stay_in_its_process(bucket, session
     bucket.put("t/a", b"1\n")
     hive(f"SET dagengine.cache.after.reads=0; CREATE EXTERNAL TABLE t (n INT) LOCATION '{bucket.url}/t'")
     assert hive("SELECT sum(n) FROM t") == ["1"]
-    with session.warehouse.reaching():
+    with session.warehouse.using_stores():
         shipped = pickle.dumps(list_files(f"{bucket.url}/t"))
     assert SECRET.encode() not in shipped and KEY.encode() not in shipped
     with Session({"hive.metastore.warehouse.dir": session.warehouse.root}) as other:

@@ -33,7 +33,7 @@ def prepare(warehouse, bucket, incoming):
 
 def change_everything(warehouse, incoming):
     """Overwrite a table with a staged file and a local one, and rename another."""
-    with warehouse.staging_directory(f"{warehouse.root}/a") as staging, warehouse.reaching():
+    with warehouse.staging_directory(f"{warehouse.root}/a") as staging, warehouse.using_stores():
         filesystem.copy(str(incoming), f"{staging}/file")
         with warehouse.change(*(("default", name) for name in "abc")) as change:
             files = [NewFile(f"{staging}/file", "000000_0"), NewFile(str(incoming), "incoming")]
@@ -43,7 +43,7 @@ def change_everything(warehouse, incoming):
 
 def state(warehouse, bucket, incoming):
     """Recover, and return the tables and every object, hidden ones too."""
-    with warehouse.reaching():
+    with warehouse.using_stores():
         filesystem.exists(warehouse.root)
     with warehouse.change() as change:
         tables = {

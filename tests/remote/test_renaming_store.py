@@ -74,7 +74,7 @@ def test_a_failed_change_is_renamed_back(session, hive, folder):
 
 
 def test_a_directory_merges_into_one_that_exists(session, folder):
-    with session.warehouse.reaching():
+    with session.warehouse.using_stores():
         for name in ("a/1", "b/2"):
             filesystem.write_bytes(f"renaming://host/{name}", name.encode())
         filesystem.move("renaming://host/a", "renaming://host/b")

@@ -101,7 +101,7 @@ class Connection:
         """Copy a Polars, Arrow or pandas frame into a temporary table."""
         from dagengine.interfaces.api import tables
 
-        with translated(), self.session.warehouse.reaching():
+        with translated(), self.session.warehouse.using_stores():
             tables.register(self.session, name, frame)
 
     def insert(self, table: str, rows: Any, partition: Values | None = None, overwrite: bool = False) -> int:

@@ -1,6 +1,6 @@
-"""Who may use which table when, in terms of locks that die with their process.
+"""Table locks, which are released when their process dies.
 
-Readers share a table's lock, and a change holds it alone. A change waits with no table in hand, so nothing deadlocks.
+Readers share a table's lock, and a change holds it alone. A waiting change holds none, so nothing deadlocks.
 """
 
 import hashlib
@@ -12,16 +12,16 @@ from typing import TypeVar
 
 from dagengine.errors import CancelledError
 from dagengine.warehouse.errors import LockTimeoutError
-from dagengine.warehouse.locking.queue import Turn
+from dagengine.warehouse.locking.queue import LockRequest
 from dagengine.warehouse.locking.state import Lock, State
 from planner.settings import Settings
 from planner.settings.warehouse import LOCK_TIMEOUT
 
 T = TypeVar("T")
 
-# How long a new reader stands back for a waiting change, which other processes' readers would otherwise starve.
-_COURTESY_SECONDS = 1.0
-_TURN_SECONDS = 0.1  # between two looks at a cancel, while it is another's turn
+# How long a new reader waits behind a change of another process. Without this wait, readers could starve the change.
+_YIELD_SECONDS = 1.0
+_POLL_SECONDS = 0.1  # how often a queued request checks whether its statement was cancelled
 
 
 class Locks:
@@ -29,23 +29,23 @@ class Locks:
 
     def __init__(self, state: State, warehouse: str, settings: Settings, cancelled: threading.Event) -> None:
         self._state = state
-        self._warehouse = warehouse  # tells its turns from those of another in this process
+        self._warehouse = warehouse  # one process may use several, and they share the queue
         self._settings = settings
         self._cancelled = cancelled
 
     def read(self, table: str, give_way: bool) -> ExitStack:
         name, what = self._name(table), f"table {table}, which is being changed"
         with ExitStack() as held:
-            # Even one that holds other tables waits its turn: a change that waits for it runs out of patience.
-            turn = held.enter_context(closing(self._turn([table], changes=False, gives_way=True)))
-            self.wait(lambda: turn.wait(_TURN_SECONDS) or None, what)
+            # A reader queues even if it holds other tables: a change that waits for it soon lets it pass.
+            request = held.enter_context(closing(self._request([table], changes=False, gives_way=True)))
+            self.wait(lambda: request.wait(_POLL_SECONDS) or None, what)
             has_queue = give_way and self._state.may_be_locked(f"{name}.queue")
             if has_queue and (
-                queue := self._poll(lambda: self._state.try_lock(f"{name}.queue", shared=True), _COURTESY_SECONDS)
+                queue := self._poll(lambda: self._state.try_lock(f"{name}.queue", shared=True), _YIELD_SECONDS)
             ):
                 queue.close()
             held.callback(self.wait(lambda: self._state.try_lock(f"{name}.use", shared=True), what).close)
-            turn.succeeded()
+            request.succeeded()
             return held.pop_all()
 
     def knows(self, table: str) -> bool:
@@ -59,13 +59,13 @@ class Locks:
         queues = {f"{self._name(table)}.queue" for table in tables}
         with ExitStack() as held, ExitStack() as places_in_queue:
             # Those ahead may be waiting for the caller's reservation.
-            turn = held.enter_context(closing(self._turn(tables, changes=True, gives_way=not reserved)))
+            request = held.enter_context(closing(self._request(tables, changes=True, gives_way=not reserved)))
 
             def attempt() -> ExitStack | None:
-                if not turn.wait(_TURN_SECONDS):
+                if not request.wait(_POLL_SECONDS):
                     return None
                 if not (locks := self._try_all(names)):
-                    turn.failed()
+                    request.failed()
                     for name in list(queues):
                         if place := self._state.try_lock(name):
                             places_in_queue.enter_context(closing(place))
@@ -73,7 +73,7 @@ class Locks:
                 return locks
 
             held.push(self.wait(attempt, f"{_listed(tables)}, which a running statement or an unread result is using"))
-            turn.succeeded()
+            request.succeeded()
             return held.pop_all()
 
     def try_reserve(self, tables: Collection[str]) -> ExitStack | None:
@@ -91,7 +91,7 @@ class Locks:
         return self.wait(self.try_commit, "another statement to commit")
 
     def own(self, name: str) -> Lock:
-        """Take a lock that others only ever hold for a moment, to see whether its owner lives."""
+        """Take a lock that marks its owner as alive. Others take it only for a moment, to test that."""
         return self.wait(lambda: self._state.try_lock(name), f"the lock {name}")
 
     def wait(self, attempt: Callable[[], T | None], what: str, extra_seconds: float = 0) -> T:
@@ -103,8 +103,8 @@ class Locks:
             )
         return held
 
-    def _turn(self, tables: Iterable[str], changes: bool, gives_way: bool) -> Turn:
-        return Turn((f"{self._warehouse}/{table}" for table in tables), changes, gives_way)
+    def _request(self, tables: Iterable[str], changes: bool, gives_way: bool) -> LockRequest:
+        return LockRequest((f"{self._warehouse}/{table}" for table in tables), changes, gives_way)
 
     def _try_all(self, names: Iterable[str]) -> ExitStack | None:
         with ExitStack() as held:

@@ -7,7 +7,7 @@ from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.metastore.servers.mysql_options import connect_arguments
 from dagengine.warehouse.metastore.servers.server import CONNECT_SECONDS, Server
 
-_SEATS = 128  # readers of one table at one time
+_READ_SLOTS = 128  # readers of one table at one time
 # Limits that a server may set for all its clients. MySQL and MariaDB each know only some of them.
 _UNLIMITED = {
     # The connection that holds a statement's locks is idle while the statement runs, and so is a commit's transaction.
@@ -53,13 +53,15 @@ class MySql(Server):
         return [tuple([value.decode() if isinstance(value, bytes) else value for value in row]) for row in rows]
 
     def _take(self, key: int, shared: bool) -> str | None:
-        """Named locks are only exclusive. So a reader takes one of many seats, and a writer takes the door.
+        """Named locks are only exclusive. So a reader takes one of many read slots, and a writer the write lock.
 
         Each takes its own before it looks for the other's, so at least one of them sees the other and gives way.
         """
-        door = f"'dagengine-{key}'"
-        seats = [f"'dagengine-{key}-{seat}'" for seat in ([random.randrange(_SEATS)] if shared else range(_SEATS))]
-        own, others = (seats[0], [door]) if shared else (door, seats)
+        write_lock = f"'dagengine-{key}'"
+        slots = [
+            f"'dagengine-{key}-{slot}'" for slot in ([random.randrange(_READ_SLOTS)] if shared else range(_READ_SLOTS))
+        ]
+        own, others = (slots[0], [write_lock]) if shared else (write_lock, slots)
         all_free = " AND ".join(f"IS_FREE_LOCK({name})" for name in others)
         release = f"SELECT RELEASE_LOCK({own})"
         # One statement, so that a new connection cannot look on behalf of a lost one.
