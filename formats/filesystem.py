@@ -125,7 +125,9 @@ def name_test(directory: str) -> Callable[[str], bool]:
 
 
 def subdirectories(directory: str) -> list[str]:
-    return [each.path for each in list_entries(directory) if each.is_directory]
+    if store_of(directory).is_slow:
+        return [each.path for each in list_entries(directory) if each.is_directory]
+    return list(filter(is_directory, (os.path.join(directory, name) for name in list_names(directory))))
 
 
 def glob(pattern: str) -> list[str]:
@@ -165,7 +167,7 @@ def open_output(path: str) -> BinaryIO:
         return open(path, "wb")
 
 
-class _QuietFile(io.FileIO):
+class _DeferredErrorFile(io.FileIO):
     error: OSError | None = None
 
     def write(self, data: Any) -> int:
@@ -180,7 +182,7 @@ class _QuietFile(io.FileIO):
 def open_native_output(path: str) -> Iterator[BinaryIO]:
     """Open a file for a C++ library that would abort the process on a full disk. The error comes at the end."""
     with reporting("write", path):
-        with io.BufferedWriter(file := _QuietFile(path, "wb")) as sink:
+        with io.BufferedWriter(file := _DeferredErrorFile(path, "wb")) as sink:
             yield sink
         if file.error:
             raise file.error
@@ -232,7 +234,7 @@ def move(source: str, target: str) -> None:
         store.remove(source, entries)
         return
     check_guard()
-    if not store.rename(source, target):
+    if not store.rename(source, target):  # the target directory is in use, or on another disk
         make_directory(target)
         for name in list_names(source):
             move(os.path.join(source, name), os.path.join(target, name))
@@ -274,7 +276,7 @@ def remove_if_empty(directory: str) -> None:
 def _copy_entries(entries: Sequence[Entry], source: str, target: str) -> None:
     """Copy entries that lie at or below `source` to the same places below `target`."""
 
-    def copy_one(found: Entry) -> None:
+    def copy_entry(found: Entry) -> None:
         path = target + found.path[len(source) :]
         if found.is_directory:
             make_directory(path)
@@ -287,7 +289,7 @@ def _copy_entries(entries: Sequence[Entry], source: str, target: str) -> None:
     for found in entries:
         if {".", ".."} & set(found.path[len(source) :].split("/")):
             raise FileError(f"Cannot copy {found.path}: its name leads out of its directory.")
-    in_parallel(copy_one, entries)
+    in_parallel(copy_entry, entries)
 
 
 def _copy_file(source: str, target: str) -> None:
@@ -301,5 +303,5 @@ def _copy_file(source: str, target: str) -> None:
         from formats.temporary import temporary_folder
 
         with temporary_folder() as directory:
-            _copy_file(source, passing := os.path.join(directory, "file"))
-            _copy_file(passing, target)
+            _copy_file(source, downloaded := os.path.join(directory, "file"))
+            _copy_file(downloaded, target)

@@ -1,4 +1,4 @@
-"""The file operations of a change: guarded, journaled, and by way of the trash."""
+"""The file operations of a change: each is checked and journaled, and what is deleted goes to the trash."""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
@@ -41,7 +41,7 @@ class FileChanges:
         for path in paths:
             guards.check_removable(self._places, path, "remove")
         present = (path for path in paths if filesystem.exists(self._places.readable(path)))
-        self._take_away({filesystem.real_entry(self._places.writable(path)) for path in present}, purge)
+        self._delete({filesystem.real_entry(self._places.writable(path)) for path in present}, purge)
 
     def remove_if_left_empty(self, directories: Iterable[str]) -> None:
         removable = (path for path in directories if path and not guards.why_kept(self._places, path))
@@ -56,10 +56,10 @@ class FileChanges:
             real.append(filesystem.real_path(self._places.writable(directory)))
         listings = zip(real, filesystem.for_each(filesystem.list_names, real), strict=True)
         emptied = {directory: names for directory, names in listings if names}
-        doomed = {os.path.join(at, name) for at, names in emptied.items() for name in names if not is_hidden(name)}
+        visible = {os.path.join(at, name) for at, names in emptied.items() for name in names if not is_hidden(name)}
         for path in map(filesystem.real_path, spared):
-            doomed -= {path, *filesystem.parents(path)}
-        self._take_away(doomed, purge)
+            visible -= {path, *filesystem.parents(path)}
+        self._delete(visible, purge)
         self._journal.step(keep=[path for path in emptied if not filesystem.store_of(path).has_directories])
 
     def add(self, additions: Iterable[tuple[str, Sequence[NewFile]]]) -> list[list[str]]:
@@ -81,24 +81,24 @@ class FileChanges:
         self._journal.step([move for group in moves for move in group], directories=directories)
         return [[target for _, target in group] for group in moves]
 
-    def _take_away(self, paths: set[str], purge: bool) -> None:
+    def _delete(self, paths: set[str], purge: bool) -> None:
         local_trash = filesystem.real_path(self._places.trash)
-        for_good = purge or not self._trash_minutes
-        new_bin = trash.new_bin(self._trash_minutes)
-        moves, discard, remote_bins = [], [], set()
+        skip_trash = purge or not self._trash_minutes
+        checkpoint = trash.new_checkpoint(self._trash_minutes)
+        moves, discard, remote_checkpoints = [], [], set()
         for path in sorted(path for path in paths if paths.isdisjoint(filesystem.parents(path))):
             trash_directory, name = self._places.in_trash(path)
-            if for_good or filesystem.is_within(path, trash_directory) or filesystem.is_within(path, local_trash):
-                # Until the commit it only hides, beside where it was, so that nothing is copied between disks.
+            if skip_trash or filesystem.is_within(path, trash_directory) or filesystem.is_within(path, local_trash):
+                # Until the commit, give it a hidden name in the same directory, so nothing is copied between disks.
                 target = os.path.join(os.path.dirname(path), f".dagengine-purged-{os.urandom(8).hex()}")
                 discard.append(target)
             else:
-                target = os.path.join(trash_directory, new_bin, name)
+                target = os.path.join(trash_directory, checkpoint, name)
                 if trash_directory != self._places.trash:
-                    remote_bins.add(os.path.join(trash_directory, os.path.dirname(new_bin)))
+                    remote_checkpoints.add(os.path.join(trash_directory, os.path.dirname(checkpoint)))
             moves.append((path, target))
-        for directory in remote_bins:
-            from dagengine.warehouse.remote import note_bin
+        for directory in remote_checkpoints:
+            from dagengine.warehouse.remote import record_checkpoint
 
-            note_bin(self._journal.state, directory)
+            record_checkpoint(self._journal.state, directory)
         self._journal.step(moves, discard=discard)

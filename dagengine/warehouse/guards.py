@@ -43,11 +43,11 @@ def why_kept(places: Places, path: str) -> str | None:
         return "the warehouse keeps its own files there"
     if real == filesystem.bucket_of(real):
         return "it is a whole bucket"
-    precious = {"the warehouse": places.root, "the home directory": os.path.expanduser("~")}
-    precious["the warehouse's own files"] = places.state
+    protected = {"the warehouse": places.root, "the home directory": os.path.expanduser("~")}
+    protected["the warehouse's own files"] = places.state
     with suppress(FileNotFoundError):
-        precious["the working directory"] = os.getcwd()
-    for name, directory in precious.items():
+        protected["the working directory"] = os.getcwd()
+    for name, directory in protected.items():
         if filesystem.is_within(filesystem.real_path(directory), real) or filesystem.is_within(directory, path):
             return f"it holds {name}"
     return None

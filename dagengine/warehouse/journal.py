@@ -65,8 +65,8 @@ class Journal:
         note = json.dumps({"id": self.id, **step}).encode()
         self.state.write(f"{_FOLDER}/{self.steps:09}", note, durable=bool(moves or copies))
         filesystem.for_each(filesystem.make_directory, new_directories)
-        _carry(self.state, filesystem.move, moves)
-        _carry(self.state, filesystem.copy, copies)
+        _apply(self.state, filesystem.move, moves)
+        _apply(self.state, filesystem.copy, copies)
         if moves or copies:
             _sync_parents([*new_directories, *(path for move in (*moves, *copies) for path in move)])
 
@@ -98,12 +98,12 @@ def _read(state: State, note: str) -> Any:
         return None  # cut short while it was being written, so never begun
 
 
-def _carry(state: State, action: Callable[[str, str], None], moves: Sequence[Move]) -> None:
-    def carry_one(move: Move) -> None:
+def _apply(state: State, action: Callable[[str, str], None], moves: Sequence[Move]) -> None:
+    def apply_one(move: Move) -> None:
         state.confirm_locks()  # without them, another machine may be undoing this very step
         action(*move)
 
-    filesystem.for_each(carry_one, moves, lambda move: move[1])
+    filesystem.for_each(apply_one, moves, lambda move: move[1])
 
 
 def _originals(source: str) -> list[filesystem.Entry]:
@@ -138,7 +138,7 @@ def _undo(places: Places, state: State, step: Any) -> None:
     moves = [(places.absolute(source), places.absolute(target)) for source, target in step["moves"]]
     for target in step["copies"]:
         filesystem.remove(places.absolute(target))
-    _carry(state, filesystem.move_back, moves[::-1])
+    _apply(state, filesystem.move_back, moves[::-1])
     for directory in reversed(step["directories"]):
         with suppress(FileError):  # a store that refused to make it refuses this too
             filesystem.remove_if_empty(places.absolute(directory))

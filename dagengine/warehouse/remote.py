@@ -1,4 +1,4 @@
-"""What the warehouse leaves in remote stores for a while: staged files and the trash. A note says where each is."""
+"""Records the staging and trash directories in remote stores, so that a later session can delete them."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ from formats import filesystem
 from formats.errors import HiveError
 from formats.stores.store import STAGING_PREFIX
 
-_STAGED, _BINS = "staged", "bins"
+_STAGED, _CHECKPOINTS = "staged", "bins"
 
 
 @contextmanager
@@ -34,20 +34,20 @@ def staging(
                 state.remove(note)
 
 
-def note_bin(state: State, directory: str) -> None:
+def record_checkpoint(state: State, directory: str) -> None:
     """Remember a directory of the trash, whose name says when it expires."""
     name = hashlib.sha256(directory.encode()).hexdigest()[:16]
-    if not state.read(note := f"{_BINS}/{name}"):
+    if not state.read(note := f"{_CHECKPOINTS}/{name}"):
         state.write(note, directory.encode())
 
 
 def sweep(state: State, buckets: Collection[str]) -> None:
     """Delete expired trash and what dead sessions staged, but only in buckets that this session knows how to reach."""
-    for note in (*state.notes(_STAGED), *state.notes(_BINS)):
+    for note in (*state.notes(_STAGED), *state.notes(_CHECKPOINTS)):
         directory = state.read(note).decode()
         if not any(filesystem.same_store(directory, bucket) for bucket in buckets):
             continue
-        if note.startswith(_BINS) and not is_expired(os.path.basename(directory)):
+        if note.startswith(_CHECKPOINTS) and not is_expired(os.path.basename(directory)):
             continue
         if lock := state.try_lock(note):
             with closing(lock), suppress(HiveError):

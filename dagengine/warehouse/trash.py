@@ -10,8 +10,8 @@ from formats import filesystem
 _LAST_HOUR = 253_402_297_200  # of the year 9999
 
 
-def new_bin(minutes: int) -> str:
-    """Name a directory of the trash that lasts at least so long. Its name holds its end, so no other setting counts."""
+def new_checkpoint(minutes: int) -> str:
+    """Name a trash directory that is kept for at least `minutes`. The name says when it expires."""
     now = time.time()
     removed = f"{time.strftime('%Y-%m-%dT%H.%M.%S', time.gmtime(now))}-{os.urandom(4).hex()}"
     return os.path.join(_until(min(now + minutes * 60 + 3600, _LAST_HOUR)), removed)
