@@ -29,8 +29,8 @@ from dagengine.warehouse import RestartStatement, Snapshot, Warehouse
 from dagengine.warehouse.history.entry import Entry
 from dagengine.warehouse.history.recorder import Recorder
 from dagengine.warehouse.history.secrets import has_secret_value
+from formats.stores.temporary import delete_abandoned_folders
 from formats.table import Table
-from formats.temporary import delete_abandoned_folders
 from formats.types import Field
 from planner.binder import Macro, QueryContext, bind
 from planner.catalog import Catalog

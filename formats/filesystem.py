@@ -13,9 +13,7 @@ from typing import Any, BinaryIO
 
 from formats.errors import FileError
 from formats.stores.local import LOCAL, UNFINISHED_COPY, sync_path
-from formats.stores.store import Entry as Entry
-from formats.stores.store import R, Store, T, check_guard, in_parallel
-from formats.stores.store import reporting as reporting
+from formats.stores.store import Entry, R, Store, T, check_guard, in_parallel, reporting
 
 S3_SCHEMES = ("s3", "s3a", "s3n")  # three names for the same objects
 STORES: ContextVar[Callable[[str], Store]] = ContextVar("stores")
@@ -300,7 +298,7 @@ def _copy_file(source: str, target: str) -> None:
     elif same_store(source, target):
         store_of(target).copy(source, target)
     else:
-        from formats.temporary import temporary_folder
+        from formats.stores.temporary import temporary_folder
 
         with temporary_folder() as directory:
             _copy_file(source, downloaded := os.path.join(directory, "file"))

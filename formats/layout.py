@@ -13,7 +13,7 @@ from typing import BinaryIO
 from formats import filesystem
 from formats.errors import FileError
 from formats.stores.local import LOCAL
-from formats.stores.store import Store
+from formats.stores.store import Entry, Store
 from formats.table import DEFAULT_PARTITION, Partition
 from formats.types import Field
 
@@ -33,11 +33,11 @@ class DataFile:
     store: Store = LOCAL  # a remote file brings its session's credentials to whichever thread reads it
 
     @staticmethod
-    def of(found: filesystem.Entry) -> DataFile:
+    def of(found: Entry) -> DataFile:
         return DataFile(found.path, found.size, found.version, filesystem.store_of(found.path))
 
     def open(self) -> BinaryIO:
-        return self.store.open(filesystem.Entry(self.path, False, self.size, self.version))
+        return self.store.open(Entry(self.path, False, self.size, self.version))
 
 
 Listing = tuple[Partition, Sequence[DataFile]]
@@ -60,7 +60,7 @@ def list_files(location: str) -> list[DataFile]:
     return list(_files_in(filesystem.entry(location), ()))
 
 
-def _files_in(found: filesystem.Entry, parents: tuple[tuple[int, ...], ...]) -> Iterator[DataFile]:
+def _files_in(found: Entry, parents: tuple[tuple[int, ...], ...]) -> Iterator[DataFile]:
     if not found.is_directory:
         yield DataFile(found.path, found.size, found.version)
         return
@@ -148,7 +148,7 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())
 
 
-def is_query_output(found: filesystem.Entry, extension: str) -> bool:
+def is_query_output(found: Entry, extension: str) -> bool:
     """Say whether a directory's entry is one that a query, ours or Hive's, could have left there."""
     name = found.name
     if found.is_directory:

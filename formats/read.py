@@ -7,18 +7,18 @@ from itertools import groupby, pairwise
 import polars as pl
 
 from formats import filesystem
-from formats.conform import evolve, named, project
+from formats.conversion.conform import evolve, named, project
 from formats.errors import FileError, OutageError, RereadError, reading
 from formats.interface import DEFAULT_ROOM, FILE_NAME, OFFSET, Condition, Demand, Encoding, Request, Split
 from formats.layout import DataFile, Listing
 from formats.registry import AVRO, ORC, encoding_of, reader_for
-from formats.sampling import sample_files
+from formats.scanning.sampling import sample_files
+from formats.scanning.zones import machine_zone
 from formats.statistics import Statistics
 from formats.table import DEFAULT_PARTITION, Partition, Table
 from formats.tuning import DEFAULT_TUNING, FormatTuning
 from formats.types import STRING, Field
 from formats.values.convert import convert
-from formats.zones import machine_zone
 
 
 def make_splits(table: Table, partition: Partition, files: Iterable[DataFile], max_bytes: int) -> list[Split]:

@@ -10,13 +10,13 @@ from reprlib import repr as brief
 import polars as pl
 
 from formats import filesystem
-from formats.conform import contains
+from formats.conversion.conform import contains
 from formats.errors import DataError, FileError, OutageError
 from formats.interface import Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.lines import line_count
 from formats.registry import AVRO, ORC, PARQUET, reader_for
 from formats.table import Partition, Table
+from formats.text.lines import line_count
 from formats.types import TIMESTAMP
 from formats.values.display import nullable_display
 from formats.write import write_file

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import polars as pl
 
-from formats import filesystem
-from formats.compression import codec_named, codec_of_file
+from formats.binary.compression import codec_named, codec_of_file
 from formats.errors import StorageError
 from formats.interface import Encoding, WriteOptions
 from formats.registry import writer_for
+from formats.stores.store import reporting
 from formats.table import Storage
 from formats.tuning import FormatTuning
 from formats.types import Field
@@ -36,7 +36,7 @@ def write_file(
             pairs = zip(batch, columns, strict=True)
             yield pl.DataFrame([series.cast(column.type.dtype).alias(column.name) for series, column in pairs])
 
-    with filesystem.reporting("write", path):
+    with reporting("write", path):
         writer.write(named(), path, encoding, options)
     return rows
 

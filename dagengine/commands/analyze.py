@@ -9,7 +9,7 @@ from dagengine.commands import handler
 from dagengine.commands.context import Context
 from dagengine.commands.lookup import changing, find_column, find_partitions, find_table, refuse_view
 from dagengine.runtime.result import Result
-from formats.conform import named
+from formats.conversion.conform import named
 from formats.errors import RereadError
 from formats.layout import DataFile
 from formats.table import Partition, Table

@@ -58,7 +58,7 @@ def create_table(command: CreateTable, session: Context) -> Result:
             raise
     notices = []
     if command.location and not table.partition_columns:
-        from formats.fit import misfits
+        from formats.text.fit import misfits
 
         notices = misfits(table, format_of(table).files(whole(table)))
     with session.warehouse.change((table.database, table.name)) as change:

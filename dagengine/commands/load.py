@@ -12,10 +12,10 @@ from dagengine.commands.rewrite import insert_from
 from dagengine.runtime.result import Result
 from dagengine.warehouse.load import find_sources, load_files
 from formats import filesystem
-from formats.fit import misfits, wrong_format
 from formats.layout import DataFile, is_hidden, list_files
 from formats.registry import reader_for
 from formats.table import Table, TableKind
+from formats.text.fit import misfits, wrong_format
 from planner.errors import SemanticError
 from planner.hiveql.commands.load import Load
 from planner.settings import tables

@@ -26,7 +26,7 @@ from dagengine.commands.lookup import (
 from dagengine.runtime.result import Result
 from dagengine.warehouse.change import Change
 from formats import filesystem
-from formats.conform import named
+from formats.conversion.conform import named
 from formats.registry import encoding_of
 from formats.table import DEFAULT_PARTITION, Table, TableKind
 from formats.types import STRING, names_and_types

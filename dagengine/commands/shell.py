@@ -7,7 +7,7 @@ from dagengine.commands import dfs, handler
 from dagengine.commands.context import Context
 from dagengine.errors import CancelledError, ExecutionError
 from dagengine.runtime.result import Result
-from formats import filesystem
+from formats.stores.store import reporting
 from formats.values.utf8 import decode
 from planner.errors import UnsupportedError
 from planner.hiveql.commands.shell import Dfs, Shell
@@ -25,7 +25,7 @@ def run_dfs(command: Dfs, session: Context) -> Result:
 def run_shell(command: Shell, session: Context) -> Result:
     _refuse_in_overlay(command, session)
     program, pipe = command.arguments[0], subprocess.PIPE
-    with filesystem.reporting("run", program):
+    with reporting("run", program):
         process = subprocess.Popen(command.arguments, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
     with process:
         try:

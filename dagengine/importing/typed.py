@@ -9,7 +9,7 @@ import polars as pl
 from dagengine.importing.contents import Contents, check_nothing_lost, column_names, declared_types, storable, tidied
 from dagengine.importing.inference import Inference
 from dagengine.importing.options import ImportFailure, ImportOptions, quoted
-from formats.conform import conform_batch, evolve, type_of
+from formats.conversion.conform import conform_batch, evolve, type_of
 from formats.errors import reading
 from formats.interface import Split
 from formats.layout import DataFile, data_file

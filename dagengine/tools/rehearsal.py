@@ -11,7 +11,7 @@ from itertools import takewhile
 from dagengine.commands.scripts import in_script, is_quit, sourced_script
 from dagengine.runtime.result import Result
 from dagengine.session import OnRun, Session
-from formats.temporary import temporary_folder
+from formats.stores.temporary import temporary_folder
 from planner.errors import SemanticError, UnsupportedError
 from planner.hiveql.commands import CreateTable, parse_command
 from planner.hiveql.lexer import tokenize

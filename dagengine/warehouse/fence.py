@@ -15,7 +15,7 @@ from dagengine.warehouse.locking.state import State, try_lock
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
-from formats.stores.store import guarded
+from formats.stores.store import Entry, guarded
 
 LEASE_SECONDS = 30.0
 _RENEWALS = 10  # in that time
@@ -43,7 +43,7 @@ def _lease(places: Places, locks: Locks) -> Iterator[None]:
     store = filesystem.store_of(places.root)
     folder = os.path.join(places.root, ".dagengine", "leases")
     own = os.path.join(folder, os.urandom(8).hex())
-    first_seen: dict[filesystem.Entry, float] = {}
+    first_seen: dict[Entry, float] = {}
     done = threading.Event()
 
     def others_have_ended() -> bool | None:
@@ -72,4 +72,4 @@ def _lease(places: Places, locks: Locks) -> Iterator[None]:
         done.set()
         renewer.join()
         with suppress(FileError):  # then it expires
-            store.remove(own, [filesystem.Entry(own, False, 0, ())])
+            store.remove(own, [Entry(own, False, 0, ())])

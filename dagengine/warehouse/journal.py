@@ -14,6 +14,7 @@ from dagengine.warehouse.locking.state import State
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
+from formats.stores.store import Entry
 
 _FOLDER = "journal"
 Move = tuple[str, str]
@@ -106,7 +107,7 @@ def _apply(state: State, action: Callable[[str, str], None], moves: Sequence[Mov
     filesystem.for_each(apply_one, moves, lambda move: move[1])
 
 
-def _originals(source: str) -> list[filesystem.Entry]:
+def _originals(source: str) -> list[Entry]:
     """List what a move to another store is to delete, children first. Nothing is deleted through a link."""
     found = filesystem.store_of(source).walk(filesystem.real_entry(source))
     return [each for each in reversed(found) if filesystem.real_entry(each.path) == each.path]

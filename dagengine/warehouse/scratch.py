@@ -9,6 +9,7 @@ from dagengine.warehouse.locking.state import Lock, try_lock
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
+from formats.stores.store import reporting
 
 _LOCK_SUFFIX = ".lock"
 
@@ -22,7 +23,7 @@ class Scratch:
             lock = try_lock(self._directory + _LOCK_SUFFIX)
         self.close = weakref.finalize(self, _remove, self._directory, lock)
         self._numbers = count()
-        with filesystem.reporting("create the directory", self._directory):
+        with reporting("create the directory", self._directory):
             os.makedirs(self._directory, 0o700, exist_ok=True)
 
     def new_directory(self) -> str:

@@ -17,7 +17,7 @@ from formats import filesystem
 from formats.errors import DataError
 from formats.interface import WriteOptions
 from formats.layout import task_file_name
-from formats.stores.store import Store
+from formats.stores.store import Store, reporting
 from formats.table import Table
 from formats.types import Field, is_text
 from formats.values.text import to_text
@@ -192,7 +192,7 @@ class _Groups:
     def _spill(self) -> None:
         path = os.path.join(self._staging.directory, f"{os.urandom(8).hex()}.spill")
         self._spills.append(path)
-        with filesystem.reporting("write", path), filesystem.open_output(path) as file:
+        with reporting("write", path), filesystem.open_output(path) as file:
             for pieces in self._pieces.values():
                 if not (held := [piece for piece in pieces if isinstance(piece, pl.DataFrame)]):
                     continue

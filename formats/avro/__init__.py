@@ -6,20 +6,21 @@ from functools import lru_cache
 
 import polars as pl
 
-from formats import cells, filesystem
+from formats import filesystem
 from formats.avro.container import CODECS, Header, encode_block, encode_header, read_header
 from formats.avro.decoding import decode_blocks
 from formats.avro.encoding import encode_record
 from formats.avro.resolution import default_of, find_member, resolve
 from formats.avro.schema import Node, table_schema
+from formats.binary import cells
+from formats.binary.synced import MARKER_BYTES, SyncedReader
 from formats.cancellation import unchecked
-from formats.conform import Origin, evolve, project
+from formats.conversion.conform import Origin, evolve, project
 from formats.errors import StorageError
 from formats.interface import Encoding, Request, WriteOptions
-from formats.streaming import Piece, with_offset
-from formats.synced import MARKER_BYTES, SyncedReader
+from formats.scanning.streaming import Piece, with_offset
+from formats.scanning.zones import writer_zone
 from formats.types import Field
-from formats.zones import writer_zone
 
 MATCHES_BY_NAME = True
 _BLOCK_BYTES = 1 << 17

@@ -10,9 +10,9 @@ from typing import BinaryIO
 from cramjam import snappy
 
 from formats.avro.schema import Node, parse_schema
-from formats.compression import codec_named, read_exactly
-from formats.synced import MARKER_BYTES
-from formats.varints import write_varint
+from formats.binary.compression import codec_named, read_exactly
+from formats.binary.synced import MARKER_BYTES
+from formats.binary.varints import write_varint
 
 CODECS = ("null", "deflate", "snappy", "bzip2", "zstandard", "xz")
 _MAGIC = b"Obj\1"

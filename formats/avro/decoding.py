@@ -15,8 +15,8 @@ import polars_avro
 from formats import types
 from formats.avro.container import Header, encode_header, expand, read_blocks, read_long, read_sized
 from formats.avro.schema import Node, parse_schema, resolve_names
-from formats.compression import read_exactly
-from formats.objects import from_python
+from formats.binary.compression import read_exactly
+from formats.conversion.objects import from_python
 from formats.types import DecimalType
 from formats.values import utf8
 
@@ -88,7 +88,7 @@ def _raw_schema(root: Node) -> str:
 
 
 def _decoder(node: Node) -> Decoder:
-    """Build a function that reads one value, in the form that `formats.objects` takes."""
+    """Build a function that reads one value, in the form that `formats.conversion.objects` takes."""
     inner = [_decoder(child) for child in node.children]
     match node.kind:
         case "record":

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from formats import cells, types
-from formats.arrow import Numbers, flatten, split_seconds
+from formats import types
 from formats.avro.container import long
 from formats.avro.schema import Node
-from formats.cells import Cells
+from formats.binary import cells
+from formats.binary.cells import Cells
+from formats.conversion.arrow import Numbers, flatten, split_seconds
 from formats.errors import DataError
 from formats.types import DecimalType
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from formats import types
-from formats.arrow import flatten, regroup
 from formats.avro.decoding import raw_dtype
 from formats.avro.schema import Node
-from formats.conform import Origin, evolve, struct_where
+from formats.conversion.arrow import flatten, regroup
+from formats.conversion.conform import Origin, evolve, struct_where
 from formats.errors import StorageError
 from formats.types import DecimalType
 from formats.values.batches import map_distinct, over_batches

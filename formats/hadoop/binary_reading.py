@@ -8,9 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from formats import types
-from formats.arrow import Numbers, regroup
+from formats.conversion.arrow import Numbers, regroup
+from formats.conversion.objects import make_struct
 from formats.hadoop.writables import Buffer
-from formats.objects import make_struct
 from formats.types import ArrayType, DecimalType, HiveType, MapType, StructType, UnionType
 from formats.values import utf8
 from formats.values.convert import convert

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from formats import cells, types
-from formats.arrow import flatten, split_seconds
-from formats.cells import Cells
+from formats import types
+from formats.binary import cells
+from formats.binary.cells import Cells
+from formats.conversion.arrow import flatten, split_seconds
 from formats.hadoop.binary_reading import FIXED, VARIABLE, reverse_digits
 from formats.hadoop.writables import sized_cells, vint_cells
 from formats.types import ArrayType, DecimalType, HiveType, MapType, StructType, UnionType

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from formats import cells
-from formats.arrow import plain_array
-from formats.conform import refuse_types
+from formats.binary import cells
+from formats.conversion.arrow import plain_array
+from formats.conversion.conform import refuse_types
 from formats.hadoop.binary_reading import decode_values, locate_members
 from formats.hadoop.binary_writing import encode_members
 from formats.hadoop.writables import Buffer

@@ -6,11 +6,13 @@ from io import BytesIO
 import numpy as np
 import polars as pl
 
-from formats import cells, types
-from formats.arrow import Numbers
-from formats.cells import Cells
-from formats.compression import codec_named
-from formats.conform import frame_of, refuse_types
+from formats import types
+from formats.binary import cells
+from formats.binary.cells import Cells
+from formats.binary.compression import codec_named
+from formats.binary.synced import SyncedReader
+from formats.conversion.arrow import Numbers
+from formats.conversion.conform import frame_of, refuse_types
 from formats.errors import DataError
 from formats.hadoop import writables
 from formats.hadoop.binary_reading import decode_values
@@ -27,11 +29,10 @@ from formats.hadoop.rcfile_groups import (
 from formats.hadoop.writables import Buffer, FileHeader
 from formats.interface import Encoding, Request, WriteOptions
 from formats.registry import COLUMNAR_SERDE
+from formats.scanning.streaming import Piece, with_offset
 from formats.serdes import delimited
 from formats.serdes.delimiters import delimiters_of
 from formats.serdes.fields import format_field, hide_escaped, parse_fields
-from formats.streaming import Piece, with_offset
-from formats.synced import SyncedReader
 from formats.types import Field, HiveType
 from formats.values import utf8
 

@@ -7,13 +7,14 @@ from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
 from formats import filesystem
-from formats.compression import codec_named, read_exactly
+from formats.binary.compression import codec_named, read_exactly
+from formats.binary.synced import MARKER_BYTES
 from formats.errors import reading
 from formats.hadoop import writables
 from formats.hadoop.sequencefile import ESCAPE
 from formats.hadoop.writables import FileHeader, read_int, read_vint, sized, vint
 from formats.layout import DataFile
-from formats.synced import MARKER_BYTES
+from formats.stores.store import reporting
 
 COLUMN_COUNT = "hive.io.rcfile.column.number"
 GROUP_BYTES = 4 << 20
@@ -92,7 +93,7 @@ def layout_of(file: DataFile) -> Layout:
 def merge(files: Iterable[DataFile], path: str, layout: Layout, null: bytes, emptied: Collection[int] = ()) -> None:
     """Write as one the files that have this layout, with the value `null` in the columns at the `emptied` places."""
     groups = (group for file in files for group in _expanded(file, null, emptied))
-    with filesystem.reporting("write", path):
+    with reporting("write", path):
         write_groups(map(_join, _runs(groups)), path, layout.codec, dict(layout.metadata))
 
 

@@ -9,17 +9,18 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from formats import cells, filesystem
-from formats.arrow import Numbers
-from formats.cells import Cells
-from formats.compression import Codec, codec_named, read_exactly
+from formats import filesystem
+from formats.binary import cells
+from formats.binary.cells import Cells
+from formats.binary.compression import Codec, codec_named, read_exactly
+from formats.binary.synced import MARKER_BYTES, SyncedReader
+from formats.conversion.arrow import Numbers
 from formats.hadoop import writables
 from formats.hadoop.writables import Buffer, FileHeader, sized
 from formats.interface import OFFSET, Encoding, Request, WriteOptions
 from formats.registry import check_row_serde, row_serde
+from formats.scanning.streaming import Piece
 from formats.serdes import charset
-from formats.streaming import Piece
-from formats.synced import MARKER_BYTES, SyncedReader
 
 MATCHES_BY_NAME = False
 ESCAPE = b"\xff\xff\xff\xff"  # in place of a record's length, it announces the marker

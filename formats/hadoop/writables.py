@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from formats import cells
-from formats.arrow import Numbers
-from formats.cells import Cells
-from formats.compression import read_exactly
+from formats.binary import cells
+from formats.binary.cells import Cells
+from formats.binary.compression import read_exactly
+from formats.conversion.arrow import Numbers
 
 _PADDING = bytes(32)
 

@@ -7,17 +7,17 @@ from dataclasses import replace
 import polars as pl
 
 from formats import types
-from formats.blocks import UNKNOWN, combine, keeps_values, may_match, split_between, with_distinct
-from formats.conform import match_names, match_places, refuse_types
+from formats.conversion.conform import match_names, match_places, refuse_types
 from formats.errors import FileError
 from formats.interface import Condition, Demand, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
 from formats.orc.batching import Batching, choose_batching, decoded_bytes
 from formats.orc.footer import read_footer
 from formats.orc.statistics import read_statistics
-from formats.sampling import sample_counts, scale_distinct
+from formats.scanning.blocks import UNKNOWN, combine, keeps_values, may_match, split_between, with_distinct
+from formats.scanning.sampling import sample_counts, scale_distinct
+from formats.scanning.streaming import Piece, stream_splits, with_offset
 from formats.statistics import ColumnStatistics, Statistics
-from formats.streaming import Piece, stream_splits, with_offset
 from formats.types import Field
 from formats.values.utf8 import encode
 

@@ -15,9 +15,9 @@ from formats import types
 from formats.errors import reading
 from formats.interface import Split
 from formats.layout import DataFile
+from formats.scanning.zones import use_zone_files
 from formats.types import ArrayType, CharType, DecimalType, Field, HiveType, MapType, StructType, UnionType, VarcharType
 from formats.values.convert import members_of
-from formats.zones import use_zone_files
 
 _PRIMITIVES = {
     TypeKind.BOOLEAN: types.BOOLEAN,

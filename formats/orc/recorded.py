@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from pyorc import CompressionKind
 
-from formats.compression import read_exactly
+from formats.binary.compression import read_exactly
+from formats.binary.varints import read_varint
 from formats.errors import reading
 from formats.layout import DataFile
-from formats.varints import read_varint
 
 Message = Mapping[int, list[Any]]  # the integers or bytes under each field's number
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyorc import TypeKind
 
 from formats import types
-from formats.conform import contains
+from formats.conversion.conform import contains
 from formats.errors import reading
 from formats.interface import WriteOptions
 from formats.layout import DataFile

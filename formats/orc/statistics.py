@@ -5,10 +5,10 @@ from functools import lru_cache
 from pyorc import WriterVersion
 
 from formats import types
-from formats.blocks import UNKNOWN
 from formats.layout import DataFile
 from formats.orc.footer import nested_types, read_footer
 from formats.orc.recorded import CPP, JAVA, Recorded, Tail, read_tail, recorded
+from formats.scanning.blocks import UNKNOWN
 from formats.statistics import ColumnStatistics
 from formats.types import DecimalType, HiveType, MapType
 

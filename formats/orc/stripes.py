@@ -12,18 +12,18 @@ import pyarrow as pa
 from pyarrow import orc
 
 from formats import types
-from formats.arrow import for_polars, frame_of_arrays
-from formats.conform import Origin, conform_batch, contains, evolve, named, project
+from formats.conversion.arrow import for_polars, frame_of_arrays
+from formats.conversion.conform import Origin, conform_batch, contains, evolve, named, project
+from formats.conversion.objects import from_python
 from formats.layout import DataFile
-from formats.objects import from_python
 from formats.orc.batching import Batching, choose_batching
 from formats.orc.footer import open_rows, read_footer
 from formats.orc.statistics import may_have_null_keys
 from formats.orc.timestamps import correct, offset_in_1970
-from formats.streaming import Piece
+from formats.scanning.streaming import Piece
+from formats.scanning.zones import machine_zone
 from formats.tuning import FormatTuning
 from formats.types import CharType, Field
-from formats.zones import machine_zone
 
 Part = tuple[dict[str, Any], int]  # some of a batch's arrays, and its height
 

@@ -8,7 +8,7 @@ import os
 import polars as pl
 import pyorc
 
-from formats.varints import write_varint
+from formats.binary.varints import write_varint
 
 # Of two values for a field of a Protocol Buffers message the last counts, so these are simply appended.
 _NO_ROW_INDEX = b"\x40\0"  # Footer.rowIndexStride

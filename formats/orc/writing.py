@@ -11,12 +11,12 @@ import pyorc
 from pyarrow import orc
 
 from formats import filesystem, types
-from formats.arrow import plain_array, to_arrow
-from formats.conform import contains
+from formats.conversion.arrow import plain_array, to_arrow
+from formats.conversion.conform import contains
+from formats.conversion.objects import to_python
 from formats.errors import DataError, StorageError
 from formats.interface import Encoding, WriteOptions
 from formats.layout import data_file
-from formats.objects import to_python
 from formats.orc.footer import CONVERTERS, nested_types
 from formats.orc.stripes import read_whole
 from formats.orc.unindexing import misleads_writer, unindex

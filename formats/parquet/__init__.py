@@ -6,15 +6,15 @@ from itertools import groupby
 
 import polars as pl
 
-from formats.blocks import UNKNOWN, combine, split_between, with_distinct
-from formats.conform import refuse_types
+from formats.conversion.conform import refuse_types
 from formats.interface import Encoding, Request, WriteOptions
 from formats.layout import DataFile
 from formats.parquet.footer import needs_arrow, needs_copy
 from formats.parquet.scanning import find_columns, scan_in_place
 from formats.parquet.sizes import is_too_large
 from formats.parquet.statistics import RowGroups, group_offsets, guess_distinct, read_groups
-from formats.sampling import sample_files
+from formats.scanning.blocks import UNKNOWN, combine, split_between, with_distinct
+from formats.scanning.sampling import sample_files
 from formats.statistics import ColumnStatistics, Statistics
 from formats.types import VOID, Field, UnionType, is_complex
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from formats.arrow import from_arrow
-from formats.conform import conform_batch, type_of
+from formats.conversion.arrow import from_arrow
+from formats.conversion.conform import conform_batch, type_of
 from formats.interface import Request, Split
 from formats.parquet.footer import arrow_reader, read_footer, read_schema
 from formats.parquet.int96 import exact_timestamps
 from formats.parquet.scanning import find_columns, int96_zone
 from formats.parquet.sizes import wanted_size
-from formats.streaming import with_offset
+from formats.scanning.streaming import with_offset
 
 
 def decode_group(request: Request, split: Split, group: int) -> Iterator[pl.DataFrame]:

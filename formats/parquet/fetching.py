@@ -8,15 +8,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from formats import filesystem
-from formats.blocks import may_match
 from formats.interface import Request, Split
 from formats.parquet.footer import POLARS_FAILURES, leave_to_arrow, needs_arrow, read_footer, read_frame
 from formats.parquet.scanning import find_columns, scan_copy
 from formats.parquet.sizes import is_too_large
 from formats.parquet.statistics import group_offsets, read_groups
-from formats.streaming import Piece, stream_splits
-from formats.temporary import temporary_folder
+from formats.scanning.blocks import may_match
+from formats.scanning.streaming import Piece, stream_splits
+from formats.stores.store import reporting
+from formats.stores.temporary import temporary_folder
 
 _GAP_BYTES = 1 << 20  # less than this arrives sooner than the answer to another request
 
@@ -59,7 +59,7 @@ def _read_group(request: Request, split: Split, group: int) -> Piece:
         yield pl.DataFrame(height=footer.group_rows[group])
         return
     with (
-        filesystem.reporting("buffer", file.path),
+        reporting("buffer", file.path),
         temporary_folder() as folder,
         open(f"{folder}/copy", "wb") as copy,
         file.open() as source,

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
-from formats.compression import read_exactly
+from formats.binary.compression import read_exactly
 from formats.errors import reading
 from formats.layout import DataFile
 from formats.parquet.thrift import START, Struct, read_struct

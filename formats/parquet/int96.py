@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from formats.conform import Origin, conform_batch, evolve, layout, named, type_of
+from formats.conversion.conform import Origin, conform_batch, evolve, layout, named, type_of
 from formats.errors import reading
 from formats.layout import DataFile
 from formats.parquet.footer import read_footer
@@ -67,7 +67,7 @@ def _read_again(files: Sequence[DataFile], name: str, rows: pl.Series) -> Iterat
 def _read_group(file: DataFile, group: int, name: str, unit: str) -> pl.Series:
     import pyarrow.parquet as pq
 
-    from formats.arrow import from_arrow
+    from formats.conversion.arrow import from_arrow
 
     with file.open() as source:
         table: Any = pq.ParquetFile(source, coerce_int96_timestamp_unit=unit).read_row_group(group, [name])
@@ -83,7 +83,7 @@ def _combine(micros: pl.Series, nanos: pl.Series, stored: HiveType, zone: str | 
         return pl.select(to_zone(seconds, zone) if zone else seconds).to_series()
     match layout(stored):
         case ArrayType(element):
-            from formats.arrow import flatten, regroup
+            from formats.conversion.arrow import flatten, regroup
 
             return regroup(_combine(flatten(micros), flatten(nanos), element, zone), micros.list.len())
         case StructType(members):

@@ -9,14 +9,14 @@ from itertools import groupby
 import polars as pl
 
 from formats import types
-from formats.conform import conform_column, contains, match_names, match_places, named, project
+from formats.conversion.conform import conform_column, contains, match_names, match_places, named, project
 from formats.errors import reading
 from formats.interface import OFFSET, Condition, Encoding, Request, Split
 from formats.layout import DataFile
 from formats.parquet.footer import read_footer, read_schema, read_writer
 from formats.parquet.statistics import group_offsets, read_groups
+from formats.scanning.zones import writer_zone
 from formats.types import DecimalType, Field
-from formats.zones import writer_zone
 
 _ROW = " row"
 _TICKS = {"ms": 10**3, "us": 10**6, "ns": 10**9}

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from formats.binary.varints import write_varint
 from formats.errors import reading
 from formats.interface import Request
 from formats.layout import DataFile
 from formats.parquet.footer import dictionary_header, first_page, read_footer, read_footer_bytes, read_schema
 from formats.parquet.scanning import find_columns
 from formats.parquet.thrift import Struct, read_struct
-from formats.varints import write_varint
 
 _VALUE_BYTES = 16  # of a decimal, or of a string without its characters
 _SLIGHT_BYTES = 1 << 22

@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from formats import types
-from formats.blocks import UNKNOWN, combine, keeps_values
-from formats.conform import type_of
+from formats.conversion.conform import type_of
 from formats.errors import reading
 from formats.layout import DataFile
 from formats.parquet.footer import (
@@ -26,6 +25,7 @@ from formats.parquet.footer import (
     read_writer,
 )
 from formats.parquet.thrift import Struct
+from formats.scanning.blocks import UNKNOWN, combine, keeps_values
 from formats.statistics import ColumnStatistics
 from formats.types import DecimalType, HiveType
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from formats.varints import read_varint
+from formats.binary.varints import read_varint
 
 Struct = dict[int, Any]  # values by field id
 START = 0  # the key under which a struct has its own position

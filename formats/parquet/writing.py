@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from formats import filesystem
-from formats.arrow import plain_array, to_arrow
+from formats.conversion.arrow import plain_array, to_arrow
 from formats.errors import StorageError
 from formats.interface import Encoding, WriteOptions
 from formats.parquet.footer import FIXED_BYTES, INT96, footer_bytes

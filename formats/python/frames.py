@@ -14,7 +14,7 @@ import polars as pl
 
 from formats import types
 from formats.cancellation import unchecked
-from formats.conform import conform_column, contains, frame_of, layout, struct_where, type_of
+from formats.conversion.conform import conform_column, contains, frame_of, layout, struct_where, type_of
 from formats.errors import DataError
 from formats.types import ArrayType, CharType, DecimalType, Field, HiveType, LocalTimestampType, MapType, StructType
 from formats.values.time import Unit, from_datetime, to_datetime

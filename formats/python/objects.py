@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from formats import types
-from formats.conform import contains
+from formats.conversion.conform import contains
 from formats.errors import DataError
 from formats.python.frames import check_python_years, from_series, to_series
 from formats.types import ArrayType, DecimalType, HiveType, LocalTimestampType, MapType, StructType, UnionType
@@ -40,7 +40,7 @@ def from_objects(values: Sequence[Any], hive_type: HiveType) -> pl.Series:
     """Return a column in the engine's form. Raise ValueError for a value that is not of the type."""
     if not types.is_complex(hive_type):
         return _primitives(values, hive_type)
-    from formats.objects import from_python
+    from formats.conversion.objects import from_python
 
     return from_python([_shaped(value, hive_type) for value in values], hive_type, _primitives)
 

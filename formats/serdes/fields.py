@@ -8,7 +8,7 @@ import polars as pl
 
 from formats import types
 from formats.cancellation import unchecked
-from formats.conform import struct_where
+from formats.conversion.conform import struct_where
 from formats.serdes.delimiters import Delimiters
 from formats.serdes.primitives import parse_primitive, shortcut
 from formats.types import ArrayType, Field, HiveType, MapType, StructType, UnionType

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.json
 
 from formats import types
-from formats.arrow import flatten, from_arrow, regroup
-from formats.conform import contains, refuse_types
+from formats.conversion.arrow import flatten, from_arrow, regroup
+from formats.conversion.conform import contains, refuse_types
+from formats.conversion.objects import from_python, make_struct
 from formats.interface import Encoding
-from formats.objects import from_python, make_struct
 from formats.serdes.delimiters import timestamp_formats
 from formats.serdes.lines import join_lines
 from formats.serdes.primitives import parse_as_java

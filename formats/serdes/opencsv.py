@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from formats import types
-from formats.conform import evolve
+from formats.conversion.conform import evolve
 from formats.errors import StorageError
 from formats.interface import Encoding
 from formats.serdes.lines import join_lines

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from formats.conform import named
+from formats.conversion.conform import named
 from formats.read import partition_values
 from planner.plan.expressions import Column
 from planner.plan.operators import Scan

@@ -1,6 +1,6 @@
 """Hive's type names, parsed."""
 
-from formats.conform import check_member_names
+from formats.conversion.conform import check_member_names
 from formats.types import (
     DOUBLE,
     INT,

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from formats.conform import evolve, type_of
+from formats.conversion.conform import evolve, type_of
 from formats.errors import HiveError
 from formats.types import BIGINT, Field, StructType
 

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from pyarrow import orc
 
-from formats.arrow import for_polars
+from formats.conversion.arrow import for_polars
 from formats.errors import FileError
 from formats.interface import OFFSET, Demand
 from formats.layout import list_files

@@ -8,7 +8,7 @@ from formats import text
 from formats.layout import list_files
 from formats.read import read_statistics
 from formats.registry import TEXT
-from formats.streaming import stream
+from formats.scanning.streaming import stream
 from formats.table import Partition, Table
 from formats.types import DATE, INT, Field
 

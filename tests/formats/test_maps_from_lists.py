@@ -2,7 +2,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from formats.conform import conform_batch
+from formats.conversion.conform import conform_batch
 from formats.parquet.thrift import START, read_struct
 from formats.types import INT, STRING, Field, MapType
 

@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import dagengine
+from formats.binary.varints import write_varint
 from formats.errors import FileError
 from formats.layout import list_files
 from formats.parquet.footer import footer_bytes, leave_to_arrow
 from formats.parquet.thrift import START, read_struct
 from formats.read import read_statistics
 from formats.registry import PARQUET
-from formats.varints import write_varint
 from tests.formats.tables import frame_of, make_table, partition_of, read, read_in_tasks, scan, seconds, write
 
 PRICES = pa.array([Decimal(each) for each in ("1.00", "1.50", "2.00", "0.50")], pa.decimal128(4, 2))

@@ -9,9 +9,9 @@ import pytest
 
 from formats import registry
 from formats.errors import FileError, StorageError
-from formats.fit import misfits, wrong_format
 from formats.layout import list_files
 from formats.serdes.opencsv import _Dialect, _parse_line
+from formats.text.fit import misfits, wrong_format
 from tests.formats.tables import frame_of, make_table, read, write
 
 CSV = replace(registry.TEXT, serde=registry.OPEN_CSV_SERDE)

@@ -9,9 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from formats import filesystem
 from formats.errors import HiveError
-from formats.stores.store import guarded
+from formats.stores.store import Entry, guarded
 from planner.settings import Settings
 from planner.settings.stores import store_for
 
@@ -74,7 +73,7 @@ def test_a_change_is_not_tried_again_once_the_guard_objects(bucket, proxy):
             raise HiveError("The locks are lost.")
 
     with guarded(check), pytest.raises(HiveError, match="locks are lost"):
-        proxy.store.delete(filesystem.Entry(f"{bucket.url}/file", False, 0, ()))
+        proxy.store.delete(Entry(f"{bucket.url}/file", False, 0, ()))
     assert proxy.deletes == 1
 
 

@@ -8,6 +8,7 @@ from dagengine.errors import ExecutionError
 from dagengine.runtime.result import Result
 from dagengine.warehouse import guards
 from formats import filesystem
+from formats.stores.store import reporting
 from planner.hiveql.commands.shell import Dfs
 
 
@@ -21,7 +22,7 @@ def change_attribute(command: Dfs, session: Context) -> Result:
             guards.check_removable(places, path, " ".join([command.action, *command.options]))
     if not paths:
         return Result()
-    with filesystem.reporting("run", command.action):
+    with reporting("run", command.action):
         arguments = [command.action, *command.options, "--", value, *paths]
         done = subprocess.run(arguments, capture_output=True, text=True, errors="replace")
     if not done.returncode:

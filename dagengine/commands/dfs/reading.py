@@ -14,10 +14,10 @@ from dagengine.commands.context import Context
 from dagengine.errors import ExecutionError
 from dagengine.runtime.result import Result
 from formats import filesystem
-from formats.compression import codec_of_file
+from formats.binary.compression import codec_of_file
 from formats.errors import FileError
 from formats.layout import DataFile
-from formats.stores.store import Entry
+from formats.stores.store import Entry, reporting
 from formats.types import STRING, Field
 from formats.values.utf8 import decode
 from planner.hiveql.commands.shell import Dfs
@@ -88,7 +88,7 @@ def _status(found: Entry, command: Dfs) -> str:
         mode = stat.S_IFDIR | 0o777 if found.is_directory else stat.S_IFREG | 0o666
         user, group, size, modified = os.getuid(), os.getgid(), found.size, found.modified or time.time()
     else:
-        with filesystem.reporting("read", found.path):
+        with reporting("read", found.path):
             mode, _, _, _, user, group, size, _, modified, _ = os.lstat(found.path)
     copies = "-" if stat.S_ISDIR(mode) else "1"
     owners = f"{_account(pwd.getpwuid, user)} {_account(grp.getgrgid, group)}"
@@ -149,7 +149,7 @@ def cat(command: Dfs, session: Context) -> Result:
 
 def content(file: DataFile, action: str) -> Iterator[bytes]:
     codec = codec_of_file(file.path) if action == "text" else None
-    with filesystem.reporting("read", file.path), file.open() as source:
+    with reporting("read", file.path), file.open() as source:
         if action == "tail":
             source.seek(max(0, file.size - _GLIMPSE_BYTES))
         if action in ("head", "tail"):

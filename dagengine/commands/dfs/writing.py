@@ -12,6 +12,7 @@ from dagengine.warehouse.files import FileChanges
 from formats import filesystem
 from formats.errors import FileError
 from formats.layout import list_files
+from formats.stores.store import reporting
 from planner.hiveql.commands.shell import Dfs
 
 
@@ -71,7 +72,7 @@ def getmerge(command: Dfs, session: Context) -> Result:
     target = session.warehouse.resolve(last, local=True)
     with session.warehouse.staging_directory(target) as staging:
         merged = os.path.join(staging, "merged")
-        with filesystem.reporting("write", merged), filesystem.open_output(merged) as file:
+        with reporting("write", merged), filesystem.open_output(merged) as file:
             for source in sources:
                 file.writelines(content(source, "cat"))
                 file.write(b"\n" * ("-nl" in command.options))

@@ -15,7 +15,7 @@ from dagengine.runtime.result import Result
 from dagengine.session import Session
 from dagengine.warehouse.guards import check_name
 from dagengine.warehouse.writer import write_rows
-from formats.conform import evolve
+from formats.conversion.conform import evolve
 from formats.errors import DataError
 from formats.python.frames import as_frame, from_series, hive_type_of, is_frame
 from formats.python.objects import from_objects, members_of

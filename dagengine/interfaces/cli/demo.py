@@ -12,7 +12,7 @@ from dagengine.tools.compare import Comparison, compare, findings, variants
 from dagengine.tools.compare.report import html_report
 from dagengine.tools.drawing.diagram import draw_diagrams
 from dagengine.tools.rehearsal import Rehearsal
-from formats.temporary import temporary_folder
+from formats.stores.temporary import temporary_folder
 from formats.values.display import format_rows
 from planner.explain.diagram import Diagram
 from planner.explain.quantities import counted, duration

@@ -13,7 +13,7 @@ from dagengine.interfaces.studio.rows import Rows
 from dagengine.interfaces.studio.saved_settings import SavedSettings
 from dagengine.interfaces.studio.worksheet import Worksheet
 from formats.errors import HiveError
-from formats.temporary import temporary_folder
+from formats.stores.temporary import temporary_folder
 
 MAX_WORKSHEETS = 20
 

@@ -12,7 +12,7 @@ from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.cache.narrow import describe, fill, profile_of
 from dagengine.runtime.cache.store import LoadRequest
 from dagengine.runtime.cancellation import check_cancelled
-from formats.conform import named
+from formats.conversion.conform import named
 from formats.errors import HiveError
 from formats.interface import Split
 from formats.read import read_splits, whole_files

@@ -10,7 +10,7 @@ from itertools import pairwise
 import polars as pl
 
 from dagengine.runtime.cache.column import ZONE_ROWS, CachedColumn
-from formats.blocks import is_clustered
+from formats.scanning.blocks import is_clustered
 from formats.statistics import ColumnStatistics
 from formats.types import (
     BIGINT,

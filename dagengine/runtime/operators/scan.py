@@ -8,7 +8,7 @@ from dagengine.runtime.operators.cached_scan import read_cached
 from dagengine.runtime.operators.key_filters import KeyFilter
 from dagengine.runtime.operators.lookup import filter_decoded, is_within, overloads_reader
 from dagengine.runtime.task import Task
-from formats.conform import named
+from formats.conversion.conform import named
 from formats.interface import Condition, Split
 from formats.read import read_splits
 from planner.algebra.partitions import partition_columns, partition_frame

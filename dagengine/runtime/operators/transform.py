@@ -20,8 +20,8 @@ from polars.io.plugins import register_io_source
 
 from dagengine.errors import ExecutionError
 from dagengine.runtime.cancellation import check_cancelled
-from formats.streaming import first_rows
-from formats.temporary import temporary_folder
+from formats.scanning.streaming import first_rows
+from formats.stores.temporary import temporary_folder
 from formats.text import decode_rows, encode_rows
 from formats.types import Field, is_text
 from planner.plan.expressions import Column

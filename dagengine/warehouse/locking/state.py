@@ -6,6 +6,7 @@ from typing import Protocol
 
 from formats import filesystem
 from formats.errors import FileError
+from formats.stores.store import reporting
 
 
 class Lock(Protocol):
@@ -39,7 +40,7 @@ class State(Protocol):
 
 def try_lock(path: str, shared: bool = False) -> Lock | None:
     """Each holder opens its own file, so threads exclude each other as processes do."""
-    with filesystem.reporting("lock", path):
+    with reporting("lock", path):
         file = os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0)
         try:
             fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

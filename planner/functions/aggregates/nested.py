@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from formats.conform import struct_where
+from formats.conversion.conform import struct_where
 from formats.types import BOOLEAN, ArrayType, Field, HiveType, StructType
 from planner.functions.primitive_aggregates import MIN
 from planner.plan.expressions import AggregateCall, Call, Expr, ScalarFunction

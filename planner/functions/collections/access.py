@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from formats.conform import check_member_names
+from formats.conversion.conform import check_member_names
 from formats.types import INT, STRING, VOID, ArrayType, Field, HiveType, MapType, StructType
 from planner.errors import SemanticError, did_you_mean
 from planner.functions.calls import cast

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from formats.conform import check_member_names
+from formats.conversion.conform import check_member_names
 from formats.types import STRING, VOID, ArrayType, Field, HiveType, MapType, StructType, is_complex
 from formats.values.maps import distinct_entries
 from planner.errors import SemanticError, UnsupportedError

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from formats.conform import struct_where
+from formats.conversion.conform import struct_where
 from formats.values.convert import convert
 from planner import functions
 from planner.errors import SemanticError

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 
 import polars as pl
 
-from formats.conform import struct_where
+from formats.conversion.conform import struct_where
 from formats.values import time, zones
 from formats.values.batches import deferred
 from planner.pig.values.types import DATETIME

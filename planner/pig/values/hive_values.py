@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from formats import types
-from formats.conform import struct_where
+from formats.conversion.conform import struct_where
 from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType
 from formats.values import text, utf8
 from formats.values.convert import convert

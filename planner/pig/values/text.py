@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from formats import types
-from formats.conform import struct_where
+from formats.conversion.conform import struct_where
 from formats.values import floats, text
 from formats.values.batches import deferred, over_batches
 from formats.values.maps import distinct_entries

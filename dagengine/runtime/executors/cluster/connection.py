@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster, Scheduler, SchedulerPlugin, Securi
 
 from dagengine.errors import ExecutionError
 from dagengine.runtime.executors.cluster.state import ClusterState
-from formats.temporary import temporary_folder
+from formats.stores.temporary import temporary_folder
 from planner.settings import Settings
 from planner.settings.capacity import ATTEMPTS, DASK_ADDRESS, DASK_WORKERS
 

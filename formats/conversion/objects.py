@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from formats import types
-from formats.arrow import flatten, regroup
-from formats.conform import layout
+from formats.conversion.arrow import flatten, regroup
+from formats.conversion.conform import layout
 from formats.types import ArrayType, HiveType, MapType, StructType, UnionType
 
 

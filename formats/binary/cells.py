@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from formats.arrow import Numbers, plain_array
+from formats.conversion.arrow import Numbers, plain_array
 from formats.values import utf8
 
 Cells = Any

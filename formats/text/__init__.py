@@ -8,22 +8,22 @@ from itertools import accumulate
 import polars as pl
 
 from formats import filesystem
-from formats.compression import codec_named, codec_of_file
+from formats.binary.compression import codec_named, codec_of_file
 from formats.errors import DataError, FileError, reading
 from formats.interface import OFFSET, Demand, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
-from formats.lines import block_count, count_in_place, count_lines, line_count, read_blocks, unify_line_ends
-from formats.records import delimiter_of, read_records
 from formats.registry import TEXT, check_row_serde, row_serde
-from formats.sampling import SAMPLE_BYTES, summarize_sample, with_ranges
+from formats.scanning.sampling import SAMPLE_BYTES, summarize_sample, with_ranges
+from formats.scanning.streaming import Piece, add_columns, stream, stream_splits
 from formats.serdes import charset, delimited
 from formats.serdes.delimiters import delimiter_byte, delimiters_of
 from formats.serdes.fields import parse_lazily
 from formats.serdes.lines import join_lines, split_lines
 from formats.serdes.plain import Bulk, decode_plain
 from formats.statistics import Statistics
-from formats.streaming import Piece, add_columns, stream, stream_splits
 from formats.table import Storage
+from formats.text.lines import block_count, count_in_place, count_lines, line_count, read_blocks, unify_line_ends
+from formats.text.records import delimiter_of, read_records
 from formats.types import STRING, Field, is_complex, is_text
 from formats.values import utf8
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import polars as pl
 
 from formats import types
-from formats.blocks import keeps_values
 from formats.cancellation import unchecked
 from formats.errors import StorageError
+from formats.scanning.blocks import keeps_values
 from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
 from formats.values.convert import can_convert, convert
 from formats.values.maps import distinct_entries

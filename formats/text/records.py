@@ -9,8 +9,8 @@ import polars as pl
 
 from formats.interface import OFFSET, Encoding
 from formats.layout import DataFile
-from formats.lines import line_count, read_pieces
 from formats.table import RECORD_DELIMITER, SESSION_RECORD_DELIMITER
+from formats.text.lines import line_count, read_pieces
 from formats.tuning import FormatTuning
 
 

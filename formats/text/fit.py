@@ -8,11 +8,11 @@ from formats import filesystem, registry
 from formats.errors import HiveError, reading
 from formats.interface import Encoding
 from formats.layout import DataFile
-from formats.lines import line_count, read_pieces
-from formats.records import delimiter_of
 from formats.serdes.delimiters import delimiters_of
 from formats.serdes.opencsv import split_line
 from formats.table import Partition, Storage, Table
+from formats.text.lines import line_count, read_pieces
+from formats.text.records import delimiter_of
 from formats.tuning import DEFAULT_TUNING
 from formats.types import is_numeric
 from formats.values import utf8

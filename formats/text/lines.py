@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from formats.compression import codec_of_file
+from formats.binary.compression import codec_of_file
 from formats.errors import StorageError
 from formats.interface import Encoding, Split
 from formats.layout import DataFile

@@ -8,9 +8,9 @@ import polars as pl
 
 from formats.interface import Encoding, Request, Split
 from formats.layout import DataFile
-from formats.sampling import summarize_sample
+from formats.scanning.sampling import summarize_sample
+from formats.scanning.streaming import Piece, stream_splits
 from formats.statistics import Statistics
-from formats.streaming import Piece, stream_splits
 
 MARKER_BYTES = 16
 _FIRST_BYTES = 1 << 16  # runs start small, so that the first rows come at once

@@ -1,0 +1,1 @@
+"""Byte-level parts that several file formats share."""
