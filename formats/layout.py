@@ -1,4 +1,4 @@
-"""Hive's directory layout: which files hold a table's rows, and what partitions and files are called."""
+"""Lists the data files under a path as Hadoop does, and names partitions and files as Hive does."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class DataFile:
     path: str
     size: int
     version: tuple[int, ...] = ()
-    store: Store = LOCAL  # a remote file brings its session's credentials to whichever thread reads it
+    store: Store = LOCAL  # carries the session's credentials to the thread that reads the file
 
     @staticmethod
     def of(found: Entry) -> DataFile:
@@ -52,7 +52,7 @@ def is_hidden(name: str) -> bool:
 
 
 def list_files(location: str) -> list[DataFile]:
-    """Return the files in and below a location, in name order. Empty ones count: a bucket is known by its position."""
+    """Return the files in and below a location, in name order. Empty ones stay, as position gives the bucket."""
     if not filesystem.is_local(location):
         return _objects_in(location)
     if not filesystem.exists(location):

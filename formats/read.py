@@ -53,11 +53,11 @@ def read_splits(
     `columns` may name partition columns, FILE_NAME and OFFSET. With none, the frame still has its height.
     A block of rows that decodes to more than `room` bytes is read in parts.
     """
-    alike = groupby(_merge_neighbours(splits), lambda split: (split.partition.storage, split.partition.columns))
+    alike = groupby(_merge_adjacent(splits), lambda split: (split.partition.storage, split.partition.columns))
     runs = [list(run) for _, run in alike]
     if demand is Demand.ALONE and len(runs) > 1:
         demand = Demand.STREAM
-    frames = [_read_alike(table, run, columns, conditions, demand, room, tuning) for run in runs]
+    frames = [_read_same_format(table, run, columns, conditions, demand, room, tuning) for run in runs]
     if not frames:
         dtypes = {column.name: column.type.dtype for column in table.columns + table.partition_columns}
         dtypes |= {FILE_NAME: pl.String(), OFFSET: pl.Int64()}
@@ -85,8 +85,8 @@ def read_statistics(
     return reader_for(partition.storage).summarize(request)
 
 
-def outside_inputs(table: Table, partitions: Sequence[Partition]) -> list[str | None]:
-    """Give all that decides the decoded values, other than the data files and the table's definition."""
+def external_dependencies(table: Table, partitions: Sequence[Partition]) -> list[str | None]:
+    """Give what else decoded values depend on, besides the files and the DDL: the time zone and Avro schemas."""
     found: list[str | None] = [machine_zone()]
     for partition in {each.storage: each for each in partitions if each.storage.serde == AVRO.serde}.values():
         from formats.avro.schema import declared_schema
@@ -138,7 +138,7 @@ def explain_failure(table: Table, splits: Sequence[Split], error: BaseException)
 
 
 def choose_readers(table: Table, splits: Sequence[Split], suspect: bool = False) -> list[DataFile]:
-    """Read Parquet splits through, and leave to Arrow the files that Polars fails on. Give those files.
+    """Try each Parquet split with Polars' reader. Switch the files that fail to Arrow's, and return them.
 
     With `suspect`, Polars' reader has just failed, so a file that it is not tried on here counts as failing.
     The other formats are decoded by Python callbacks, which name a bad file themselves.
@@ -178,7 +178,7 @@ def _is_orc(split: Split) -> bool:
     return split.partition.storage.input_format == ORC.input_format
 
 
-def _read_alike(
+def _read_same_format(
     table: Table,
     splits: Sequence[Split],
     columns: Sequence[str],
@@ -240,7 +240,7 @@ def _partition_column(column: Field, values: Sequence[str]) -> pl.Series:
     return texts.select(convert(pl.col("text"), STRING, column.type).alias(column.name)).to_series()
 
 
-def _merge_neighbours(splits: Sequence[Split]) -> Iterator[Split]:
+def _merge_adjacent(splits: Sequence[Split]) -> Iterator[Split]:
     current = None
     for split in splits:
         if current and current.end == split.start and current.file == split.file:

@@ -1,4 +1,4 @@
-"""Plans new files that take the place of old ones. Each goes by what its files hold, and never by a table's columns."""
+"""Plans the rewrites of CONCATENATE and TRUNCATE COLUMNS. They follow each file's own schema, not the table's."""
 
 import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
@@ -26,11 +26,11 @@ def plan_merges(files: Sequence[DataFile], encoding: Encoding, options: WriteOpt
     if encoding.storage.input_format == ORC.input_format:
         from formats.orc import rewriting
 
-        for columns, alike in _alike(files, rewriting.own_columns, options.tuning):
+        for columns, alike in _merge_groups(files, rewriting.own_columns, options.tuning):
             merge = partial(rewriting.merge, columns=columns, properties=encoding.properties, options=options)
             yield Rewrite(alike, merge)
     else:
-        for layout, alike in _alike(files, rcfile_groups.layout_of, options.tuning):
+        for layout, alike in _merge_groups(files, rcfile_groups.layout_of, options.tuning):
             yield Rewrite(alike, partial(rcfile_groups.merge, layout=layout, null=rcfile.null_value(encoding)))
 
 
@@ -40,7 +40,7 @@ def plan_emptying(files: Sequence[DataFile], encoding: Encoding, places: Collect
     return (Rewrite([file], partial(empty, layout=rcfile_groups.layout_of(file))) for file in files if file.size)
 
 
-def _alike(
+def _merge_groups(
     files: Sequence[DataFile], shape_of: Callable[[DataFile], Shape | None], tuning: FormatTuning
 ) -> Iterator[tuple[Shape, list[DataFile]]]:
     """Give sets of two or more files that share a directory and a shape, and are not too large together."""

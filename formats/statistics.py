@@ -1,4 +1,4 @@
-"""What is known of data without running a query on it."""
+"""Statistics of rows and columns, and how those of several partitions combine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ColumnStatistics:
-    """`low`, `high` and `nulls` are certain where set, since rules rely on them. `distinct` is an estimate."""
+    """`low`, `high` and `nulls` are exact where set, since rules rely on them. `distinct` is an estimate."""
 
     low: Any = None  # in the form of a literal of the column's type
     high: Any = None
@@ -67,5 +67,5 @@ def scaled(sample: Statistics, file_bytes: int) -> Statistics:
 
 
 def _is_key_like(distinct: float, rows: float) -> bool:
-    """Guess whether more rows bring more values, or the same ones again."""
+    """Guess whether the number of distinct values grows with the number of rows."""
     return distinct > rows / 10

@@ -1,4 +1,4 @@
-"""The planner's only view of the world."""
+"""The interface through which the planner learns about tables."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Catalog(Protocol):
         """Return the partitions in name order; for an unpartitioned table, one with no values."""
 
     def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
-        """Describe the partitions' present files, and those of the named data columns of which anything is known."""
+        """Return statistics of the partitions and the named data columns. A column that has none is left out."""
 
     def first_rows(
         self, table: Table, partitions: Sequence[Partition], columns: Sequence[str], most: int

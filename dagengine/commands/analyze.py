@@ -12,6 +12,7 @@ from dagengine.runtime.result import Result
 from formats.conversion.conform import named
 from formats.errors import RereadError
 from formats.layout import DataFile
+from formats.read import explain_failure, read_splits, whole_files
 from formats.table import Partition, Table
 from formats.types import BINARY, BOOLEAN, DOUBLE, STRING, Field, is_complex, is_numeric, is_text
 from formats.values.convert import convert
@@ -56,8 +57,6 @@ def _columns(command: Analyze, table: Table) -> list[Field]:
 
 def _measure(table: Table, partition: Partition, files: Sequence[DataFile], columns: Sequence[Field]) -> dict[str, Any]:
     """Return each column's measures, and under the empty name the number of rows."""
-    from formats.read import explain_failure, read_splits, whole_files
-
     splits = whole_files([(partition, files)])
     rows = read_splits(table, splits, [column.name for column in columns])
     measures = [

@@ -230,7 +230,7 @@ class Change(Lookup):
             self.record_totals(table, partition, Totals().plus(files, rows))
 
     def record_totals(self, table: Table, partition: Partition, totals: Totals) -> None:
-        row_counts.remember(self.store_of(table), table, partition, totals)
+        row_counts.save_totals(self.store_of(table), table, partition, totals)
         properties = row_counts.with_statistics(partition.properties, totals)
         self.alter_partition(table, replace(partition, properties=properties))
 

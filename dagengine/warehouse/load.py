@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from dagengine.warehouse import guards
-from dagengine.warehouse.publish import publish, unchanged
+from dagengine.warehouse.publish import publish, require_unchanged
 from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem
 from formats.layout import DataFile, is_hidden
@@ -43,7 +43,7 @@ def load_files(
         raise UnsupportedError("LOAD DATA without LOCAL moves its files, which is not allowed here. Add LOCAL.")
     with warehouse.using_stores(), warehouse.staging_directory(table.location) as staging:
         sources = [filesystem.real_entry(file.path) for file in files]
-        # A link is copied too, since it may lead nowhere from another directory.
+        # A symbolic link's target is copied, since a relative link would break in another directory.
         copied = {path for path in sources if local or filesystem.real_path(path) != path}
         new = [
             NewFile(_copy(path, os.path.join(staging, str(index))) if path in copied else path, os.path.basename(path))
@@ -53,7 +53,7 @@ def load_files(
         for path in moved:
             guards.check_removable(warehouse.places, path, "move")
         with warehouse.change(paths=map(os.path.dirname, moved), written=[(table, partition_values)]) as change:
-            publish(change, unchanged(change, table), {tuple(partition_values): new}, overwrite, loaded=True)
+            publish(change, require_unchanged(change, table), {tuple(partition_values): new}, overwrite, loaded=True)
             for path in copied.intersection(moved):
                 if filesystem.real_path(path) != path:
                     change.files.remove(path)

@@ -11,10 +11,11 @@ from dagengine.warehouse import guards
 from dagengine.warehouse.change import Change, check_creatable
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.lookup import whole
-from dagengine.warehouse.publish import publish, unchanged
+from dagengine.warehouse.publish import publish, require_unchanged
 from dagengine.warehouse.sharing import Written
 from formats import filesystem
 from formats.layout import with_prefix
+from formats.registry import check_writable
 from formats.table import DEFAULT_PARTITION, TableKind
 from formats.tables import format_of
 from formats.tables.interface import NewFile
@@ -67,14 +68,14 @@ class PendingWrite(ExitStack):
         return Staging(self._directory, target.table, static, options, *limits, null_partition, upload, target.lossless)
 
     def commit(self, files: Sequence[Sequence[WrittenFile]]) -> None:
-        """Give each target its files, all at once. The statement's reads must have ended."""
+        """Commit the files of all targets atomically. The statement must have finished reading."""
         self._release_reads()
         if (created := sum(map(len, files))) > (limit := self._warehouse.settings[MAX_FILES]):
             raise WarehouseError(f"The statement wrote {created} files, and {MAX_FILES.name} allows {limit}.")
-        arranged = [self._arrange(target, written) for target, written in zip(self._targets, files, strict=True)]
-        paths, written = at_stake(self._targets)
+        grouped = [self._by_partition(target, written) for target, written in zip(self._targets, files, strict=True)]
+        paths, written = write_set(self._targets)
         with self._warehouse.change(paths=paths, written=written, reserved=self._reserved) as change:
-            for target, new_files in zip(self._targets, arranged, strict=True):
+            for target, new_files in zip(self._targets, grouped, strict=True):
                 self._apply(change, target, new_files)
         self.close()
 
@@ -94,8 +95,6 @@ class PendingWrite(ExitStack):
             return Upload(filesystem.store_of(location), self._uploads[location])
 
     def _check(self, target: WriteTarget) -> None:
-        from formats.registry import check_writable
-
         table, places = target.table, self._warehouse.places
         if table.kind is TableKind.VIEW:
             raise WarehouseError(f"A view cannot be written to: {table.full_name}.")
@@ -118,7 +117,7 @@ class PendingWrite(ExitStack):
         places = self._warehouse.places
         guards.check_output_directory(places, places.readable(location), self._warehouse.settings[EXTENSION])
 
-    def _arrange(self, target: WriteTarget, files: Sequence[WrittenFile]) -> dict[tuple[str, ...], list[NewFile]]:
+    def _by_partition(self, target: WriteTarget, files: Sequence[WrittenFile]) -> dict[tuple[str, ...], list[NewFile]]:
         """Sort files into their partitions, and stage an empty file for each bucket that got no rows."""
         from dagengine.warehouse.writer import stage_file
 
@@ -164,10 +163,11 @@ class PendingWrite(ExitStack):
             change.check_unused(table)
             publish(change, table, files, overwrite=True)
         elif not (target.if_not_exists and static and change.partition(table, static)):
-            publish(change, unchanged(change, table), files, target.overwrite)
+            publish(change, require_unchanged(change, table), files, target.overwrite)
 
 
-def at_stake(targets: Sequence[WriteTarget]) -> tuple[list[str], list[Written]]:
+def write_set(targets: Sequence[WriteTarget]) -> tuple[list[str], list[Written]]:
+    """Return the output directories, and the tables with their static partition values, that need write locks."""
     written: list[Written] = [(target.table, target.static_partition) for target in targets if not target.directory]
     directories = [target.table.location for target in targets if target.directory]
     return directories, written

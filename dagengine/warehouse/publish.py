@@ -17,10 +17,10 @@ from formats.tables.interface import NewFile, Update
 from formats.types import names_and_types
 
 
-def unchanged(change: Change, table: Table) -> Table:
-    """Return a table as it is now, provided that files made for it as it was still fit."""
+def require_unchanged(change: Change, table: Table) -> Table:
+    """Return the table's current definition. Fail if it changed so that the files written for it no longer fit."""
     current = change.table(table.database, table.name)
-    if not current or _shape(current) != _shape(table):
+    if not current or _write_schema(current) != _write_schema(table):
         raise WarehouseError(
             f"Table {table.full_name} was dropped or altered while this statement ran, so nothing was written."
         )
@@ -36,9 +36,8 @@ def publish(
 ) -> None:
     """Add files to the partitions with these values, which are created as needed. No other partition is touched.
 
-    Files are in the table's format, unless they are `loaded` into a partition that has one of its own.
+    The files have the table's file format, unless they are `loaded` into a partition that has its own.
     """
-    store = change.store_of(table)
     updates = [
         Update(change.partition(table, values) or change.new_partition(table, values), new)
         for values, new in files.items()
@@ -55,7 +54,7 @@ def publish(
     outcomes = []
     for (partition, new, _), totals in zip(updates, known, strict=True):
         old = before.get(partition.values, [])
-        rows = totals.rows if totals else row_counts.recall(store, table, partition, old)
+        rows = totals.rows if totals else row_counts.stored_rows(change.store_of(table), table, partition, old)
         if overwrite or not loaded:
             partition = _with_table_storage(table, partition, has_files=bool(totals or old))
         is_counted = rows is not None and change.gathers_statistics and not loaded
@@ -68,9 +67,9 @@ def publish(
 
 
 def _known_totals(change: Change, table: Table, partition: Partition, new: Sequence[NewFile]) -> Totals | None:
-    if any(filesystem.is_within(file.path, partition.location) for file in new):  # it may be counted already
+    if any(filesystem.is_within(file.path, partition.location) for file in new):  # LOAD from inside: already counted
         return None
-    return row_counts.without_listing(change.store_of(table), table, partition)
+    return row_counts.stored_totals(change.store_of(table), table, partition)
 
 
 def _with_table_storage(table: Table, partition: Partition, has_files: bool) -> Partition:
@@ -84,6 +83,6 @@ def _with_table_storage(table: Table, partition: Partition, has_files: bool) -> 
     return replace(partition, storage=table.storage, buckets=None if mixed_buckets else table.buckets)
 
 
-def _shape(table: Table) -> object:
+def _write_schema(table: Table) -> object:
     columns = names_and_types((*table.columns, *table.partition_columns))
     return columns, table.storage, table.buckets, table.constraints, table.temporary

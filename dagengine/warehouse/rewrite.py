@@ -26,23 +26,23 @@ def rewrite_files(
     plan: Callable[[Sequence[DataFile]], Iterable[Rewrite]],
     cancelled: Event,
 ) -> None:
-    """Carry out what `plan` makes of the partition's files. Others may read meanwhile, and writers wait."""
+    """Run the rewrites that `plan` gives for the partition's files. Others may read meanwhile, and writers wait."""
 
-    def watched(files: Sequence[DataFile]) -> Iterator[DataFile]:
+    def cancellable(files: Sequence[DataFile]) -> Iterator[DataFile]:
         for file in files:
             if cancelled.is_set():
                 raise CancelledError
             yield file
 
     with ExitStack() as held, warehouse.using_stores():
-        with _reading(warehouse, table, partition, held) as reserved:
+        with _reserving(warehouse, table, partition, held) as reserved:
             staging = held.enter_context(warehouse.staging_directory(partition.location))
             held.callback(filesystem.remove, scratch := warehouse.scratch_directory())  # writers need a local file
             files = format_of(table).files(partition)
-            rows = row_counts.recall(warehouse.store_of(table), table, partition, files)
+            rows = row_counts.stored_rows(warehouse.store_of(table), table, partition, files)
             updates = []
             for number, rewrite in enumerate(plan(files)):
-                rewrite.write(watched(rewrite.files), path := os.path.join(scratch, str(number)))
+                rewrite.write(cancellable(rewrite.files), path := os.path.join(scratch, str(number)))
                 filesystem.sync(path)
                 if not filesystem.is_local(staging):
                     filesystem.copy(local := path, path := os.path.join(staging, str(number)))
@@ -57,8 +57,8 @@ def rewrite_files(
 
 
 @contextmanager
-def _reading(warehouse: Warehouse, table: Table, partition: Partition, held: ExitStack) -> Iterator[set[str]]:
-    """Lock the partition for reading, and give the names that stay reserved against writers until `held` closes."""
+def _reserving(warehouse: Warehouse, table: Table, partition: Partition, held: ExitStack) -> Iterator[set[str]]:
+    """Hold a read lock, and give the names of the locks that keep other writers out until `held` closes."""
     while True:
         with Snapshot(warehouse) as snapshot:
             snapshot.table(table.database, table.name)
@@ -68,11 +68,11 @@ def _reading(warehouse: Warehouse, table: Table, partition: Partition, held: Exi
                 held.enter_context(reservation)
                 yield names
                 return
-        warehouse.locks.await_unreserved(names)  # whose holder cannot commit while we read
+        warehouse.locks.await_unreserved(names)  # with no read lock held, or the other writer could not commit
 
 
 def _current(lookup: Lookup, table: Table, partition: Partition) -> tuple[Table, Partition]:
-    """Return both as they are now, provided that the statement still means what it did."""
+    """Return the current definitions. Fail if either was altered in a way that affects the rewrite."""
     now = lookup.table(table.database, table.name)
     part = lookup.partition(now, partition.values) if now else None
     if not (now and part) or _shape(now, part) != _shape(table, partition):

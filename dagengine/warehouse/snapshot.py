@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import RestartStatement
-from dagengine.warehouse.pending import PendingWrite, at_stake
+from dagengine.warehouse.pending import PendingWrite, write_set
 from formats import filesystem
 from formats.layout import DataFile, Listing
 from formats.statistics import Statistics
@@ -50,7 +50,7 @@ class Snapshot:
                 held.push(self._locks.popitem()[1])
 
     def views(self) -> list[Table]:
-        """Return those that the statement has looked up."""
+        """Return the views that the statement has looked up."""
         return [table for table in self._tables.values() if table and table.view_text]
 
     def database_names(self) -> Sequence[str]:
@@ -72,11 +72,11 @@ class Snapshot:
         if table.full_name not in self._partitions:
             at_once = self._warehouse.settings.tuning.prefetched_partitions
             self._partitions[table.full_name] = fetch_lazily(partial(self._warehouse.partitions, table), at_once)
-            lenders = sharing.to_read(self._warehouse, self._warehouse.places, table)
-            # A user who may only read the warehouse cannot make the lock of a directory that nobody has written.
-            for name in filter(self._warehouse.locks.knows, sorted(lenders - self._locks.keys())):
+            sharers = sharing.to_read(self._warehouse, self._warehouse.places, table)
+            # Skip locks that no writer has created yet: a user with read-only access could not create them.
+            for name in filter(self._warehouse.locks.knows, sorted(sharers - self._locks.keys())):
                 self._lock(name)
-            self._read |= {table.full_name, *lenders}
+            self._read |= {table.full_name, *sharers}
         return self._partitions[table.full_name]
 
     def files(self, table: Table, partitions: Sequence[Partition]) -> list[Listing]:
@@ -89,7 +89,7 @@ class Snapshot:
         return [(partition, listed[_key(partition)]) for partition in partitions]
 
     def statistics(self, table: Table, partitions: Sequence[Partition], columns: Sequence[str]) -> Statistics:
-        counted = partial(row_counts.recall, self._warehouse.store_of(table), table)
+        counted = partial(row_counts.stored_rows, self._warehouse.store_of(table), table)
         return format_of(table).statistics(self.files(table, partitions), columns, counted)
 
     def first_rows(
@@ -102,17 +102,17 @@ class Snapshot:
     def begin_write(self, targets: Sequence[WriteTarget]) -> PendingWrite:
         """Check the targets. A statement that reads what it writes keeps other writers out from here to its commit."""
         locks = self._warehouse.locks
-        names = sharing.to_change(self._warehouse, self._warehouse.places, (), *at_stake(targets))
+        names = sharing.to_change(self._warehouse, self._warehouse.places, (), *write_set(targets))
         with ExitStack() as held, self._warehouse.using_stores():
             if names.isdisjoint(self._read):
-                # It only writes them, so others may too. The commit checks that their definitions still hold.
+                # It does not read its targets, so others may write too. The commit checks that none was altered.
                 for name in names & self._locks.keys():
                     self._locks.pop(name).close()
                 names = set()
             elif reservation := locks.try_reserve(names):
                 held.enter_context(reservation)
             else:
-                # The holder cannot commit while we read, and once it has, our plan is out of date.
+                # Our read locks block the other writer's commit, which then makes our plan out of date.
                 self.close()
                 locks.await_unreserved(names)
                 raise RestartStatement(f"Another statement wrote to {', '.join(sorted(names))}. Run this one again.")
@@ -122,7 +122,7 @@ class Snapshot:
 
     def _lock(self, table: str) -> None:
         warehouse = self._warehouse
-        give_way = not self._locks  # a change may be waiting for the very locks that we hold
+        give_way = not self._locks  # queueing behind a writer that waits for our locks would deadlock
         held = self._locks[table] = ExitStack()
         held.callback(warehouse.locks.read(table, give_way).close)
         if warehouse.is_overlay and warehouse.real_locks.knows(table):

@@ -1,4 +1,4 @@
-"""A task's share of an INSERT: its rows as one staged file for each partition and bucket."""
+"""Writes one task's rows of an INSERT to staged files, one for each partition and bucket."""
 
 from __future__ import annotations
 
@@ -76,10 +76,10 @@ def write_rows(batches: Iterable[pl.DataFrame], staging: Staging, task: int, mem
     if not staging.dynamic_columns and not staging.table.buckets:
         files = [stage_file(filled, staging, staging.static_partition, task)]
     else:
-        groups = _Groups(staging, task, max(memory, staging.options.tuning.write_buffer_bytes))
+        writer = _PartitionedWriter(staging, task, max(memory, staging.options.tuning.write_buffer_bytes))
         for batch in filled:
-            groups.add(batch)
-        files = groups.write()
+            writer.add(batch)
+        files = writer.write()
     filesystem.sync(*[file.path for file in files])
     return files
 
@@ -116,8 +116,8 @@ def stage_file(
 _Key = tuple[tuple[str, ...], int]
 
 
-class _Groups:
-    """Rows by partition and file number. What exceeds the buffer waits on disk, so few files are open at a time."""
+class _PartitionedWriter:
+    """Groups rows by partition and file number. Rows past the buffer spill to disk, so few files are open at once."""
 
     def __init__(self, staging: Staging, task: int, buffer_bytes: int) -> None:
         self._buffer_bytes = buffer_bytes
@@ -197,7 +197,7 @@ class _Groups:
                 if not (held := [piece for piece in pieces if isinstance(piece, pl.DataFrame)]):
                     continue
                 rows, start = pl.concat(held), file.tell()
-                # In the newer form, a nested string is written with all the text that it shares a buffer with.
+                # Arrow's newer string layout would write a nested string's whole shared buffer.
                 length = file.write(rows.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getbuffer())
                 pieces[-len(held) :] = [(path, start, length)]
         self._held_bytes = 0

@@ -31,8 +31,6 @@ class HiveDirectory:
         from formats.read import read_statistics
 
         listings = [(partition, files) for partition, files in listings if any(file.size for file in files)]
-        if not listings:
-            return Statistics(0, 0, exact=True)
         if len(listings) > _MAX_PARTITIONS or sum(len(files) for _, files in listings) > _MAX_FILES:
             sample = [
                 read_statistics(self.table, partition, _spread([f for f in files if f.size], _SAMPLED_FILES), columns)

@@ -47,7 +47,7 @@ def test_an_insert_does_not_look_at_every_file(session, hive, tmp_path, looked_a
     with session.snapshot() as snapshot:
         table = snapshot.table("default", "t")
         [whole] = snapshot.partitions(table)
-        assert row_counts.recall(session.warehouse.metastore, table, *snapshot.files(table, [whole])[0]) == 1002
+        assert row_counts.stored_rows(session.warehouse.metastore, table, *snapshot.files(table, [whole])[0]) == 1002
 
     (directory / "000000_0_copy_7").unlink()
     os.utime(directory, (0, 1))  # the clock may not have ticked

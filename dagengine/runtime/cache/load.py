@@ -26,10 +26,9 @@ UNREADABLE = (HiveError, pl.exceptions.PolarsError, pl.exceptions.PanicException
 
 def load_columns(request: LoadRequest, stop: Event, tuning: Tuning) -> dict[str, CachedColumn] | None:
     """Return the columns, or None if they do not fit or cannot be read."""
-    table = request.table
+    splits = whole_files(request.files)
     try:
-        splits = whole_files(request.files)
-        read = read_columns(table, splits, request.types, request.max_bytes, stop, tuning, request.largest)
+        read = read_columns(request.table, splits, request.types, request.max_bytes, stop, tuning, request.largest)
     except CancelledError:
         raise
     except UNREADABLE:

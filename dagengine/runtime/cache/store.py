@@ -10,14 +10,12 @@ from threading import Lock
 from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
 from dagengine.runtime.cache.index import INDEXES
 from formats.layout import Listing
-from formats.read import outside_inputs
+from formats.read import external_dependencies
 from formats.table import Table
 from formats.types import HiveType
 from planner.plan.operators import Scan
 
 _MOST_SOURCES = 1024
-
-Files = Sequence[Listing]
 
 
 @dataclass
@@ -45,7 +43,7 @@ class LoadRequest:
 
     source: Source
     table: Table
-    files: Files
+    files: Sequence[Listing]
     types: Mapping[str, HiveType]  # as declared, by name
     max_bytes: int
     largest: int  # the most bytes for one column, as decoded
@@ -77,14 +75,14 @@ class ColumnCache:
         with self._lock:
             return sum(column.bytes for source in self._sources.values() for column in source.columns.values())
 
-    def peek(self, scan: Scan, files: Files) -> Columns | None:
+    def peek(self, scan: Scan, files: Sequence[Listing]) -> Columns | None:
         """Return the scan's columns if they are all held. This changes nothing."""
         source, names = self._sources.get(_identity(scan)), _names(scan)
         held = dict(source.columns) if source and source.version == _version(scan, files) else {}
         return {name: held[name] for name in names} if names <= held.keys() else None
 
     def fetch(
-        self, scan: Scan, files: Files, budget: int, largest: int, after_reads: int, load: Load
+        self, scan: Scan, files: Sequence[Listing], budget: int, largest: int, after_reads: int, load: Load
     ) -> Columns | None:
         """Return the scan's columns, loading them if enough statements have read them and they fit."""
         source, names = self._source(scan, files), _names(scan)
@@ -122,7 +120,7 @@ class ColumnCache:
         if lowered:
             self._keep(Source(None), {}, budget)
 
-    def _source(self, scan: Scan, files: Files) -> Source:
+    def _source(self, scan: Scan, files: Sequence[Listing]) -> Source:
         version = _version(scan, files)
         with self._lock:
             source = self._sources.pop(identity := _identity(scan), None)
@@ -151,12 +149,12 @@ class ColumnCache:
                 INDEXES.fit(-excess)
 
 
-def _version(scan: Scan, files: Files) -> object:
+def _version(scan: Scan, files: Sequence[Listing]) -> object:
     """Return everything that the columns' values depend on."""
     table = scan.table
     layouts = [(part.values, part.columns, part.storage, tuple(listed)) for part, listed in files]
     definition = table.columns, table.partition_columns, table.storage, table.properties
-    return definition, layouts, outside_inputs(table, scan.partitions)
+    return definition, layouts, external_dependencies(table, scan.partitions)
 
 
 def _identity(scan: Scan) -> Hashable:
@@ -168,7 +166,7 @@ def _names(scan: Scan) -> frozenset[str]:
     return frozenset(column.name for column in scan.columns or scan.table.columns[:1])
 
 
-def are_settled(files: Files, wait: bool) -> bool:
+def are_settled(files: Sequence[Listing], wait: bool) -> bool:
     """Whether the file system's clock has moved on. Until it does, a file could change again and keep its version."""
     changed = max((file.version[1] for _, listed in files for file in listed), default=0)
     tick = 2.0 if changed % 10**9 == 0 else 0.02
