@@ -11,7 +11,7 @@ import polars as pl
 from formats.interface import Request, Split
 from formats.parquet.footer import POLARS_FAILURES, leave_to_arrow, needs_arrow, read_footer, read_frame
 from formats.parquet.scanning import find_columns, scan_copy
-from formats.parquet.sizes import is_too_large
+from formats.parquet.sizes import is_too_large, wanted_size
 from formats.parquet.statistics import group_offsets, read_groups
 from formats.scanning.blocks import may_match
 from formats.scanning.streaming import Piece, stream_splits
@@ -19,6 +19,7 @@ from formats.stores.store import reporting
 from formats.stores.temporary import temporary_folder
 
 _GAP_BYTES = 1 << 20  # less than this arrives sooner than the answer to another request
+_SHORT_COLUMN_BYTES = 1 << 18
 
 
 def scan(request: Request) -> pl.LazyFrame:
@@ -40,9 +41,16 @@ def _pieces(request: Request, split: Split) -> Iterator[Piece]:
         if rows and split.start <= offset < split.end and may_match(known, rows, request.conditions):
             if needs_arrow(split.file) or is_too_large(request, split.file):
                 # A piece is held whole, so each batch is one.
-                yield from (iter([batch]) for batch in _decode_with_arrow(request, split, group))
+                yield from (iter([batch]) for batch in _in_batches(request, split, group))
             else:
                 yield _read_group(request, split, group)
+
+
+def _in_batches(request: Request, split: Split, group: int) -> Iterator[pl.DataFrame]:
+    """Arrow holds a page and a dictionary of every column, which is more than the whole of many short columns."""
+    if needs_arrow(split.file) or wanted_size(request, split.file).group > len(request.wanted) * _SHORT_COLUMN_BYTES:
+        return _decode_with_arrow(request, split, group)
+    return (part for rows in _read_group(request, split, group) for part in rows.iter_slices(rows.height // 32 + 1))
 
 
 def _decode_with_arrow(request: Request, split: Split, group: int) -> Iterator[pl.DataFrame]:

@@ -32,3 +32,12 @@ def test_a_projection_that_widens_rows_gets_short_batches(session, hive):
     batches = list(session.execute(f"SELECT {items} FROM t WHERE pos > 0").batches)
     assert max(batch.estimated_size() for batch in batches) < 16 << 20
     assert pl.concat(batches).to_series(299).to_list() == list(range(300, 20299))
+
+
+def test_a_large_group_of_short_columns_is_cut_without_arrow(hive, monkeypatch):
+    hive("""CREATE TABLE t STORED AS PARQUET AS SELECT pos, concat('s', pos) AS s
+        FROM (SELECT posexplode(split(space(999), ' '))) n""")
+    monkeypatch.setattr("formats.parquet.is_too_large", lambda *_: True)
+    monkeypatch.setattr("formats.parquet.fetching.is_too_large", lambda *_: True)
+    monkeypatch.delattr("formats.parquet.fetching._decode_with_arrow")
+    assert hive("SELECT * FROM t") == [f"{n}\ts{n}" for n in range(1000)]
