@@ -12,7 +12,7 @@ from dagengine.commands.views import define_view
 from dagengine.runtime.result import Result
 from dagengine.warehouse import Database
 from dagengine.warehouse.errors import TableExistsError
-from dagengine.warehouse.lookup import whole
+from dagengine.warehouse.metastore.lookup import whole
 from formats.registry import check_definition
 from formats.table import Storage, Table, TableKind
 from formats.tables import format_of

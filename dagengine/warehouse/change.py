@@ -10,8 +10,8 @@ from typing import Any
 from dagengine.warehouse import guards, row_counts
 from dagengine.warehouse.errors import TableExistsError, WarehouseError
 from dagengine.warehouse.files import FileChanges
-from dagengine.warehouse.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
 from dagengine.warehouse.metastore import Database, Metastore
+from dagengine.warehouse.metastore.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
 from dagengine.warehouse.places import Places
 from dagengine.warehouse.row_counts import Totals
 from dagengine.warehouse.sharing import DirectoryUsers

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dagengine.warehouse import guards
 from dagengine.warehouse.change import Change, check_creatable
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.lookup import whole
+from dagengine.warehouse.metastore.lookup import whole
 from dagengine.warehouse.publish import publish, require_unchanged
 from dagengine.warehouse.sharing import Written
 from formats import filesystem

@@ -8,7 +8,7 @@ from threading import Event
 from dagengine.errors import CancelledError
 from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.lookup import Lookup
+from dagengine.warehouse.metastore.lookup import Lookup
 from dagengine.warehouse.snapshot import Snapshot
 from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from dagengine.warehouse.lookup import Lookup, default_partition_location
 from dagengine.warehouse.metastore import Metastore
+from dagengine.warehouse.metastore.lookup import Lookup, default_partition_location
 from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.table import Table, TableKind

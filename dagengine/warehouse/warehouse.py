@@ -15,9 +15,9 @@ from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import FileChanges
 from dagengine.warehouse.locking.locks import Locks
 from dagengine.warehouse.locking.state import DirectoryState, State
-from dagengine.warehouse.lookup import Lookup
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.metastore.connection import IN_MEMORY, Connection, Sqlite
+from dagengine.warehouse.metastore.lookup import Lookup
 from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.overlay import Overlay
 from dagengine.warehouse.places import Places, home_of, warehouse_root
@@ -190,7 +190,7 @@ class Warehouse(Lookup):
         if self._is_fenced or self.is_overlay or not self._server:
             yield
             return
-        from dagengine.warehouse.fence import fenced
+        from dagengine.warehouse.locking.fence import fenced
 
         with fenced(self.places, self._state, self.locks):
             self._is_fenced = True

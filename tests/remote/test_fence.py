@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from dagengine.session import Session
-from dagengine.warehouse import fence
+from dagengine.warehouse.locking import fence
 from formats.errors import HiveError
 from formats.stores.s3 import S3Store
 from formats.stores.store import guarded

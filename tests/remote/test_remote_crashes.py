@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from dagengine.warehouse import Warehouse, fence
+from dagengine.warehouse import Warehouse
+from dagengine.warehouse.locking import fence
 from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.publish import publish
 from formats import filesystem

@@ -115,10 +115,12 @@ class SqlMetastore:
 
     def directories(self, table: Table) -> list[str]:
         outside = self._outside("AND t.db = ? AND t.name = ?", *_key(table))
-        return [table.location, *(self._places.absolute(location) for location, _, _ in outside)]
+        paths = (self._places.absolute(location) for location, _, _ in outside)  # an overlay may map one back inside
+        return [table.location, *(path for path in paths if not filesystem.is_within(path, table.location))]
 
     def table(self, database: str, name: str) -> Table | None:
-        is_version_1, table = self._is_version_1(), self._table(database, name)
+        is_version_1 = self._is_version_1()
+        table = self._table(database, name)
         return version_1.upgrade_table(table) if table and is_version_1 else table
 
     def put_table(self, table: Table) -> None:
@@ -146,15 +148,15 @@ class SqlMetastore:
             passed = sorted(names[place] for place in where.select(_values_by_column(table, names)))
             batches = (passed[start : start + _BATCH] for start in range(0, len(passed), _BATCH))
             return [partition for batch in batches for partition in self._named(table, batch)]
-        return self._current(table, "ORDER BY part" + (f" LIMIT {most}" if most else ""))
+        return self._upgraded_partitions(table, "ORDER BY part" + (f" LIMIT {most}" if most else ""))
 
     def partition(self, table: Table, values: Sequence[str]) -> Partition | None:
         return next(iter(self._named(table, [_part(table, values)])), None)
 
     def _named(self, table: Table, names: Sequence[str]) -> list[Partition]:
-        return self._current(table, f"AND part IN ({', '.join('?' * len(names))}) ORDER BY part", *names)
+        return self._upgraded_partitions(table, f"AND part IN ({', '.join('?' * len(names))}) ORDER BY part", *names)
 
-    def _current(self, table: Table, clause: str, *parameters: str) -> list[Partition]:
+    def _upgraded_partitions(self, table: Table, clause: str, *parameters: str) -> list[Partition]:
         is_version_1, partitions = self._is_version_1(), self._partitions(table, clause, *parameters)
         return version_1.upgrade_partitions(table, partitions) if is_version_1 else partitions
 
