@@ -35,8 +35,8 @@ def upgrade_partitions(table: Table, partitions: Sequence[Partition]) -> list[Pa
 def _set_aside(properties: Mapping[str, str], storage: Storage) -> dict[str, str]:
     other_use = Use.READ_BINARY if storage.input_format.endswith("TextInputFormat") else Use.READ_TEXT
     # Each ignored property, with the values that agree with what version 1 did.
-    ignored = {each.name: ("", each.default) for each in PROPERTIES if each.use is not other_use}
-    ignored |= {RECORD_DELIMITER: ("",), "line.delim": ("\n", "10")}
+    ignored = {each.name: ["", each.default] for each in PROPERTIES if each.use is not other_use}
+    ignored |= {RECORD_DELIMITER: [""], "line.delim": ["\n", "10"]}
     if "SequenceFile" in storage.input_format and properties.get(_ENCODING, "UTF-8") != "UTF-8":
         properties = {**properties, _PREFIX + _ENCODING: properties[_ENCODING], _ENCODING: "UTF-8"}
     return {key if value in ignored.get(key, [value]) else _PREFIX + key: value for key, value in properties.items()}
