@@ -13,7 +13,8 @@ from dagengine.runtime.result import Result
 from dagengine.session import OnRun, Session
 from formats.stores.temporary import temporary_folder
 from planner.errors import SemanticError, UnsupportedError
-from planner.hiveql.commands import CreateTable, parse_command
+from planner.hiveql.commands import parse_command
+from planner.hiveql.commands.create import CreateTable
 from planner.hiveql.lexer import tokenize
 from planner.hiveql.script import split_statements
 from planner.hiveql.variables import naming_unset_variables, substitute_variables

@@ -54,17 +54,10 @@ class Decorator:
         nullable: bool = False,
     ) -> Callable[[Callable[P, R]], Udf[P, R]]: ...
 
-    def __call__(
-        self,
-        *types: Any,
-        returns: str | None = None,
-        takes: Takes = "value",
-        deterministic: bool = True,
-        nullable: bool = False,
-    ) -> Any:
+    def __call__(self, *types: Any, **options: Any) -> Any:
         if len(types) == 1 and callable(types[0]):
-            return Udf(types[0], self.kind, (), returns, takes, deterministic, nullable)
-        return lambda function: Udf(function, self.kind, types, returns, takes, deterministic, nullable)
+            return Udf(types[0], self.kind, **options)
+        return lambda function: Udf(function, self.kind, types, **options)
 
 
 udf = Decorator("scalar")

@@ -44,12 +44,12 @@ def nullable_display(value: pl.Expr, hive_type: HiveType) -> pl.Expr:
     return utf8.decode_column(value) if hive_type == BINARY else to_text(value, hive_type)
 
 
-def format_rows(frame: pl.DataFrame, types: Sequence[HiveType], separator: str = "\t") -> bytes:
+def format_rows(frame: pl.DataFrame, types: Sequence[HiveType]) -> bytes:
     """Whole lines, each with its line feed."""
     if frame.is_empty():
         return b""
     cells = [display(pl.nth(place), hive_type) for place, hive_type in enumerate(types)]
-    lines = frame.lazy().select(pl.concat_str(cells, separator=separator)).collect().to_series()
+    lines = frame.lazy().select(pl.concat_str(cells, separator="\t")).collect().to_series()
     text: bytes = lines.str.join("\n").cast(pl.Binary).item()
     return utf8.printable(text) + b"\n"
 

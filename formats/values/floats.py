@@ -4,7 +4,6 @@ import polars as pl
 
 from formats.values.batches import except_where, over_distinct
 
-# What Java's String.trim removes.
 BLANKS = "".join(map(chr, range(33)))  # what Java's trim removes
 MOST_PLACES = 22  # the largest power of ten that a double holds exactly
 MOST_UNITS = 1e14  # with more digits, a tie may have no double of its own

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from planner.plan.expressions import Column, Expr, Literal
+from planner.plan.expressions import Column, Expr
 from planner.plan.operators import (
     Operator,
     Project,
@@ -26,7 +26,3 @@ def as_columns(node: Operator, exprs: Iterable[Expr]) -> tuple[Operator, dict[Ex
     }
     computed = {column: expr for expr, column in columns.items() if column is not expr}
     return (Project(node, {**{c: c for c in node.output}, **computed}) if computed else node), columns
-
-
-def is_renaming(project: Project) -> bool:
-    return all(isinstance(expr, Column | Literal) for expr in project.items.values())

@@ -1,11 +1,11 @@
 """Folding constants and factoring conditions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from formats.types import BOOLEAN, DATE, INTEGERS, STRING
 from planner.algebra.predicates import conjuncts, is_call, without_repeats
 from planner.functions import call, fold
-from planner.plan.expressions import FALSE, TRUE, Call, Column, Expr, Literal, map_args, substitute
+from planner.plan.expressions import FALSE, Call, Column, Expr, Literal, map_args, substitute
 
 
 def inline(expr: Expr, values: Mapping[Column, Expr]) -> Expr:
@@ -16,17 +16,13 @@ def inline(expr: Expr, values: Mapping[Column, Expr]) -> Expr:
 
 def _fold(expr: Expr) -> Expr:
     expr = map_args(expr, _fold)
-    if is_call(expr, "and", "or"):
-        return _connect(is_call(expr, "and"), list(expr.args))
-    return fold(expr) if isinstance(expr, Call) else expr
+    if not isinstance(expr, Call):
+        return expr
+    return _connect(expr.name, expr.args) if expr.name in ("and", "or") else fold(expr)
 
 
-def _connect(is_and: bool, parts: list[Expr]) -> Expr:
-    neutral, decisive = (TRUE, FALSE) if is_and else (FALSE, TRUE)
-    parts = [part for part in without_repeats(parts) if part != neutral]
-    if decisive in parts:
-        return decisive
-    return call("and" if is_and else "or", *parts) if len(parts) > 1 else next(iter(parts), neutral)
+def _connect(name: str, parts: Iterable[Expr]) -> Expr:
+    return call(name, *without_repeats(parts))
 
 
 def factor(predicate: Expr) -> Expr:
@@ -37,11 +33,11 @@ def factor(predicate: Expr) -> Expr:
         return predicate
     parts = [factor(arg) for arg in predicate.args]
     if is_call(predicate, "and"):
-        return _connect(True, parts)
+        return _connect("and", parts)
     branches = [conjuncts(part) for part in parts]
     shared = set(branches[0]).intersection(*branches[1:])
-    rests = [_connect(True, [part for part in branch if part not in shared]) for branch in branches]
-    return _connect(True, [*(part for part in branches[0] if part in shared), _connect(False, _as_list(rests))])
+    rests = [_connect("and", [part for part in branch if part not in shared]) for branch in branches]
+    return _connect("and", [*(part for part in branches[0] if part in shared), _connect("or", _as_list(rests))])
 
 
 def _as_list(branches: list[Expr]) -> list[Expr]:

@@ -10,12 +10,12 @@ from formats.types import Field
 from planner.binder.context import Environment, Macro, QueryContext, StatementState
 from planner.binder.errors import error
 from planner.binder.expansion import Expansion
-from planner.binder.expressions import binder_over
+from planner.binder.expressions import ExpressionBinder
 from planner.binder.fetched import as_fetched
 from planner.binder.inserts import bind_inserts, create_table, into_table
 from planner.binder.partitions import partition_value
 from planner.binder.queries import bind_query, with_ctes
-from planner.binder.scopes import Relation
+from planner.binder.scopes import Relation, Source
 from planner.binder.strict import check_plan
 from planner.functions import FunctionContext
 from planner.hiveql.query import parse_expression, parse_query
@@ -109,7 +109,7 @@ def _query(tree: exp.Expr, env: Environment) -> Relation:
 
 def _expression(tree: exp.Expr, columns: Sequence[Column], context: QueryContext) -> Expr:
     env = _environment(tree, context)
-    value = binder_over(columns, env).bind(tree)
+    value = ExpressionBinder((Source.of(None, [(column.name, column) for column in columns]),), env).bind(tree)
     if env.state.subqueries:
         raise error(tree, "Unsupported SubQuery Expression: only a query can hold a subquery.", 10249)
     return value

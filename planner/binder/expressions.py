@@ -16,7 +16,7 @@ from planner.binder.literals import bind_literal
 from planner.binder.scopes import Scope, Source, candidates
 from planner.binder.subqueries import bind_subquery
 from planner.errors import StatementError, did_you_mean
-from planner.functions import call, cast
+from planner.functions import call, cast, names
 from planner.functions.comparison import join_keys
 from planner.hiveql.names import quote_name
 from planner.hiveql.syntax import AllColumns, Invocation, TypedLiteral
@@ -199,8 +199,6 @@ class ExpressionBinder:
             message = f"UDTF's are not supported outside the SELECT clause, nor nested in expressions: give {name} a "
             raise error(node, message + "SELECT list to itself, or a LATERAL VIEW.", 10081)
         if entry is None:
-            from planner.functions import names
-
             raise error(node, f"Invalid function '{name}'.{did_you_mean(name, [*names(), *context.macros])}", 10011)
         if node.args.get("distinct"):
             raise error(node, f"DISTINCT is for aggregate functions, and {name} is not one.")
@@ -252,7 +250,3 @@ def _equalities(condition: exp.Expr) -> list[exp.Expr]:
     if name == "and":
         return [equality for part in condition.expressions for equality in _equalities(part)]
     return [condition] if name in ("=", "<=>") else []
-
-
-def binder_over(columns: Iterable[Column], env: Environment) -> ExpressionBinder:
-    return ExpressionBinder((Source.of(None, [(column.name, column) for column in columns]),), env)

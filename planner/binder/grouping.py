@@ -14,7 +14,7 @@ from planner.binder.scopes import Scope, Source, candidates
 from planner.binder.subqueries import join_subqueries
 from planner.functions import aggregate_call, call
 from planner.hiveql.syntax import AllColumns, Invocation
-from planner.plan.expressions import AggregateCall, Column, Expr, Literal, map_args
+from planner.plan.expressions import AggregateCall, Column, Expr, Literal, extract_calls
 from planner.plan.operators import Aggregate, Operator
 
 MAX_GROUPING_KEYS = 63
@@ -143,14 +143,8 @@ class GroupBinder(ExpressionBinder):
     def aggregate(self, node: Invocation) -> Expr:
         args = [] if counts_rows(node) else self._rows.arguments(node.expressions)
         function, functions = self.env.function(node) or node.this, self.env.state.functions
-        return self._collect(aggregate_call(function, *args, distinct=node.args["distinct"], context=functions))
-
-    def _collect(self, value: Expr) -> Expr:
-        if not isinstance(value, AggregateCall):
-            return map_args(value, self._collect)
-        if value not in self._aggregates:
-            self._aggregates[value] = Column(value.name, value.type)
-        return self._aggregates[value]
+        value = aggregate_call(function, *args, distinct=node.args["distinct"], context=functions)
+        return extract_calls(value, AggregateCall, self._aggregates)
 
     def _grouping(self, node: Invocation) -> Expr:
         if not self._has_group_by or not node.expressions:

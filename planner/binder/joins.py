@@ -15,7 +15,7 @@ from planner.errors import UnsupportedError, did_you_mean
 from planner.functions import call
 from planner.functions.comparison import join_keys
 from planner.hiveql.syntax import UniqueJoin
-from planner.plan.expressions import FALSE, TRUE, Column, Expr
+from planner.plan.expressions import TRUE, Column, Expr
 from planner.plan.operators import Join, JoinKind, Operator
 
 
@@ -124,4 +124,4 @@ def bind_unique_join(node: UniqueJoin, sides: list[Rows], env: Environment) -> R
         plan, joined_keys = marked, keys
     assert plan is not None
     preserved = [test for test, preserve in zip(present, node.args["preserved"], strict=True) if preserve]
-    return Rows(filtered(plan, [call("or", FALSE, *preserved)] if preserved else present), scope)
+    return Rows(filtered(plan, [call("or", *preserved)] if preserved else present), scope)

@@ -15,7 +15,16 @@ from planner.binder.subqueries import join_subqueries
 from planner.errors import did_you_mean
 from planner.functions import window_call
 from planner.hiveql.syntax import Invocation
-from planner.plan.expressions import WHOLE_PARTITION, Column, Expr, Frame, Literal, SortKey, WindowCall, map_args
+from planner.plan.expressions import (
+    WHOLE_PARTITION,
+    Column,
+    Expr,
+    Frame,
+    Literal,
+    SortKey,
+    WindowCall,
+    extract_calls,
+)
 from planner.plan.operators import Operator, Window
 
 _UP_TO_PEERS = Frame(by_range=True, start=None, end=0)
@@ -65,7 +74,7 @@ class WindowBinder(GroupBinder):
             tuple((key, *direction) for key, direction in order_by.items()),
             len(self._enclosing),
         )
-        return _collect(value, self._calls.setdefault(arrangement, {}))
+        return extract_calls(value, WindowCall, self._calls.setdefault(arrangement, {}))
 
     def _inherited(self, window: exp.Window) -> tuple[list[exp.Expr], list[exp.Ordered], exp.WindowSpec | None]:
         """Return the window's keys, order and frame, each taken from the window that it names if it has none."""
@@ -100,14 +109,6 @@ class WindowBinder(GroupBinder):
                 },
             )
         return plan
-
-
-def _collect(value: Expr, calls: dict[WindowCall, Column]) -> Expr:
-    if not isinstance(value, WindowCall):
-        return map_args(value, lambda arg: _collect(arg, calls))
-    if value not in calls:
-        calls[value] = Column(value.name, value.type)
-    return calls[value]
 
 
 def _frame(spec: exp.WindowSpec | None, order_by: list[Expr]) -> Frame:

@@ -116,6 +116,10 @@ def _wrong_operands(name: str, args: Args) -> SemanticError:
 
 def _bind(function: ScalarFunction, args: Args) -> Expr:
     if not all(map(_is_number, args)):
+        from planner.functions import intervals
+
+        if function in (PLUS, MINUS) and (moved := (intervals.add if function is PLUS else intervals.subtract)(*args)):
+            return moved
         raise _wrong_operands(function.name, args)
     types = [DOUBLE if is_text(arg.type) else arg.type for arg in args]
     result = common_type(types)
@@ -136,11 +140,7 @@ def plus(args: Args, context: FunctionContext) -> Expr:
     > 1.25 + 2
     3.25
     """
-    if all(map(_is_number, args)):
-        return _bind(PLUS, args)
-    from planner.functions import intervals
-
-    return intervals.add(args[0], args[1], context) or _bind(PLUS, args)
+    return _bind(PLUS, args)
 
 
 @generic("-", (1, 2))
@@ -150,13 +150,7 @@ def minus(args: Args, context: FunctionContext) -> Expr:
     > 7 - '2'
     5.0
     """
-    if len(args) == 1:
-        return negative(args, context)
-    if all(map(_is_number, args)):
-        return _bind(MINUS, args)
-    from planner.functions import intervals
-
-    return intervals.subtract(args[0], args[1], context) or _bind(MINUS, args)
+    return negative(args, context) if len(args) == 1 else _bind(MINUS, args)
 
 
 @generic("*", 2)

@@ -7,7 +7,7 @@ from planner.functions.folding import fold
 from planner.functions.lowering import CAST
 from planner.functions.primitive_aggregates import MIN
 from planner.functions.registry import DEFAULT, Entry, FunctionContext, Kind, TableRows, lookup, names
-from planner.plan.expressions import AggregateCall, Call, Expr, Frame, WindowCall, map_args
+from planner.plan.expressions import AggregateCall, Call, Expr, Frame, WindowCall, map_calls
 
 _PLACES = {
     "scalar": "an ordinary function",
@@ -56,7 +56,9 @@ def window_call(
     """Return an expression whose leaves are WindowCalls."""
     entry = _find(name, len(args), "window", "aggregate")
     if entry.kind == "window":
-        result: Expr = entry.resolve(args, frame, distinct, context)
+        if distinct:
+            raise SemanticError(f"{entry.name} does not take DISTINCT.")
+        result: Expr = entry.resolve(args, frame)
         return result
 
     if entry.name == "avg" and is_text(args[0].type):  # with GROUP BY, text that is no number counts as 0
@@ -67,13 +69,8 @@ def window_call(
         # Hive has a separate min for such frames, in which a NULL member of a struct or array is the smallest value.
         resolved = AggregateCall(MIN, args, args[0].type)
 
-    def over_frame(expr: Expr) -> Expr:
-        # An aggregate in the arguments, as in sum(sum(x)) OVER (), belongs to the GROUP BY.
-        if isinstance(expr, AggregateCall):
-            return WindowCall(expr.function, expr.args, expr.type, frame, expr.distinct)
-        return map_args(expr, over_frame)
-
-    return over_frame(resolved)
+    # An aggregate in the arguments, as in sum(sum(x)) OVER (), belongs to the GROUP BY.
+    return map_calls(resolved, AggregateCall, lambda c: WindowCall(c.function, c.args, c.type, frame, c.distinct))
 
 
 def table_call(name: str | Entry, *args: Expr, context: FunctionContext = DEFAULT) -> TableRows:

@@ -16,7 +16,7 @@ def guarded(expr: Expr, conditions: tuple[Expr, ...] = ()) -> Expr:
     for place, arg in enumerate(expr.args):
         args.append(guarded(arg, (*conditions, *_needed_if(expr, args, place))) if _may_fail(arg) else arg)
     if needs_guard(expr) and conditions:
-        needed = conditions[0] if len(conditions) == 1 else _call("and", *conditions)
+        needed = _call("and", *conditions)
         args = [arg if isinstance(arg, Literal) else _call("when", needed, arg) for arg in args]
     return expr.with_args(tuple(args))
 

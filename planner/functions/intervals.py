@@ -114,12 +114,12 @@ def _shift(function: ScalarFunction, left: Expr, right: Expr) -> Expr | None:
     return None
 
 
-def add(left: Expr, right: Expr, context: FunctionContext) -> Expr | None:
+def add(left: Expr, right: Expr) -> Expr | None:
     """None unless Hive can add these as times."""
     return _shift(_PLUS, right, left) if right.type in _MOMENTS else _shift(_PLUS, left, right)
 
 
-def subtract(left: Expr, right: Expr, context: FunctionContext) -> Expr | None:
+def subtract(left: Expr, right: Expr) -> Expr | None:
     """None unless Hive can subtract these as times."""
     if left.type in _MOMENTS and right.type in _MOMENTS:
         shared = left.type if left.type == right.type else TIMESTAMP

@@ -1,7 +1,7 @@
 """Powers, logarithms, trigonometry and the like. An argument outside a function's domain gives NULL."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import polars as pl
@@ -149,10 +149,6 @@ def _check_buckets(wrong: pl.Series) -> pl.Series:
     return wrong
 
 
-def _lower_width_bucket(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
-    return deferred(partial(_bucket, call), args, pl.Int32())
-
-
 def _bucket(call: Call, *args: pl.Expr) -> pl.Expr:
     is_float = call.args[0].type in FLOATS
     x, low, high = args[:3] if is_float else [arg.to_physical().cast(pl.Int128) for arg in args[:3]]
@@ -174,7 +170,7 @@ def _bucket(call: Call, *args: pl.Expr) -> pl.Expr:
     return pl.when(known & ~wrong).then(bucket)
 
 
-_WIDTH_BUCKET = ScalarFunction("width_bucket", _lower_width_bucket)
+_WIDTH_BUCKET = ScalarFunction("width_bucket", lambda call, args: deferred(partial(_bucket, call), args, pl.Int32()))
 
 
 @generic("width_bucket", 4)

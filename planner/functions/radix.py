@@ -5,6 +5,7 @@ import polars as pl
 from formats.types import BIGINT, INT, STRING
 from formats.values.batches import over_batches
 from planner.functions.signatures import maybe_constant, scalar
+from planner.functions.text.parameters import for_each_option
 
 _DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _ALL_BITS = 2**64 - 1
@@ -52,8 +53,7 @@ def conv(text: pl.Expr, source: pl.Expr | int, target: pl.Expr | int) -> pl.Expr
     -A
     """
     if isinstance(source, pl.Expr) or isinstance(target, pl.Expr):
-        bases = [base if isinstance(base, pl.Expr) else pl.lit(base, pl.Int32) for base in (source, target)]
-        return over_batches(_conv_by_bases, [text, *bases], pl.String())
+        return for_each_option(conv, [text], [source, target], pl.String())
     if not (2 <= source <= 36 and 2 <= abs(target) <= 36):
         return pl.when(text.is_null()).then(text)
     allowed = _DIGITS[:source] + _DIGITS[10:source].lower()
@@ -67,12 +67,3 @@ def conv(text: pl.Expr, source: pl.Expr | int, target: pl.Expr | int) -> pl.Expr
         return _in_base(signed.reinterpret(signed=False), target)
     sign = pl.when(negative | (bits < 0)).then(pl.lit("-")).otherwise(pl.lit(""))
     return sign + _in_base(bits.abs().reinterpret(signed=False), -target)
-
-
-def _conv_by_bases(text: pl.Series, source: pl.Series, target: pl.Series) -> pl.Series:
-    rows = pl.DataFrame({"text": text, "source": source, "target": target}).with_row_index()
-    result = pl.Series([None], dtype=pl.String).new_from_index(0, len(text))
-    valid = rows.filter(pl.col("source").is_between(2, 36), pl.col("target").abs().is_between(2, 36))
-    for (from_base, to_base), group in valid.group_by("source", "target"):
-        result = result.scatter(group["index"], group.select(conv(pl.col("text"), from_base, to_base)).to_series())
-    return result

@@ -14,7 +14,7 @@ prints, and the tests hold it to that. An example whose result varies has none.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import import_module
@@ -158,16 +158,11 @@ def _load(family: str) -> None:
 
 
 def _load_all() -> None:
-    for family in _modules():
-        _load(family)
-
-
-def _modules() -> Iterator[str]:
     from pkgutil import walk_packages
 
     prefix = "planner.functions."
     for module in walk_packages(import_module("planner.functions").__path__, prefix):
-        yield module.name.removeprefix(prefix)
+        _load(module.name.removeprefix(prefix))
 
 
 def family_of(function: Callable[..., Any]) -> str:
@@ -176,7 +171,7 @@ def family_of(function: Callable[..., Any]) -> str:
 
 _Scalar = TypeVar("_Scalar", bound=Callable[[Args, FunctionContext], Expr])
 _Aggregate = TypeVar("_Aggregate", bound=Callable[[Args, bool, FunctionContext], Expr])
-_Window = TypeVar("_Window", bound=Callable[[Args, Frame, bool, FunctionContext], Expr])
+_Window = TypeVar("_Window", bound=Callable[[Args, Frame], Expr])
 _Table = TypeVar("_Table", bound=Callable[[Args, FunctionContext], TableRows])
 
 
@@ -203,11 +198,9 @@ def aggregate(
     return _declare("aggregate", name, arity, aliases, doc)
 
 
-def window(
-    name: str, arity: Arity, aliases: Sequence[str] = (), doc: str | None = None
-) -> Callable[[_Window], _Window]:
-    """Declare `(args, frame, distinct, context) -> Expr`, an expression over WindowCalls."""
-    return _declare("window", name, arity, aliases, doc)
+def window(name: str, arity: Arity, doc: str) -> Callable[[_Window], _Window]:
+    """Declare `(args, frame) -> Expr`, an expression over WindowCalls."""
+    return _declare("window", name, arity, (), doc)
 
 
 def table(name: str, arity: Arity, aliases: Sequence[str] = (), doc: str | None = None) -> Callable[[_Table], _Table]:

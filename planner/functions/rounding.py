@@ -12,6 +12,7 @@ from formats.values.batches import except_where, over_distinct
 from formats.values.convert import convert
 from planner.functions.coercion import as_decimal
 from planner.functions.signatures import DECIMAL, constant, matching, maybe_constant, optional, scalar
+from planner.functions.text.parameters import options_vary
 from planner.plan.expressions import Call, Expr, Literal
 
 PLACES = matching("integer", INTEGERS.__contains__)
@@ -75,10 +76,6 @@ def _round_double(half_even: bool, number: float, places: int) -> float:
     return float(_exactly(half_even, number, places)) + 0.0 if math.isfinite(number) else number
 
 
-def has_varying_places(call: Call) -> bool:
-    return not all(isinstance(places, Literal) for places in call.args[1:])
-
-
 def _declare_round(name: str, half_even: bool, doc: str) -> None:
     for hive_type in (DOUBLE, FLOAT, *INTEGERS):
         body = _round_integer if hive_type in INTEGERS else _round_float
@@ -89,7 +86,7 @@ def _declare_round(name: str, half_even: bool, doc: str) -> None:
             returns=hive_type,
             doc=doc,
             with_call=True,
-            in_python=has_varying_places,
+            in_python=options_vary,
         )(lambda *operands, body=body: body(half_even, *operands))
     scalar(name, DECIMAL, optional(constant(PLACES)), returns=_rounded_type, with_call=True)(
         partial(_round_decimal, half_even)

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import polars as pl
 
 from formats.types import VOID, DecimalType, HiveType, is_complex
-from formats.values.batches import over_distinct
 from formats.values.convert import can_convert
 from planner.errors import SemanticError
 from planner.functions.calls import cast
@@ -155,7 +154,6 @@ def scalar(
     doc: str | None = None,
     strict: bool = True,
     deterministic: bool = True,
-    python: bool = False,
     in_python: bool | Callable[[Call], bool] = False,
     with_call: bool = False,
     java_class: str | None = None,
@@ -165,8 +163,7 @@ def scalar(
 
     `returns` is a type, or a function of the cast arguments, which may also refuse them.
     `strict` promises NULL for any NULL argument; a constant NULL then never reaches the function.
-    With `python`, the function takes and gives Python values and runs over distinct rows.
-    `in_python` marks one that leaves Polars by its own means. `with_call` passes the Call first, for its types.
+    `in_python` marks a function that leaves Polars. `with_call` passes the Call first, for its types.
     `together` lets calls that differ only in their constants share the work, as ScalarFunction describes.
     """
     parameters = tuple(map(_parameter, specs))
@@ -174,8 +171,6 @@ def scalar(
     def decorate(body: _Body) -> _Body:
         def lower(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
             first = (call,) if with_call else ()
-            if python:
-                return over_distinct(lambda *row: body(*first, *row), args, call.type.dtype, strict)
             given = [
                 arg.value if parameter.as_value and isinstance(arg, Literal) else lowered
                 for parameter, arg, lowered in zip(_spread(parameters, len(args)), call.args, args, strict=False)
@@ -183,7 +178,7 @@ def scalar(
             result: pl.Expr = body(*first, *given)
             return result
 
-        leaves_polars = in_python if callable(in_python) else lambda _: python or bool(in_python)
+        leaves_polars = in_python if callable(in_python) else lambda _: bool(in_python)
         if name not in _OVERLOADS:
             _OVERLOADS[name] = _Overloads(name)
             text = (body.__doc__ or "") if doc is None else doc

@@ -11,8 +11,9 @@ from formats.values import decimals, floats
 from formats.values.batches import over_distinct
 from formats.values.convert import convert
 from planner.functions.coercion import as_decimal
-from planner.functions.rounding import PLACES, has_varying_places
+from planner.functions.rounding import PLACES
 from planner.functions.signatures import DECIMAL, maybe_constant, optional, scalar
+from planner.functions.text.parameters import options_vary
 from planner.plan.expressions import Call
 
 _DECIMAL_RESULT = DecimalType(38, 18)
@@ -74,5 +75,5 @@ for _type in (DOUBLE, FLOAT, *INTEGERS, DECIMAL):
         doc="",
         strict=False,
         with_call=True,
-        in_python=has_varying_places,
+        in_python=options_vary,
     )(_truncate)

@@ -8,7 +8,7 @@ from formats.types import BOOLEAN, DOUBLE, INT, INTEGERS, HiveType
 from formats.values.floats import divide
 from planner.errors import SemanticError
 from planner.functions.calls import cast
-from planner.functions.registry import Args, FunctionContext, window
+from planner.functions.registry import Args, window
 from planner.plan.expressions import (
     FALSE,
     WHOLE_PARTITION,
@@ -25,11 +25,6 @@ _ROWS = "OVER (ORDER BY x) FROM (SELECT explode(array(10, 20, 20, 30)) AS x) t"
 
 def _doc(usage: str, what: str, example: str, results: str) -> str:
     return "\n".join([f"{usage} - {what}", "", f"> SELECT {example} {_ROWS}", *results.split()])
-
-
-def _refuse_distinct(name: str, distinct: bool) -> None:
-    if distinct:
-        raise SemanticError(f"{name} does not take DISTINCT.")
 
 
 def _size(rows: WindowRows) -> pl.Expr:
@@ -62,8 +57,7 @@ def _ranking(name: str, compute: Callable[[WindowRows], pl.Expr], result: HiveTy
 
     # Hive replaces a ranking function's arguments with the window's order.
     @window(name, 0 if compute is _row_number else (0, None), doc=_doc(f"{name}()", what, f"{name}()", results))
-    def resolve(args: Args, frame: Frame, distinct: bool, context: FunctionContext) -> Expr:
-        _refuse_distinct(name, distinct)
+    def resolve(args: Args, frame: Frame) -> Expr:
         return WindowCall(function, (), result, WHOLE_PARTITION)
 
 
@@ -92,8 +86,7 @@ _NTILE = WindowFunction("ntile", _lower_ntile)
 
 
 @window("ntile", 1, doc=_doc("ntile(n)", "Which of n near-equal parts holds the row, from 1.", "ntile(3)", "1 1 2 3"))
-def ntile(args: Args, frame: Frame, distinct: bool, context: FunctionContext) -> Expr:
-    _refuse_distinct("ntile", distinct)
+def ntile(args: Args, frame: Frame) -> Expr:
     tiles = args[0]
     if tiles.type != INT or (isinstance(tiles, Literal) and (tiles.value or 0) < 1):
         raise SemanticError("ntile needs a positive INT as its number of tiles.")
@@ -110,8 +103,7 @@ def _neighbour(name: str, direction: int, what: str, results: str) -> None:
     function = WindowFunction(name, lower)
 
     @window(name, (1, 3), doc=_doc(f"{name}(x[, n[, default]])", what, f"{name}(x)", results))
-    def resolve(args: Args, frame: Frame, distinct: bool, context: FunctionContext) -> Expr:
-        _refuse_distinct(name, distinct)
+    def resolve(args: Args, frame: Frame) -> Expr:
         value, distance = args[0], args[1] if args[1:] else Literal(1, INT)
         rows = distance.value if isinstance(distance, Literal) and distance.type in INTEGERS else None
         if rows is None or rows < 0:
@@ -137,8 +129,7 @@ def _frame_edge(name: str, last: bool, what: str, results: str) -> None:
     function = WindowFunction(name, lower)
 
     @window(name, (1, 2), doc=_doc(f"{name}(x[, skip_nulls])", what, f"{name}(x)", results))
-    def resolve(args: Args, frame: Frame, distinct: bool, context: FunctionContext) -> Expr:
-        _refuse_distinct(name, distinct)
+    def resolve(args: Args, frame: Frame) -> Expr:
         skip_nulls = args[1] if args[1:] else FALSE
         if skip_nulls.type != BOOLEAN:
             raise SemanticError(f"{name} needs a BOOLEAN as its second argument, not {skip_nulls.type}.")

@@ -214,3 +214,11 @@ class Cursor:
             self._furthest, self._tried = index, []
         if index == self._furthest:
             self._tried.append(expected)
+
+
+def parse_all(sql: str, read: Callable[[Cursor], T]) -> T:
+    """Refuse any text that `read` leaves over."""
+    cursor = Cursor(sql)
+    result = read(cursor)
+    cursor.end()
+    return result

@@ -20,7 +20,7 @@ from formats.types import (
     is_complex,
 )
 from planner.errors import SemanticError, did_you_mean
-from planner.hiveql.cursor import Cursor, Token
+from planner.hiveql.cursor import Cursor, Token, parse_all
 
 _MAX_LENGTHS = {"CHAR": 255, "VARCHAR": 65535}
 _SIMPLE = {name.upper(): simple for name, simple in PRIMITIVES.items() if name != "void"} | {"INTEGER": INT}
@@ -30,10 +30,7 @@ _FOREIGN = {"TEXT": "STRING", "DATETIME": "TIMESTAMP", "LONG": "BIGINT", "NUMBER
 
 def parse_type(text: str) -> HiveType:
     """A TIMESTAMP WITH LOCAL TIME ZONE comes back in UTC; the caller gives it the session's zone."""
-    cursor = Cursor(text)
-    parsed = read_type(cursor)
-    cursor.end()
-    return parsed
+    return parse_all(text, read_type)
 
 
 def parse_columns(text: str) -> tuple[Field, ...]:

@@ -8,7 +8,7 @@ from enum import Enum
 
 from formats.statistics import ColumnStatistics
 from planner.plan.expressions import Column, Expr, SortKey
-from planner.plan.operators import Aggregate, Join, Operator, Sort, Unary
+from planner.plan.operators import Aggregate, DefinesColumns, Join, Sort, Unary
 
 
 class Movement(Enum):
@@ -36,15 +36,11 @@ class Exchange(Unary):
 
 
 @dataclass(frozen=True, eq=False)
-class EdgeInput(Operator):
+class EdgeInput(DefinesColumns):
     """The rows that arrive on the edge with this number."""
 
     edge: int
     columns: tuple[Column, ...]
-
-    @property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,12 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Dump:
+class Step:
     place: Place
+
+
+@dataclass(frozen=True)
+class Dump(Step):
     relation: Relation
 
     def lines(self, batch: pl.DataFrame) -> pl.DataFrame:
@@ -42,8 +46,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Store:
-    place: Place
+class Store(Step):
     relation: Relation
     output: Output
 
@@ -61,27 +64,23 @@ class Stores:
 
 
 @dataclass(frozen=True)
-class Explain:
-    place: Place
+class Explain(Step):
     relation: Relation
 
 
 @dataclass(frozen=True)
-class Print:
-    place: Place
+class Print(Step):
     lines: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Set:
-    place: Place
+class Set(Step):
     name: str
     value: str
 
 
 @dataclass(frozen=True)
-class FileCommand:
-    place: Place
+class FileCommand(Step):
     program: str  # fs, sh or cat
     words: tuple[str, ...]
 
@@ -90,16 +89,12 @@ class FileCommand:
         return self.program == "fs" and self.words[0] in ("-rm", "-rmr")
 
 
-@dataclass(frozen=True)
-class Barrier:
+class Barrier(Step):
     """A bare `exec`: the STOREs before it run first."""
 
-    place: Place
 
-
-@dataclass(frozen=True)
-class Quit:
-    place: Place
+class Quit(Step):
+    """`quit`."""
 
 
 Action = Dump | Store | Explain | Print | Set | FileCommand | Barrier | Quit

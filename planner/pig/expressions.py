@@ -118,9 +118,9 @@ class Binder:
                 return hive(node.data.replace("_", ""), BOOLEAN, self.value(parts[0]))
             case "among":
                 subject, *options = map(self.value, parts)
-                return _joined("or", [operators.binary("==", subject, option) for option in options])
+                return hive("or", BOOLEAN, *(operators.binary("==", subject, option) for option in options))
             case "conjunction" | "disjunction":
-                return _joined("and" if node.data == "conjunction" else "or", list(map(self.condition, parts)))
+                return hive("and" if node.data == "conjunction" else "or", BOOLEAN, *map(self.condition, parts))
             case "inverse":
                 return hive("not", BOOLEAN, self.condition(parts[0]))
             case "choice":
@@ -171,10 +171,6 @@ class Binder:
             return row
         ends = [None if end is None else place_of(row, end.children[0]) for end in node.children]
         return between(row, (ends[0] or 0) if node.data == "range" else 0, ends[-1])
-
-
-def _joined(name: str, conditions: Sequence[Value]) -> Value:
-    return conditions[0].named(None) if len(conditions) == 1 else hive(name, BOOLEAN, *conditions)
 
 
 def _lookup(owner: Value, key: Value) -> Value:

@@ -69,7 +69,7 @@ def _finished(sinks: Sequence[Operator], host: Host, context: QueryContext) -> S
                 done[node] = map_children(node, visit)
         return done[node]
 
-    return Statement(tuple(map(visit, statement.sinks)))
+    return Statement(tuple(map(visit, statement.inputs)))
 
 
 def _located(scan: Scan, host: Host, context: QueryContext) -> Scan:

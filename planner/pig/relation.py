@@ -9,7 +9,7 @@ from formats.types import BIGINT, STRING
 from planner.binder.plans import bigint, primitive_aggregate, reader
 from planner.functions import call
 from planner.pig.values.types import REST, Tuple, check_names
-from planner.pig.values.value import Row, Value, as_row, row_type
+from planner.pig.values.value import Row, Value, as_row, row_from, row_type
 from planner.plan.expressions import Column, Expr, Literal
 from planner.plan.operators import Aggregate, Filter, Join, JoinKind, Operator, Project, Sort, Window, walk
 
@@ -25,13 +25,11 @@ class Relation:
     @staticmethod
     def of(plan: Operator, values: Sequence[Value]) -> Relation:
         projected, row = as_columns(plan, as_row(values))
-        check_names(row)
+        check_names(row_type(row).slots)
 
         def open() -> Reading:
             shared, columns = reader(projected)
-            return Reading(
-                tuple(Value(c, v.type, v.name) for c, v in zip(columns.values(), row, strict=True)), lambda: shared
-            )
+            return Reading(row_from(columns.values(), row), lambda: shared)
 
         return Relation(row_type(row), open)
 
@@ -71,8 +69,7 @@ class Reading:
             single = call("enforce_constraint", call("<=", count, bigint(1)), message)
             checked = Filter(Aggregate(rows, (), {**firsts, count: primitive_aggregate("count")}), single)
             self._steps.append(lambda plan: Join(plan, checked, JoinKind.INNER))
-            slots = zip(firsts, relation.row.slots, strict=True)
-            self._scalars[relation] = tuple(Value(column, slot.type, slot.name) for column, slot in slots)
+            self._scalars[relation] = row_from(firsts, relation.row.slots)
         return self._scalars[relation]
 
 
@@ -80,8 +77,7 @@ def as_columns(plan: Operator, values: Sequence[Value]) -> tuple[Project, Row]:
     """Compute the values, each into a new column."""
     names = ("fields" if value.type is REST else value.name or f"_col{place}" for place, value in enumerate(values))
     columns = [Column(name, value.expr.type) for name, value in zip(names, values, strict=True)]
-    pairs = list(zip(columns, values, strict=True))
-    return Project(plan, {c: v.expr for c, v in pairs}), tuple(Value(c, v.type, v.name) for c, v in pairs)
+    return Project(plan, {c: v.expr for c, v in zip(columns, values, strict=True)}), row_from(columns, values)
 
 
 def has_reducer(plan: Operator) -> bool:

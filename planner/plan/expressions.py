@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -94,8 +94,19 @@ TRUE = Literal(True, BOOLEAN)
 FALSE = Literal(False, BOOLEAN)
 
 
+class FunctionCall(Expr):
+    function: ScalarFunction | AggregateFunction | WindowFunction | FoldedList
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+
+C = TypeVar("C", bound=FunctionCall)
+
+
 @dataclass(frozen=True, eq=False)
-class Call(Expr):
+class Call(FunctionCall):
     function: ScalarFunction
     args: tuple[Expr, ...] = field()
     type: HiveType
@@ -107,13 +118,9 @@ class Call(Expr):
     def with_args(self, args: tuple[Expr, ...]) -> Expr:
         return Call(self.function, args, self.type, self.written)
 
-    @property
-    def name(self) -> str:
-        return self.function.name
-
 
 @dataclass(frozen=True, eq=False)
-class AggregateCall(Expr):
+class AggregateCall(FunctionCall):
     """Appears only in `Aggregate.aggregates`, once the binder is done."""
 
     function: AggregateFunction
@@ -123,10 +130,6 @@ class AggregateCall(Expr):
 
     def __post_init__(self) -> None:
         self._derive(self.function, self.args, self.type, self.distinct)
-
-    @property
-    def name(self) -> str:
-        return self.function.name
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,7 @@ WHOLE_PARTITION = Frame(by_range=False, start=None, end=None)
 
 
 @dataclass(frozen=True, eq=False)
-class WindowCall(Expr):
+class WindowCall(FunctionCall):
     """Appears only in `Window.calls`, once the binder is done."""
 
     function: AggregateFunction | WindowFunction | FoldedList
@@ -157,10 +160,6 @@ class WindowCall(Expr):
 
     def __post_init__(self) -> None:
         self._derive(self.function, self.args, self.type, self.frame, self.distinct)
-
-    @property
-    def name(self) -> str:
-        return self.function.name
 
 
 @dataclass(frozen=True)
@@ -281,3 +280,13 @@ def substitute(expr: Expr, values: Mapping[Column, Expr]) -> Expr:
     if not any(column in values for column in expr.columns):
         return expr
     return map_args(expr, lambda arg: substitute(arg, values))
+
+
+def map_calls(expr: Expr, kind: type[C], change: Callable[[C], Expr]) -> Expr:
+    """Apply `change` to each outermost call of this kind."""
+    return change(expr) if isinstance(expr, kind) else map_args(expr, lambda arg: map_calls(arg, kind, change))
+
+
+def extract_calls(expr: Expr, kind: type[C], columns: dict[C, Column]) -> Expr:
+    """Replace each such call by the column that will hold it, which is added to `columns` if it is new."""
+    return map_calls(expr, kind, lambda call: columns.setdefault(call, Column(call.name, call.type)))

@@ -59,7 +59,29 @@ class Unary(Operator):
 
 
 @dataclass(frozen=True, eq=False)
-class Scan(Operator):
+class Variadic(Operator):
+    inputs: tuple[Operator, ...]
+
+    @property
+    def children(self) -> tuple[Operator, ...]:
+        return self.inputs
+
+    def with_children(self, *children: Operator) -> Self:
+        return changed(self, inputs=children)
+
+
+class DefinesColumns(Operator):
+    """Gives exactly its own `columns`."""
+
+    columns: tuple[Column, ...]
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return self.columns
+
+
+@dataclass(frozen=True, eq=False)
+class Scan(DefinesColumns):
     """Reads a table. Each column is named as the data, partition or virtual column that it holds."""
 
     table: Table
@@ -68,21 +90,13 @@ class Scan(Operator):
     partitions: Sequence[Partition]
     bucket_files: tuple[int, ...] | None = None  # TABLESAMPLE: only each partition's files at these positions
 
-    @property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
-
 
 @dataclass(frozen=True, eq=False)
-class Values(Operator):
+class Values(DefinesColumns):
     """Constant rows, in the form of `Literal.value`. A SELECT without FROM reads one row of no columns."""
 
     columns: tuple[Column, ...]
     rows: tuple[tuple[Any, ...], ...]
-
-    @property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,22 +208,10 @@ class Join(Operator):
 
 
 @dataclass(frozen=True, eq=False)
-class Union(Operator):
+class Union(DefinesColumns, Variadic):
     """UNION ALL. Each input's output matches `columns` by position and type."""
 
-    inputs: tuple[Operator, ...]
     columns: tuple[Column, ...]
-
-    @property
-    def children(self) -> tuple[Operator, ...]:
-        return self.inputs
-
-    @property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
-
-    def with_children(self, *children: Operator) -> Self:
-        return changed(self, inputs=children)
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,7 +286,7 @@ class Generate(Unary):
 
 
 @dataclass(frozen=True, eq=False)
-class Transform(Unary):
+class Transform(DefinesColumns, Unary):
     """Pipes the child's columns through a command, encoded as `input_storage`, and reads `columns` back."""
 
     command: str
@@ -295,23 +297,18 @@ class Transform(Unary):
     settings: Mapping[str, str] = field(default_factory=dict)  # the command gets them as environment variables
     shell: bool = False  # the command is a line for sh, which also looks for programs in its working directory
 
-    @cached_property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
-
     @property
     def expressions(self) -> tuple[Expr, ...]:
         return self.child.output
 
 
 @dataclass(frozen=True, eq=False)
-class Process(Operator):
+class Process(DefinesColumns, Variadic):
     """A hand-built DAG's vertex. `function` takes a frame of each input's `reads`, and gives one of `columns`.
 
     It is called for each batch of the input at `streamed`, with all of the others; without one, once in each task.
     """
 
-    inputs: tuple[Operator, ...]
     reads: tuple[tuple[Column, ...], ...]
     columns: tuple[Column, ...]
     name: str
@@ -319,19 +316,8 @@ class Process(Operator):
     streamed: int | None = None
 
     @property
-    def children(self) -> tuple[Operator, ...]:
-        return self.inputs
-
-    @property
-    def output(self) -> tuple[Column, ...]:
-        return self.columns
-
-    @property
     def expressions(self) -> tuple[Expr, ...]:
         return tuple(column for columns in self.reads for column in columns)
-
-    def with_children(self, *children: Operator) -> Self:
-        return changed(self, inputs=children)
 
 
 @dataclass(frozen=True, eq=False)
@@ -398,21 +384,12 @@ class Fetch(Unary):
 
 
 @dataclass(frozen=True, eq=False)
-class Statement(Operator):
-    """A plan's root: one `Fetch`, or a `Write` for each INSERT clause."""
-
-    sinks: tuple[Operator, ...]
-
-    @property
-    def children(self) -> tuple[Operator, ...]:
-        return self.sinks
+class Statement(Variadic):
+    """A plan's root. Its inputs are one `Fetch`, or a `Write` for each INSERT clause."""
 
     @property
     def output(self) -> tuple[Column, ...]:
         return ()
-
-    def with_children(self, *children: Operator) -> Self:
-        return changed(self, sinks=children)
 
 
 def walk(root: Operator) -> Iterator[Operator]:

@@ -2,10 +2,8 @@
 
 from collections import Counter
 
-from planner.algebra.projections import is_renaming
 from planner.algebra.simplification import inline
 from planner.plan.expressions import Call, Column, Expr, Literal
-from planner.plan.expressions import walk as walk_expr
 from planner.plan.operators import Operator, Project, Shared, rewrite
 from planner.rules import RuleContext
 
@@ -40,7 +38,8 @@ def _shares_work(expr: Expr) -> bool:
 
 
 def _computes_once(upper: Project, lower: Project) -> bool:
-    if not is_renaming(upper):
-        return False
-    uses = Counter(part for expr in upper.items.values() for part in walk_expr(expr) if isinstance(part, Column))
-    return all(count == 1 or isinstance(lower.items[column], Column | Literal) for column, count in uses.items())
+    """Whether the upper one only renames, and names nothing twice that the lower one computes."""
+    uses = Counter(expr for expr in upper.items.values() if not isinstance(expr, Literal))
+    return all(
+        isinstance(e, Column) and (n == 1 or isinstance(lower.items[e], Column | Literal)) for e, n in uses.items()
+    )

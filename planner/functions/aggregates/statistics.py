@@ -53,12 +53,8 @@ def _determination(xy: pl.Expr, xx: pl.Expr, yy: pl.Expr) -> pl.Expr:
     return pl.when(is_level).then(1.0).otherwise(_spread(xy) * _spread(xy) / _unless_zero(xx) / _spread(yy))
 
 
-def _finisher(name: str, finish: Callable[..., pl.Expr]) -> ScalarFunction:
-    return ScalarFunction(name, lambda _, states: finish(*states))
-
-
 def _of_values(name: str, finish: Callable[..., pl.Expr], what: str, result: str, aliases: Sequence[str] = ()) -> None:
-    function = _finisher(name, finish)
+    function = ScalarFunction(name, lambda _, states: finish(*states))
 
     @aggregate(name, 1, aliases, doc=f"{name}(x) - {what}\n\n> SELECT {name}(x) {_VALUES}\n{result}")
     def resolve(args: Args, distinct: bool, context: FunctionContext) -> Expr:
@@ -86,7 +82,7 @@ def _null_with(value: Expr, other: Expr) -> Expr:
 
 
 def _of_pairs(name: str, finish: Callable[..., pl.Expr], comoments: str, what: str, result: str) -> None:
-    function = _finisher(name, finish)
+    function = ScalarFunction(name, lambda _, states: finish(*states))
 
     def build(x: Expr, y: Expr) -> Expr:
         values = {"x": cast(x, DOUBLE), "y": cast(y, DOUBLE)}

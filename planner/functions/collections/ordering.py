@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from formats.types import BOOLEAN, STRING, VOID, ArrayType, DecimalType, Field, HiveType, MapType, StructType, UnionType
+from formats.values.convert import members_of
 from planner.errors import SemanticError
 from planner.functions.calls import cast
 from planner.functions.coercion import comparison_type
@@ -14,12 +15,7 @@ from planner.plan.expressions import TRUE, Call, Expr, Literal, ScalarFunction
 
 
 def _is_comparable(given: HiveType) -> bool:
-    match given:
-        case ArrayType(element):
-            return _is_comparable(element)
-        case StructType(fields):
-            return all(_is_comparable(field.type) for field in fields)
-    return not isinstance(given, MapType | UnionType)
+    return not isinstance(given, MapType | UnionType) and all(map(_is_comparable, members_of(given)))
 
 
 def check_comparable(name: str, given: HiveType) -> None:

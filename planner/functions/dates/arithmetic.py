@@ -93,10 +93,6 @@ def months_between(end: pl.Expr, start: pl.Expr, rounded: bool | None) -> pl.Exp
     return divide(places.cast(pl.Float64), 1e8)
 
 
-def _text(date: pl.Expr) -> pl.Expr:
-    return deferred(time.date_text, [date], pl.String())
-
-
 @scalar("last_day", AS_DATE, returns=STRING)
 def last_day(date: pl.Expr) -> pl.Expr:
     """last_day(date) - The last day of the date's month, as a string.
@@ -104,7 +100,7 @@ def last_day(date: pl.Expr) -> pl.Expr:
     > last_day('2024-02-10')
     2024-02-29
     """
-    return _text((date.to_physical() + near(date).dt.days_in_month() - near(date).dt.day()).cast(pl.Date))
+    return time.date_text((date.to_physical() + near(date).dt.days_in_month() - near(date).dt.day()).cast(pl.Date))
 
 
 @scalar("next_day", AS_DATE, TEXT, returns=STRING)
@@ -117,7 +113,7 @@ def next_day(date: pl.Expr, weekday: pl.Expr) -> pl.Expr:
     names = {name[:size].lower(): place for place, name in enumerate(WEEKDAYS) for size in (2, 3, None)}
     wanted = weekday.str.to_lowercase().replace_strict(names, default=None, return_dtype=pl.Int32)
     days = date.to_physical()
-    return _text((days + (wanted - days - 5) % 7 + 1).cast(pl.Date))
+    return time.date_text((days + (wanted - days - 5) % 7 + 1).cast(pl.Date))
 
 
 @scalar("datetime_legacy_hybrid_calendar", DATE, returns=DATE)

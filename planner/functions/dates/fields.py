@@ -14,7 +14,6 @@ from formats.types import (
 )
 from formats.values import hybrid_calendar as calendar
 from formats.values import time, zones
-from formats.values.batches import deferred
 from formats.values.decimals import wide
 from planner.errors import SemanticError
 from planner.functions.calls import call
@@ -181,7 +180,7 @@ def _trunc_date(date: pl.Expr, unit: str | pl.Expr) -> pl.Expr:
     def first_day(date: pl.Expr, unit: str) -> pl.Expr:
         if unit not in _TRUNC_UNITS:
             return pl.lit(None, pl.String)
-        return deferred(time.date_text, [_start_of(date, _TRUNC_UNITS[unit])], pl.String())
+        return time.date_text(_start_of(date, _TRUNC_UNITS[unit]))
 
     return for_each_option(first_day, [date], [unit], pl.String())
 

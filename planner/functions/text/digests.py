@@ -1,7 +1,6 @@
 """Checksums, cryptographic digests and AES."""
 
 import zlib
-from typing import Any
 
 import polars as pl
 
@@ -20,11 +19,11 @@ _DATA = matching(
 )
 
 
-def _plugin(data: pl.Expr) -> Any:
-    """Importing polars-hash gives every expression the `chash` and `nchash` methods."""
-    import polars_hash  # noqa: F401
+def _digest(data: pl.Expr, namespace: str, method: str) -> pl.Expr:
+    import polars_hash  # noqa: F401  # it gives every expression the namespaces `chash` and `nchash`
 
-    return data
+    digest: pl.Expr = getattr(getattr(data, namespace), method)()
+    return digest
 
 
 @scalar("md5", _DATA, returns=STRING)
@@ -34,8 +33,7 @@ def md5(data: pl.Expr) -> pl.Expr:
     > md5('spam')
     e09f6a7593f8ae3994ea57e1117f67ec
     """
-    digest: pl.Expr = _plugin(data).nchash.md5()
-    return digest
+    return _digest(data, "nchash", "md5")
 
 
 @scalar("sha1", _DATA, returns=STRING, aliases=["sha"])
@@ -45,8 +43,7 @@ def sha1(data: pl.Expr) -> pl.Expr:
     > sha1('spam')
     ded982e702e07bb7b6effafdc353db3fe172c83f
     """
-    digest: pl.Expr = _plugin(data).nchash.sha1()
-    return digest
+    return _digest(data, "nchash", "sha1")
 
 
 @scalar("sha2", _DATA, constant(INT), returns=STRING)
@@ -60,8 +57,7 @@ def sha2(data: pl.Expr, bits: int) -> pl.Expr:
         return sha1(data)
     if bits not in (0, 224, 256, 384, 512):
         return pl.lit(None, pl.String)
-    digest: pl.Expr = getattr(_plugin(data).chash, f"sha2_{bits or 256}")()
-    return digest
+    return _digest(data, "chash", f"sha2_{bits or 256}")
 
 
 @scalar("crc32", _DATA, returns=BIGINT, in_python=True)

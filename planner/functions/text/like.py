@@ -1,7 +1,6 @@
 """LIKE, in which % is any run of characters and _ is any one."""
 
 import re
-from collections.abc import Callable
 
 import polars as pl
 
@@ -75,12 +74,10 @@ def _like_each(name: str, connective: str, args: Args) -> Expr:
         raise SemanticError(f"Wrong arguments for {name}: it takes strings only.")
     text, *patterns = args
 
-    def combine(operator: str, test: Callable[[Expr], Expr]) -> Expr:
-        return call(operator, *map(test, patterns)) if len(patterns) > 1 else test(patterns[0])
-
     # Unlike AND and OR, one NULL pattern makes the whole answer NULL.
-    known = combine("and", lambda pattern: call("isnotnull", pattern))
-    return call("if", known, combine(connective, lambda pattern: call("like", text, pattern)), Literal(None, BOOLEAN))
+    known = call("and", *(call("isnotnull", pattern) for pattern in patterns))
+    matches = call(connective, *(call("like", text, pattern) for pattern in patterns))
+    return call("if", known, matches, Literal(None, BOOLEAN))
 
 
 @generic("likeany", arity=(2, None))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from formats.types import BINARY, BOOLEAN, INT, STRING, VOID, ArrayType, CharType, HiveType, VarcharType, is_text
+from formats.values.batches import over_distinct
 from formats.values.utf8 import encode_column
 from planner.functions.calls import call
 from planner.functions.signatures import loose, matching, maybe_constant, optional, repeated, scalar
@@ -60,9 +61,9 @@ def character_length(text: pl.Expr) -> pl.Expr:
     return length(text)
 
 
-@scalar("character_length", BYTES, returns=INT, python=True)
-def character_length_of_bytes(data: bytes) -> int:
-    return len(data.translate(None, bytes(range(0x80, 0xC0))))
+@scalar("character_length", BYTES, returns=INT, in_python=True)
+def character_length_of_bytes(data: pl.Expr) -> pl.Expr:
+    return over_distinct(lambda value: len(value.translate(None, bytes(range(0x80, 0xC0)))), [data], pl.Int32())
 
 
 def _cut(cut: Callable[..., pl.Expr], size: pl.Expr, start: int | pl.Expr, count: int | pl.Expr | None) -> pl.Expr:

@@ -4,15 +4,13 @@ Each module holds a family's frozen dataclasses and their parser, and loads when
 """
 
 import re
+from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from planner.hiveql.commands.base import Command, Explain
 
-if TYPE_CHECKING:
-    from planner.hiveql.commands.create import CreateTable
-
-__all__ = ["Command", "CreateTable", "Explain", "parse_command"]
+__all__ = ["Command", "Explain", "parse_command"]
 
 # A statement's first word, and the module whose `parse` reads it.
 FAMILIES = {
@@ -36,8 +34,14 @@ FIRST_WORD = re.compile(r"(?:\s|--[^\n]*+|/\*.*?\*/)*+(!|\w*)", re.DOTALL)
 
 def parse_command(sql: str) -> Command | None:
     """Return None for a query or an INSERT, which only the first word is read to decide."""
-    family = FAMILIES.get(first_word(sql)[1].lower())
-    return import_module(f"{__name__}.{family}").parse(sql) if family else None
+    if not (family := FAMILIES.get(first_word(sql)[1].lower())):
+        return None
+    parse: Callable[[Any], Command] = import_module(f"{__name__}.{family}").parse
+    if family in ("session", "shell"):  # these read plain text, and need not wait for the tokenizer's import
+        return parse(sql)
+    from planner.hiveql.cursor import parse_all
+
+    return parse_all(sql, parse)
 
 
 def first_word(sql: str) -> re.Match[str]:
@@ -45,9 +49,3 @@ def first_word(sql: str) -> re.Match[str]:
     found = FIRST_WORD.match(sql)
     assert found  # the pattern matches the empty string
     return found
-
-
-def __getattr__(name: str) -> object:
-    if name != "CreateTable":
-        raise AttributeError(name)
-    return import_module(f"{__name__}.create").CreateTable

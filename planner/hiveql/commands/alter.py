@@ -123,14 +123,11 @@ class DropConstraint(Change):
     name: str
 
 
-def parse(sql: str) -> Command:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Command:
     refuse_known(cursor)
     cursor.expect("ALTER")
     kind = cursor.expect("TABLE", "VIEW", "DATABASE", "SCHEMA")
-    command = _table(cursor, view=kind == "VIEW") if kind in ("TABLE", "VIEW") else _database(cursor)
-    cursor.end()
-    return command
+    return _table(cursor, view=kind == "VIEW") if kind in ("TABLE", "VIEW") else _database(cursor)
 
 
 def _database(cursor: Cursor) -> AlterDatabase:

@@ -17,8 +17,7 @@ class Analyze(Command):
     columns: tuple[str, ...] | None  # None without FOR COLUMNS; empty for all of them
 
 
-def parse(sql: str) -> Analyze:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Analyze:
     cursor.expect("ANALYZE TABLE")
     table, partition = cursor.table_name(), clauses.partition_spec(cursor)
     refuse_known(cursor)
@@ -26,5 +25,4 @@ def parse(sql: str) -> Analyze:
     option, columns = cursor.accept_one("NOSCAN", "FOR COLUMNS"), None
     if option == "FOR COLUMNS":
         columns = () if cursor.at_end else cursor.separated(lambda: cursor.name("a column name"))
-    cursor.end()
     return Analyze(table, partition, option != "NOSCAN", columns)

@@ -58,23 +58,18 @@ class CreateMacro(SessionCommand):
     body: str
 
 
-def parse(sql: str) -> Command:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Command:
     refuse_known(cursor)
     cursor.expect("CREATE")
-    command: Command
     if cursor.accept_one("DATABASE", "SCHEMA"):
-        command = _database(cursor)
-    elif view := cursor.accept_one("VIEW", "OR REPLACE VIEW"):
-        command = _view(cursor, replace=view != "VIEW")
-    elif cursor.accept("TEMPORARY MACRO"):
-        command = _macro(cursor)
-    elif kind := cursor.accept_one("FUNCTION", "TEMPORARY FUNCTION"):
-        command = functions.create_function(cursor, temporary=kind != "FUNCTION")
-    else:
-        command = _table(cursor)
-    cursor.end()
-    return command
+        return _database(cursor)
+    if view := cursor.accept_one("VIEW", "OR REPLACE VIEW"):
+        return _view(cursor, replace=view != "VIEW")
+    if cursor.accept("TEMPORARY MACRO"):
+        return _macro(cursor)
+    if kind := cursor.accept_one("FUNCTION", "TEMPORARY FUNCTION"):
+        return functions.create_function(cursor, temporary=kind != "FUNCTION")
+    return _table(cursor)
 
 
 def _database(cursor: Cursor) -> CreateDatabase:

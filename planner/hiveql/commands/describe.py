@@ -29,20 +29,15 @@ class DescribeFunction(SessionCommand):
     name: str
 
 
-def parse(sql: str) -> Command:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Command:
     cursor.expect("DESCRIBE", "DESC")
-    command: Command
     if cursor.accept("FUNCTION"):
-        command = DescribeFunction(cursor.accept("EXTENDED"), _function_name(cursor))
-    elif cursor.peek().kind is not Kind.END and cursor.accept_one("DATABASE", "SCHEMA"):
-        command = DescribeDatabase(cursor.accept("EXTENDED"), cursor.name("a database name"))
-    else:
-        option = cursor.accept_one("FORMATTED", "EXTENDED")
-        table, partition = cursor.table_name(), clauses.partition_spec(cursor)
-        command = DescribeTable(table, partition, _column_path(cursor), option == "FORMATTED", option == "EXTENDED")
-    cursor.end()
-    return command
+        return DescribeFunction(cursor.accept("EXTENDED"), _function_name(cursor))
+    if cursor.peek().kind is not Kind.END and cursor.accept_one("DATABASE", "SCHEMA"):
+        return DescribeDatabase(cursor.accept("EXTENDED"), cursor.name("a database name"))
+    option = cursor.accept_one("FORMATTED", "EXTENDED")
+    table, partition = cursor.table_name(), clauses.partition_spec(cursor)
+    return DescribeTable(table, partition, _column_path(cursor), option == "FORMATTED", option == "EXTENDED")
 
 
 def _function_name(cursor: Cursor) -> str:

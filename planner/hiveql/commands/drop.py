@@ -41,16 +41,12 @@ class Truncate(Command):
     columns: tuple[str, ...]
 
 
-def parse(sql: str) -> Command:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Command:
     if cursor.accept("DROP MATERIALIZED VIEW IF EXISTS"):
         cursor.table_name()
-        cursor.end()
         return DropMaterializedView()
     refuse_known(cursor)
-    command = _drop(cursor) if cursor.expect("DROP", "TRUNCATE TABLE") == "DROP" else _truncate(cursor)
-    cursor.end()
-    return command
+    return _drop(cursor) if cursor.expect("DROP", "TRUNCATE TABLE") == "DROP" else _truncate(cursor)
 
 
 def _drop(cursor: Cursor) -> Command:
@@ -63,7 +59,8 @@ def _drop(cursor: Cursor) -> Command:
         return DropDatabase(name, if_exists, cursor.accept_one("CASCADE", "RESTRICT") == "CASCADE")
     if kind == "TEMPORARY MACRO":
         return DropMacro(cursor.name("a macro name"), if_exists)
-    return functions.drop_function(cursor, kind != "FUNCTION", if_exists)
+    temporary = kind != "FUNCTION"
+    return functions.DropFunction(functions.function_name(cursor, temporary), temporary, if_exists)
 
 
 def _truncate(cursor: Cursor) -> Truncate:

@@ -7,8 +7,7 @@ from planner.hiveql.cursor import Cursor
 _OPTIONS = ("EXTENDED", "FORMATTED", "DEPENDENCY", "LOGICAL", "AUTHORIZATION", "ANALYZE", "VECTORIZATION")
 
 
-def parse(sql: str) -> Explain:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Explain:
     cursor.expect("EXPLAIN")
     flags, detail = {}, "SUMMARY"
     while not cursor.at("ANALYZE TABLE") and (option := cursor.accept_one(*_OPTIONS, "REOPTIMIZATION")):

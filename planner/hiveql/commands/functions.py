@@ -31,18 +31,14 @@ def create_function(cursor: Cursor, temporary: bool) -> CreateFunction:
     def resource() -> tuple[str, str]:
         return cursor.expect("FILE", "JAR", "ARCHIVE"), cursor.string("a path")
 
-    name = _name(cursor, temporary)
+    name = function_name(cursor, temporary)
     cursor.expect("AS")
     class_name = "".join(cursor.string("a quoted name, such as 'udfs.f'").split())
     resources = cursor.separated(resource) if cursor.accept("USING") else ()
     return CreateFunction(name, temporary, class_name, tuple(path for kind, path in resources if kind == "FILE"))
 
 
-def drop_function(cursor: Cursor, temporary: bool, if_exists: bool) -> DropFunction:
-    return DropFunction(_name(cursor, temporary), temporary, if_exists)
-
-
-def _name(cursor: Cursor, temporary: bool) -> TableName:
+def function_name(cursor: Cursor, temporary: bool) -> TableName:
     token, name = cursor.token, cursor.table_name()
     if temporary and name.database:
         raise cursor.error("A temporary function belongs to no database, so its name cannot be qualified.", token)

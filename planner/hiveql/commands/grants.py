@@ -28,8 +28,7 @@ class ShowGrants(SessionCommand):
     subject: Subject | None
 
 
-def parse(sql: str) -> ChangeGrants:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> ChangeGrants:
     revoke = cursor.expect("GRANT", "REVOKE") == "REVOKE"
     grant_option = revoke and cursor.accept("GRANT OPTION FOR")
     privileges = cursor.separated(lambda: _privilege(cursor))
@@ -41,7 +40,6 @@ def parse(sql: str) -> ChangeGrants:
     cursor.expect("FROM" if revoke else "TO")
     principals = cursor.separated(lambda: _principal(cursor))
     grant_option = grant_option or (not revoke and cursor.accept("WITH GRANT OPTION"))
-    cursor.end()
     return ChangeGrants(revoke, possible if "ALL" in privileges else privileges, subject, principals, grant_option)
 
 

@@ -27,8 +27,7 @@ class Load(Command):
         return None if self.local else "moves files into a table"
 
 
-def parse(sql: str) -> Load:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Load:
     cursor.expect("LOAD DATA")
     local = cursor.accept("LOCAL")
     cursor.expect("INPATH")
@@ -39,5 +38,4 @@ def parse(sql: str) -> Load:
     if input_format is not None:
         cursor.expect("SERDE")
         serde = cursor.string()
-    cursor.end()
     return Load(path, local, overwrite, table, partition, input_format, serde)

@@ -17,12 +17,10 @@ class Msck(Command):
         return not (self.add or self.drop)
 
 
-def parse(sql: str) -> Msck:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Msck:
     cursor.expect("MSCK")
     repair = cursor.accept("REPAIR")
     cursor.expect("TABLE")
     table = cursor.table_name()
     action = cursor.accept_one("ADD PARTITIONS", "DROP PARTITIONS", "SYNC PARTITIONS") or "ADD PARTITIONS"
-    cursor.end()
     return Msck(table, add=repair and action != "DROP PARTITIONS", drop=repair and action != "ADD PARTITIONS")

@@ -52,7 +52,6 @@ def refuse_known(cursor: Cursor) -> None:
         raise refusal(cursor, max(found, key=len))
 
 
-def parse(sql: str) -> NoReturn:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> NoReturn:
     refuse_known(cursor)
     raise cursor.unexpected("a statement")

@@ -67,8 +67,9 @@ def parse(sql: str) -> Command:
             return _use(sql)
         case ("delete", ["from", *_]) | ("set", ["role", _]) if "=" not in text or verb == "delete":
             from planner.hiveql.commands import refusals
+            from planner.hiveql.cursor import Cursor
 
-            refusals.parse(sql)
+            refusals.parse(Cursor(sql))
         case "set", _:
             return _set(text, line)
         case "reset", _:

@@ -68,16 +68,9 @@ class ShowConf(SessionCommand):
     name: str
 
 
-def parse(sql: str) -> Command:
-    cursor = Cursor(sql)
+def parse(cursor: Cursor) -> Command:
     refuse_known(cursor)
     cursor.expect("SHOW")
-    command = _show(cursor)
-    cursor.end()
-    return command
-
-
-def _show(cursor: Cursor) -> Command:
     if kind := cursor.accept_one("TABLES", "VIEWS", "MATERIALIZED VIEWS"):
         return ShowTables(kind, _database(cursor), _pattern(cursor))
     if cursor.accept_one("DATABASES", "SCHEMAS"):

@@ -8,7 +8,7 @@ from formats.table import Storage
 from planner.errors import SemanticError
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.refusals import refusal
-from planner.hiveql.cursor import Cursor
+from planner.hiveql.cursor import Cursor, parse_all
 from planner.settings import Settings, tables
 
 _DELIMITERS = {
@@ -45,10 +45,7 @@ class StorageClause:
 
 def parse_storage(sql: str, settings: Settings) -> Storage:
     """Parse `ROW FORMAT ... STORED AS ...`, of which either part may be missing. The default is text."""
-    cursor = Cursor(sql)
-    clause = storage_clause(cursor)
-    cursor.end()
-    return clause.resolve(settings)
+    return parse_all(sql, storage_clause).resolve(settings)
 
 
 def storage_clause(cursor: Cursor) -> StorageClause:

@@ -1,24 +1,16 @@
-"""Pig's functions. One that means what a function of HiveQL means calls that one."""
+"""Pig's functions. One that means what a function of HiveQL means calls that one.
+
+Importing a module of this package registers its functions.
+"""
 
 from collections.abc import Iterable, Sequence
 
 from planner.errors import SemanticError, UnsupportedError, did_you_mean
-from planner.pig.functions import aggregates, collections, dates, from_hiveql, numbers, strings
+from planner.pig.functions import aggregates, collections, dates, from_hiveql, numbers, strings  # noqa: F401
 from planner.pig.functions.registry import BUILTINS
 from planner.pig.scope import FunctionSpec, Scope
 from planner.pig.values.types import PigType
 from planner.pig.values.value import Value
-
-__all__ = [
-    "aggregates",
-    "call_function",
-    "collections",
-    "dates",
-    "from_hiveql",
-    "numbers",
-    "strings",
-    "unknown_function",
-]
 
 
 def call_function(spec: FunctionSpec, args: Sequence[Value], scope: Scope, undeclared: PigType) -> Value:

@@ -16,7 +16,7 @@ from planner.pig.values import operators
 from planner.pig.values.casts import implicit
 from planner.pig.values.types import BOOLEAN, BYTEARRAY, CHARARRAY, INT, OPEN, REST, UNTYPED, Slot
 from planner.pig.values.value import Value, constant, hive, only_if, pack, polars
-from planner.plan.expressions import TRUE, Literal
+from planner.plan.expressions import Literal
 
 
 def _as_in_hive(name: str) -> None:
@@ -99,7 +99,7 @@ def replace(text: Value, regex: Value, replacement: Value) -> Value:
 @builtin("SPRINTF", CHARARRAY)
 def sprintf(format: Value, *values: Value) -> Value:
     printed = call("printf", format.expr, *(operators.comparable(value).expr for value in values))
-    present = call("and", TRUE, TRUE, *(call("isnotnull", value.expr) for value in values))
+    present = call("and", *(call("isnotnull", value.expr) for value in values))
     return Value(only_if(present, printed), CHARARRAY)
 
 

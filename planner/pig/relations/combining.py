@@ -11,7 +11,7 @@ from planner.pig.relations.grouping import KeyedInput, matched_keys
 from planner.pig.scope import Scope
 from planner.pig.values.casts import cast
 from planner.pig.values.operators import comparable
-from planner.pig.values.types import BYTEARRAY, NULL, PigType, common_type
+from planner.pig.values.types import BYTEARRAY, NULL, PigType, merged_type
 from planner.pig.values.value import Row, Value, constant, find_place, prefixed, untyped
 from planner.plan.expressions import Column
 from planner.plan.operators import Join, JoinKind, Operator, Union
@@ -61,9 +61,7 @@ def union(relations: Sequence[Relation], by_name: bool) -> Relation:
 
 
 def _merged(values: Sequence[Value], strictly: bool) -> PigType:
-    kind: PigType | None = NULL
-    for value in values:
-        kind = kind and common_type(kind, value.type)
+    kind = merged_type(value.type for value in values)
     if kind is None and strictly:
         kinds = " and ".join(str(value.type) for value in values if value.type is not NULL)
         raise SemanticError(f"UNION ONSCHEMA cannot merge the types of {values[0].name}: {kinds}.")

@@ -14,7 +14,7 @@ from planner.pig.values import bags
 from planner.pig.values.bags import Elements
 from planner.pig.values.casts import cast, completed, implicit
 from planner.pig.values.types import BYTEARRAY, LONG, NULL, OPEN, REST, Bag, Map, Tuple
-from planner.pig.values.value import Row, Value, field_at, pack, prefixed, storable, unpack
+from planner.pig.values.value import Row, Value, field_at, pack, prefixed, row_from, storable, unpack
 from planner.plan.expressions import Column
 from planner.plan.operators import Generate, Operator
 
@@ -59,7 +59,7 @@ def foreach(source: Relation, steps: Sequence[Node], generate: Node, scope: Scop
             slots = bags.row_of(values[0]).slots
             columns = tuple(Column(slot.name or "field", slot.type.hive) for slot in slots)
             plan = Generate(plan, "flatten", bags.or_row_of_nulls(values[0]).expr, columns, unnest=True)
-            values = tuple(Value(column, slot.type, slot.name) for column, slot in zip(columns, slots, strict=True))
+            values = row_from(columns, slots)
         fields += output.fields(values)
     return Relation.of(plan, fields)
 

@@ -15,8 +15,8 @@ from planner.pig.values import bags, types
 from planner.pig.values.casts import cast
 from planner.pig.values.operators import shared_type
 from planner.pig.values.types import CHARARRAY, REST, check_names
-from planner.pig.values.value import Groups, Members, Row, Value, constant, only_if, pack, row_type
-from planner.plan.expressions import FALSE, Column, Literal
+from planner.pig.values.value import Groups, Members, Row, Value, constant, only_if, pack, row_from, row_type
+from planner.plan.expressions import Column, Literal
 from planner.plan.operators import Aggregate, Operator, Union
 
 
@@ -49,7 +49,7 @@ def group(inputs: Sequence[KeyedInput], inner: Sequence[bool], scope: Scope) -> 
         shared, fresh = reader(plan)
 
         def read(row: Row) -> Row:
-            return tuple(Value(fresh[c], v.type, v.name) for c, v in zip(columns_of(row), row, strict=True))
+            return row_from((fresh[column] for column in columns_of(row)), row)
 
         groups, own_keys = Groups(), read(key_row)
         sides = (
@@ -70,7 +70,7 @@ def group(inputs: Sequence[KeyedInput], inner: Sequence[bool], scope: Scope) -> 
         return reading
 
     row = open().row
-    check_names(row)
+    check_names(row_type(row).slots)
     return Relation(row_type(row), open)
 
 
@@ -94,14 +94,14 @@ def _together(readings: Sequence[Reading], keys: Sequence[Sequence[Value]]) -> t
             for value in other.row
         ]
         side = constant(number, types.INT)
-        has_null = call("or", FALSE, FALSE, *(call("isnull", key.expr) for key in own_keys))
+        has_null = call("or", *(call("isnull", key.expr) for key in own_keys))
         marks = [side, Value(only_if(has_null, side.expr), types.INT)] if len(readings) > 1 else []
         branches.append(as_columns(reading.plan(), [*own_keys, *fields, *marks]))
     plan: Operator
     plan, values = branches[0]
     if len(branches) > 1:
         plan = Union(tuple(branch for branch, _ in branches), tuple(map(Column.fresh, plan.output)))
-        values = tuple(Value(column, v.type, v.name) for column, v in zip(plan.output, values, strict=True))
+        values = row_from(plan.output, values)
     remaining = iter(values)
     key_row, *rows = (tuple(next(remaining) for _ in part) for part in (keys[0], *(each.row for each in readings)))
     return plan, key_row, rows

@@ -13,7 +13,7 @@ from planner.pig.syntax.parser import Node
 from planner.pig.values.casts import cast, implicit
 from planner.pig.values.types import DOUBLE, INT, LONG
 from planner.pig.values.value import Row, Value
-from planner.plan.expressions import FALSE, WHOLE_PARTITION, Column, Expr, Literal, SortKey, WindowCall
+from planner.plan.expressions import WHOLE_PARTITION, Column, Expr, Literal, SortKey, WindowCall
 from planner.plan.operators import Aggregate, Filter, Limit, Operator, Sort, Window
 
 _MOST_SORTED = 100_000
@@ -41,7 +41,7 @@ def filtered(source: Relation, condition: Node, scope: Scope) -> Relation:
 def otherwise(source: Relation, conditions: Sequence[Node], with_nulls: bool, scope: Scope) -> Relation:
     """The last branch of a SPLIT."""
     test = "isnottrue" if with_nulls else "not"
-    return kept(source, scope, lambda b: call(test, call("or", FALSE, *(b.condition(c).expr for c in conditions))))
+    return kept(source, scope, lambda b: call(test, call("or", *(b.condition(c).expr for c in conditions))))
 
 
 def asserted(source: Relation, condition: Node, message: str, scope: Scope) -> Relation:

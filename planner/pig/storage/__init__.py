@@ -1,6 +1,7 @@
 """LOAD and STORE. Each of Pig's functions is a way to describe files as a table, which `formats` reads or writes."""
 
 from collections.abc import Callable
+from functools import partial
 
 from planner.errors import SemanticError, UnsupportedError
 from planner.pig.actions import Output
@@ -22,8 +23,8 @@ _LOADERS: dict[str, Callable[[Request, Tuple | None], Relation]] = {
 }
 _STORERS: dict[str, Callable[[Request, Relation], Output]] = {
     "PigStorage": delimited.store_delimited,
-    "JsonStorage": typed.store_json,
-    "OrcStorage": typed.store_orc,
+    "JsonStorage": partial(typed.store_files, storage=typed.JSON),
+    "OrcStorage": partial(typed.store_files, storage=typed.ORC),
     "HCatStorer": typed.store_table,
 }
 

@@ -57,14 +57,6 @@ def load_table(request: Request, schema: Tuple | None) -> Relation:
     return Relation.of(Scan(table, request.alias, columns, ()), fitted(row, schema))
 
 
-def store_json(request: Request, relation: Relation) -> Output:
-    return _store_files(request, relation, JSON)
-
-
-def store_orc(request: Request, relation: Relation) -> Output:
-    return _store_files(request, relation, ORC)
-
-
 def store_table(request: Request, relation: Relation) -> Output:
     """Fields go to the columns of the same names. The first option fixes partition values, as in 'day=1,shop=2'."""
     request.check_options(1)
@@ -97,7 +89,7 @@ def store_table(request: Request, relation: Relation) -> Output:
     return Output(rows, write, table.full_name, is_directory=False)
 
 
-def _store_files(request: Request, relation: Relation, storage: Storage) -> Output:
+def store_files(request: Request, relation: Relation, storage: Storage) -> Output:
     request.check_options(0)
     reading, is_json = relation.open(), storage is JSON
     exprs = [to_hive(value, as_text=is_json) for value in reading.row]

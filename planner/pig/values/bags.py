@@ -21,8 +21,8 @@ from planner.functions.guards import guarded
 from planner.functions.lowering import lower
 from planner.pig.values.casts import cast
 from planner.pig.values.types import BYTEARRAY, LONG, OPEN, Bag, PigType, Slot, Tuple
-from planner.pig.values.value import Row, Value, as_row, only_if, pack, polars, row_type, unpack, with_leaves
-from planner.plan.expressions import AggregateCall, Call, Column, Expr, ScalarFunction, substitute, walk
+from planner.pig.values.value import Row, Value, as_row, only_if, pack, polars, row_from, row_type, unpack
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, ScalarFunction, map_calls, substitute, walk
 
 
 def as_bag(value: Value, user: str) -> Value:
@@ -44,13 +44,12 @@ class Elements:
         self._bag = as_bag(bag, user)
         slots = row_of(self._bag).slots
         self._columns = [Column(slot.name or "field", slot.type.hive) for slot in slots]
-        self.row = tuple(Value(c, slot.type, slot.name) for c, slot in zip(self._columns, slots, strict=True))
+        self.row = row_from(self._columns, slots)
 
     def project(self, values: Sequence[Value]) -> Value:
         row, members = as_row(values), self._bag.members
         if members and not members.distinct and (exprs := self._of_members([value.expr for value in row])):
-            row = tuple(Value(expr, value.type, value.name) for expr, value in zip(exprs, row, strict=True))
-            return replace(members, row=row).bag(self._bag.name)
+            return replace(members, row=row_from(exprs, row)).bag(self._bag.name)
         return self._over("FOREACH", Bag(row_type(row)), lambda bag, item: bag.list.eval(item), pack(row).expr)
 
     def filter(self, condition: Value) -> Value:
@@ -97,7 +96,7 @@ class Elements:
 
             return self._call(name.upper(), leaf.type, body, leaf.args)
 
-        return with_leaves(aggregate_call(name, value), of_list)
+        return map_calls(aggregate_call(name, value), AggregateCall, of_list)
 
     def _of_members(self, exprs: Sequence[Expr]) -> list[Expr] | None:
         """The expressions on the GROUP's input, unless they read what is known only after grouping."""

@@ -22,6 +22,7 @@ from planner.pig.values.types import (
     LONG,
     NULL,
     NUMBERS,
+    OPEN,
     REST,
     Atom,
     Bag,
@@ -34,7 +35,7 @@ from planner.pig.values.types import (
 from planner.pig.values.value import Value, constant
 from planner.plan.expressions import Call, ScalarFunction
 
-_Convert = Callable[[pl.Expr], pl.Expr]
+Convert = Callable[[pl.Expr], pl.Expr]
 _TEXTS = (CHARARRAY, BYTEARRAY)
 
 
@@ -74,7 +75,7 @@ def completed(stated: PigType, actual: PigType) -> PigType:
         case Tuple(ones), _:
             return Tuple(tuple(Slot(slot.name, completed(slot.type, BYTEARRAY)) for slot in ones))
         case Bag(), _:
-            return completed(stated, Bag(Tuple((Slot(None, REST),))))
+            return completed(stated, Bag(OPEN))
         case Map(), _:
             return completed(stated, Map())
     return actual if stated is NULL else stated
@@ -93,7 +94,7 @@ def _function(source: PigType, target: PigType, zone: str) -> ScalarFunction:
     )
 
 
-def _converter(source: PigType, target: PigType, zone: str) -> _Convert:
+def _converter(source: PigType, target: PigType, zone: str) -> Convert:
     if _is_free(source, target):
         return lambda value: value
     if target is BYTEARRAY or (target is CHARARRAY and isinstance(source, Atom)):
@@ -114,15 +115,14 @@ def _converter(source: PigType, target: PigType, zone: str) -> _Convert:
             row = _converter(one, other, zone)
             return lambda value: value.list.eval(row(pl.element()))
         case Map(one), Map(other):
-            item, entry = _converter(one, other, zone), pl.element().struct
-            return lambda value: value.list.eval(pl.struct(key=entry[0], value=item(entry[1])))
+            return convert_entries(lambda key: key, _converter(one, other, zone))
         case Tuple() as one, Tuple() as other if one.is_open or other.is_open or len(one.slots) == len(other.slots):
             members = [_member(one, place, slot.type, zone) for place, slot in enumerate(other.slots)]
             return lambda value: struct_where(value.is_not_null(), {f"f{n}": m(value) for n, m in enumerate(members)})
     raise SemanticError(f"Cannot cast {source} to {target}.")
 
 
-def _member(source: Tuple, place: int, target: PigType, zone: str) -> _Convert:
+def _member(source: Tuple, place: int, target: PigType, zone: str) -> Convert:
     last = len(source.slots) - 1
     if target is REST:
         return lambda value: pl.concat_list(
@@ -134,3 +134,8 @@ def _member(source: Tuple, place: int, target: PigType, zone: str) -> _Convert:
         return lambda value: from_text(value.struct[last].list.get(place - last, null_on_oob=True), target, zone)
     change = _converter(source.slots[place].type, target, zone)
     return lambda value: change(value.struct[place])
+
+
+def convert_entries(key: Convert, item: Convert) -> Convert:
+    entry = pl.element().struct
+    return lambda value: value.list.eval(pl.struct(key=key(entry[0]), value=item(entry[1])))

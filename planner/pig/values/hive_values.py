@@ -1,7 +1,5 @@
 """Between Pig's types and those of a Hive table, as HCatalog maps them."""
 
-from collections.abc import Callable
-
 import polars as pl
 
 from formats import types
@@ -11,6 +9,7 @@ from formats.values import text, utf8
 from formats.values.convert import convert
 from planner.errors import SemanticError, UnsupportedError
 from planner.pig.values import datetimes
+from planner.pig.values.casts import Convert, convert_entries
 from planner.pig.values.text import to_text
 from planner.pig.values.types import (
     BIG_NUMBERS,
@@ -30,7 +29,6 @@ from planner.pig.values.types import (
 from planner.pig.values.value import Value
 from planner.plan.expressions import Call, Expr, ScalarFunction
 
-_Convert = Callable[[pl.Expr], pl.Expr]
 _SAME: dict[HiveType, PigType] = {kind.hive: kind for kind in (*NUMBERS, BOOLEAN, CHARARRAY)}
 
 
@@ -49,17 +47,12 @@ def to_hive(value: Value, target: HiveType | None = None, as_text: bool = False)
     return Call(ScalarFunction("to_hive", lambda _, args: change(args[0])), (value.expr,), kind)
 
 
-def _struct(names: list[str], changes: list[_Convert]) -> _Convert:
+def _struct(names: list[str], changes: list[Convert]) -> Convert:
     pairs = list(enumerate(zip(names, changes, strict=True)))
     return lambda value: struct_where(value.is_not_null(), {name: f(value.struct[n]) for n, (name, f) in pairs})
 
 
-def _entries(key: _Convert, item: _Convert) -> _Convert:
-    entry = pl.element().struct
-    return lambda value: value.list.eval(pl.struct(key=key(entry[0]), value=item(entry[1])))
-
-
-def _reader(source: HiveType) -> tuple[PigType, _Convert]:
+def _reader(source: HiveType) -> tuple[PigType, Convert]:
     match source:
         case StructType(members):
             parts = [_reader(member.type) for member in members]
@@ -73,7 +66,7 @@ def _reader(source: HiveType) -> tuple[PigType, _Convert]:
             return bag, lambda value: value.list.eval(pl.struct(f0=change(pl.element())))
         case MapType(key, item):
             kind, change = _reader(item)
-            return Map(kind), _entries(lambda each: text.to_text(each, key), change)
+            return Map(kind), convert_entries(lambda each: text.to_text(each, key), change)
         case types.DATE | types.TIMESTAMP:
             zone = datetimes.default_zone()
             return DATETIME, lambda v: datetimes.at_wall(datetimes.to_millis(convert(v, source, types.TIMESTAMP)), zone)
@@ -88,7 +81,7 @@ def _reader(source: HiveType) -> tuple[PigType, _Convert]:
     return _SAME.get(source, CHARARRAY), lambda value: value
 
 
-def _writer(source: PigType, target: HiveType | None, as_text: bool) -> tuple[HiveType, _Convert]:
+def _writer(source: PigType, target: HiveType | None, as_text: bool) -> tuple[HiveType, Convert]:
     match source:
         case Tuple(slots):
             if source.is_open:
@@ -107,7 +100,7 @@ def _writer(source: PigType, target: HiveType | None, as_text: bool) -> tuple[Hi
             return ArrayType(kind), lambda value: value.list.eval(change(pl.element()))
         case Map(item):
             kind, change = _writer(item, target.value if isinstance(target, MapType) else None, as_text)
-            return MapType(types.STRING, kind), _entries(lambda key: key, change)
+            return MapType(types.STRING, kind), convert_entries(lambda key: key, change)
     if source is DATETIME and not as_text:
         return types.TIMESTAMP, lambda value: datetimes.to_seconds(datetimes.wall(value))
     if source is BYTEARRAY and not as_text and target in (None, types.BINARY):

@@ -24,7 +24,7 @@ from planner.pig.values.types import (
     Bag,
     PigType,
     check_computable,
-    common_type,
+    merged_type,
 )
 from planner.pig.values.value import Value, constant, hive, polars
 from planner.plan.expressions import Literal
@@ -34,9 +34,7 @@ _WORDS = {"eq": "==", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">=
 
 
 def shared_type(values: Sequence[Value], place: str) -> PigType:
-    kind: PigType | None = NULL
-    for value in values:
-        kind = kind and common_type(kind, value.type)
+    kind = merged_type(value.type for value in values)
     if kind is None:
         raise SemanticError(f"Incompatible types in {place}: {' and '.join(str(v.type) for v in values)}. Cast one.")
     return BYTEARRAY if kind is NULL else kind

@@ -6,28 +6,20 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
 
 from formats import types
 from formats.types import ArrayType, Field, HiveType, MapType, StructType
 from planner.errors import SemanticError, UnsupportedError
 
 
-@dataclass(frozen=True)
 class PigType:
-    @property
-    def hive(self) -> HiveType:
-        raise NotImplementedError
+    hive: HiveType
 
 
 @dataclass(frozen=True)
 class Atom(PigType):
     name: str
-    held_as: HiveType
-
-    @property
-    def hive(self) -> HiveType:
-        return self.held_as
+    hive: HiveType
 
     def __str__(self) -> str:
         return self.name
@@ -109,12 +101,7 @@ class Map(PigType):
         return "map[]" if self.value in UNTYPED else f"map[{self.value}]"
 
 
-class Named(Protocol):
-    @property
-    def name(self) -> str | None: ...
-
-
-def check_names(fields: Iterable[Named]) -> None:
+def check_names(fields: Iterable[Slot]) -> None:
     for name, count in Counter(each.name for each in fields).items():
         if name and count > 1:
             raise SemanticError(f"Duplicate schema alias: {name}. Rename one with AS.")
@@ -145,3 +132,11 @@ def common_type(first: PigType, second: PigType) -> PigType | None:
             slots = [Slot(a.name or b.name, kind) for a, b in pairs if (kind := common_type(a.type, b.type))]
             return Tuple(tuple(slots)) if len(slots) == len(ones) else None
     return None
+
+
+def merged_type(kinds: Iterable[PigType]) -> PigType | None:
+    """The common type of any number of types."""
+    merged: PigType | None = NULL
+    for kind in kinds:
+        merged = merged and common_type(merged, kind)
+    return merged

@@ -14,7 +14,7 @@ from planner.functions import aggregate_call, call, fold
 from planner.functions.collections.constructors import make_struct
 from planner.pig.values.text import to_text
 from planner.pig.values.types import BYTEARRAY, INT, NULL, REST, Bag, PigType, Slot, Tuple
-from planner.plan.expressions import AggregateCall, Call, Column, Expr, Literal, ScalarFunction, map_args
+from planner.plan.expressions import AggregateCall, Call, Column, Expr, Literal, ScalarFunction, extract_calls
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,7 @@ class Groups:
     aggregates: dict[AggregateCall, Column] = field(default_factory=dict)
 
     def aggregate(self, name: str, *args: Expr, distinct: bool = False) -> Expr:
-        def column(leaf: AggregateCall) -> Expr:
-            return self.aggregates.setdefault(leaf, Column(leaf.name, leaf.type))
-
-        return with_leaves(aggregate_call(name, *args, distinct=distinct), column)
+        return extract_calls(aggregate_call(name, *args, distinct=distinct), AggregateCall, self.aggregates)
 
 
 @dataclass(frozen=True)
@@ -55,10 +52,6 @@ class Members:
         rows = only_if(self.condition, pack(self.row).expr)
         collected = self.groups.aggregate("collect_list", rows, distinct=self.distinct)
         return Value(collected, Bag(row_type(self.row)), name, self)
-
-
-def with_leaves(expr: Expr, change: Callable[[AggregateCall], Expr]) -> Expr:
-    return change(expr) if isinstance(expr, AggregateCall) else map_args(expr, lambda arg: with_leaves(arg, change))
 
 
 def constant(value: Any, kind: PigType) -> Value:
@@ -84,6 +77,11 @@ def only_if(condition: Expr | None, value: Expr) -> Expr:
 
 def row_type(row: Iterable[Value]) -> Tuple:
     return Tuple(tuple(Slot(value.name, value.type) for value in row))
+
+
+def row_from(exprs: Iterable[Expr], fields: Iterable[Value | Slot]) -> Row:
+    """The expressions, with the types and names of the fields."""
+    return tuple(Value(expr, each.type, each.name) for expr, each in zip(exprs, fields, strict=True))
 
 
 def storable(value: Value) -> Value:
@@ -121,7 +119,7 @@ def unpack(value: Value) -> Row:
         parts: Sequence[Expr] = value.expr.args
     else:
         parts = [call(".", value.expr, Literal(member.name, STRING)) for member in value.type.hive.fields]
-    return tuple(Value(part, slot.type, slot.name) for part, slot in zip(parts, value.type.slots, strict=True))
+    return row_from(parts, value.type.slots)
 
 
 def field_at(row: Row, place: int) -> Value:

@@ -38,7 +38,7 @@ def bind_program(
 def read_plan(sql: str, context: QueryContext) -> Operator:
     """Return the query's rows, in columns that have its names."""
     try:
-        (fetch,) = bind(parse_query(sql), context).sinks
+        (fetch,) = bind(parse_query(sql), context).inputs
     except StatementError as error:
         error.line = error.column = None  # its place is in text that the user did not write
         raise
