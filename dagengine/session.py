@@ -251,7 +251,7 @@ class Session:
 
     def _query_of(self, sql: str, command: Command | None) -> tuple[str, Table | None] | None:
         """Return the query that a statement runs, if any, and the table that it creates."""
-        from planner.hiveql.commands import CreateTable
+        from planner.hiveql.commands.create import CreateTable
 
         if isinstance(command, CreateTable) and command.query:
             from dagengine.commands.create import new_table

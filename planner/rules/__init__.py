@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import wraps
 
 from planner.catalog import Catalog
 from planner.cost.estimates import Estimator
 from planner.plan.cached import ColumnInfo
-from planner.plan.operators import Operator, Scan
+from planner.plan.operators import Operator, Scan, rewrite
 from planner.settings import Settings
 from planner.tuning import Tuning
 
@@ -26,3 +27,13 @@ class RuleContext:
 
 
 Rule = Callable[[Operator, RuleContext], Operator]
+
+
+def bottom_up(change: Rule) -> Rule:
+    """Make a rule of a function that rewrites one operator. It sees each operator once, children first."""
+
+    @wraps(change)
+    def rule(plan: Operator, context: RuleContext) -> Operator:
+        return rewrite(plan, lambda node: change(node, context))
+
+    return rule

@@ -12,24 +12,22 @@ from planner.algebra.projections import as_columns
 from planner.functions import call
 from planner.functions.primitive_aggregates import WIDE_SUM
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal, substitute
-from planner.plan.operators import Aggregate, Join, JoinKind, Operator, Project, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Aggregate, Join, JoinKind, Operator, Project
+from planner.rules import RuleContext, bottom_up
 
 
-def aggregate_below_joins(plan: Operator, context: RuleContext) -> Operator:
-    def visit(node: Operator) -> Operator:
-        if not (isinstance(node, Aggregate) and node.aggregates and can_split(node.aggregates)):
-            return node
-        join = node.child
-        exprs: dict[Column, Expr] = {column: column for column in join.output}
-        while isinstance(join, Project):
-            exprs = {column: substitute(expr, join.items) for column, expr in exprs.items()}
-            join = join.child
-        if not isinstance(join, Join) or join.condition or not all(expr.deterministic for expr in exprs.values()):
-            return node
-        return _push(node, join, exprs, context) or node
-
-    return rewrite(plan, visit)
+@bottom_up
+def aggregate_below_joins(node: Operator, context: RuleContext) -> Operator:
+    if not (isinstance(node, Aggregate) and node.aggregates and can_split(node.aggregates)):
+        return node
+    join = node.child
+    exprs: dict[Column, Expr] = {column: column for column in join.output}
+    while isinstance(join, Project):
+        exprs = {column: substitute(expr, join.items) for column, expr in exprs.items()}
+        join = join.child
+    if not isinstance(join, Join) or join.condition or not all(expr.deterministic for expr in exprs.values()):
+        return node
+    return _push(node, join, exprs, context) or node
 
 
 def _push(node: Aggregate, join: Join, exprs: dict[Column, Expr], context: RuleContext) -> Operator | None:

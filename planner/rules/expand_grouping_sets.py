@@ -4,15 +4,12 @@ from formats.types import BIGINT
 from planner.algebra.partial_aggregates import can_split, split
 from planner.algebra.projections import select
 from planner.plan.expressions import Column
-from planner.plan.operators import Aggregate, Expand, Operator, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Aggregate, Expand, Operator
+from planner.rules import RuleContext, bottom_up
 
 
-def expand_grouping_sets(plan: Operator, context: RuleContext) -> Operator:
-    return rewrite(plan, _expand)
-
-
-def _expand(node: Operator) -> Operator:
+@bottom_up
+def expand_grouping_sets(node: Operator, context: RuleContext) -> Operator:
     if not (isinstance(node, Aggregate) and node.grouping_sets):
         return node
     child, aggregates = node.child, node.aggregates

@@ -4,15 +4,12 @@ from dataclasses import replace
 
 from planner.algebra.predicates import conjuncts, filtered, is_call, rejects_nulls
 from planner.plan.expressions import Column, Expr, Literal
-from planner.plan.operators import Filter, Join, JoinKind, Operator, Project, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Filter, Join, JoinKind, Operator, Project
+from planner.rules import RuleContext, bottom_up
 
 
-def find_anti_joins(plan: Operator, context: RuleContext) -> Operator:
-    return rewrite(plan, _convert)
-
-
-def _convert(node: Operator) -> Operator:
+@bottom_up
+def find_anti_joins(node: Operator, context: RuleContext) -> Operator:
     if not (isinstance(node, Filter) and isinstance(join := node.child, Join) and join.kind is JoinKind.LEFT):
         return node
     parts = conjuncts(node.predicate)

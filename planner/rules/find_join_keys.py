@@ -3,22 +3,20 @@
 from planner.algebra.joins import key_sides, swap_sides
 from planner.algebra.predicates import conjunction, conjuncts, is_call
 from planner.algebra.projections import as_columns, select
-from planner.plan.operators import Join, JoinKey, JoinKind, Operator, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Join, JoinKey, JoinKind, Operator
+from planner.rules import RuleContext, bottom_up
 
 
-def find_join_keys(plan: Operator, context: RuleContext) -> Operator:
-    def visit(node: Operator) -> Operator:
-        if not isinstance(node, Join):
-            return node
-        join = _with_keys(node)
-        rows = context.estimator.rows
-        is_free = join.kind is JoinKind.INNER and not join.broadcast
-        if join.kind is JoinKind.RIGHT or (is_free and rows(join.right) > rows(join.left)):
-            join = swap_sides(join)
-        return select(join, node.output)
-
-    return rewrite(plan, visit)
+@bottom_up
+def find_join_keys(node: Operator, context: RuleContext) -> Operator:
+    if not isinstance(node, Join):
+        return node
+    join = _with_keys(node)
+    rows = context.estimator.rows
+    is_free = join.kind is JoinKind.INNER and not join.broadcast
+    if join.kind is JoinKind.RIGHT or (is_free and rows(join.right) > rows(join.left)):
+        join = swap_sides(join)
+    return select(join, node.output)
 
 
 def _with_keys(join: Join) -> Join:

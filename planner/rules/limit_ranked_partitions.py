@@ -5,15 +5,12 @@ from dataclasses import replace
 from planner.algebra.predicates import conjuncts
 from planner.cost.selectivity import comparison_with_constant
 from planner.plan.expressions import Column, Expr
-from planner.plan.operators import Filter, Operator, Window, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Filter, Operator, Window
+from planner.rules import RuleContext, bottom_up
 
 
-def limit_ranked_partitions(plan: Operator, context: RuleContext) -> Operator:
-    return rewrite(plan, _limit)
-
-
-def _limit(node: Operator) -> Operator:
+@bottom_up
+def limit_ranked_partitions(node: Operator, context: RuleContext) -> Operator:
     if not (isinstance(node, Filter) and isinstance(window := node.child, Window) and window.order_by):
         return node
     if any(call.name not in ("rank", "row_number") for call in window.calls.values()):

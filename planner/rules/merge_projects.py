@@ -4,15 +4,12 @@ from collections import Counter
 
 from planner.algebra.simplification import inline
 from planner.plan.expressions import Call, Column, Expr, Literal
-from planner.plan.operators import Operator, Project, Shared, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Operator, Project, Shared
+from planner.rules import RuleContext, bottom_up
 
 
-def merge_projects(plan: Operator, context: RuleContext) -> Operator:
-    return rewrite(plan, _merge)
-
-
-def _merge(node: Operator) -> Operator:
+@bottom_up
+def merge_projects(node: Operator, context: RuleContext) -> Operator:
     if not isinstance(node, Project):
         return node
     if isinstance(child := node.child, Project) and (_is_free_to_repeat(child) or _computes_once(node, child)):

@@ -15,16 +15,12 @@ from planner.plan.operators import (
     Union,
     Values,
     Window,
-    rewrite,
 )
-from planner.rules import RuleContext
+from planner.rules import RuleContext, bottom_up
 
 
-def prune_empty(plan: Operator, context: RuleContext) -> Operator:
-    return rewrite(plan, _prune)
-
-
-def _prune(node: Operator) -> Operator:
+@bottom_up
+def prune_empty(node: Operator, context: RuleContext) -> Operator:
     if _gives_no_rows(node):
         return Values(node.output, ())
     if isinstance(node, Union) and any(map(_is_empty, node.inputs)):

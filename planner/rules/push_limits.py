@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from planner.plan.operators import Limit, Operator, Project, Sort, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Limit, Operator, Project, Sort
+from planner.rules import RuleContext, bottom_up
 
 
-def push_limits(plan: Operator, context: RuleContext) -> Operator:
-    return rewrite(plan, lambda node: _push(node) if isinstance(node, Limit) else node)
+@bottom_up
+def push_limits(node: Operator, context: RuleContext) -> Operator:
+    return _push(node) if isinstance(node, Limit) else node
 
 
 def _push(limit: Limit) -> Operator:

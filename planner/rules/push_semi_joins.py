@@ -2,20 +2,18 @@
 
 from dataclasses import replace
 
-from planner.plan.operators import Join, JoinKind, Operator, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Join, JoinKind, Operator
+from planner.rules import RuleContext, bottom_up
 
 
-def push_semi_joins(plan: Operator, context: RuleContext) -> Operator:
+@bottom_up
+def push_semi_joins(node: Operator, context: RuleContext) -> Operator:
     rows = context.estimator.rows
 
-    def visit(node: Operator) -> Operator:
-        # A large subquery is better left last, where the few rows that reach it can filter its scan.
-        if isinstance(node, Join) and node.kind is JoinKind.SEMI and rows(node.right) < rows(node.left):
-            return _sink(node)
-        return node
-
-    return rewrite(plan, visit)
+    # A large subquery is better left last, where the few rows that reach it can filter its scan.
+    if isinstance(node, Join) and node.kind is JoinKind.SEMI and rows(node.right) < rows(node.left):
+        return _sink(node)
+    return node
 
 
 def _sink(semi: Join) -> Operator:

@@ -5,15 +5,12 @@ from dataclasses import replace
 from planner.algebra.partial_aggregates import can_split, split
 from planner.algebra.projections import as_columns, select
 from planner.plan.expressions import Literal
-from planner.plan.operators import Aggregate, Operator, rewrite
-from planner.rules import RuleContext
+from planner.plan.operators import Aggregate, Operator
+from planner.rules import RuleContext, bottom_up
 
 
-def split_distinct_aggregates(plan: Operator, context: RuleContext) -> Operator:
-    return rewrite(plan, _split)
-
-
-def _split(node: Operator) -> Operator:
+@bottom_up
+def split_distinct_aggregates(node: Operator, context: RuleContext) -> Operator:
     if not isinstance(node, Aggregate):
         return node
     distinct = {column: call for column, call in node.aggregates.items() if call.distinct}

@@ -22,7 +22,7 @@ from formats.python.objects import from_objects, members_of
 from formats.types import TIMESTAMP, Field, LocalTimestampType
 from planner.binder.plans import one_row
 from planner.errors import SemanticError, did_you_mean
-from planner.hiveql.commands import CreateTable
+from planner.hiveql.commands.create import CreateTable
 from planner.hiveql.commands.storage import StorageClause
 from planner.hiveql.cursor import TableName
 from planner.hiveql.names import quote_name

@@ -6,7 +6,7 @@ Each module holds a family's frozen dataclasses and their parser, and loads when
 import re
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from planner.hiveql.commands.base import Command, Explain
 

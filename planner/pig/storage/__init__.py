@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from formats.registry import JSON, ORC
 from planner.errors import SemanticError, UnsupportedError
 from planner.pig.actions import Output
 from planner.pig.functions import unknown_function
@@ -23,8 +24,8 @@ _LOADERS: dict[str, Callable[[Request, Tuple | None], Relation]] = {
 }
 _STORERS: dict[str, Callable[[Request, Relation], Output]] = {
     "PigStorage": delimited.store_delimited,
-    "JsonStorage": partial(typed.store_files, storage=typed.JSON),
-    "OrcStorage": partial(typed.store_files, storage=typed.ORC),
+    "JsonStorage": partial(typed.store_files, storage=JSON),
+    "OrcStorage": partial(typed.store_files, storage=ORC),
     "HCatStorer": typed.store_table,
 }
 

@@ -12,14 +12,21 @@ from formats.types import ArrayType, Field, HiveType, MapType, StructType
 from planner.errors import SemanticError, UnsupportedError
 
 
+@dataclass(frozen=True)
 class PigType:
-    hive: HiveType
+    @property
+    def hive(self) -> HiveType:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Atom(PigType):
     name: str
-    hive: HiveType
+    held_as: HiveType
+
+    @property
+    def hive(self) -> HiveType:
+        return self.held_as
 
     def __str__(self) -> str:
         return self.name
