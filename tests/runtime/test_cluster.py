@@ -35,6 +35,7 @@ import distributed
 
 from dagengine.runtime.executors.cluster import connection, driver
 from dagengine.runtime.executors.cluster.state import ClusterState
+from dagengine.session import Session
 from planner.tuning import Tuning
 
 ROWS = 6000
@@ -142,6 +143,14 @@ def test_workers_hold_each_row_once_and_narrowed_and_notice_a_change(session, hi
     assert hive("SELECT sum(id) FROM t") == [str(TOTAL - sum(range(ROWS // 4)))]
 
 
+def test_a_sessions_tuning_reaches_the_workers(session, hive, client):
+    hive("CREATE TABLE words AS SELECT 'a' AS word; RESET dagengine.cache.size; SET dagengine.cache.after.reads=0")
+    forget_shards(client)
+    with Session(dict(session.settings), tuning=Tuning(dictionary_max_merged_entries=0)) as tuned:
+        assert tuned.execute("SELECT max(word) FROM words").rows() == [("a",)]
+    assert [dtype for _, dtype, _ in held_columns(client)] == ["String"]
+
+
 def test_a_new_driver_finds_what_an_earlier_one_read(session, hive, client):
     hive("RESET dagengine.cache.size")
     time.sleep(0.05)
@@ -150,7 +159,7 @@ def test_a_new_driver_finds_what_an_earlier_one_read(session, hive, client):
     scans = [node for node in walk(session.plan("SELECT sum(id) FROM t").vertices[0].root) if isinstance(node, Scan)]
     link.publish(link.cache.note_reads(scans))
     until(lambda: client.get_events("dagengine-reads"))
-    connection._links[2] = ClusterState(client)
+    connection._states[2] = ClusterState(client)
     assert read(session, "SELECT sum(id) FROM t") == ([(TOTAL,)], False)
 
 
