@@ -31,7 +31,7 @@ _UP_TO_PEERS = Frame(by_range=True, start=None, end=0)
 
 
 @dataclass(frozen=True)
-class _Arrangement:
+class _Partitioning:
     partition_by: tuple[Expr, ...]
     order_by: tuple[tuple[Expr, bool, bool], ...]  # value, descending, NULLs last
     level: int  # how many window calls enclose these ones, which must be computed before them
@@ -41,7 +41,7 @@ class WindowBinder(GroupBinder):
     def __init__(self, scope: Scope, env: Environment, definitions: Mapping[str, exp.Window]) -> None:
         super().__init__(scope, env)
         self._definitions = definitions
-        self._calls: dict[_Arrangement, dict[WindowCall, Column]] = {}
+        self._calls: dict[_Partitioning, dict[WindowCall, Column]] = {}
         self._enclosing: list[exp.Window] = []
         self.takes_windows = True
 
@@ -69,12 +69,12 @@ class WindowBinder(GroupBinder):
         frame, functions = _frame(spec, list(order_by)), self.env.state.functions
         function = self.env.function(node) or node.this
         value = window_call(function, *args, frame=frame, distinct=node.args["distinct"], context=functions)
-        arrangement = _Arrangement(
+        partitioning = _Partitioning(
             tuple(dict.fromkeys(key for key in partition_by if not isinstance(key, Literal))),
             tuple((key, *direction) for key, direction in order_by.items()),
             len(self._enclosing),
         )
-        return extract_calls(value, WindowCall, self._calls.setdefault(arrangement, {}))
+        return extract_calls(value, WindowCall, self._calls.setdefault(partitioning, {}))
 
     def _inherited(self, window: exp.Window) -> tuple[list[exp.Expr], list[exp.Ordered], exp.WindowSpec | None]:
         """Return the window's keys, order and frame, each taken from the window that it names if it has none."""
@@ -92,15 +92,15 @@ class WindowBinder(GroupBinder):
         return keys or [], order or [], spec
 
     def apply_windows(self, plan: Operator) -> Operator:
-        for arrangement in sorted(self._calls, key=lambda arrangement: -arrangement.level):
-            calls = self._calls[arrangement]
+        for partitioning in sorted(self._calls, key=lambda partitioning: -partitioning.level):
+            calls = self._calls[partitioning]
             args = [arg for function in calls for arg in function.args if not isinstance(arg, Literal)]
-            values = [*arrangement.partition_by, *(value for value, _, _ in arrangement.order_by), *args]
+            values = [*partitioning.partition_by, *(value for value, _, _ in partitioning.order_by), *args]
             plan, columns = as_columns(join_subqueries(plan, values, self.env), values)
             plan = Window(
                 plan,
-                tuple(columns[key] for key in arrangement.partition_by),
-                tuple(SortKey(columns[value], *direction) for value, *direction in arrangement.order_by),
+                tuple(columns[key] for key in partitioning.partition_by),
+                tuple(SortKey(columns[value], *direction) for value, *direction in partitioning.order_by),
                 {
                     column: replace(
                         function, args=tuple(a if isinstance(a, Literal) else columns[a] for a in function.args)

@@ -66,7 +66,7 @@ def row_bytes(columns: Iterable[Column]) -> int:
     )
 
 
-def match_chance(keys: Sequence[tuple[Spread, Spread]], left_rows: float, right_rows: float) -> float:
+def join_selectivity(keys: Sequence[tuple[Spread, Spread]], left_rows: float, right_rows: float) -> float:
     """The chance that a left and a right row agree on all the keys."""
     if not keys:
         return 1.0
@@ -174,7 +174,7 @@ class Estimator:
             else:
                 others.append(part)
         keys = [(left.spread(a), right.spread(b)) for a, b in pairs]
-        chance = match_chance(keys, left.rows, right.rows)
+        chance = join_selectivity(keys, left.rows, right.rows)
         inner = Estimate(max(1.0, left.rows * right.rows * chance), {**left.spreads, **right.spreads})
         if residual := conjunction(others):
             inner = _filtered(inner, residual)

@@ -55,7 +55,7 @@ def apply_filter(predicate: Expr, spreads: Mapping[Column, Spread]) -> tuple[flo
     for part in conjuncts(predicate):
         column = next(iter(part.columns)) if len(part.columns) == 1 else None
         spread = narrowed.get(column) or spreads.get(column) if column else None
-        share = _share(part, {column: spread} if column and spread else spreads)
+        share = _selectivity(part, {column: spread} if column and spread else spreads)
         kept *= share
         if column and spread and not is_call(part, "isnotnull"):
             narrowed[column] = _narrowed(spread, part, share)
@@ -72,7 +72,7 @@ def _narrowed(spread: Spread, predicate: Expr, share: float) -> Spread:
     return replace(spread, domain=max(1.0, spread.domain * share), low=low, high=high, null_share=0.0)
 
 
-def _share(predicate: Expr, spreads: Mapping[Column, Spread]) -> float:
+def _selectivity(predicate: Expr, spreads: Mapping[Column, Spread]) -> float:
     if not isinstance(predicate, Call):
         return 0.5
     if isinstance(predicate.function, Lookup):
@@ -85,19 +85,19 @@ def _share(predicate: Expr, spreads: Mapping[Column, Spread]) -> float:
         case "or":
             # Across tables, what the branches imply of each has been applied already, and only their pairing is left.
             tables = {spreads[column].table_rows for column in predicate.columns if column in spreads}
-            return min(1.0, max(sum(_share(arg, spreads) for arg in args), (len(tables) > 1) / len(args)))
+            return min(1.0, max(sum(_selectivity(arg, spreads) for arg in args), (len(tables) > 1) / len(args)))
         case "not":
-            return max(0.05, 1 - _share(args[0], spreads))
+            return max(0.05, 1 - _selectivity(args[0], spreads))
         case "isnull" | "isnotnull":
             nulls = subject.null_share if subject and subject.null_share is not None else 0.1
             return max(nulls, 0.001) if predicate.name == "isnull" else 1 - nulls
         case "=" | "<=>" | "<>":
-            equal = min((_one_value(_spread_of(arg, spreads)) for arg in args if arg.columns), default=0.5)
+            equal = min((_equality_selectivity(_spread_of(arg, spreads)) for arg in args if arg.columns), default=0.5)
             return max(0.5, 1 - equal) if predicate.name == "<>" else equal
         case "in":
-            return min(0.9, (len(args) - 1) * _one_value(subject))
+            return min(0.9, (len(args) - 1) * _equality_selectivity(subject))
         case "<" | "<=" | ">" | ">=":
-            return _range_share(predicate, spreads)
+            return _range_selectivity(predicate, spreads)
         case "like" | "rlike":
             return 0.08
     return _UNKNOWN
@@ -109,11 +109,11 @@ def _spread_of(expr: Expr, spreads: Mapping[Column, Spread]) -> Spread | None:
     return spreads.get(expr) if isinstance(expr, Column) else None
 
 
-def _one_value(spread: Spread | None) -> float:
+def _equality_selectivity(spread: Spread | None) -> float:
     return _UNKNOWN_EQUALITY if spread is None or spread.guessed else 1 / spread.domain
 
 
-def _range_share(predicate: Call, spreads: Mapping[Column, Spread]) -> float:
+def _range_selectivity(predicate: Call, spreads: Mapping[Column, Spread]) -> float:
     found = comparison_with_constant(predicate)
     if not found or (value := as_number(found[2].value)) is None:
         return 0.5

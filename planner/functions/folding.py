@@ -61,7 +61,7 @@ def _evaluate(call: Call) -> Literal:
 
 
 def _plain_cast(literal: Literal, target: HiveType) -> Any:
-    """The casts that no rule of Hive's bears on and that come by the thousand, as in IN and VALUES. Otherwise None."""
+    """Do a simple cast in Python, since IN and VALUES bring thousands. Return None where Hive's rules are needed."""
     value, source = literal.value, literal.type
     if is_text(source):
         return _plain_cast_of_text(value, target)

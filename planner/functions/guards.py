@@ -1,4 +1,4 @@
-"""Keeps from a risky function the rows that a condition rules out, as in `IF(n <> 0, f(n), NULL)`.
+"""Stops a function that may fail from seeing rows that a condition excludes, as in `IF(n <> 0, f(n), NULL)`.
 
 Hive evaluates conditions from left to right and stops early. Polars computes every branch for all rows, so the
 function is given NULL in those where its result cannot matter.

@@ -15,7 +15,7 @@ from planner.plan.expressions import Call, Column, Expr, Literal, ScalarFunction
 
 CAST = ScalarFunction("cast", lambda call, args: convert(args[0], call.args[0].type, call.type))
 
-# These name each argument once. Any other function may repeat one, which doubles the work at each level of nesting.
+# The Polars expressions of these use each argument once. Others may repeat one, which doubles the work at each level.
 _OPERATORS = {"and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "<=>", "&", "|", "^", "~", ".", "negative"}
 _LINEAR = _OPERATORS | {"isnull", "isnotnull", "when", "coalesce", "concat"}
 _MOST_DEPTH = 64

@@ -6,7 +6,7 @@ from formats.statistics import ColumnStatistics
 from formats.types import DATE, INTEGERS, is_text
 from planner.cost.estimates import Estimator
 from planner.physical.dag import Dag, Edge
-from planner.physical.draft import Draft
+from planner.physical.dag_builder import DagBuilder
 from planner.physical.operators import EdgeInput, KeyOrder, Movement, RuntimeFilter
 from planner.plan.expressions import Column
 from planner.plan.operators import (
@@ -34,23 +34,23 @@ def add_runtime_filters(dag: Dag, estimator: Estimator, tuning: Tuning) -> Dag:
     ]
     if not joins:
         return dag
-    placer = _Placer(dag, estimator, tuning)
+    planner = _FilterPlanner(dag, estimator, tuning)
     for vertex, join in joins:
-        placer.filter_sides(vertex, join)
-    return placer.result()
+        planner.filter_sides(vertex, join)
+    return planner.result()
 
 
-class _Placer:
+class _FilterPlanner:
     def __init__(self, dag: Dag, estimator: Estimator, tuning: Tuning) -> None:
         self._dag = dag
         self._estimator, self._tuning = estimator, tuning
-        self._draft = Draft(dag)
+        self._builder = DagBuilder(dag)
         self._filters: dict[Scan, list[tuple[Column, int, Column, ColumnStatistics]]] = {}
 
     def filter_sides(self, vertex: str, join: Join) -> None:
         left, right = self._edge_of(join.left), self._edge_of(join.right)
         keys = [key for key in join.keys if not key.null_safe and _is_filterable(key.left)]
-        if left and right and self._draft.rows(left) < self._draft.rows(right):
+        if left and right and self._builder.rows(left) < self._builder.rows(right):
             for key in keys:
                 self._push(vertex, join.right, key.right, *self._sent(join.left, key.left))
         elif right and join.kind in (JoinKind.INNER, JoinKind.SEMI):
@@ -60,17 +60,17 @@ class _Placer:
     def result(self) -> Dag:
         if not self._filters:
             return self._dag
-        for name, vertex in list(self._draft.vertices.items()):
-            self._draft.set_root(name, self._filtered(vertex.root))
-        return self._draft.finished()
+        for name, vertex in list(self._builder.vertices.items()):
+            self._builder.set_root(name, self._filtered(vertex.root))
+        return self._builder.finished()
 
     def _edge_of(self, node: Operator) -> Edge | None:
-        return self._draft.edges[node.edge] if isinstance(node, EdgeInput) else None
+        return self._builder.edges[node.edge] if isinstance(node, EdgeInput) else None
 
     def _sent(self, arrival: Operator, column: Column) -> tuple[Edge, Column]:
         """Return the edge that brings the column, and the column as the edge's source knows it."""
         assert isinstance(arrival, EdgeInput)
-        edge = self._draft.edges[arrival.edge]
+        edge = self._builder.edges[arrival.edge]
         return edge, edge.columns[arrival.columns.index(column)]
 
     def _push(self, vertex: str, node: Operator, column: Column, keys: Edge, source: Column) -> None:
@@ -82,7 +82,7 @@ class _Placer:
             case EdgeInput():
                 edge, column = self._sent(node, column)
                 if len(self._dag.outputs[edge.source]) == 1:  # another reader needs all the rows
-                    self._push(edge.source, self._draft.vertices[edge.source].root, column, keys, source)
+                    self._push(edge.source, self._builder.vertices[edge.source].root, column, keys, source)
             case Project() if isinstance(origin := node.items[column], Column):
                 below = [(node.child, origin)]
             case Filter() if node.predicate.deterministic:
@@ -103,11 +103,11 @@ class _Placer:
     def _attach(self, vertex: str, scan: Scan, column: Column, keys: Edge, source: Column) -> None:
         estimate = self._estimator(scan)
         prunes_partitions = any(field.name == column.name for field in scan.table.partition_columns)
-        too_small = estimate.rows < max(self._tuning.runtime_filter_min_rows, self._draft.rows(keys))
-        if (too_small and not prunes_partitions) or vertex in self._draft.upstream(keys.source):
+        too_small = estimate.rows < max(self._tuning.runtime_filter_min_rows, self._builder.rows(keys))
+        if (too_small and not prunes_partitions) or vertex in self._builder.upstream(keys.source):
             return
         if keys.target != vertex or keys.movement is not Movement.BROADCAST:
-            keys = self._draft.connect(keys.source, vertex, Movement.BROADCAST, (source,))
+            keys = self._builder.connect(keys.source, vertex, Movement.BROADCAST, (source,))
         known = self._estimator.statistics(scan).columns.get(column.name, ColumnStatistics())
         values = replace(known, distinct=estimate.spread(column).domain)
         self._filters.setdefault(scan, []).append((column, keys.number, source, values))

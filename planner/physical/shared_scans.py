@@ -11,7 +11,7 @@ from planner.cost.estimates import Estimator, row_bytes
 from planner.cost.selectivity import apply_filter
 from planner.functions import call
 from planner.physical.dag import Dag, Edge
-from planner.physical.draft import Draft
+from planner.physical.dag_builder import DagBuilder
 from planner.physical.operators import EdgeInput, Movement, RuntimeFilter
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr, substitute
@@ -45,13 +45,13 @@ def share_scans(dag: Dag, estimator: Estimator, most_bytes: int, tuning: Tuning)
         scan = reader.scan
         partitions = tuple((partition.location, repr(partition.storage)) for partition in scan.partitions)
         groups.setdefault((scan.table.full_name, repr(scan.table.properties), partitions), []).append(reader)
-    draft = None
+    builder = None
     for readers in groups.values():
         is_shared = 1 < len(readers) <= tuning.shared_scan_max_readers
         if is_shared and estimator.rows(readers[0].scan) >= tuning.shared_scan_min_rows:
-            draft = draft or Draft(dag)
-            _share(draft, readers, estimator, most_bytes, tuning)
-    return draft.finished() if draft and len(draft.vertices) > len(dag.vertices) else dag
+            builder = builder or DagBuilder(dag)
+            _share(builder, readers, estimator, most_bytes, tuning)
+    return builder.finished() if builder and len(builder.vertices) > len(dag.vertices) else dag
 
 
 def _readers(dag: Dag) -> Iterator[_Reader]:
@@ -74,17 +74,19 @@ def _readers(dag: Dag) -> Iterator[_Reader]:
                     yield _Reader(vertex.name, scan, predicate, tuple(filters))
 
 
-def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_bytes: int, tuning: Tuning) -> None:
+def _share(
+    builder: DagBuilder, readers: Sequence[_Reader], estimator: Estimator, most_bytes: int, tuning: Tuning
+) -> None:
     columns = {column.name: column.fresh() for reader in readers for column in reader.scan.columns}
     scan = replace(readers[0].scan, columns=tuple(columns.values()))
     predicate, kept = _either_predicate(readers, columns, estimator)
-    filters = _common_filters(draft, readers)
-    key_shares = {name: sum(_kept(draft, each) for each in alike) for name, alike in filters.items()}
+    filters = _common_filters(builder, readers)
+    key_shares = {name: sum(_kept(builder, each) for each in alike) for name, alike in filters.items()}
     kept *= prod(min(share, 1) for share in key_shares.values())
 
     passed_over = 0 if is_columnar(scan.table.storage) else len(scan.table.columns)
     apart = sum(
-        (len(reader.scan.columns) + passed_over) * _part_read((each, _kept(draft, each)) for each in reader.filters)
+        (len(reader.scan.columns) + passed_over) * _part_read((each, _kept(builder, each)) for each in reader.filters)
         for reader in readers
     )
     together = (len(columns) + passed_over) * _part_read((filters[name][0], key_shares[name]) for name in filters)
@@ -94,17 +96,17 @@ def _share(draft: Draft, readers: Sequence[_Reader], estimator: Estimator, most_
     if together + kept * handing_on >= apart or rows * row_bytes(scan.columns) > most_bytes:
         return
 
-    shared = draft.add_map(scan, rows)
+    shared = builder.add_map(scan, rows)
     root: Operator = scan
     for name, alike in filters.items():
-        keys, source = _all_keys(draft, alike)
-        edge = draft.connect(source, shared, Movement.BROADCAST, (keys,))
+        keys, source = _all_keys(builder, alike)
+        edge = builder.connect(source, shared, Movement.BROADCAST, (keys,))
         root = RuntimeFilter(root, columns[name], edge.number, keys, alike[0].values)
-    draft.set_root(shared, root if predicate is None else Filter(root, predicate))
+    builder.set_root(shared, root if predicate is None else Filter(root, predicate))
     for reader in readers:
         sent = tuple(columns[column.name] for column in reader.scan.columns)
-        arrival = EdgeInput(draft.connect(shared, reader.vertex, Movement.FORWARD, sent).number, reader.scan.columns)
-        draft.set_root(reader.vertex, swapped(draft.vertices[reader.vertex].root, reader.scan, arrival))
+        arrival = EdgeInput(builder.connect(shared, reader.vertex, Movement.FORWARD, sent).number, reader.scan.columns)
+        builder.set_root(reader.vertex, swapped(builder.vertices[reader.vertex].root, reader.scan, arrival))
 
 
 def _either_predicate(
@@ -120,7 +122,7 @@ def _either_predicate(
     return factor(call("or", *shares)) if len(shares) > 1 else next(iter(shares)), min(sum(shares.values()), 1.0)
 
 
-def _common_filters(draft: Draft, readers: Sequence[_Reader]) -> dict[str, list[RuntimeFilter]]:
+def _common_filters(builder: DagBuilder, readers: Sequence[_Reader]) -> dict[str, list[RuntimeFilter]]:
     """For each column that every reader filters by keys that wait for none of them, give each one's sharpest filter."""
     vertices = {reader.vertex for reader in readers}
     found: dict[str, list[RuntimeFilter]] = {}
@@ -128,28 +130,28 @@ def _common_filters(draft: Draft, readers: Sequence[_Reader]) -> dict[str, list[
         usable = [
             replace(each, edge=edge.number, source=source)
             for each in reader.filters
-            for edge, source in _supersets(draft, draft.edges[each.edge], each.source)
-            if vertices.isdisjoint(draft.upstream(edge.source))
+            for edge, source in _supersets(builder, builder.edges[each.edge], each.source)
+            if vertices.isdisjoint(builder.upstream(edge.source))
         ]
-        for name, each in {f.column.name: f for f in sorted(usable, key=partial(_kept, draft), reverse=True)}.items():
+        for name, each in {f.column.name: f for f in sorted(usable, key=partial(_kept, builder), reverse=True)}.items():
             found.setdefault(name, []).append(each)
     return {
-        name: list({(draft.edges[each.edge].source, each.source): each for each in alike}.values())
+        name: list({(builder.edges[each.edge].source, each.source): each for each in alike}.values())
         for name, alike in found.items()
-        if len(alike) == len(readers) and all(_kept(draft, each) < 1 for each in alike)
+        if len(alike) == len(readers) and all(_kept(builder, each) < 1 for each in alike)
     }
 
 
-def _supersets(draft: Draft, edge: Edge, column: Column) -> Iterator[tuple[Edge, Column]]:
+def _supersets(builder: DagBuilder, edge: Edge, column: Column) -> Iterator[tuple[Edge, Column]]:
     """Yield the edge, and the earlier ones that inner joins have narrowed its column down from."""
     yield edge, column
-    pending = [(draft.vertices[edge.source].root, column)]
+    pending = [(builder.vertices[edge.source].root, column)]
     while pending:
         node, column = pending.pop()
         match node:
             case EdgeInput():
-                earlier = draft.edges[node.edge]
-                yield from _supersets(draft, earlier, earlier.columns[node.columns.index(column)])
+                earlier = builder.edges[node.edge]
+                yield from _supersets(builder, earlier, earlier.columns[node.columns.index(column)])
             case Project() if isinstance(origin := node.items[column], Column):
                 pending.append((node.child, origin))
             case Filter() | RuntimeFilter():
@@ -161,8 +163,8 @@ def _supersets(draft: Draft, edge: Edge, column: Column) -> Iterator[tuple[Edge,
                 pending += [(side, each) for side in node.children for each in side.output if each in equal]
 
 
-def _kept(draft: Draft, keys: RuntimeFilter) -> float:
-    return draft.rows(draft.edges[keys.edge]) / max(keys.values.distinct or 1, 1)
+def _kept(builder: DagBuilder, keys: RuntimeFilter) -> float:
+    return builder.rows(builder.edges[keys.edge]) / max(keys.values.distinct or 1, 1)
 
 
 def _part_read(kept: Iterable[tuple[RuntimeFilter, float]]) -> float:
@@ -170,16 +172,16 @@ def _part_read(kept: Iterable[tuple[RuntimeFilter, float]]) -> float:
     return min([1.0, *(0.02 + 5 * share for each, share in kept if each.values.clustered)])
 
 
-def _all_keys(draft: Draft, filters: Sequence[RuntimeFilter]) -> tuple[Column, str]:
+def _all_keys(builder: DagBuilder, filters: Sequence[RuntimeFilter]) -> tuple[Column, str]:
     """Give the column and the vertex that have the keys of all the filters. That is a new one if they differ."""
     if len(filters) == 1:
-        return filters[0].source, draft.edges[filters[0].edge].source
+        return filters[0].source, builder.edges[filters[0].edge].source
     keys = filters[0].source.fresh()
-    edges = [draft.edges[each.edge] for each in filters]
-    vertex = draft.add_map(Union((), (keys,)), sum(map(draft.rows, edges)))
+    edges = [builder.edges[each.edge] for each in filters]
+    vertex = builder.add_map(Union((), (keys,)), sum(map(builder.rows, edges)))
     inputs = [
-        EdgeInput(draft.connect(edge.source, vertex, Movement.FORWARD, (each.source,)).number, (keys.fresh(),))
+        EdgeInput(builder.connect(edge.source, vertex, Movement.FORWARD, (each.source,)).number, (keys.fresh(),))
         for edge, each in zip(edges, filters, strict=True)
     ]
-    draft.set_root(vertex, Aggregate(Union(tuple(inputs), (keys,)), (keys,), {}))
+    builder.set_root(vertex, Aggregate(Union(tuple(inputs), (keys,)), (keys,), {}))
     return keys, vertex

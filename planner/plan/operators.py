@@ -19,7 +19,7 @@ from planner.plan.immutable import cached_property, changed
 
 @dataclass(frozen=True, eq=False)
 class Operator:
-    copies_rows: ClassVar[bool] = False  # it pays for each input column, so unused ones are dropped just before it
+    copies_rows: ClassVar[bool] = False  # it copies every input column, so unused ones are dropped just before it
 
     @property
     def children(self) -> tuple[Operator, ...]:

@@ -1,4 +1,4 @@
-"""Work out once for each row of a join's small side what its condition would work out for every match."""
+"""Compute the parts of a join's condition that read only its small side before the join, once for each row."""
 
 from dataclasses import replace
 

@@ -6,7 +6,7 @@ from itertools import combinations, islice
 
 from planner.algebra.predicates import conjunction, conjuncts, filtered, is_call
 from planner.algebra.projections import select
-from planner.cost.estimates import match_chance
+from planner.cost.estimates import join_selectivity
 from planner.cost.selectivity import Spread, apply_filter
 from planner.functions import call
 from planner.plan.expressions import Column, Expr
@@ -86,13 +86,13 @@ class _Search:
         trees = list(islice(waiting, self._tuning.join_order_max_greedy))
         pairs: dict[tuple[int, int], tuple[bool, float]] = {}
 
-        def urgency(pair: tuple[_Tree, _Tree]) -> tuple[bool, float]:
+        def greedy_rank(pair: tuple[_Tree, _Tree]) -> tuple[bool, float]:
             if (key := (pair[0].inputs, pair[1].inputs)) not in pairs:
                 pairs[key] = not self._connected(*pair), self._join(*pair).rows
             return pairs[key]
 
         while len(trees) > self._tuning.join_order_max_exhaustive or not (best := self._search(trees)):
-            joined = self._join(*min(combinations(trees, 2), key=urgency))
+            joined = self._join(*min(combinations(trees, 2), key=greedy_rank))
             trees = [*(tree for tree in trees if not tree.inputs & joined.inputs), joined, *islice(waiting, 1)]
         return self._build(best)
 
@@ -137,7 +137,7 @@ class _Search:
                 yield predicate, share
 
     def _join(self, a: _Tree, b: _Tree) -> _Tree:
-        rows = a.rows * b.rows * match_chance([(x.spread, y.spread) for x, y in self._keys(a, b)], a.rows, b.rows)
+        rows = a.rows * b.rows * join_selectivity([(x.spread, y.spread) for x, y in self._keys(a, b)], a.rows, b.rows)
         matched = rows
         for _, share in self._residuals(a, b):
             rows *= share

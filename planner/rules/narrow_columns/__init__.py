@@ -1,6 +1,6 @@
 """Read columns from the cache, and compute in the narrowest form that their known bounds allow.
 
-Each operator is rebuilt to give narrow columns, along with the expression that restores each original column from
+Each operator is rebuilt to give narrow columns, along with the expression that decodes each original column from
 them. Those expressions are inlined above, where most cancel out. What is left runs last, on the fewest rows.
 """
 
@@ -37,8 +37,8 @@ from planner.rules.narrow_columns.dictionaries import compare_codes, on_dictiona
 from planner.rules.narrow_columns.forms import MAKE_DECIMAL, SUM_UNSCALED, narrow_form, restore
 from planner.rules.narrow_columns.row_bounds import most_rows
 
-Restorers = dict[Column, Expr]  # only for the columns that an operator no longer gives as they were
-Narrowed = tuple[Operator, Restorers]
+Decoders = dict[Column, Expr]  # only for the columns that an operator no longer gives as they were
+Narrowed = tuple[Operator, Decoders]
 
 
 def narrow_columns(plan: Operator, context: RuleContext) -> Operator:
@@ -73,8 +73,8 @@ class _Narrowing:
 
     def restored(self, node: Operator) -> Operator:
         """Return the operator with its original columns."""
-        narrow, restorers = self._visit(node)
-        return Project(narrow, {c: restorers.get(c, c) for c in node.output}) if restorers else narrow
+        narrow, decoders = self._visit(node)
+        return Project(narrow, {c: decoders.get(c, c) for c in node.output}) if decoders else narrow
 
     def _visit(self, node: Operator) -> Narrowed:
         match node:
@@ -86,18 +86,18 @@ class _Narrowing:
                 if node.child not in self._shared:
                     self._shared[node.child] = self._visit(node.child)
                 child, below = self._shared[node.child]
-                items, restorers = self._items(node.items, below)
-                return Shared(child, {c: e for c, e in items.items() if isinstance(e, Column)}), restorers
+                items, decoders = self._items(node.items, below)
+                return Shared(child, {c: e for c, e in items.items() if isinstance(e, Column)}), decoders
             case Join():
-                (left, restorers), (right, more) = self._visit(node.left), self._visit(node.right)
+                (left, decoders), (right, more) = self._visit(node.left), self._visit(node.right)
                 self._inputs = left, right
-                condition = node.condition and self._expression(node.condition, restorers | more)
-                return replace(node, left=left, right=right, condition=condition), restorers | more
+                condition = node.condition and self._expression(node.condition, decoders | more)
+                return replace(node, left=left, right=right, condition=condition), decoders | more
             case Filter() | Project() | Aggregate() | Sort() | Limit() | Generate() | Window():
                 return self._unary(node, *self._visit(node.child))
         return map_children(node, self.restored), {}
 
-    def _unary(self, node: Operator, child: Operator, below: Restorers) -> Narrowed:
+    def _unary(self, node: Operator, child: Operator, below: Decoders) -> Narrowed:
         self._inputs = (child,)
         match node:
             case Filter():
@@ -105,8 +105,8 @@ class _Narrowing:
             case Generate():
                 return replace(node, child=child, rows=self._expression(node.rows, below)), below
             case Project():
-                items, restorers = self._items(node.items, below)
-                return Project(child, items), restorers
+                items, decoders = self._items(node.items, below)
+                return Project(child, items), decoders
             case Aggregate():
                 return self._aggregate(node, child, below)
             case Sort():
@@ -116,49 +116,49 @@ class _Narrowing:
         return node.with_children(child), below
 
     def _scan(self, scan: Scan) -> Narrowed:
-        columns, restorers = [], {}
+        columns, decoders = [], {}
         for column in scan.columns:
             info = self._cached[scan][column.name]
             stored = column if info.type == column.type else Column(column.name, info.type, declared=column.type)
             columns.append(stored)
             if stored is not column:
-                restorers[column] = restore(stored, info, column.type)
+                decoders[column] = restore(stored, info, column.type)
             if stored.type in INTEGERS:
                 self._arithmetic.bounds[stored] = max(abs(info.statistics.low or 0), info.statistics.high or 0)
-        return converted(scan, CachedScan, columns=tuple(columns), cached=self._cached[scan]), restorers
+        return converted(scan, CachedScan, columns=tuple(columns), cached=self._cached[scan]), decoders
 
-    def _narrow_column(self, column: Column, narrow: Expr, wide: Expr, restorers: Restorers) -> Column:
+    def _narrow_column(self, column: Column, narrow: Expr, wide: Expr, decoders: Decoders) -> Column:
         """Return a new column to hold `narrow`, and note how it gives `column`."""
         held = Column(column.name, narrow.type, declared=column.type)
-        restorers[column] = wide.with_args((held,))
+        decoders[column] = wide.with_args((held,))
         self._arithmetic.copy_bound(narrow, held)
         return held
 
-    def _items(self, items: Mapping[Column, Expr], below: Restorers) -> tuple[dict[Column, Expr], Restorers]:
+    def _items(self, items: Mapping[Column, Expr], below: Decoders) -> tuple[dict[Column, Expr], Decoders]:
         narrowed: dict[Column, Expr] = {}
-        restorers: Restorers = {}
+        decoders: Decoders = {}
         for column, expr in items.items():
             if expr == column and column in below:
                 held = _key(column, below)
-                narrowed[held], restorers[column] = held, below[column]
+                narrowed[held], decoders[column] = held, below[column]
                 continue
             expr = self._expression(expr, below)
             if narrow := narrow_form(expr):
-                narrowed[self._narrow_column(column, narrow, expr, restorers)] = narrow
+                narrowed[self._narrow_column(column, narrow, expr, decoders)] = narrow
             else:
                 narrowed[column] = expr
                 self._arithmetic.copy_bound(expr, column)
-        return narrowed, restorers
+        return narrowed, decoders
 
-    def _aggregate(self, node: Aggregate, child: Operator, below: Restorers) -> Narrowed:
-        restorers = {key: below[key] for key in node.keys if key in below}
+    def _aggregate(self, node: Aggregate, child: Operator, below: Decoders) -> Narrowed:
+        decoders = {key: below[key] for key in node.keys if key in below}
         aggregates: dict[Column, AggregateCall] = {}
         rows = most_rows(child)
         for column, aggregate in node.aggregates.items():
             args = tuple(self._expression(arg, below) for arg in aggregate.args)
             narrow = narrow_form(args[0]) if len(args) == 1 else None
             if narrow and aggregate.name in ("min", "max", "any_value"):
-                held = self._narrow_column(column, narrow, args[0], restorers)
+                held = self._narrow_column(column, narrow, args[0], decoders)
                 aggregates[held] = replace(aggregate, args=(narrow,), type=narrow.type)
             elif aggregate.name == "count":
                 aggregates[column] = replace(aggregate, args=tuple(narrow_form(arg) or arg for arg in args))
@@ -166,36 +166,36 @@ class _Narrowing:
                 total = AggregateCall(SUM, (narrow,), BIGINT, aggregate.distinct)
                 if self._arithmetic.bound_sum(total, rows):
                     aggregates[
-                        self._narrow_column(column, total, Call(MAKE_DECIMAL, (total,), column.type), restorers)
+                        self._narrow_column(column, total, Call(MAKE_DECIMAL, (total,), column.type), decoders)
                     ] = total
                 else:
                     aggregates[column] = replace(aggregate, function=SUM_UNSCALED, args=(narrow,))
-                self._plain_sums.add(_key(column, restorers))
+                self._plain_sums.add(_key(column, decoders))
             else:
                 aggregates[column] = replace(aggregate, args=args)
         keys = tuple(_key(key, below) for key in node.keys)
         sets = tuple(frozenset(_key(key, below) for key in grouping) for grouping in node.grouping_sets)
-        return replace(node, child=child, keys=keys, aggregates=aggregates, grouping_sets=sets), restorers
+        return replace(node, child=child, keys=keys, aggregates=aggregates, grouping_sets=sets), decoders
 
     def _union(self, union: Union) -> Narrowed:
         branches = [(branch.output, *self._visit(branch)) for branch in union.inputs]
         columns: list[Column] = []
-        restorers: Restorers = {}
+        decoders: Decoders = {}
         items: list[dict[Column, Expr]] = [{} for _ in branches]
         for place, column in enumerate(union.columns):
             exprs = [below.get(output[place], output[place]) for output, _, below in branches]
             if common := self._arithmetic.common_form(exprs):
                 wide, exprs, most = common
-                column = self._narrow_column(column, exprs[0], wide, restorers)
+                column = self._narrow_column(column, exprs[0], wide, decoders)
                 self._arithmetic.bounds[column] = most
             columns.append(column)
             for branch, expr in zip(items, exprs, strict=True):
                 branch[expr if isinstance(expr, Column) and expr not in branch else column.fresh()] = expr
         inputs = tuple(Project(node, own) for (_, node, _), own in zip(branches, items, strict=True))
-        return Union(inputs, tuple(columns)), restorers
+        return Union(inputs, tuple(columns)), decoders
 
-    def _expression(self, expr: Expr, restorers: Restorers) -> Expr:
-        narrowed = self._narrowed(expr, restorers)
+    def _expression(self, expr: Expr, decoders: Decoders) -> Expr:
+        narrowed = self._narrowed(expr, decoders)
         if narrowed is expr or isinstance(expr, Column) or is_call(expr, "and", "or"):
             return narrowed
         if narrow_form(narrowed) or is_call(narrowed, "and"):  # rules take these apart
@@ -205,17 +205,17 @@ class _Narrowing:
     def _rows(self) -> float:
         return max(map(self._estimator.rows, self._inputs))
 
-    def _narrowed(self, expr: Expr, restorers: Restorers) -> Expr:
+    def _narrowed(self, expr: Expr, decoders: Decoders) -> Expr:
         if isinstance(expr, Column):
-            return restorers.get(expr, expr)
+            return decoders.get(expr, expr)
         if not isinstance(expr, Call) or not expr.columns:
             return expr
         if len(expr.columns) == 1 and expr.deterministic:
             (column,) = expr.columns
-            decoded = restorers.get(column)
+            decoded = decoders.get(column)
             if decoded and not _tests_null(expr) and (simpler := on_dictionary(expr, column, decoded, self._rows)):
                 return simpler
-        expr = map_args(expr, lambda arg: self._expression(arg, restorers))
+        expr = map_args(expr, lambda arg: self._expression(arg, decoders))
         assert isinstance(expr, Call)
         if expr.name == "sum_if_any" and not expr.args[0].columns.isdisjoint(self._plain_sums):
             return expr.args[0]
@@ -232,20 +232,20 @@ def _tests_null(expr: Call) -> bool:
     return expr.name in ("isnull", "isnotnull") and isinstance(expr.args[0], Column)
 
 
-def _key(column: Column, restorers: Restorers) -> Column:
+def _key(column: Column, decoders: Decoders) -> Column:
     """Return the column that stands in for this one."""
-    return next(iter(restorers[column].columns)) if column in restorers else column
+    return next(iter(decoders[column].columns)) if column in decoders else column
 
 
-def _sort_keys(keys: tuple[SortKey, ...], restorers: Restorers) -> tuple[SortKey, ...]:
-    return tuple(replace(key, column=_key(key.column, restorers)) for key in keys)
+def _sort_keys(keys: tuple[SortKey, ...], decoders: Decoders) -> tuple[SortKey, ...]:
+    return tuple(replace(key, column=_key(key.column, decoders)) for key in keys)
 
 
-def _window(node: Window, child: Operator, below: Restorers) -> Window:
+def _window(node: Window, child: Operator, below: Decoders) -> Window:
     """The keys stay narrow, but for one that a RANGE frame measures. Arguments are restored."""
     by_distance = any(c.frame.by_range and (c.frame.start or c.frame.end) for c in node.calls.values())
     read = [c for call in node.calls.values() for c in call.columns] + [k.column for k in node.order_by if by_distance]
-    wide: Restorers = {column: column.fresh() for column in read if column in below}
+    wide: Decoders = {column: column.fresh() for column in read if column in below}
     if wide:
         child = Project(child, {c: c for c in child.output} | {_key(c, wide): below[c] for c in wide})
     calls = {column: replace(c, args=tuple(substitute(a, wide) for a in c.args)) for column, c in node.calls.items()}

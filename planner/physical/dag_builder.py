@@ -9,7 +9,7 @@ from planner.plan.expressions import Column
 from planner.plan.operators import Operator
 
 
-class Draft:
+class DagBuilder:
     def __init__(self, dag: Dag) -> None:
         self.vertices = {vertex.name: vertex for vertex in dag.vertices}
         self.edges = list(dag.edges)
