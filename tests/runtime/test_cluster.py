@@ -318,7 +318,7 @@ def test_lost_rows_are_made_again_and_none_comes_twice(session, hive, client, mo
     submit, submitted = driver.Cluster.submit, []
 
     def staged(self, task, *rest):
-        if task.inputs and len(submitted) < 2:
+        if task.input_edges and len(submitted) < 2:
             if submitted:
                 submitted[0].result()
                 transfers = self._sources(task.input.blocks[0])
