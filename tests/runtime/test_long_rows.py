@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from dagengine.runtime.operators.streams import regrouped
+from dagengine.runtime.out_of_core import sorts
 from dagengine.runtime.out_of_core.context import SpillContext
 
 
@@ -41,3 +42,13 @@ def test_a_large_group_of_short_columns_is_cut_without_arrow(hive, monkeypatch):
     monkeypatch.setattr("formats.parquet.fetching.is_too_large", lambda *_: True)
     monkeypatch.delattr("formats.parquet.fetching._decode_with_arrow")
     assert hive("SELECT * FROM t") == [f"{n}\ts{n}" for n in range(1000)]
+
+
+def test_a_sort_samples_few_long_keys(hive, monkeypatch):
+    hive("""CREATE TABLE t STORED AS ORC AS SELECT pos, repeat(CAST(pos % 7 AS STRING), 10000) AS s
+        FROM (SELECT posexplode(split(space(899), ' '))) n; SET dagengine.memory.limit=32m""")
+    sampled = []
+    monkeypatch.setattr(sorts, "compacted", lambda rows: (sampled.append(rows.height), rows)[1])
+    found = [int(line.partition("\t")[0]) for line in hive("SELECT pos, s FROM t ORDER BY s, pos")]
+    assert found == sorted(range(900), key=lambda n: (n % 7, n))
+    assert 0 < sum(sampled) < 300

@@ -13,10 +13,13 @@ from dagengine.runtime.edges import sort_rows
 from dagengine.runtime.out_of_core.context import Batches, Rows, SpillContext, numbered
 from dagengine.runtime.spill import compacted
 from formats.types import BIGINT, BOOLEAN
+from formats.values.sizes import expanded_size
 from planner.plan.expressions import Column, SortKey
 
 _PLACE = Column("place", BIGINT)  # as a last key it keeps the sort stable, and lets a cut fall between equal rows
 _IS_CUT = Column("is_cut", BOOLEAN)
+_USUAL_KEY_BYTES = 200
+_LEAST_SAMPLES = 8
 
 
 def sort_in_parts(context: SpillContext, keys: Sequence[SortKey], rows: Rows) -> Batches:
@@ -41,10 +44,14 @@ def _cut_into_ranges(context: SpillContext, keys: Sequence[SortKey], rows: Rows)
 def _cuts(context: SpillContext, keys: Sequence[SortKey], rows: Rows) -> pl.DataFrame:
     """Return the keys at which one range ends and the next begins."""
     names = list(dict.fromkeys(key.column.key for key in keys))
-    samples = [
-        compacted(chunk[names].sample(min(context.tuning.sort_samples_per_chunk, chunk.height), seed=0))
-        for chunk in numbered(context.chunks(rows), _PLACE)
-    ]
+    most = context.tuning.sort_samples_per_chunk
+    samples = [_sample(chunk[names], most) for chunk in numbered(context.chunks(rows), _PLACE)]
     ordered = sort_rows(pl.concat(samples).lazy(), keys).collect()
     step = ceil(ordered.height * context.task_bytes / (4 * rows.bytes))
     return ordered.gather_every(step, offset=step)
+
+
+def _sample(keys: pl.DataFrame, most: int) -> pl.DataFrame:
+    """Take fewer of long keys, or the samples of all chunks would be as large as the input."""
+    fitting = most * _USUAL_KEY_BYTES * keys.height // expanded_size(keys)
+    return compacted(keys.sample(min(most, keys.height, max(fitting, _LEAST_SAMPLES)), seed=0))
