@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 
+from dagengine.commands import run_command
 from dagengine.errors import CancelledError
 from dagengine.pig.host import SessionHost
 from dagengine.runtime.result import Result
@@ -116,8 +117,6 @@ class PigSession:
     def _file_command(self, command: FileCommand) -> Result:
         words = command.words
         if command.program == "sh":
-            from dagengine.commands import run_command
-
             return run_command(Shell(words), self.session)
         if command.program == "cat":  # unlike fs -cat, it takes directories
             with self.session.warehouse.using_stores():

@@ -3,21 +3,6 @@
 import re
 from datetime import date, datetime, time
 
-__all__ = [
-    "BINARY",
-    "DATETIME",
-    "NUMBER",
-    "ROWID",
-    "STRING",
-    "Binary",
-    "Date",
-    "DateFromTicks",
-    "Time",
-    "TimeFromTicks",
-    "Timestamp",
-    "TimestampFromTicks",
-]
-
 
 class _Types:
     """Equals the type code, in a cursor's description, of any of its types."""

@@ -8,23 +8,6 @@ from dagengine import errors as running
 from formats import errors as data
 from planner import errors as planning
 
-__all__ = [
-    "CancelledError",
-    "DataError",
-    "DatabaseError",
-    "Error",
-    "IntegrityError",
-    "InterfaceError",
-    "InternalError",
-    "NotSupportedError",
-    "OperationalError",
-    "ParseError",
-    "ProgrammingError",
-    "SemanticError",
-    "UserCodeError",
-    "Warning",
-]
-
 
 class Warning(builtins.Warning):
     """A notice, such as that a file does not fit its table."""

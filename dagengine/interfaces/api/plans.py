@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from dagengine.interfaces.api.exceptions import ProgrammingError
 from dagengine.runtime.process import engine_settings
+from planner.hiveql.commands import Explain
 from planner.physical.dag import Dag
 from planner.physical.record import Counters, RunRecord
 
@@ -39,7 +40,6 @@ class Plan:
     @engine_settings()  # its connection may be closed by now
     def __repr__(self) -> str:
         from planner.explain import explain
-        from planner.hiveql.commands import Explain
 
         return "\n".join(explain(self.dag, Explain("", analyze=self.record is not None), self.record))
 

@@ -1,18 +1,20 @@
 """`dagengine pig`, and the grunt shell."""
 
-from __future__ import annotations
-
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from dagengine.commands.scripts import decode_script, read_script
 from dagengine.interfaces.cli.failures import report_failure
 from dagengine.interfaces.cli.options import assignment, open_session
-
-if TYPE_CHECKING:
-    from dagengine.pig import PigSession
+from dagengine.interfaces.cli.runner import write_output
+from dagengine.interfaces.common.progress import Progress
+from dagengine.pig import PigSession
+from planner.pig.actions import Quit
+from planner.pig.syntax.parameters import read_parameter_file
+from planner.pig.syntax.script import is_complete
+from planner.settings.execution import ENGINE
+from planner.settings.shell import PROGRESS
 
 _ENGINES = {"tez": "tez", "mr": "mr", "mapreduce": "mr", "local": None, "tez_local": "tez"}
 
@@ -29,9 +31,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from dagengine.pig import PigSession
-    from planner.pig.syntax.parameters import read_parameter_file
-    from planner.settings.execution import ENGINE
 
     parameters = dict(options.hivevar)
     for path in options.param_file:
@@ -55,10 +54,6 @@ def run(options: Namespace) -> int:
 
 
 def _run_script(pig: PigSession, script: str) -> None:
-    from dagengine.interfaces.cli.runner import write_output
-    from dagengine.interfaces.common.progress import Progress
-    from planner.pig.actions import Quit
-    from planner.settings.shell import PROGRESS
 
     for task in pig.translate(script):
         if isinstance(task, Quit):
@@ -75,7 +70,6 @@ def _grunt(pig: PigSession) -> None:
     from pygments.lexers.jvm import PigLexer
 
     from dagengine.interfaces.cli.shell import new_editor
-    from planner.pig.syntax.script import is_complete
 
     editor = new_editor(is_complete, lexer=PigLexer)
     while True:

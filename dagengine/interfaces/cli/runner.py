@@ -16,6 +16,7 @@ from formats.errors import FileError
 from planner.errors import StatementError
 from planner.hiveql.script import is_sql, split_statements
 from planner.settings import shell
+from planner.settings.secrets import redact
 
 
 @dataclass
@@ -62,8 +63,6 @@ class Runner:
         settings = self.session.settings
         talkative = not (self.silent or settings[shell.SILENT]) and is_sql(statement)
         if self.verbose:
-            from planner.settings.secrets import redact
-
             write_output(redact(statement.strip()).encode() + b"\n")
         started = time.perf_counter()
         live = talkative and settings[shell.PROGRESS] and sys.stderr.isatty()
@@ -109,7 +108,6 @@ def write_output(data: bytes) -> None:
 
 def _point_at(error: StatementError, statement: str, first_line: int) -> None:
     """Show the line at fault with a caret, unless variables have moved its columns."""
-    from planner.settings.secrets import redact
 
     lines = redact(statement).split("\n")
     if error.line is None or not 0 <= error.line - first_line < len(lines) or "${" in statement:

@@ -1,7 +1,5 @@
 """A worksheet has a session, and works on a thread of its own. Pages only watch, so work goes on when they close."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
