@@ -161,7 +161,7 @@ class Session:
         """Like `execute`, for a plan that does not come from HiveQL. The history shows it as `text`."""
         self._begin(on_run)
         self.authorize(None)
-        return self.recorded(text, lambda _: self.run_plan(build))
+        return self.recorded(text, lambda _: self._run_plan(build))
 
     def compile_plan(self, build: Build) -> Dag:
         with self.snapshot() as snapshot:
@@ -178,9 +178,9 @@ class Session:
 
     def run_query(self, sql: str, create: Table | None = None) -> Result:
         """Run a query or an INSERT whose variables are substituted. With `create`, its rows make that table."""
-        return self.run_plan(_from_sql(sql, create))
+        return self._run_plan(_from_sql(sql, create))
 
-    def run_plan(self, build: Build) -> Result:
+    def _run_plan(self, build: Build) -> Result:
         """Run a plan as part of the statement that is being executed."""
         while True:
             with ExitStack() as held:

@@ -2,18 +2,8 @@
 
 from dagengine.access.accounts import AccountError, Accounts, User
 from dagengine.access.logins import LoginError, Logins
-from dagengine.access.network import is_loopback, tls_context
+from dagengine.access.network import tls_context
 from dagengine.access.session import UserSession
 from planner.rights import AccessError
 
-__all__ = [
-    "AccessError",
-    "AccountError",
-    "Accounts",
-    "LoginError",
-    "Logins",
-    "User",
-    "UserSession",
-    "is_loopback",
-    "tls_context",
-]
+__all__ = ["AccessError", "AccountError", "Accounts", "LoginError", "Logins", "User", "UserSession", "tls_context"]

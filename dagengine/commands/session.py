@@ -5,6 +5,7 @@ import re
 
 from dagengine.commands import handler
 from dagengine.commands.context import Context
+from dagengine.commands.lookup import find_database
 from dagengine.commands.scripts import Script, in_script, read_script, sourced_script
 from dagengine.runtime.result import Result
 from formats import filesystem
@@ -20,8 +21,6 @@ _BUILT_IN_LIBRARIES = r"(?i)hcatalog|hive[-_](contrib|serdes?|exec)|(json|csv)[-
 
 @handler.register
 def use(command: Use, session: Context) -> Result:
-    from dagengine.commands.lookup import find_database
-
     session.database = find_database(command.database, session).name
     return Result()
 

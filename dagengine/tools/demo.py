@@ -28,14 +28,9 @@ _COUNTRIES = ("Brazil", "Canada", "Egypt", "France", "India", "Japan", "Kenya", 
 def create_shop(session: Session, sales: int) -> None:
     customers, products = sales // 4, 2000
     sale = {"customer": _random(1, customers), "product": _random(2, products), "quantity": _random(3, 9) + 1}
+    country = _random(4, len(_COUNTRIES)).replace_strict(dict(enumerate(_COUNTRIES)))
     tables = {
-        "customers": (
-            customers,
-            {
-                "id": pl.col("row"),
-                "country": _pick(4, _COUNTRIES),
-            },
-        ),
+        "customers": (customers, {"id": pl.col("row"), "country": country}),
         "products": (products, {"sku": pl.col("row"), "price": _random(7, 95) + 5}),
         "sales": (sales, sale),
         "recent_sales": (sales // 20, sale),
@@ -51,7 +46,3 @@ def create_shop(session: Session, sales: int) -> None:
 
 def _random(seed: int, below: int) -> pl.Expr:
     return (pl.col("row").hash(seed) % below).cast(pl.Int32)
-
-
-def _pick(seed: int, choices: tuple[str, ...]) -> pl.Expr:
-    return _random(seed, len(choices)).replace_strict(dict(enumerate(choices)))

@@ -74,10 +74,6 @@ class Subject:
     rehearsal: "Rehearsal"
     shared: Session | None
 
-    @property
-    def sql(self) -> str:
-        return self.step.sql
-
     def session(self) -> AbstractContextManager[Session]:
         """A session as the script leaves it just before this statement. A write gets a new one each time."""
         return nullcontext(self.shared) if self.shared else self.rehearsal.session_before(self.step)

@@ -11,6 +11,7 @@ import polars as pl
 
 from dagengine.errors import ExecutionError
 from dagengine.session import Session
+from formats.python.frames import hive_type_of
 from planner.errors import SemanticError
 from planner.explain.expressions import quoted
 from planner.hiveql.names import quote_name
@@ -23,7 +24,6 @@ FORMATS = {
 }
 SMALLEST_SCALE, LARGEST_SCALE = 0.001, 100_000
 _BYTES_PER_SCALE = 400e6  # of the generated Parquet files
-_TYPES = {pl.Int32: "int", pl.Int64: "bigint", pl.String: "string", pl.Date: "date"}
 
 
 def load_benchmark(
@@ -61,7 +61,7 @@ def _generator() -> str:
 
 
 def _load_table(session: Session, path: Path, database: str, file_format: str) -> None:
-    columns = ", ".join(f"`{name}` {_hive_type(dtype)}" for name, dtype in pl.read_parquet_schema(path).items())
+    columns = ", ".join(f"`{name}` {hive_type_of(dtype)}" for name, dtype in pl.read_parquet_schema(path).items())
     table, staged = f"{database}.`{path.stem}`", f"{database}.`generated_{path.stem}`"
     session.execute(f"DROP TABLE IF EXISTS {table}")
     if file_format == "parquet":
@@ -72,7 +72,3 @@ def _load_table(session: Session, path: Path, database: str, file_format: str) -
     session.execute(f"LOAD DATA LOCAL INPATH {quoted(str(path))} INTO TABLE {staged}")
     session.execute(f"CREATE TABLE {table} {FORMATS[file_format]} AS SELECT * FROM {staged}")
     session.execute(f"DROP TABLE {staged} PURGE")
-
-
-def _hive_type(dtype: pl.DataType) -> str:
-    return f"decimal({dtype.precision},{dtype.scale})" if isinstance(dtype, pl.Decimal) else _TYPES[type(dtype)]

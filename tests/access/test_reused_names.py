@@ -137,11 +137,15 @@ def test_a_name_that_version_1_removed(site, inherit):
 @pytest.mark.parametrize("inherit", [False, True])
 def test_worksheets_saved_queries_and_history(site, inherit):
     with closing(Studio(Logins(site.accounts), SavedSettings(site.folder, site.settings), {}, "default")) as studio:
-        desk = studio.desk(site.accounts.users()["bo"])
-        desk.add_worksheet("Mine", "SELECT 'private'")
-        desk.saved_queries.put("mine", "SELECT 'private'")
-        history = reports.usage(desk, 1)
+        workspace = studio.workspace(site.accounts.users()["bo"])
+        workspace.add_worksheet("Mine", "SELECT 'private'")
+        workspace.saved_queries.put("mine", "SELECT 'private'")
+        history = reports.usage(workspace, 1)
         site.replace_bo(inherit=inherit)
-        desk = studio.desk(site.accounts.users()["bo"])
-        kept = [desk.current.sql != "", desk.saved_queries.all() != {}, reports.usage(desk, 1) == history]
+        workspace = studio.workspace(site.accounts.users()["bo"])
+        kept = [
+            workspace.current.sql != "",
+            workspace.saved_queries.all() != {},
+            reports.usage(workspace, 1) == history,
+        ]
         assert kept == [inherit] * 3

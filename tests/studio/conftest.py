@@ -18,7 +18,7 @@ def studio(tmp_path):
 
 @pytest.fixture
 def admin(studio):
-    return studio.desk(User("admin", administrator=True))
+    return studio.workspace(User("admin", administrator=True))
 
 
 @pytest.fixture

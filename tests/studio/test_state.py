@@ -14,7 +14,7 @@ from dagengine.interfaces.studio.pages import query, reports, settings
 from dagengine.interfaces.studio.parts.result import save_file, save_table
 from dagengine.interfaces.studio.rows import Rows
 from dagengine.interfaces.studio.saved_settings import SavedSettings
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from formats.errors import HiveError
 from formats.types import BIGINT, Field
 from planner.settings import KNOWN
@@ -27,9 +27,9 @@ def finished(sheet):
     return sheet.job
 
 
-def run(desk, script):
-    desk.current.run(script)
-    job = finished(desk.current)
+def run(workspace, script):
+    workspace.current.run(script)
+    job = finished(workspace.current)
     assert job.error == ""
     return job.outcomes[-1]
 
@@ -94,17 +94,17 @@ def test_cancel_stops_a_query_and_the_worksheet_goes_on(admin):
 
 def test_worksheets_outlive_the_process_and_are_private(studio, admin, tmp_path):
     admin.add_worksheet("mine", "SELECT 1")
-    assert [(sheet.title, sheet.sql) for sheet in Desk(studio, admin.user).worksheets.values()] == [
+    assert [(sheet.title, sheet.sql) for sheet in Workspace(studio, admin.user).worksheets.values()] == [
         ("mine", "SELECT 1")
     ]
-    assert [sheet.sql for sheet in studio.desk(User("other")).worksheets.values()] == [""]
+    assert [sheet.sql for sheet in studio.workspace(User("other")).worksheets.values()] == [""]
     assert (tmp_path / "config/studio.db").stat().st_mode & 0o077 == 0
 
 
 def test_a_user_gets_no_further_than_the_privileges(studio, admin, tmp_path):
     run(admin, "CREATE DATABASE own; ALTER DATABASE own SET OWNER USER admin; CREATE TABLE own.hidden AS SELECT 1 AS a")
     run(admin, "CREATE VIEW v AS SELECT a FROM own.hidden; GRANT SELECT ON v TO USER maria")
-    maria = studio.desk(User("maria"))
+    maria = studio.workspace(User("maria"))
     outcome = run(maria, "SELECT * FROM v")
     assert (outcome.rows.page(0), outcome.dag, outcome.record) == ([("1",)], None, None)
     with admin.browsing() as session:

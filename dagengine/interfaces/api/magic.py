@@ -1,7 +1,5 @@
 """The %%hive cell magic. `%load_ext dagengine` adds it."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Iterator

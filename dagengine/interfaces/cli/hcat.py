@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dagengine.interfaces.cli.options import add_script_options, assignment, open_session, script_text
 from dagengine.interfaces.cli.runner import Runner
 from planner.errors import UnsupportedError
-from planner.hiveql.commands import Command, parse_command
+from planner.hiveql.commands import parse_command
 from planner.hiveql.commands.alter import AlterDatabase, AlterTable, RenameTable
 from planner.hiveql.commands.base import SessionCommand
 from planner.hiveql.commands.create import CreateDatabase, CreateTable, CreateView
@@ -46,12 +46,8 @@ class _MetadataRunner(Runner):
         text = "\n" * (line - 1) + substitute_variables(statement, self.session.settings, self.session.variables)
         with naming_unset_variables(text, self.session.settings):
             command = parse_command(text)
-        if not _is_metadata(command):
+        if not (isinstance(command, _METADATA) or (isinstance(command, CreateTable) and not command.query)):
             shown = " ".join(text.split())[:60]
             message = f"Operation not supported: hcat runs only metadata statements. Use dagengine -e for '{shown}'."
             raise UnsupportedError(message, line, len(statement) - len(statement.lstrip()))
         super()._run(statement, line)
-
-
-def _is_metadata(command: Command | None) -> bool:
-    return isinstance(command, _METADATA) or (isinstance(command, CreateTable) and not command.query)

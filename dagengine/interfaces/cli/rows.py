@@ -12,10 +12,6 @@ _FIRST_ROWS = 1024
 _MOST_ROWS = 1 << 18
 
 
-def format_header(result: Result) -> bytes:
-    return "\t".join(column.name for column in result.columns).encode() + b"\n"
-
-
 def format_batch(batch: pl.DataFrame, result: Result, escape_newlines: bool) -> Iterator[bytes]:
     """Yield whole lines. A large batch goes in pieces, the first small, so that `head` need not wait for it all."""
     types = [column.type for column in result.columns]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dagengine.commands.scripts import in_script, is_quit, sourced_script
 from dagengine.errors import CancelledError
 from dagengine.interfaces.cli.failures import FAILED, INTERRUPTED, PIPE_CLOSED, discard_stdout, report_failure
-from dagengine.interfaces.cli.rows import format_batch, format_header
+from dagengine.interfaces.cli.rows import format_batch
 from dagengine.interfaces.common.progress import Progress
 from dagengine.runtime.result import Result
 from dagengine.session import Session
@@ -84,7 +84,7 @@ class Runner:
         if talkative:
             print("OK", file=sys.stderr)
         if header and result.columns and settings[shell.PRINT_HEADER]:
-            write_output(format_header(result))
+            write_output("\t".join(column.name for column in result.columns).encode() + b"\n")
         rows = 0
         while batch is not None:
             rows += batch.height

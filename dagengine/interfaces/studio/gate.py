@@ -94,7 +94,7 @@ class Gate:
             pass  # with no login in the scope, since even the page for a missing file has an id for a socket
         elif user:
             try:
-                scope["login"], scope["desk"] = login, self._studio.desk(user)
+                scope["login"], scope["workspace"] = login, self._studio.workspace(user)
             except HiveError as error:
                 app = PlainTextResponse(str(error), 500)
         elif login and _wants_page(connection) and "key" not in connection.query_params:

@@ -23,23 +23,23 @@ class Studio:
         self.logins, self.saved, self.variables, self.database = logins, saved, variables, database
         self._held = ExitStack()
         self.scratch = self._held.enter_context(temporary_folder())
-        self._desks: dict[str, Desk] = {}
+        self._workspaces: dict[str, Workspace] = {}
 
-    def desk(self, user: User) -> "Desk":
-        desk = self._desks.get(user.name)
-        if desk is None or desk.user != user:
-            if desk:
-                desk.close()
-            desk = self._desks[user.name] = Desk(self, user)
-        return desk
+    def workspace(self, user: User) -> "Workspace":
+        workspace = self._workspaces.get(user.name)
+        if workspace is None or workspace.user != user:
+            if workspace:
+                workspace.close()
+            workspace = self._workspaces[user.name] = Workspace(self, user)
+        return workspace
 
     def close(self) -> None:
-        for desk in self._desks.values():
-            desk.close()
+        for workspace in self._workspaces.values():
+            workspace.close()
         self._held.close()
 
 
-class Desk:
+class Workspace:
     """One user's worksheets, saved queries, results and upload, in whichever browser."""
 
     def __init__(self, studio: Studio, user: User) -> None:

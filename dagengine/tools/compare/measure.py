@@ -61,7 +61,7 @@ def compare(
         for side in results if memory else ():
             on_run(f"{side.name}: measuring memory")
             side.peak_memory = peak_memory(subject, side.settings)
-        yield Comparison(subject.sql.strip(), subject.step.line, results, agreement)
+        yield Comparison(subject.step.sql.strip(), subject.step.line, results, agreement)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Mapping
 
 from dagengine.errors import ExecutionError
-from dagengine.tools.rehearsal import Rehearsal, Step, Subject, overriding
+from dagengine.tools.rehearsal import Subject, overriding
 
 _SAMPLE_SECONDS = 0.002
 
@@ -24,12 +24,9 @@ def peak_memory(subject: Subject, settings: Mapping[str, str]) -> int:
 
 
 def answer_request() -> None:
-    print(_sample(*pickle.load(sys.stdin.buffer)))
-
-
-def _sample(rehearsal: Rehearsal, step: Step, settings: Mapping[str, str]) -> int:
     import psutil
 
+    rehearsal, step, settings = pickle.load(sys.stdin.buffer)
     process, finished, peak = psutil.Process(), threading.Event(), 0
 
     def watch() -> None:
@@ -41,4 +38,5 @@ def _sample(rehearsal: Rehearsal, step: Step, settings: Mapping[str, str]) -> in
         threading.Thread(target=watch, daemon=True).start()
         step.run(session)
         finished.set()
-        return max(peak, int(process.memory_info().rss))
+        peak = max(peak, process.memory_info().rss)
+    print(peak)

@@ -51,7 +51,7 @@ def levenshtein(left: pl.Expr, right: pl.Expr) -> pl.Expr:
     > levenshtein('kitten', 'sitting')
     3
     """
-    import polyleven
+    import polyleven  # type: ignore[import-not-found]
 
     def distances(a: pl.Series, b: pl.Series) -> pl.Series:
         pairs = a.fill_null("").to_list(), b.fill_null("").to_list()

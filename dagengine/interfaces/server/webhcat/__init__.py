@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from dagengine.access import LoginError, User, is_loopback
+from dagengine.access import LoginError, User
+from dagengine.access.network import is_loopback
 from dagengine.interfaces.server.failures import Failure, as_failure
 from dagengine.interfaces.server.sessions import Service
 from dagengine.interfaces.server.transport import Transport, TransportError

@@ -16,7 +16,7 @@ from dagengine.interfaces.studio.parts.frame import (
     reporting,
 )
 from dagengine.interfaces.studio.parts.output import Output
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from dagengine.interfaces.studio.worksheet import Job, Worksheet
 from formats.errors import HiveError
 from planner.explain.expressions import identifier
@@ -30,22 +30,22 @@ _COMPARISONS = {
 
 
 def page() -> None:
-    with frame("Compose", "split") as desk:
-        Compose(desk)
+    with frame("Compose", "split") as workspace:
+        Compose(workspace)
         ui.run_javascript('void import("nicegui-aggrid")')  # now, so that the first result need not wait for it
 
 
 class Compose:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._sidebar = box("sidebar stack", "aside")
         with box("workspace stack"):
             self._tabs = box("line sheets")
             self._body = box("stack fill")
-        self._open(desk.current)
+        self._open(workspace.current)
 
     def _open(self, sheet: Worksheet) -> None:
-        self._sheet = self._desk.current = sheet
+        self._sheet = self._workspace.current = sheet
         self._show_tabs()
         with self._body.clear():
             toolbar = box("line")
@@ -54,14 +54,14 @@ class Compose:
                     self._editor = Editor(sheet.sql, sheet.database).on("act", self._act)
                     self._editor.on("edit", lambda event: self._keep(sheet, event.args))
                 with splitter.after, box("stack output"):
-                    self._output = Output(self._desk, sheet, self._job_changed)
+                    self._output = Output(self._workspace, sheet, self._job_changed)
             self._output.enlarge.on_click(lambda: splitter.classes(toggle="enlarged"))
             with toolbar:
                 self._show_toolbar()
 
     def _show_tabs(self) -> None:
         with self._tabs.clear():
-            for sheet in self._desk.worksheets.values():
+            for sheet in self._workspace.worksheets.values():
                 with box("sheet current" if sheet is self._sheet else "sheet"):
                     ui.button(sheet.title, on_click=partial(self._open, sheet), color=None).props("flat dense")
                     icon_button("close", f"Close {sheet.title}", partial(self._close, sheet)).props("size=8px")
@@ -71,7 +71,7 @@ class Compose:
         run_button = ui.button("Run", icon="play_arrow").props('title="Ctrl+Enter"')
         explain = quiet_button("Explain", "account_tree").props('title="Ctrl+Shift+Enter"')
         self._starters = [run_button, explain]
-        if self._desk.user.administrator:
+        if self._workspace.user.administrator:
             with quiet_button("Compare", "compare_arrows") as compare, ui.menu():
                 for action, (title, _) in _COMPARISONS.items():
                     self._editor.act_on_click(ui.menu_item(title), action)
@@ -112,27 +112,27 @@ class Compose:
         if text != sheet.sql:
             sheet.sql = text
             with notifying():
-                self._desk.keep(sheet)
+                self._workspace.keep(sheet)
 
     def _add(self, title: str = "", sql: str = "", database: str = "") -> None:
         with notifying():
-            same = (sheet for sheet in self._desk.worksheets.values() if (sheet.title, sheet.sql) == (title, sql))
-            self._open(next(same, None) or self._desk.add_worksheet(title, sql, database or self._sheet.database))
+            same = (sheet for sheet in self._workspace.worksheets.values() if (sheet.title, sheet.sql) == (title, sql))
+            self._open(next(same, None) or self._workspace.add_worksheet(title, sql, database or self._sheet.database))
 
     def _close(self, sheet: Worksheet) -> None:
         async def close() -> None:
-            self._desk.close_worksheet(sheet)
-            self._open(self._desk.current)
+            self._workspace.close_worksheet(sheet)
+            self._open(self._workspace.current)
 
-        if sheet.sql.strip() and self._desk.saved_queries.all().get(sheet.title, {}).get("sql") != sheet.sql:
+        if sheet.sql.strip() and self._workspace.saved_queries.all().get(sheet.title, {}).get("sql") != sheet.sql:
             with form(f"Close {sheet.title}?", "Close", close):
                 ui.label("Its text is not a saved query, and will be lost.")
         else:
-            self._desk.close_worksheet(sheet)
-            self._open(self._desk.current)
+            self._workspace.close_worksheet(sheet)
+            self._open(self._workspace.current)
 
     def _ask_for_name(self) -> None:
-        sheet, saved = self._sheet, self._desk.saved_queries
+        sheet, saved = self._sheet, self._workspace.saved_queries
 
         async def save() -> None:
             if not (title := name.value.strip()):
@@ -141,7 +141,7 @@ class Compose:
                 raise HiveError(f"There is a saved query called {title}. Choose another name, or delete that one.")
             saved.put(title, {"sql": sheet.sql, "database": sheet.database})
             sheet.title = title
-            self._desk.keep(sheet)
+            self._workspace.keep(sheet)
             self._show_tabs()
             self._show_sidebar_soon()
 
@@ -152,7 +152,7 @@ class Compose:
 
     def _ask_to_delete(self, title: str) -> None:
         async def delete() -> None:
-            self._desk.saved_queries.remove(title)
+            self._workspace.saved_queries.remove(title)
             self._show_sidebar_soon()
 
         with form(f"Delete {title}?", "Delete", delete):
@@ -160,7 +160,7 @@ class Compose:
 
     def _use(self, database: str) -> None:
         self._sheet.database = self._editor.props["database"] = database
-        self._desk.keep(self._sheet)
+        self._workspace.keep(self._sheet)
         self._show_sidebar_soon()
 
     def _show_sidebar_soon(self) -> None:
@@ -169,7 +169,7 @@ class Compose:
 
     async def _show_sidebar(self) -> None:
         def look() -> tuple[list[str], list[str]]:
-            with self._desk.browsing() as session:
+            with self._workspace.browsing() as session:
                 return session.warehouse.databases(), session.warehouse.table_names(database)
 
         database = self._sheet.database
@@ -190,7 +190,7 @@ class Compose:
                     )
             heading("Saved queries", 3)
             with box("names"):
-                for title, query in sorted((saved := self._desk.saved_queries.all()).items()):
+                for title, query in sorted((saved := self._workspace.saved_queries.all()).items()):
                     with box("line tight"):
                         opener = partial(self._add, title, query["sql"], query["database"])
                         ui.button(title, icon="bookmark_border", on_click=opener, color=None).props("flat dense")

@@ -18,7 +18,7 @@ from dagengine.interfaces.studio.parts.frame import (
 )
 from dagengine.interfaces.studio.parts.result import plain
 from dagengine.interfaces.studio.parts.table_tabs import show_table
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from formats.errors import HiveError
 from formats.table import Table
 from planner.explain.expressions import identifier
@@ -35,7 +35,7 @@ def address(database: str, table: str = "") -> str:
 
 async def page(name: str = "", table: str = "") -> None:
     def look() -> tuple[list[str], list[str], Table | None]:
-        with desk.browsing() as session:
+        with workspace.browsing() as session:
             databases, tables = session.warehouse.databases(), session.warehouse.table_names(database)
             if database not in databases:
                 raise HiveError(f"There is no database {database} that you may see.")
@@ -51,24 +51,24 @@ async def page(name: str = "", table: str = "") -> None:
 
     def query(chosen: Table) -> None:
         with notifying():
-            desk.add_worksheet(sql=f"SELECT * FROM {identifier(chosen.name)} LIMIT 100;", database=database)
+            workspace.add_worksheet(sql=f"SELECT * FROM {identifier(chosen.name)} LIMIT 100;", database=database)
             ui.navigate.to("/")
 
-    with frame("Database", "split") as desk:
-        database = name or desk.current.database
+    with frame("Database", "split") as workspace:
+        database = name or workspace.current.database
         databases, tables, found = await run.io_bound(look)
         upload = "/database/upload?" + urlencode({"database": database})
         with box("sidebar stack", "aside"):
             with box("line tight"):
                 choice = ui.select(databases, label="Database", value=database).classes("grow")
                 choice.on_value_change(lambda: ui.navigate.to(address(choice.value)))
-                icon_button("add", "New database", partial(_ask_for_database, desk))
+                icon_button("add", "New database", partial(_ask_for_database, workspace))
             with box("line tight"):
                 heading("Tables", 3)
                 ui.space()
                 icon_button("refresh", "Refresh", ui.navigate.reload)
                 icon_button("upload", "Upload a table", lambda: ui.navigate.to(upload))
-                icon_button("add", "New table", partial(_ask_for_table, desk, database))
+                icon_button("add", "New table", partial(_ask_for_table, workspace, database))
             wanted = ui.input("Filter", on_change=list_tables)
             names = box("names")
             list_tables()
@@ -79,34 +79,34 @@ async def page(name: str = "", table: str = "") -> None:
                 if found:
                     quiet_button("Query", "edit", partial(query, found))
                 else:
-                    quiet_button("New table", "add", partial(_ask_for_table, desk, database))
+                    quiet_button("New table", "add", partial(_ask_for_table, workspace, database))
                     ui.button("Upload a file", icon="upload", on_click=lambda: ui.navigate.to(upload))
             if found:
-                await show_table(desk, found)
+                await show_table(workspace, found)
             elif table:
                 empty("search_off", f"There is no table {table} that you may see.")
             else:
                 empty("table_chart", "Choose a table on the left." if tables else "This database has no tables yet.")
 
 
-async def _create(desk: Desk, statement: str, then: str) -> None:
+async def _create(workspace: Workspace, statement: str, then: str) -> None:
     def execute() -> None:
-        with desk.browsing() as session:
+        with workspace.browsing() as session:
             session.execute(statement)
 
     await run.io_bound(execute)
     ui.navigate.to(then)
 
 
-def _ask_for_database(desk: Desk) -> None:
+def _ask_for_database(workspace: Workspace) -> None:
     async def create() -> None:
-        await _create(desk, f"CREATE DATABASE {quote_name(plain(name.value))}", address(plain(name.value)))
+        await _create(workspace, f"CREATE DATABASE {quote_name(plain(name.value))}", address(plain(name.value)))
 
     with form("New database", "Create", create):
         name = ui.input("Name").props("autofocus")
 
 
-def _ask_for_table(desk: Desk, database: str) -> None:
+def _ask_for_table(workspace: Workspace, database: str) -> None:
     columns: list[tuple[ui.input, ui.input, ui.checkbox]] = []
 
     def add_column() -> None:
@@ -126,7 +126,7 @@ def _ask_for_table(desk: Desk, database: str) -> None:
             raise HiveError("Name at least one column that is not a partition.")
         partitions = f" PARTITIONED BY ({keys})" if (keys := declared(True)) else ""
         statement = f"CREATE TABLE {quote_table(table)} ({data}){partitions} STORED AS {storage.value}"
-        await _create(desk, statement, address(database, table.name))
+        await _create(workspace, statement, address(database, table.name))
 
     with form(f"New table in {database}", "Create", create):
         with box("line"):

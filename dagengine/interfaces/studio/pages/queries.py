@@ -3,7 +3,7 @@
 from nicegui import run, ui
 
 from dagengine.interfaces.studio.parts.frame import box, empty, frame, heading, moment, reporting
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from dagengine.warehouse.history.entry import STATUSES
 from dagengine.warehouse.history.store import MAX_STATEMENTS, Statement
 from planner.explain.expressions import shorten
@@ -19,23 +19,23 @@ _STATUS = '<q-td :props="props"><span class="status" :data-status="props.value">
 async def page() -> None:
     async def search() -> None:
         def look() -> list[Statement]:
-            with desk.browsing() as session:
+            with workspace.browsing() as session:
                 return session.history.store.search(
-                    desk.history_user, words.value.split()[:20], status.value, desk.history_since, _LISTED
+                    workspace.history_user, words.value.split()[:20], status.value, workspace.history_since, _LISTED
                 )
 
         with reporting():
             asked = words.value, status.value
             found = await run.io_bound(look)
             if asked == (words.value, status.value):
-                table.rows = [_row(desk, statement) for statement in found]
+                table.rows = [_row(workspace, statement) for statement in found]
                 table.visible, nothing.visible = bool(found), not found
 
     def compare() -> None:
         first, second = sorted(table.selected, key=lambda row: row["at"])
         ui.navigate.to(f"/queries/{first['id']}/{second['id']}")
 
-    with frame("Queries") as desk:
+    with frame("Queries") as workspace:
         with box("line"):
             heading("Queries")
             ui.space()
@@ -44,8 +44,8 @@ async def page() -> None:
             statuses = {"": "Any"} | {name: name.capitalize() for name in STATUSES}
             status = ui.select(statuses, label="Status", value="", on_change=search).classes("narrow")
             side_by_side = ui.button("Set side by side", icon="compare_arrows", on_click=compare).set_enabled(False)
-        days = desk.studio.saved.text(HISTORY_DAYS)
-        whose = "Everyone's" if desk.user.administrator else "Your"
+        days = workspace.studio.saved.text(HISTORY_DAYS)
+        whose = "Everyone's" if workspace.user.administrator else "Your"
         ui.label(
             f"{whose} statements from every interface, kept for {days} days and up to {MAX_STATEMENTS:,}. "
             f"The newest {_LISTED} that match are listed. Tick two to set them side by side."
@@ -62,14 +62,14 @@ async def page() -> None:
         await search()
 
 
-def shows_plan(desk: Desk, statement: Statement) -> bool:
+def shows_plan(workspace: Workspace, statement: Statement) -> bool:
     """What is behind another user's view is not for everyone who may read the view."""
-    return desk.user.administrator or not statement.borrows_rights
+    return workspace.user.administrator or not statement.borrows_rights
 
 
-def _row(desk: Desk, statement: Statement) -> dict[str, object]:
+def _row(workspace: Workspace, statement: Statement) -> dict[str, object]:
     lineage = statement.lineage
-    read = lineage.read if shows_plan(desk, statement) else {}
+    read = lineage.read if shows_plan(workspace, statement) else {}
     tables = (
         shorten(", ".join(name.removeprefix("default.") for name in names), 24) for names in (read, lineage.written)
     )

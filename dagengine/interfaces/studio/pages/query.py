@@ -22,7 +22,7 @@ from dagengine.interfaces.studio.parts.frame import (
 )
 from dagengine.interfaces.studio.parts.picture import show_diagrams, show_timeline
 from dagengine.interfaces.studio.parts.tables import listing
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from dagengine.warehouse.history.store import Statement
 from dagengine.warehouse.history.unpacking import StoredDiagram, unpack_diagram
 from formats.errors import HiveError
@@ -45,22 +45,22 @@ class Past:
 
 
 async def page(statement_id: str) -> None:
-    with frame("Queries") as desk:
-        await _show(desk, {"": statement_id})
+    with frame("Queries") as workspace:
+        await _show(workspace, {"": statement_id})
 
 
 async def side_by_side(first_id: str, second_id: str) -> None:
-    with frame("Queries") as desk:
-        await _show(desk, {"A": first_id, "B": second_id})
+    with frame("Queries") as workspace:
+        await _show(workspace, {"A": first_id, "B": second_id})
 
 
-def find(desk: Desk, statement_id: str, name: str = "") -> Past:
-    with desk.browsing() as session:
-        if not (found := session.history.store.find(statement_id, desk.history_user, desk.history_since)):
+def find(workspace: Workspace, statement_id: str, name: str = "") -> Past:
+    with workspace.browsing() as session:
+        if not (found := session.history.store.find(statement_id, workspace.history_user, workspace.history_since)):
             raise HiveError("The history has no such statement. It may have expired.")
         statement, packed = found
         settings = {key: value for key, value in statement.settings.items() if session.rights.sees_variable(key)}
-    visible, lineage = shows_plan(desk, statement), statement.lineage
+    visible, lineage = shows_plan(workspace, statement), statement.lineage
     values = {
         "User": f"{statement.user}, from {statement.interface}",
         "Status": statement.status,
@@ -76,21 +76,21 @@ def find(desk: Desk, statement_id: str, name: str = "") -> Past:
     return Past(name, statement, values, settings, unpack_diagram(packed, title) if packed and visible else None)
 
 
-async def _show(desk: Desk, ids: Mapping[str, str]) -> None:
-    runs = [await run.io_bound(find, desk, statement_id, name) for name, statement_id in ids.items()]
+async def _show(workspace: Workspace, ids: Mapping[str, str]) -> None:
+    runs = [await run.io_bound(find, workspace, statement_id, name) for name, statement_id in ids.items()]
     with box("line"):
         ui.link("Queries", "/queries").classes("crumb")
         heading("Side by side" if len(runs) > 1 else "Statement")
-    tabs = {"Details": partial(_details, desk, runs)}
+    tabs = {"Details": partial(_details, workspace, runs)}
     if diagrams := [past.diagram for past in runs if past.diagram]:
         tabs |= {title: partial(show, diagrams) for title, show in _OF_RUNS.items()}
     await lazy_tabs(tabs | {"Settings": partial(_settings, runs)})
 
 
-async def _details(desk: Desk, runs: list[Past]) -> None:
+async def _details(workspace: Workspace, runs: list[Past]) -> None:
     def reopen(statement: Statement) -> None:
         with notifying():
-            desk.add_worksheet(sql=statement.sql, database=statement.database)
+            workspace.add_worksheet(sql=statement.sql, database=statement.database)
             ui.navigate.to("/")
 
     with box("halves"):
@@ -108,10 +108,6 @@ async def _details(desk: Desk, runs: list[Past]) -> None:
         if len(runs) == 1:
             with box("card"):
                 facts(runs[0].facts)
-
-
-async def _dags(diagrams: list[StoredDiagram]) -> None:
-    await show_diagrams(diagrams)
 
 
 async def _timelines(diagrams: list[StoredDiagram]) -> None:
@@ -148,4 +144,4 @@ async def _settings(runs: list[Past]) -> None:
     return None
 
 
-_OF_RUNS = {"DAG": _dags, "Timeline": _timelines, "Counters": _counters, "Plan": _plans}
+_OF_RUNS = {"DAG": show_diagrams, "Timeline": _timelines, "Counters": _counters, "Plan": _plans}

@@ -11,7 +11,7 @@ from dagengine.interfaces.studio.pages.queries import shows_plan
 from dagengine.interfaces.studio.parts.chart import COLOURS, INK
 from dagengine.interfaces.studio.parts.frame import box, empty, frame, heading, lazy_tabs
 from dagengine.interfaces.studio.parts.tables import listing
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from dagengine.tools.drawing.svg import BLUE
 from dagengine.warehouse.history.entry import SUCCEEDED
 
@@ -28,13 +28,13 @@ class Usage:
     joins: Counter[tuple[str, ...]] = field(default_factory=Counter)
 
 
-def usage(desk: Desk, days: int) -> Usage:
-    with desk.browsing() as session:
+def usage(workspace: Workspace, days: int) -> Usage:
+    with workspace.browsing() as session:
         statements = session.history.store.search(
-            desk.history_user, status=SUCCEEDED, since=max(desk.history_since, time.time() - days * 86_400)
+            workspace.history_user, status=SUCCEEDED, since=max(workspace.history_since, time.time() - days * 86_400)
         )
     found = Usage()
-    for lineage in (statement.lineage for statement in statements if shows_plan(desk, statement)):
+    for lineage in (statement.lineage for statement in statements if shows_plan(workspace, statement)):
         for counts, tables in ((found.reads, lineage.read), (found.writes, lineage.written)):
             counts.update((table, column) for table, columns in tables.items() for column in ("", *columns))
         found.joins.update(set(map(tuple, lineage.joins)))
@@ -42,17 +42,20 @@ def usage(desk: Desk, days: int) -> Usage:
 
 
 async def page() -> None:
-    with frame("Reports") as desk:
+    with frame("Reports") as workspace:
         with box("line"):
             heading("Reports")
             ui.space()
             period = ui.select(_PERIODS, label="Period", value=30).classes("medium")
-        tabs = {"Reads and writes": partial(_reads_and_writes, desk, period), "Joins": partial(_joins, desk, period)}
+        tabs = {
+            "Reads and writes": partial(_reads_and_writes, workspace, period),
+            "Joins": partial(_joins, workspace, period),
+        }
         period.on_value_change(await lazy_tabs(tabs))
 
 
-async def _reads_and_writes(desk: Desk, period: ui.select) -> None:
-    found = await run.io_bound(usage, desk, period.value)
+async def _reads_and_writes(workspace: Workspace, period: ui.select) -> None:
+    found = await run.io_bound(usage, workspace, period.value)
     ranked = [key for key, _ in (found.reads + found.writes).most_common()]
     if not (tables := [table for table, column in ranked if not column]):
         return empty("insights", "No table was read or written in this period.")
@@ -72,8 +75,8 @@ async def _reads_and_writes(desk: Desk, period: ui.select) -> None:
     return show_columns()
 
 
-async def _joins(desk: Desk, period: ui.select) -> None:
-    if not (joins := (await run.io_bound(usage, desk, period.value)).joins.most_common()):
+async def _joins(workspace: Workspace, period: ui.select) -> None:
+    if not (joins := (await run.io_bound(usage, workspace, period.value)).joins.most_common()):
         return empty("hub", "No tables were joined on equal columns in this period.")
     keys: dict[tuple[str, str], list[str]] = {}
     for (left, left_column, right, right_column), _ in joins[:_DRAWN_JOINS]:

@@ -8,7 +8,7 @@ from nicegui import events, ui
 
 from dagengine.interfaces.studio.parts.frame import box, empty, frame, heading, moment, notifying, quiet_button
 from dagengine.interfaces.studio.saved_settings import Version
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from planner import settings as registry
 from planner.settings import Setting
 from planner.settings.secrets import is_secret, redact
@@ -17,8 +17,8 @@ _FIRST = ("execution", "optimizer", "capacity")
 
 
 def page() -> None:
-    with frame("Settings", "split") as desk:
-        SettingsPage(desk)
+    with frame("Settings", "split") as workspace:
+        SettingsPage(workspace)
 
 
 def groups() -> dict[str, list[Setting[Any]]]:
@@ -58,8 +58,8 @@ def _size_text(number: int) -> str:
 
 
 class SettingsPage:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._saved = desk, desk.studio.saved
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._saved = workspace, workspace.studio.saved
         self._pending: dict[str, str] = {}
         self._sections: list[tuple[ui.element, list[tuple[ui.element, str]]]] = []
         with box("page"):
@@ -71,7 +71,7 @@ class SettingsPage:
                 )
                 self._discard = quiet_button("Discard", on_click=self._show)
                 self._save = ui.button("Save", on_click=self._save_pending)
-            saving = "Saved" if desk.user.administrator else "An administrator saves these"
+            saving = "Saved" if workspace.user.administrator else "An administrator saves these"
             ui.label(f"{saving} in hive-site.xml, for every interface. SET changes one for a worksheet.").classes(
                 "muted"
             )
@@ -82,7 +82,7 @@ class SettingsPage:
     def _show(self) -> None:
         self._pending.clear()
         self._sections.clear()
-        with self._list.clear(), self._desk.browsing() as session:
+        with self._list.clear(), self._workspace.browsing() as session:
             for title, group in groups().items():
                 with box("card settings") as section:
                     heading(title, 2)
@@ -110,7 +110,7 @@ class SettingsPage:
             with box("line control"):
                 for control in self._controls(setting, text, row):
                     control.props["aria-label"] = setting.name
-                    control.set_enabled(self._desk.user.administrator and not reason)
+                    control.set_enabled(self._workspace.user.administrator and not reason)
         return row
 
     def _controls(
@@ -154,19 +154,19 @@ class SettingsPage:
 
     def _save_pending(self) -> None:
         with self._versions, notifying():
-            self._saved.save(self._desk.user, self._pending)
+            self._saved.save(self._workspace.user, self._pending)
             self._show()
 
     def _undo(self, version: Version) -> None:
         with self._versions, notifying():
-            self._saved.undo(self._desk.user, version)
+            self._saved.undo(self._workspace.user, version)
             self._show()
 
     def _show_versions(self) -> None:
-        self._versions.visible = self._desk.user.administrator
+        self._versions.visible = self._workspace.user.administrator
         with self._versions.clear():
             heading("Saved changes", 3)
-            for version in (versions := self._saved.versions()[:50] if self._desk.user.administrator else []):
+            for version in (versions := self._saved.versions()[:50] if self._workspace.user.administrator else []):
                 with box("card version"):
                     with box("line"):
                         heading(f"Version {version.number}", 2)

@@ -14,7 +14,7 @@ from dagengine.interfaces.studio.parts.result import save_table, server_path
 from dagengine.interfaces.studio.parts.tables import Grid
 from dagengine.interfaces.studio.routes import MAX_UPLOAD_BYTES, TOO_LARGE
 from dagengine.interfaces.studio.rows import PAGE_ROWS, cells
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from formats.errors import HiveError
 
 _HEADER = {"": "Detect", "yes": "Is a header", "no": "Is data"}
@@ -39,8 +39,8 @@ _CONTROLS = {
 
 
 def page(database: str = "default") -> None:
-    with frame("Database") as desk:
-        Upload(desk, database)
+    with frame("Database") as workspace:
+        Upload(workspace, database)
 
 
 def _naming_controls(advice: str) -> str:
@@ -48,8 +48,8 @@ def _naming_controls(advice: str) -> str:
 
 
 class Upload:
-    def __init__(self, desk: Desk, database: str) -> None:
-        self._desk, self._database = desk, database
+    def __init__(self, workspace: Workspace, database: str) -> None:
+        self._workspace, self._database = workspace, database
         self._path = self._file_name = ""
         self._inferred: Contents | None = None
         self._columns: list[tuple[ui.input, ui.input]] = []
@@ -77,7 +77,7 @@ class Upload:
             uploader.on("finish", lambda: uploader.run_method("reset"), args=[])
             uploader.on("rejected", lambda: ui.notify(TOO_LARGE, type="negative"), args=[])
             uploader.on("failed", lambda: ui.notify("The upload did not finish.", type="negative"), args=[])
-            if self._desk.user.administrator:
+            if self._workspace.user.administrator:
                 ui.label("or").classes("muted")
                 self._named = ui.input("Path on the server").classes("grow").on("keydown.enter", self._use_named)
                 quiet_button("Preview", "visibility", self._use_named)
@@ -122,12 +122,12 @@ class Upload:
         )
 
     async def _uploaded(self, event: events.GenericEventArguments) -> None:
-        if self._desk.upload:
-            await self._use(str(self._desk.upload), str(event.args))
+        if self._workspace.upload:
+            await self._use(str(self._workspace.upload), str(event.args))
 
     async def _use_named(self) -> None:
         with notifying():
-            with self._desk.browsing() as session:
+            with self._workspace.browsing() as session:
                 path = server_path(session, self._named.value)
             await self._use(path, path)
 
@@ -199,6 +199,6 @@ class Upload:
     async def _create_table(self) -> None:
         self._create.props("loading")
         with self._errors.clear(), reporting():
-            await run.io_bound(save_table, self._desk, await self._corrected(), self._database, self._table.value)
+            await run.io_bound(save_table, self._workspace, await self._corrected(), self._database, self._table.value)
             ui.navigate.to(address(self._database, self._table.value.lower()))
         self._create.props(remove="loading")

@@ -9,7 +9,7 @@ from polars.exceptions import PanicException
 
 from dagengine.errors import describe_error
 from dagengine.interfaces.studio.login import ICON
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 
 _SECTIONS = {
     "Compose": "/",
@@ -27,16 +27,16 @@ def box(classes: str = "", tag: str = "div") -> ui.element:
 
 
 @contextmanager
-def frame(section: str, layout: str = "page") -> Iterator[Desk]:
+def frame(section: str, layout: str = "page") -> Iterator[Workspace]:
     """The block fills the page below the bar."""
-    desk: Desk = ui.context.client.request.scope["desk"]
+    workspace: Workspace = ui.context.client.request.scope["workspace"]
     ui.page_title(f"{section} · dagengine studio")
-    dark = ui.dark_mode(desk.preferences.all().get("dark"))
+    dark = ui.dark_mode(workspace.preferences.all().get("dark"))
 
     def choose_theme(value: bool | None) -> None:
         dark.value = value
         with notifying():
-            desk.preferences.put("dark", value)
+            workspace.preferences.put("dark", value)
 
     with box("top-bar", "header"):
         with box("brand"):
@@ -48,12 +48,12 @@ def frame(section: str, layout: str = "page") -> Iterator[Desk]:
         with icon_button("contrast", "Theme"), ui.menu():
             for title, value in _THEMES.items():
                 ui.menu_item(title, lambda _, value=value: choose_theme(value))
-        with ui.button(desk.user.name, icon="person", color=None).props("flat"), ui.menu():
-            ui.label("Administrator" if desk.user.administrator else "User").classes("muted q-pa-md")
-            if desk.studio.logins.accounts:
+        with ui.button(workspace.user.name, icon="person", color=None).props("flat"), ui.menu():
+            ui.label("Administrator" if workspace.user.administrator else "User").classes("muted q-pa-md")
+            if workspace.studio.logins.accounts:
                 ui.menu_item("Log out").on("click", js_handler=_LOG_OUT)
     with box(layout), reporting():
-        yield desk
+        yield workspace
 
 
 @contextmanager
@@ -122,7 +122,7 @@ def tab_row(titles: Collection[str]) -> ui.tabs:
     return tabs
 
 
-async def lazy_tabs(panels: Mapping[str, Callable[[], Awaitable[None]]]) -> Callable[[], Awaitable[None]]:
+async def lazy_tabs(panels: Mapping[str, Callable[[], Awaitable[object]]]) -> Callable[[], Awaitable[None]]:
     """Make a panel each time that its tab is chosen. Return what makes the present one again."""
 
     async def show() -> None:

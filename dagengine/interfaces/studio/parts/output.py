@@ -11,7 +11,7 @@ from dagengine.interfaces.studio.parts.frame import box, empty, icon_button, pro
 from dagengine.interfaces.studio.parts.picture import show_diagrams, show_timeline
 from dagengine.interfaces.studio.parts.result import show_result
 from dagengine.interfaces.studio.parts.tables import listing
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from dagengine.interfaces.studio.worksheet import Job, Outcome, Worksheet
 from dagengine.tools.compare import Comparison, findings
 from planner.explain.diagram import Diagram
@@ -23,9 +23,9 @@ _PATIENCE_SECONDS = 0.5  # after which the live DAG stands in for rows that have
 
 
 class Output:
-    def __init__(self, desk: Desk, sheet: Worksheet, on_change: Callable[[Job], object]) -> None:
+    def __init__(self, workspace: Workspace, sheet: Worksheet, on_change: Callable[[Job], object]) -> None:
         """`on_change` is told when a job starts or ends."""
-        self._desk, self._sheet, self._on_change = desk, sheet, on_change
+        self._workspace, self._sheet, self._on_change = workspace, sheet, on_change
         self._seen: object = None
         self._shown: object = None
         with box("line tab-line"):
@@ -95,7 +95,7 @@ class Output:
             shown = (
                 show_chart(outcome.rows)
                 if tab == "Chart"
-                else show_result(self._desk, outcome, outcome.rows, sheet.title, sheet.database)
+                else show_result(self._workspace, outcome, outcome.rows, sheet.title, sheet.database)
             )
             await shown
         elif outcome.plan:

@@ -12,7 +12,7 @@ from dagengine.importing import Contents, create_table
 from dagengine.interfaces.studio.parts.frame import box, form, icon_button, quiet_button, reporting
 from dagengine.interfaces.studio.parts.tables import Grid
 from dagengine.interfaces.studio.rows import PAGE_ROWS, Rows
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from dagengine.interfaces.studio.worksheet import Outcome
 from formats import filesystem
 from formats.errors import HiveError
@@ -20,7 +20,7 @@ from planner.hiveql.commands import parse_command
 from planner.hiveql.names import quote_name
 
 
-async def show_result(desk: Desk, outcome: Outcome, rows: Rows, title: str, database: str) -> None:
+async def show_result(workspace: Workspace, outcome: Outcome, rows: Rows, title: str, database: str) -> None:
     start, page = 0, rows.first_page
     grid = Grid(rows.names, rows.columns, page, widest=48 if len(rows.columns) > 1 else 400)
 
@@ -52,16 +52,19 @@ async def show_result(desk: Desk, outcome: Outcome, rows: Rows, title: str, data
         place = ui.label().classes("muted grow")
         download = quiet_button("Download CSV", "download").props("download")
         download.props[":href"] = f"withKey('/download/{rows.id}?{urlencode({'name': title})}')"
-        keep = [download, quiet_button("Save as table", "table_chart", partial(_ask_for_table, desk, rows, database))]
-        if desk.user.administrator:
-            keep.append(quiet_button("Save as file", "save_alt", partial(_ask_for_file, desk, rows)))
+        keep = [
+            download,
+            quiet_button("Save as table", "table_chart", partial(_ask_for_table, workspace, rows, database)),
+        ]
+        if workspace.user.administrator:
+            keep.append(quiet_button("Save as file", "save_alt", partial(_ask_for_file, workspace, rows)))
     await follow()
     ui.timer(0.15, follow)
 
 
-def save_table(desk: Desk, contents: Contents, database: str, name: str) -> int:
+def save_table(workspace: Workspace, contents: Contents, database: str, name: str) -> int:
     """Return the number of rows."""
-    with desk.browsing() as session:
+    with workspace.browsing() as session:
         session.database = database
         session.authorize(parse_command(f"CREATE TABLE {quote_name(database)}.{quote_name(plain(name))} (c INT)"))
         return create_table(session, contents, plain(name))
@@ -78,8 +81,8 @@ def server_path(session: UserSession, text: str) -> str:
     return session.warehouse.resolve(os.path.expanduser(text.strip()))
 
 
-def save_file(desk: Desk, rows: Rows, text: str) -> Path:
-    with desk.browsing() as session:
+def save_file(workspace: Workspace, rows: Rows, text: str) -> Path:
+    with workspace.browsing() as session:
         location, warehouse = server_path(session, text), session.warehouse.root
     path = Path(location)
     if not filesystem.is_local(location) or path.resolve().is_relative_to(os.path.realpath(warehouse)):
@@ -95,9 +98,9 @@ def save_file(desk: Desk, rows: Rows, text: str) -> Path:
     return path
 
 
-def _ask_for_table(desk: Desk, rows: Rows, database: str) -> None:
+def _ask_for_table(workspace: Workspace, rows: Rows, database: str) -> None:
     async def save() -> None:
-        count = await run.io_bound(save_table, desk, rows.contents(), database, name.value)
+        count = await run.io_bound(save_table, workspace, rows.contents(), database, name.value)
         ui.notify(f"Saved {count:,} rows as {database}.{name.value.lower()}", type="positive")
 
     with form("Save as a table", "Save", save):
@@ -105,9 +108,9 @@ def _ask_for_table(desk: Desk, rows: Rows, database: str) -> None:
         ui.label(f"A new ORC table in {database}, with these rows.").classes("muted")
 
 
-def _ask_for_file(desk: Desk, rows: Rows) -> None:
+def _ask_for_file(workspace: Workspace, rows: Rows) -> None:
     async def save() -> None:
-        ui.notify(f"Saved {await run.io_bound(save_file, desk, rows, path.value)}", type="positive")
+        ui.notify(f"Saved {await run.io_bound(save_file, workspace, rows, path.value)}", type="positive")
 
     with form("Save as a file", "Save", save):
         path = ui.input("Path on the server", placeholder="/tmp/data/result.csv").props("autofocus")

@@ -12,7 +12,7 @@ from dagengine.commands.quoting import quote_table
 from dagengine.interfaces.studio.parts.frame import box, empty, facts, lazy_tabs, moment, notifying, quiet_button
 from dagengine.interfaces.studio.parts.tables import Grid, listing
 from dagengine.interfaces.studio.rows import PAGE_ROWS, cells
-from dagengine.interfaces.studio.state import Desk
+from dagengine.interfaces.studio.state import Workspace
 from formats.layout import partition_name
 from formats.table import Table
 from planner.explain.quantities import size
@@ -29,19 +29,21 @@ _MEASURES = {
 }
 
 
-async def show_table(desk: Desk, table: Table) -> None:
+async def show_table(workspace: Workspace, table: Table) -> None:
     """The user may see the table. Its partitions, statistics and rows also need SELECT."""
     tabs: dict[str, Callable[[], Awaitable[None]]] = {"Columns": partial(_columns, table)}
     if not table.view_text:
-        tabs["Partitions"] = partial(_partitions, desk, table)
-        tabs["Statistics"] = partial(_statistics, desk, table, lambda: show_again())
+        tabs["Partitions"] = partial(_partitions, workspace, table)
+        tabs["Statistics"] = partial(_statistics, workspace, table, lambda: show_again())
     tabs["Definition" if table.view_text else "Storage"] = partial(_storage, table)
-    show_again: Callable[[], Awaitable[None]] = await lazy_tabs(tabs | {"Sample rows": partial(_sample, desk, table)})
+    show_again: Callable[[], Awaitable[None]] = await lazy_tabs(
+        tabs | {"Sample rows": partial(_sample, workspace, table)}
+    )
 
 
-async def _reading(desk: Desk, table: Table, read: Callable[[UserSession], T]) -> T:
+async def _reading(workspace: Workspace, table: Table, read: Callable[[UserSession], T]) -> T:
     def work() -> T:
-        with desk.browsing() as session:
+        with workspace.browsing() as session:
             session.rights.check_read(session.warehouse.table(table.database, table.name) or table)
             return read(session)
 
@@ -54,10 +56,10 @@ async def _columns(table: Table) -> None:
     listing(["Column", "Type", "Partition", "Comment"], rows)
 
 
-async def _partitions(desk: Desk, table: Table) -> None:
+async def _partitions(workspace: Workspace, table: Table) -> None:
     if not table.partition_columns:
         empty("folder_off", "This table is not partitioned.")
-    elif not (partitions := await _reading(desk, table, lambda session: session.warehouse.partitions(table))):
+    elif not (partitions := await _reading(workspace, table, lambda session: session.warehouse.partitions(table))):
         empty("folder_off", "This table has no partitions yet.")
     else:
         if len(partitions) > _LISTED_PARTITIONS:
@@ -86,7 +88,7 @@ async def _storage(table: Table) -> None:
         )
 
 
-async def _statistics(desk: Desk, table: Table, show_again: Callable[[], Awaitable[None]]) -> None:
+async def _statistics(workspace: Workspace, table: Table, show_again: Callable[[], Awaitable[None]]) -> None:
     def gather(session: UserSession) -> tuple[dict[str, str], list[list[object]]]:
         with session.snapshot() as snapshot:
             snapshot.table(table.database, table.name)
@@ -106,10 +108,10 @@ async def _statistics(desk: Desk, table: Table, show_again: Callable[[], Awaitab
         button.props("loading")
         with notifying():
             statement = f"ANALYZE TABLE {quote_table(table)} COMPUTE STATISTICS FOR COLUMNS"
-            await _reading(desk, table, lambda session: session.execute(statement))
+            await _reading(workspace, table, lambda session: session.execute(statement))
         await show_again()
 
-    totals, rows = await _reading(desk, table, gather)
+    totals, rows = await _reading(workspace, table, gather)
     with box("card line"):
         facts(totals)
         ui.space()
@@ -120,9 +122,9 @@ async def _statistics(desk: Desk, table: Table, show_again: Callable[[], Awaitab
         empty("query_stats", "No column statistics have been computed.")
 
 
-async def _sample(desk: Desk, table: Table) -> None:
+async def _sample(workspace: Workspace, table: Table) -> None:
     def fetch(session: UserSession) -> list[tuple[str | None, ...]]:
         return cells(session.execute(f"SELECT * FROM {quote_table(table)} LIMIT {PAGE_ROWS}").frame(), columns)
 
     columns = (*table.columns, *table.partition_columns)
-    Grid([column.name for column in columns], columns, await _reading(desk, table, fetch))
+    Grid([column.name for column in columns], columns, await _reading(workspace, table, fetch))
