@@ -1,6 +1,6 @@
 """One statement of the history, or two side by side."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import partial
 
@@ -81,7 +81,7 @@ async def _show(workspace: Workspace, ids: Mapping[str, str]) -> None:
     with box("line"):
         ui.link("Queries", "/queries").classes("crumb")
         heading("Side by side" if len(runs) > 1 else "Statement")
-    tabs = {"Details": partial(_details, workspace, runs)}
+    tabs: dict[str, Callable[[], Awaitable[object]]] = {"Details": partial(_details, workspace, runs)}
     if diagrams := [past.diagram for past in runs if past.diagram]:
         tabs |= {title: partial(show, diagrams) for title, show in _OF_RUNS.items()}
     await lazy_tabs(tabs | {"Settings": partial(_settings, runs)})
