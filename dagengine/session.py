@@ -36,7 +36,7 @@ from planner.binder import Macro, QueryContext, bind
 from planner.catalog import Catalog
 from planner.compile import Compiler
 from planner.errors import SemanticError
-from planner.hiveql.commands import Command, CreateTable, Explain, parse_command
+from planner.hiveql.commands import Command, Explain, parse_command
 from planner.hiveql.names import quote_name
 from planner.hiveql.query import parse_query
 from planner.hiveql.variables import naming_unset_variables, substitute_variables
