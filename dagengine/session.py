@@ -244,7 +244,7 @@ class Session:
             executor = self._executor()
             compiler = Compiler(statement, snapshot, self.settings, for_display)
             scans = compiler.cacheable_scans(on_cluster=not executor.is_local)
-            cached = cached_columns(scans, snapshot.files, executor, self.settings, self.cancelled, will_run)
+            cached = cached_columns(statement, scans, snapshot.files, executor, self.settings, self.cancelled, will_run)
             dag = compiler.dag({scan: {name: c.info for name, c in found.items()} for scan, found in cached.items()})
         held = {column.info: column for columns in cached.values() for column in columns.values()}
         return _Compiled(dag, held, executor, stop, perf_counter() - began)

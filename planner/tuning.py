@@ -61,6 +61,10 @@ class Tuning(NamedTuple):
     unknown_input_budgets: int = 8  # the size assumed for rows that are still being made
 
     # The column cache
+    small_table_bytes: int = 1 << 20  # of files; caching fewer takes too little time to pace
+    first_fill_share: float = 0.06  # of a process's CPU time, for filling the cache in work that may never repeat
+    repeated_fill_share: float = 0.35  # in work that was done once before
+    fill_seconds_per_byte: float = 5e-9  # of decoded values
     dictionary_max_entries: int = 1_000_000
     dictionary_max_merged_entries: int = 4_000_000  # from all shards together
     exact_distinct_max_rows: int = 200_000

@@ -9,11 +9,13 @@ from threading import Lock
 
 from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
 from dagengine.runtime.cache.index import INDEXES
+from dagengine.runtime.cache.pacing import PACE
 from formats.layout import Listing
-from formats.read import external_dependencies
+from formats.read import decoded_bytes, external_dependencies, whole_files
 from formats.table import Table
 from formats.types import HiveType
 from planner.plan.operators import Scan
+from planner.tuning import Tuning
 
 _MOST_SOURCES = 1024
 
@@ -53,6 +55,12 @@ class LoadRequest:
         return sum(file.size for _, listed in self.files for file in listed)
 
     @property
+    def size(self) -> float:
+        """An estimate of the columns' bytes, as decoded."""
+        told = decoded_bytes(self.table, whole_files(self.files), list(self.types))
+        return told or self.file_bytes * len(self.types) / len(self.table.columns)
+
+    @property
     def may_fit(self) -> bool:
         """False if the files are empty, or their size alone shows that the columns are too large."""
         return 0 < self.file_bytes * len(self.types) / len(self.table.columns) <= self.max_bytes
@@ -82,7 +90,15 @@ class ColumnCache:
         return {name: held[name] for name in names} if names <= held.keys() else None
 
     def fetch(
-        self, scan: Scan, files: Sequence[Listing], budget: int, largest: int, after_reads: int, load: Load
+        self,
+        scan: Scan,
+        files: Sequence[Listing],
+        budget: int,
+        largest: int,
+        after_reads: int,
+        load: Load,
+        repeats: int,
+        tuning: Tuning,
     ) -> Columns | None:
         """Return the scan's columns, loading them if enough statements have read them and they fit."""
         source, names = self._source(scan, files), _names(scan)
@@ -97,7 +113,12 @@ class ColumnCache:
                 declared = {c.name: c.type for c in scan.table.columns} | {c.name: c.type for c in scan.columns}
                 types = {name: declared[name] for name in missing}
                 request = LoadRequest(source, scan.table, files, types, max_bytes, largest)
-                if not request.may_fit or not (loaded := load(request)):
+                is_paced = after_reads and request.file_bytes > tuning.small_table_bytes
+                if is_paced and not PACE.allows(repeats, lambda: request.size * tuning.fill_seconds_per_byte, tuning):
+                    return None
+                with PACE.charged():
+                    loaded = request.may_fit and load(request)
+                if not loaded:
                     source.too_large_for[names] = budget
                     return None
                 found |= loaded
