@@ -29,6 +29,8 @@ class FormatTuning(NamedTuple):
     # All formats
     eager_scan_bytes: int = 1 << 15  # less is quicker to decode than to plan
     write_batch_rows: int = 1 << 17
+    write_batch_bytes: int = 64 << 20
+    write_column_min_bytes: int = 1 << 15  # in a batch, under any memory limit; each row group adds to the footer
     merged_file_bytes: int = 256 << 20  # the largest file that CONCATENATE makes, as in Hive
 
     # Writing partitions and buckets

@@ -11,7 +11,6 @@ from formats.interface import Encoding, WriteOptions
 from formats.registry import writer_for
 from formats.stores.store import reporting
 from formats.table import Storage
-from formats.tuning import FormatTuning
 from formats.types import Field
 
 
@@ -31,7 +30,7 @@ def write_file(
 
     def named() -> Iterator[pl.DataFrame]:
         nonlocal rows
-        for batch in _even_batches(batches, options.tuning):
+        for batch in _even_batches(batches, options.tuning.write_batch_rows, _batch_bytes(options, len(columns))):
             rows += batch.height
             pairs = zip(batch, columns, strict=True)
             yield pl.DataFrame([series.cast(column.type.dtype).alias(column.name) for series, column in pairs])
@@ -54,16 +53,23 @@ def file_suffix(storage: Storage, properties: Mapping[str, str], options: WriteO
     return extension + suffix
 
 
-def _even_batches(batches: Iterable[pl.DataFrame], tuning: FormatTuning) -> Iterator[pl.DataFrame]:
+def _batch_bytes(options: WriteOptions, width: int) -> int:
+    """A writer holds several copies of a batch, so under a low memory limit batches are smaller."""
+    tuning = options.tuning
+    return int(min(tuning.write_batch_bytes, max(options.room // 2, width * tuning.write_column_min_bytes)))
+
+
+def _even_batches(batches: Iterable[pl.DataFrame], most_rows: int, most_bytes: int) -> Iterator[pl.DataFrame]:
     """Join small batches and cut large ones, so that row groups and blocks do not depend on how rows arrive."""
     held: list[pl.DataFrame] = []
     rows = size = 0
     for batch in batches:
-        for part in batch.iter_slices(tuning.write_batch_rows):
+        row_bytes = batch.estimated_size() / max(batch.height, 1)
+        for part in batch.iter_slices(min(most_rows, int(most_bytes / max(row_bytes, 1)) + 1)):
             held.append(part)
             rows += part.height
             size += int(part.estimated_size())
-            if rows >= tuning.write_batch_rows or size >= 64 << 20:
+            if rows >= most_rows or size >= most_bytes:
                 yield pl.concat(held)
                 held, rows, size = [], 0, 0
     if held:

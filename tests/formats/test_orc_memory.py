@@ -4,13 +4,18 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from pyarrow import orc
 
+from formats.interface import WriteOptions
 from formats.layout import data_file
 from formats.orc import batching
+from formats.registry import ORC
 from formats.tuning import DEFAULT_TUNING
+from formats.types import STRING, Field
+from formats.write import write_file
 
 LIMIT_MB, ALLOWANCE_MB = 300, 500
 MEASURED = """
@@ -71,3 +76,13 @@ def test_many_rows_of_2000_columns_are_written(tmp_path):
     rows = "SELECT CAST(pos AS STRING) s FROM (SELECT posexplode(split(space(999), ' '))) n"
     script = f"CREATE TABLE t STORED AS ORC AS SELECT {items} FROM ({rows}) r; SELECT count(*), max(c1999) FROM t"
     assert run_within_limit(tmp_path, script) == ["1000\t999"]
+
+
+@pytest.mark.parametrize("rows_per_batch", [100, 4000])
+def test_a_writer_gets_long_rows_in_batches_that_fit_its_room(tmp_path, monkeypatch, rows_per_batch):
+    sizes, write = [], orc.ORCWriter.write
+    monkeypatch.setattr(orc.ORCWriter, "write", lambda self, rows: (sizes.append(rows.nbytes), write(self, rows)))
+    rows, path, room = pl.DataFrame({"s": [str(n % 7) * 10_000 for n in range(4000)]}), str(tmp_path / "f"), 8 << 20
+    write_file(rows.iter_slices(rows_per_batch), path, [Field("s", STRING)], ORC, {}, WriteOptions(room=room))
+    assert max(sizes) < room
+    assert pl.DataFrame(orc.read_table(path)).equals(rows)
