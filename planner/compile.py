@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from formats.conversion.conform import unreachable_member
 from planner.catalog import Catalog
 from planner.cost.estimates import Estimator
+from planner.errors import UnsupportedError
 from planner.optimizer import EARLY_RULES, LATE_RULES, RUNTIME_FILTERS, SHARED_SCANS, disabled_rules, optimize
 from planner.physical.dag import Dag
 from planner.physical.mr import cut_into_jobs
@@ -41,6 +43,7 @@ class Compiler:
         detailed = for_display or any(isinstance(node, Join) for node in walk(statement))
         self._context = RuleContext(settings, catalog, Estimator(catalog, detailed=detailed))
         self._plan = optimize(statement, EARLY_RULES, self._context)
+        _check_member_names(self._plan)
 
     def cacheable_scans(self, on_cluster: bool) -> list[Scan]:
         """Leave out a scan that only streams to a client, a table or a LIMIT, which may never be read to its end."""
@@ -72,6 +75,19 @@ class Compiler:
         return replace(
             dag, scanned_rows={scan: estimator.rows(scan) for scan in scans if not isinstance(scan, CachedScan)}
         )
+
+
+def _check_member_names(plan: Operator) -> None:
+    """This follows column pruning, so that the table's other columns can still be read."""
+    for node in walk(plan):
+        if isinstance(node, Scan | Write):
+            table = node.table if isinstance(node, Scan) else node.target.table
+            for column in node.columns if isinstance(node, Scan) else table.columns:
+                if column.type.nesting and (name := unreachable_member(column.type)):
+                    raise UnsupportedError(
+                        f"The column {column.name} of {table.full_name} has a struct field named '{name}'. "
+                        "Give the field a name of letters, digits and _, with ALTER TABLE ... CHANGE."
+                    )
 
 
 def _before_any_shuffle(node: Operator) -> list[Operator]:

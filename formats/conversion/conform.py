@@ -67,6 +67,17 @@ def check_member_names(members: Sequence[Field]) -> None:
         raise StorageError(f"A struct's field cannot be named '{name}'. Use letters, digits and _.")
 
 
+def unreachable_member(hive_type: HiveType) -> str | None:
+    """Find a struct's field, at any depth, whose name is a pattern. A table of an earlier release may have one."""
+    match layout(hive_type):
+        case ArrayType(element):
+            return unreachable_member(element)
+        case StructType(members):
+            names = (each.name if _is_pattern(each.name) else unreachable_member(each.type) for each in members)
+            return next(filter(None, names), None)
+    return None
+
+
 def project(frame: Frame, computed: Mapping[str, pl.Expr], names: Sequence[str]) -> Frame:
     """Compute some columns and keep those named. Unlike `select`, this keeps the height whatever they are."""
     if computed:

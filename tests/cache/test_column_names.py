@@ -48,3 +48,17 @@ def test_a_struct_field_of_a_file_keeps_its_own_value(name):
     rows = pl.DataFrame({"s": [{name: 1, "a": 2}]})
     renamed = StructType((Field("x", BIGINT), Field("y", BIGINT)))
     assert rows.select(evolve(pl.col("s"), type_of(rows["s"].dtype), renamed)).item() == {"x": 1, "y": 2}
+
+
+@pytest.mark.parametrize("stored", ["TEXTFILE", "PARQUET"])
+def test_a_struct_field_of_an_older_table_is_refused_until_it_is_renamed(hive, monkeypatch, name, stored):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("planner.hiveql.types.check_member_names", lambda members: None)
+        hive(f"""CREATE TABLE t (s ARRAY<STRUCT<a:INT>>, i INT) STORED AS {stored};
+            INSERT INTO t SELECT array(named_struct('a', 1)), 7;
+            ALTER TABLE t CHANGE s s ARRAY<STRUCT<`{name}`:INT>>""")
+    for sql in ("SELECT * FROM t", "SELECT i FROM t WHERE size(s) = 1", "INSERT INTO t SELECT NULL, 8"):
+        with pytest.raises(HiveError, match=r"column s of default\.t has a struct field named"):
+            hive(sql)
+    assert hive("SELECT i FROM t") == ["7"]
+    assert hive("ALTER TABLE t CHANGE s s ARRAY<STRUCT<a:INT>>; SELECT * FROM t") == ['[{"a":1}]\t7']
