@@ -7,6 +7,7 @@ import time
 from typing import NoReturn
 
 from dagengine import _check_packages
+from dagengine.interfaces.cli.lazy_dataclasses import defer_dataclass_methods
 
 
 def main() -> NoReturn:
@@ -17,6 +18,7 @@ def main() -> NoReturn:
     _handle_signals()
     # Start-up makes many objects and no garbage, so collect rarely, and not at all on the way out.
     gc.set_threshold(100_000, 20, 20)
+    defer_dataclass_methods()
     try:
         from dagengine.interfaces.cli.subcommands import run
 

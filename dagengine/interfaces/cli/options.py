@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,11 +51,21 @@ def session_settings(options: Namespace) -> dict[str, str]:
     return expanded(read_hive_site(config_directory(options) / "hive-site.xml") | dict(options.hiveconf))
 
 
-def open_session(options: Namespace) -> Session:
-    from dagengine.session import Session  # slow to import, and --help does without it
+@cache
+def _session_class() -> type[Session]:
+    """Import the engine, which --help does without. Its modules stay, so the collector need never scan them."""
+    from dagengine.runtime.process import collector_paused
 
+    with collector_paused():
+        from dagengine.session import Session
+
+        gc.freeze()
+    return Session
+
+
+def open_session(options: Namespace) -> Session:
     with ExitStack() as on_failure:
-        session = on_failure.enter_context(Session(session_settings(options), dict(options.hivevar)))
+        session = on_failure.enter_context(_session_class()(session_settings(options), dict(options.hivevar)))
         session.history.interface = "cli"
         session.use_database(options.database)
         on_failure.pop_all()
