@@ -91,6 +91,7 @@ class WriteOptions:
     parquet_codec: str = "snappy"
     extension: str = ""
     room: float = float("inf")  # bytes of rows that the writing task may hold
+    threads: int = 0  # that may encode one file; 0 for one on each core
     tuning: FormatTuning = DEFAULT_TUNING
 
 

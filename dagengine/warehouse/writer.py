@@ -140,9 +140,11 @@ class _PartitionedWriter:
 
     def write(self) -> list[WrittenFile]:
         def stage(key: _Key) -> WrittenFile:
-            return stage_file(map(_loaded, self._pieces.pop(key)), self._staging, *key)
+            return stage_file(map(_loaded, self._pieces.pop(key)), staging, *key)
 
         self._split()
+        threads = max(1, pl.thread_pool_size() // len(self._pieces))  # the files share the cores
+        staging = replace(self._staging, options=replace(self._staging.options, threads=threads))
         context = copy_context()  # which says how to reach object stores
         with ThreadPoolExecutor(pl.thread_pool_size(), "write") as pool:
             files = list(pool.map(lambda key: context.copy().run(stage, key), sorted(self._pieces)))

@@ -35,17 +35,9 @@ def frame_of_arrays(arrays: Mapping[str, Any], height: int) -> pl.DataFrame:
     return pl.DataFrame(pa.RecordBatch.from_pydict(arrays)) if arrays else pl.DataFrame(height=height)
 
 
-def to_arrow(
-    frame: pl.DataFrame, columns: Sequence[Field], timestamps: Callable[[pl.Series], Any], views: bool = False
-) -> Any:
-    """Export a table. `timestamps` makes the array of each TIMESTAMP, at any depth.
-
-    With `views`, string columns are not copied, for a consumer that takes Arrow's string views.
-    """
-    arrays = [
-        pa.chunked_array(series) if views and series.dtype == pl.String else _export(series, column.type, timestamps)
-        for series, column in zip(frame, columns, strict=True)
-    ]
+def to_arrow(frame: pl.DataFrame, columns: Sequence[Field], timestamps: Callable[[pl.Series], Any]) -> Any:
+    """Export a table. `timestamps` makes the array of each TIMESTAMP, at any depth."""
+    arrays = [_export(series, column.type, timestamps) for series, column in zip(frame, columns, strict=True)]
     return pa.table(arrays, names=[column.name for column in columns])
 
 

@@ -1,4 +1,4 @@
-"""Parquet. Polars reads it where it can, so that its pushdown applies. Arrow reads the rest, and writes it."""
+"""Parquet. Polars reads it where it can, so that its pushdown applies. Arrow reads the rest."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -16,7 +16,7 @@ from formats.parquet.thrift import START, Struct, read_struct
 from formats.parquet.writers import Writer
 
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
-INT32, INT64, INT96, FIXED_BYTES = 1, 2, 3, 7
+INT32, INT64, INT96, BYTES, FIXED_BYTES = 1, 2, 3, 6, 7
 _MAP, _LIST, _INTERVAL = 1, 3, 21  # converted types
 _OPTIONAL = 1
 _DICTIONARY_PAGE = 2

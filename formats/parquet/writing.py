@@ -1,102 +1,71 @@
-"""Writes Parquet as Hive does: INT96 timestamps, decimals as fixed-length bytes, and standard lists and maps."""
+"""Writes Parquet as Hive does: INT96 timestamps, decimals as fixed-length bytes, and standard lists and maps.
+
+Row groups are encoded apart, several at once. Here they are put one after another, and given one footer.
+"""
 
 from collections.abc import Iterable
-from io import BytesIO
-from typing import Any, BinaryIO
+from functools import partial
 
-import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from formats import filesystem
-from formats.conversion.arrow import plain_array, to_arrow
 from formats.errors import StorageError
 from formats.interface import Encoding, WriteOptions
-from formats.parquet.footer import FIXED_BYTES, INT96, footer_bytes
-from formats.parquet.thrift import START, Struct, read_struct
-from formats.values.time import NANOS_PER_SECOND, SECONDS_PER_DAY, to_date, to_nanos
+from formats.parallel import encode_in_parallel
+from formats.parquet.encoding import CODECS, Chunk, encode_group
+from formats.parquet.footer import BYTES, FIXED_BYTES, first_page
+from formats.parquet.thrift import Long, Struct, write_struct
 
-_CODECS = {"uncompressed": "none", "none": "none", "snappy": "snappy", "gzip": "gzip", "zstd": "zstd", "lz4": "lz4"}
-_JULIAN_1970 = 2_440_588
-_INT96 = np.dtype([("nanos", "<i8"), ("day", "<i4")])
+_MAGIC = b"PAR1"
+_TYPE_ORDER: Struct = {1: {}}
+# The version is this writer's. Without a "(build ...)" after it Hive 2 ignores the statistics of byte columns, whose
+# bounds it would not find.
+_CREATED_BY = b"dagengine version 1"
 
 
 def write_parquet(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
-    """pyarrow's own INT96 has either nanoseconds or all years. So we write twelve bytes, and then relabel them."""
     codec = encoding.properties.get("parquet.compression", options.parquet_codec)
-    if codec.lower() not in _CODECS:
+    if codec.lower() not in CODECS:
         raise StorageError(f"Unknown parquet.compression '{codec}'. Use UNCOMPRESSED, SNAPPY, GZIP, ZSTD or LZ4.")
-    empty = pl.DataFrame(schema={column.name: column.type.dtype for column in encoding.columns})
-    schema = to_arrow(empty, encoding.columns, _int96, views=True).schema
+    encode = partial(encode_group, columns=encoding.columns, codec=codec.lower())
+    groups, rows, schema = [], 0, None
     with filesystem.open_output(path) as sink:
-        output = _HeldTail(sink)
-        with pq.ParquetWriter(
-            output,
-            schema,
-            compression=_CODECS[codec.lower()],
-            version="1.0",
-            store_schema=False,
-            write_statistics=_ordered_leaves(schema),
-            dictionary_pagesize_limit=1 << 18,
-        ) as writer:
-            for batch in batches:
-                writer.write_table(to_arrow(batch, encoding.columns, _int96, views=True))
-            output.tail = BytesIO()
-        tail = output.tail.getvalue()
-        footer = footer_bytes(BytesIO(b"PAR1" + tail), len(tail) + 4)
-        relabelled = _relabel(footer)
-        sink.write(tail[: -len(footer) - 8] + relabelled + len(relabelled).to_bytes(4, "little") + b"PAR1")
+        position = sink.write(_MAGIC)
+        for group in encode_in_parallel(encode, batches, options):
+            start, chunks = position, []
+            for chunk in group.chunks:
+                chunks.append({2: Long(0), 3: _describe(chunk, position)})
+                position += sink.write(chunk.pages)
+            plain_size = sum(chunk.metadata[6] for chunk in group.chunks)
+            sizes = {2: plain_size, 3: group.rows, 5: start, 6: position - start}
+            groups.append(write_struct({1: chunks} | {field: Long(size) for field, size in sizes.items()}))
+            rows, schema = rows + group.rows, group.schema
+            del group, chunk  # their pages would stay in memory while the next rows are made
+        if schema is None:
+            schema = encode(pl.DataFrame(schema={each.name: each.type.dtype for each in encoding.columns})).schema
+        root = {3: 0, 4: b"schema", 5: len(encoding.columns)}
+        elements = [root, *(element.encoded for element in schema)]
+        orders = [_TYPE_ORDER for element in schema if element.is_leaf]
+        footer = write_struct({1: 1, 2: elements, 3: Long(rows), 4: groups, 6: _CREATED_BY, 7: orders})
+        sink.write(footer + len(footer).to_bytes(4, "little") + _MAGIC)
 
 
-class _HeldTail:
-    """A file that keeps what is written to it, once `tail` is set."""
-
-    closed = False
-
-    def __init__(self, sink: BinaryIO) -> None:
-        self.sink = sink
-        self.tail: BytesIO | None = None
-
-    def write(self, data: bytes) -> int:
-        return (self.sink if self.tail is None else self.tail).write(data)
+def _describe(chunk: Chunk, position: int) -> Struct:
+    """Give the ColumnMetaData of a chunk that is written at a position."""
+    given, shift = chunk.metadata, position - first_page(chunk.metadata)
+    described = {1: given[1], 2: given[2], 3: given[3], 4: given[4]}
+    described |= {field: Long(given[field]) for field in (5, 6, 7)}  # its values, and its two sizes
+    described |= {field: Long(given[field] + shift) for field in (9, 11) if given.get(field)}  # its first pages
+    if 12 in given:
+        described[12] = _statistics(given[12], given[1])
+    return described
 
 
-def _int96(values: pl.Series) -> Any:
-    moment = pl.nth(0)
-    parts = values.to_frame().select(days=to_date(moment), nanos=to_nanos(moment).cast(pl.Int64, wrap_numerical=True))
-    days, nanos = (part.to_numpy() for part in parts.cast(pl.Int64).fill_null(0))
-    packed = np.empty(len(values), _INT96)
-    packed["day"] = days + _JULIAN_1970
-    packed["nanos"] = nanos - days * (SECONDS_PER_DAY * NANOS_PER_SECOND)  # both may wrap around, and alike
-    validity = plain_array(pl.Series(parts["days"].is_not_null().to_numpy())).buffers()[1]
-    return pa.Array.from_buffers(pa.binary(12), len(values), [validity, pa.py_buffer(packed.view(np.uint8))])
-
-
-def _is_time(element: Struct) -> bool:
-    return element.get(1) == FIXED_BYTES and 8 not in element  # the only other fixed-length type has a precision
-
-
-def _ordered_leaves(schema: Any) -> list[str]:
-    """Name the leaves that may have statistics, which INT96 may not."""
-    buffer = BytesIO()
-    pq.write_metadata(schema, buffer)
-    return [leaf.path for leaf in pq.read_metadata(buffer).schema if leaf.length != 12 or leaf.precision > 0]
-
-
-def _relabel(footer: bytes) -> bytes:
-    """Change the physical type of timestamps, which is the first field of a schema element and of a chunk."""
-    if not any(map(_is_time, read_struct(footer, 0, last=2)[0][2])):  # the rest of a wide file's footer is large
-        return footer
-    metadata, _ = read_struct(footer, 0)
-    leaves = [element for element in metadata[2] if 1 in element]
-    patched = bytearray(footer)
-    times = [place for place, leaf in enumerate(leaves) if _is_time(leaf)]
-    for place in times:
-        for struct in (leaves[place], *(group[1][place][3] for group in metadata[4])):
-            patched[struct[START] + 1] = INT96 << 1
-    # Hive refuses an INT96 that has a length. That is the second field; the third's id is relative to the one before.
-    for place in reversed(times):
-        start = leaves[place][START]
-        patched[start + 2 : start + 5] = [patched[start + 4] + 0x10]
-    return bytes(patched)
+def _statistics(given: Struct, physical_type: int) -> Struct:
+    statistics = {field: given[field] for field in (5, 6, 7, 8) if field in given}
+    if 3 in given:
+        statistics[3] = Long(given[3])
+    if 5 in given and 6 in given and physical_type not in (BYTES, FIXED_BYTES):
+        # Hive 2 knows only the older fields for bounds. Without them, it takes both for 0 and skips rows.
+        statistics |= {1: given[5], 2: given[6], 7: True, 8: True}
+    return statistics

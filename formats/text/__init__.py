@@ -12,6 +12,7 @@ from formats.binary.compression import codec_named, codec_of_file
 from formats.errors import DataError, FileError, reading
 from formats.interface import OFFSET, Demand, Encoding, Request, Split, WriteOptions
 from formats.layout import DataFile
+from formats.parallel import encode_in_parallel
 from formats.registry import TEXT, check_row_serde, row_serde
 from formats.scanning.sampling import SAMPLE_BYTES, summarize_sample, with_ranges
 from formats.scanning.streaming import Piece, add_columns, stream, stream_splits
@@ -76,10 +77,13 @@ def summarize(request: Request) -> Statistics:
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
     codec = codec_named(options.codec) if options.codec else None
     ending = utf8.encode(delimiter_byte(encoding.properties.get("line.delim"), ord("\n")))
+
+    def encode(batch: pl.DataFrame) -> bytes:
+        data = _encode(batch, encoding) if ending == b"\n" else _encode_records(batch, encoding, ending)
+        return codec.compress(data) if codec else data
+
     with filesystem.open_output(path) as sink:
-        for batch in batches:
-            data = _encode(batch, encoding) if ending == b"\n" else _encode_records(batch, encoding, ending)
-            sink.write(codec.compress(data) if codec else data)
+        sink.writelines(encode_in_parallel(encode, batches, options))
 
 
 def encode_rows(frame: pl.DataFrame, columns: Sequence[Field], storage: Storage) -> bytes:
