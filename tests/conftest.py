@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from dagengine.session import Session
@@ -20,3 +22,13 @@ def session(tmp_path):
 def hive(session):
     """Run a script, and return the lines that the command line would print."""
     return lambda script: printed(session, script)
+
+
+@pytest.fixture
+def browser():
+    from bench.browser import CHROMIUM, chromium
+
+    if not CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with chromium() as opened:
+        yield opened

@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from dagengine.errors import AttemptError, ExecutionError, InputChangedError
+from dagengine.errors import AttemptError, CancelledError, ExecutionError, InputChangedError
 from dagengine.runtime.cache.column import CachedColumn
 from dagengine.runtime.cancellation import check_cancelled
 from dagengine.runtime.chains import chain
@@ -232,6 +232,9 @@ class Run:
         try:
             yield from first
             yield from batches
+        except HiveError as error:
+            self._note_failure(error, vertex, task)
+            raise
         finally:
             record.end = self._now()
 
@@ -251,10 +254,17 @@ class Run:
                 self._finish(self._dag.vertex(name), [output])
 
     def _raise_unless_retried(self, error: HiveError, vertex: Vertex, task: Task, attempt: int) -> None:
-        if not isinstance(error, AttemptError | OutageError):  # by type, as Polars drops an error's cause
+        is_passing = isinstance(error, AttemptError | OutageError)  # by type, as Polars drops an error's cause
+        if is_passing and attempt < self._settings[ATTEMPTS]:
+            return
+        self._note_failure(error, vertex, task)
+        if not is_passing:
             raise error
-        if attempt >= self._settings[ATTEMPTS]:
-            raise ExecutionError(f"Task {task.index} of {vertex.name} failed in attempt {attempt}: {error}") from error
+        raise ExecutionError(f"Task {task.index} of {vertex.name} failed in attempt {attempt}: {error}") from error
+
+    def _note_failure(self, error: HiveError, vertex: Vertex, task: Task) -> None:
+        if not isinstance(error, CancelledError):
+            self.record.failed = [vertex.name, *task.chained]
 
     def _finish(self, vertex: Vertex, outputs: list[Output]) -> None:
         self._unfinished[vertex.job] -= 1

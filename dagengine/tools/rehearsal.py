@@ -53,15 +53,15 @@ class Step:
         with in_script(self.path, self.line), closing(self.execute(session, on_run)) as result:
             yield result
 
-    def run(self, session: Session) -> list[RunRecord]:
-        """Run it to the end, dropping its rows. Return the record of each DAG that ran."""
-        records: list[RunRecord] = []
+    def run(self, session: Session, started: list[RunRecord] | None = None) -> list[RunRecord]:
+        """Run it to the end, dropping its rows. Return the record of each DAG; after an error, `started` has them."""
+        records = [] if started is None else started
         with self.running(session, records.append) as result:
             deque(result.batches, maxlen=0)
         return records
 
-    def record(self, session: Session) -> RunRecord:
-        if not (records := self.run(session)):
+    def record(self, session: Session, started: list[RunRecord] | None = None) -> RunRecord:
+        if not (records := self.run(session, started)):
             raise SemanticError("This statement runs no query, since its table exists already.", self.line)
         return records[-1]
 

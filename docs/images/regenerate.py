@@ -20,9 +20,9 @@ def draw_all(settings):
 
     script = rehearse("nations.hql")
     [step] = script.subject_steps
-    yield "plan", draw_diagrams(make_diagrams(script, step, ["tez"], analyze=False))
+    yield "plan", draw_diagrams(make_diagrams(script, step, [{}], analyze=False))
     [engines] = compare(script, variants({}))
-    yield "engines", report.diagrams(engines)
+    yield "engines", draw_diagrams(report.diagrams(engines))
     yield "timeline", report.timeline(engines)
     [sweep] = compare(rehearse("statuses.hql"), variants({"dagengine.batch.size": ["1", "16", "1024", "65536"]}), 3)
     yield "batch-size", report.sweep_chart(sweep)

@@ -1,6 +1,6 @@
 """What a diagram says, before any of it has a place or a colour."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -26,6 +26,7 @@ class Box:
     facts: list[str]
     details: str  # its part of EXPLAIN
     critical: bool
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Diagram:
     def subtitle(self) -> str:
         trips = sum(edge.on_disk for edge in self.dag.edges)
         parts = [duration(self.record.seconds or 0)] if self.record else []
+        if self.record and self.record.failed:
+            parts.insert(0, f"failed in {', '.join(self.record.failed)}")
         if trips:
             written = f" ({size(self.record.counters.scratch_bytes_written)})" if self.record else ""
             parts += [counted(analysis.barriers(self.dag), "barrier"), f"{counted(trips, 'trip')} to disk{written}"]
@@ -73,11 +76,12 @@ class Diagram:
 
     @cached_property
     def critical_path(self) -> list[str]:
-        return analysis.critical_path(self.record) if self.record else []
+        return analysis.critical_path(self.record) if self.record and not self.record.failed else []
 
     @cached_property
     def boxes(self) -> list[Box]:
-        return [self._box(vertex) for vertex in self.dag.vertices]
+        failed = self.record.failed if self.record else ()
+        return [replace(self._box(vertex), failed=vertex.name in failed) for vertex in self.dag.vertices]
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -96,6 +100,10 @@ class Diagram:
             timing = f"{counted(len(run.tasks), 'task')} · {duration(analysis.elapsed(run))}"
             rows = f"{counted(counters.input_rows, 'row')} in, {count(counters.output_rows)} out"
             facts = [f"{rows} (estimated {count(vertex.estimated_rows)})"]
+            if vertex.name in self.record.failed:
+                timing = "FAILED"
+            elif self.record.failed and run.end is None:
+                timing = "stopped" if run.tasks else "not started"
             if counters.spills:
                 facts.append(f"{counted(counters.spills, 'spill')} to disk, {size(counters.scratch_bytes_written)}")
         return timing, facts

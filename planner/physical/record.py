@@ -95,6 +95,7 @@ class RunRecord:
     on_cluster: bool = False
     starts: int = 0  # more than one if lost rows could not be made again as they were
     reshuffled: list[int] = field(default_factory=list)  # edges that proved too large to broadcast
+    failed: list[str] = field(default_factory=list)  # the vertex whose task ended the run, with any chained to it
     vertices: dict[str, VertexRecord] = field(init=False)
     edges: dict[int, EdgeRecord] = field(init=False)
 
@@ -102,7 +103,7 @@ class RunRecord:
         self.start_again()
 
     def start_again(self) -> None:
-        self.starts += 1
+        self.starts, self.failed = self.starts + 1, []
         self.vertices = {vertex.name: VertexRecord() for vertex in self.dag.vertices}
         self.edges = {edge.number: EdgeRecord() for edge in self.dag.edges}
 

@@ -1,4 +1,5 @@
 import json
+import re
 import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -30,7 +31,15 @@ def test_dag_runs_set_up_but_not_the_query(cli):
     assert cli("dag", "-e", script, "--engine", "both", "-o", "plan.png").status == 0
     assert Path("plan.png").read_bytes().startswith(b"\x89PNG")
     assert cli("dag", "-e", script, "--analyze", "-o", "run.svg").status == 1
+    assert ">FAILED</text>" in Path("run.svg").read_text()
     assert cli("dag", "-e", script, "--analyze", "--query", "1", "-o", "run.svg").status == 0
+
+
+def test_dag_draws_each_value_of_a_setting(cli, shop):
+    assert cli("dag", "-e", shop, "--vary", "hive.auto.convert.join=true,false", "-o", "plans.json").status == 0
+    edges = json.loads(Path("plans.json").read_text())["edges"]
+    joins = {(edge["source"].partition("/")[0], edge["kind"]) for edge in edges if edge["keys"] == ["id"]}
+    assert joins == {("auto.convert.join=true", "broadcast"), ("auto.convert.join=false", "shuffle")}
 
 
 def test_compare_reports_both_engines(cli, shop):
@@ -124,4 +133,5 @@ def test_demo_leaves_only_its_pictures(cli, home, monkeypatch):
     monkeypatch.setattr(demo, "SALES", 4000)
     status, out, _ = cli("demo")
     assert status == 0 and out.count("Answers: the same") == 2 and not files(home)
+    assert re.findall(r"then (\d+) times", Path("dagengine-demo.html").read_text()) == ["5", "3"]
     assert [ElementTree.parse(path).getroot().tag[-3:] for path in Path().glob("*.svg")] == ["svg", "svg"]

@@ -1,4 +1,3 @@
-import os
 from contextlib import closing
 
 import pytest
@@ -19,13 +18,3 @@ def studio(tmp_path):
 @pytest.fixture
 def admin(studio):
     return studio.workspace(User("admin", administrator=True))
-
-
-@pytest.fixture
-def browser():
-    from bench.browser import CHROMIUM, chromium
-
-    if not CHROMIUM:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with chromium() as opened:
-        yield opened

@@ -10,7 +10,14 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from dagengine.errors import ExecutionError
-from dagengine.interfaces.cli.options import add_script_options, assignment, output_path, positive, rehearsal
+from dagengine.interfaces.cli.options import (
+    add_script_options,
+    add_vary_option,
+    output_path,
+    positive,
+    rehearsal,
+    varied,
+)
 from dagengine.tools.compare import Comparison, compare, findings, variants
 from planner.explain.expressions import shorten, visible
 
@@ -18,8 +25,7 @@ from planner.explain.expressions import shorten, visible
 def add_arguments(parser: ArgumentParser) -> None:
     add_script_options(parser, required=True)
     add = parser.add_argument
-    vary = "a setting's values; repeat it for every combination (default: hive.execution.engine=mr,tez)"
-    add("--vary", action="append", default=[], type=assignment, metavar="KEY=A,B,...", help=vary)
+    add_vary_option(parser, "default: hive.execution.engine=mr,tez")
     add("--runs", type=positive, default=5, metavar="N", help="timed runs of each side (default: 5)")
     add("--memory", action="store_true", help="also run each side in a new process, to measure its peak memory")
     add("--json", action="store_true", help="print JSON in place of tables")
@@ -28,10 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     path = options.output and output_path(options.output, (".html",))
-    vary: dict[str, list[str]] = {}
-    for key, values in options.vary:
-        vary.setdefault(key, []).extend(value.strip() for value in values.split(","))
-    sides, comparisons = variants(vary), []
+    sides, comparisons = variants(varied(options)), []
     for comparison in compare(rehearsal(options), sides, options.runs, options.memory, _show_status):
         _show_status("")
         comparisons.append(comparison)

@@ -35,6 +35,18 @@ def add_script_options(parser: ArgumentParser, required: bool) -> None:
     source.add_argument("-f", dest="file", metavar="FILE", help="a file of statements")
 
 
+def add_vary_option(parser: ArgumentParser, default: str) -> None:
+    text = f"a setting's values; repeat it for every combination ({default})"
+    parser.add_argument("--vary", action="append", default=[], type=assignment, metavar="KEY=A,B,...", help=text)
+
+
+def varied(options: Namespace) -> dict[str, list[str]]:
+    vary: dict[str, list[str]] = {}
+    for key, values in options.vary:
+        vary.setdefault(key, []).extend(value.strip() for value in values.split(","))
+    return vary
+
+
 def script_text(options: Namespace) -> str:
     return read_script(options.file) if options.sql is None else str(options.sql)
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import product
 
 import polars as pl
 
@@ -12,34 +11,10 @@ from dagengine.tools.compare.answers import Agreement, Freedom, check_answers, f
 from dagengine.tools.compare.memory import peak_memory
 from dagengine.tools.compare.results import Comparison, Side
 from dagengine.tools.rehearsal import Rehearsal, Step, Subject, overriding
-from planner.errors import SemanticError, did_you_mean
 from planner.hiveql.names import quote_name
 from planner.physical.record import RunRecord
 from planner.plan.operators import Write
-from planner.settings import KNOWN
-from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, ENGINE, VECTORIZED
-from planner.settings.warehouse import FIXED_AT_START, OVERLAY
-
-MAX_SIDES = 64
-
-
-def variants(vary: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
-    """Return every combination of the values. With none, mr and tez."""
-    choices = {}
-    for key, values in (vary or {ENGINE.name: ("mr", "tez")}).items():
-        if key not in KNOWN:
-            raise SemanticError(
-                f"Cannot vary {key}: no such setting changes how a query runs.{did_you_mean(key, KNOWN)}"
-            )
-        if key in (*FIXED_AT_START, OVERLAY.name):
-            raise SemanticError(f"Cannot vary {key}: every side reads the same warehouse.")
-        for value in values:
-            KNOWN[key].parse(value)
-        choices[KNOWN[key].name] = list(dict.fromkeys(values))
-    combined = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-    if not 2 <= len(combined) <= MAX_SIDES:
-        raise SemanticError(f"A comparison has 2 to {MAX_SIDES} sides, not {len(combined)}. Write --vary KEY=A,B.")
-    return combined
+from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, VECTORIZED
 
 
 def compare(

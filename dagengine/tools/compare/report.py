@@ -6,7 +6,7 @@ from html import escape
 from dagengine.tools.compare import findings
 from dagengine.tools.compare.results import Comparison
 from dagengine.tools.drawing.charts import Measure, curves, stacked_bars
-from dagengine.tools.drawing.diagram import draw_diagrams
+from dagengine.tools.drawing.diagram import draw_for_screen
 from dagengine.tools.drawing.page import code, page, viewer
 from dagengine.tools.drawing.svg import Picture, tag
 from dagengine.tools.drawing.timeline import draw_timeline
@@ -16,13 +16,8 @@ from planner.settings import KNOWN
 
 
 def html_report(comparisons: Sequence[Comparison]) -> str:
-    sides = comparisons[0].sides
     title = "; ".join(dict.fromkeys(map(_title, comparisons)))
-    method = (
-        f"Each side ran once to warm up and to check its answer, then {counted(len(sides[0].runs), 'time')} in turn "
-        "with the others. Times include planning. Counters and pictures are of the run nearest the median."
-    )
-    sections = [tag("p", method)]
+    sections: list[str] = []
     for number, comparison in enumerate(comparisons, 1):
         sections += [tag("h2", f"Query {number}, line {comparison.line}")] * (len(comparisons) > 1)
         sections += _sections(comparison)
@@ -33,10 +28,10 @@ def timeline(comparison: Comparison) -> Picture:
     return draw_timeline({side.name: side.record for side in comparison.sides})
 
 
-def diagrams(comparison: Comparison) -> Picture:
+def diagrams(comparison: Comparison) -> list[Diagram]:
     """Of the fastest and the slowest side."""
     ends = [side for side in comparison.sides if side is comparison.fastest or side is comparison.slowest]
-    return draw_diagrams([Diagram(side.record.dag, side.record, side.name) for side in ends])
+    return [Diagram(side.record.dag, side.record, side.name) for side in ends]
 
 
 def sweep_chart(comparison: Comparison) -> Picture | None:
@@ -71,12 +66,17 @@ def _sections(comparison: Comparison) -> Iterator[str]:
     yield tag("p", escape(findings.verdict(comparison)), class_="verdict")
     yield tag("ul", *(tag("li", escape(reason)) for reason in findings.reasons(comparison)))
     yield tag("p", escape(findings.answers(comparison)), class_=None if comparison.agreement.same else "failed")
+    yield tag(
+        "p",
+        f"Each side ran once to warm up and to check its answer, then {counted(len(sides[0].runs), 'time')} in turn "
+        "with the others. Times include planning. Counters and pictures are of the run nearest the median.",
+    )
     if chart := sweep_chart(comparison):
         yield tag("h3", "Sweep") + chart.svg()
     elif len(sides) > 2:
         yield tag("h3", "Sweep") + stacked_bars({s.name: {"median time": s.median} for s in sides}, duration).svg()
     yield tag("h3", "Tasks, on one time axis") + timeline(comparison).svg()
-    yield tag("h3", "Diagrams") + viewer(diagrams(comparison))
+    yield tag("h3", "Diagrams") + "".join(map(viewer, draw_for_screen(diagrams(comparison))))
     spent = {
         side.name: {title: getattr(side.record.counters, key) for key, title in findings.ACTIVITIES.items()}
         for side in sides

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from dagengine.tools.compare.answers import Agreement
+from dagengine.tools.variants import variant_name
 from planner.physical.record import Counters, RunRecord
-from planner.settings.execution import ENGINE, VECTORIZED
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Side:
 
     @property
     def name(self) -> str:
-        return ", ".join(_brief(*setting) for setting in self.settings.items())
+        return variant_name(self.settings)
 
     @property
     def seconds(self) -> list[float]:
@@ -56,12 +56,3 @@ class Comparison:
     @property
     def slowest(self) -> Side:
         return max(reversed(self.sides), key=lambda side: side.median)
-
-
-def _brief(key: str, value: str) -> str:
-    if key == ENGINE.name:
-        return value
-    if key == VECTORIZED.name:
-        return "vectorized" if VECTORIZED.parse(value) else "row mode"
-    words = key.split(".")[1:]
-    return f"{'.'.join(words[-3:])}={value}"

@@ -11,7 +11,7 @@ from planner.explain import analysis
 from planner.explain.diagram import Diagram, Label
 
 MOST_COLUMNS = 6
-_TRACK, _ARROW, _CORNER = 14, 11, 8
+TRACK, _ARROW, _CORNER = 14, 11, 8
 
 
 class Columns:
@@ -25,7 +25,8 @@ class Columns:
         self._gutters: dict[int, float] = {}  # the x of the next free track after each job
         self.layout = self._place_columns()
         for label in self._crossings:
-            self.layout.routes[label.name, label.edge.target] = _rounded(self._waypoints(label))
+            points = self._waypoints(label)
+            self.layout.routes[label.name, label.edge.target] = Route(rounded(points), points[-1])
 
     def _job(self, vertex: str) -> int:
         return self._dag.vertex(vertex).job or 0
@@ -45,17 +46,17 @@ class Columns:
     def _place_columns(self) -> Layout:
         leaving = Counter(self._job(label.edge.source) for label in self._crossings)
         descending = Counter(self._job(label.edge.target) - 1 for label in self._lanes if self._enters_left(label))
-        top, left = len(self._lanes) * _TRACK, 0.0
+        top, left = len(self._lanes) * TRACK, 0.0
         whole = Layout(0, 0, {}, {}, {})
         for job, column in self._columns.items():
-            whole.add(column, left, top, below=max(leaving[job] - 1, 0) * _TRACK)
-            self._gutters[job] = whole.width + _TRACK / 2
-            left = whole.width + (leaving[job] + descending[job]) * _TRACK + _TRACK / 2
+            whole.add(column, left, top, below=max(leaving[job] - 1, 0) * TRACK)
+            self._gutters[job] = whole.width + TRACK / 2
+            left = whole.width + (leaving[job] + descending[job]) * TRACK + TRACK / 2
         return whole
 
     def _track(self, job: int) -> float:
-        self._gutters[job] += _TRACK
-        return self._gutters[job] - _TRACK
+        self._gutters[job] += TRACK
+        return self._gutters[job] - TRACK
 
     def _waypoints(self, label: Label) -> list[Point]:
         edge, job = label.edge, self._job(label.edge.source)
@@ -66,7 +67,7 @@ class Columns:
         peers = [o for o in self._crossings if o.edge.target == edge.target and self._enters_left(o) == side]
         share = (peers.index(label) + 1) / (len(peers) + 1)
         if not self._is_direct(label):
-            lane = self._lanes.index(label) * _TRACK
+            lane = self._lanes.index(label) * TRACK
             turn = self._track(self._job(edge.target) - 1) if side else x + box.width * (1 - 0.7 * share)
             points += [(track, lane), (turn, lane)]
             track = turn
@@ -82,19 +83,19 @@ class Columns:
         row = [other.name for other in self._crossings if self._job(other.edge.source) == job]
         if not (in_the_way := sum(corners[name][0] > x for name in row)):
             return [(x + picture.width, y + picture.height / 2), (track, y + picture.height / 2)]
-        depth = max(corners[name][1] + self._pictures[name].height for name in row) + in_the_way * _TRACK
+        depth = max(corners[name][1] + self._pictures[name].height for name in row) + in_the_way * TRACK
         return [(x + picture.width / 2, y + picture.height), (x + picture.width / 2, depth), (track, depth)]
 
 
-def _rounded(points: list[Point]) -> Route:
+def rounded(points: list[Point], arrow: float = _ARROW) -> list[Point]:
     """Join the points with straight lines and round corners, and leave room for an arrowhead at the last."""
     *way, tip = points
-    way.append(_towards(tip, way[-1], _ARROW))
+    way.append(_towards(tip, way[-1], arrow))
     curve = [way[0]]
     for before, (corner, after) in zip(way, pairwise(way[1:]), strict=False):
         turn_in, turn_out = _towards(corner, before, _CORNER), _towards(corner, after, _CORNER)
         curve += [turn_in] * 3 + [corner, corner, turn_out]
-    return Route(curve + [way[-1]] * 3, tip)
+    return curve + [way[-1]] * 3
 
 
 def _towards(start: Point, end: Point, distance: float) -> Point:

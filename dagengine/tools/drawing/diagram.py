@@ -1,10 +1,11 @@
 """Puts a diagram together: title, job frames, lines, boxes and legend."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from dagengine.tools.drawing import svg
 from dagengine.tools.drawing.columns import MOST_COLUMNS, Columns
+from dagengine.tools.drawing.folding import fold
 from dagengine.tools.drawing.layout import Frame, Layout, Route, lay_out
 from dagengine.tools.drawing.shapes import EDGE_STYLES, EdgeStyle, draw_box, draw_label, outline
 from dagengine.tools.drawing.svg import Picture, rect, tag, text
@@ -12,21 +13,43 @@ from planner.explain import analysis
 from planner.explain.diagram import Diagram
 from planner.physical.operators import Movement
 
-_NARROWEST_LEGEND = 420
+_SCREEN_WIDTH = 1380  # what a laptop's window shows at a readable size
+_NARROWEST_LEGEND, _GAP = 420, 56
 
 
-def draw_diagrams(diagrams: Sequence[Diagram]) -> Picture:
-    """Set the diagrams side by side, over one legend."""
-    row = svg.beside([svg.above([svg.heading(each.title, each.subtitle), _draw(each)]) for each in diagrams])
+def draw_diagrams(diagrams: Sequence[Diagram], width: float | None = None) -> Picture:
+    """Set the diagrams side by side, over one legend. Given a `width`, fold long chains to fill it."""
+    share = width and (width - _GAP * (len(diagrams) - 1)) / len(diagrams)
+    row = svg.beside([_titled(each, share) for each in diagrams], _GAP)
     entries = list(_legend_entries(diagrams))
     return svg.above([row, svg.legend(entries, max(row.width, _NARROWEST_LEGEND))], gap=24) if entries else row
 
 
-def _draw(diagram: Diagram) -> Picture:
+def draw_for_screen(diagrams: Sequence[Diagram]) -> list[Picture]:
+    """One picture if the diagrams fit side by side, and else one for each."""
+    together = draw_diagrams(diagrams, _SCREEN_WIDTH)
+    if together.width <= _SCREEN_WIDTH or len(diagrams) == 1:
+        return [together]
+    return [draw_diagrams([each], _SCREEN_WIDTH) for each in diagrams]
+
+
+def _titled(diagram: Diagram, width: float | None) -> Picture:
+    return svg.above([svg.heading(diagram.title, diagram.subtitle), _draw(diagram, width)])
+
+
+def _arrange(diagram: Diagram, pictures: Mapping[str, Picture], width: float | None) -> Layout:
+    if diagram.dag.engine == "mr" and len(analysis.jobs(diagram.dag)) <= MOST_COLUMNS:
+        columns = Columns(diagram, pictures).layout
+        if not width or columns.width <= width:
+            return columns
+    layout = lay_out(diagram, pictures)
+    return fold(layout, pictures, width) if width else layout
+
+
+def _draw(diagram: Diagram, width: float | None) -> Picture:
     pictures = {box.vertex.name: draw_box(box) for box in diagram.boxes}
     pictures |= {label.name: draw_label(label) for label in diagram.labels}
-    in_columns = diagram.dag.engine == "mr" and len(analysis.jobs(diagram.dag)) <= MOST_COLUMNS
-    layout = Columns(diagram, pictures).layout if in_columns else lay_out(diagram, pictures)
+    layout = _arrange(diagram, pictures, width)
     lines = [
         (layout.routes[ends], label)
         for label in diagram.labels
@@ -93,5 +116,5 @@ def _legend_entries(diagrams: Sequence[Diagram]) -> Iterator[tuple[Picture, str]
     if any(vertex.job and vertex.is_reducer for diagram in diagrams for vertex in diagram.dag.vertices):
         bar = svg.line(0, 2, 28, 2, svg.INK, stroke_width=3)
         yield Picture(28, 4, bar), "barrier: reducers wait for the last mapper"
-    if any(diagram.record for diagram in diagrams):
+    if any(diagram.critical_path for diagram in diagrams):
         yield svg.swatch(svg.HIGHLIGHT), "critical path"

@@ -8,7 +8,7 @@ from typing import Any
 from graphviz import Digraph, escape, nohtml
 
 from dagengine.tools.drawing import svg
-from dagengine.tools.drawing.shapes import EDGE_STYLES, clause_lines, key_lines, vertex_colour
+from dagengine.tools.drawing.shapes import EDGE_STYLES, box_colour, clause_lines, key_lines
 from planner.explain import analysis
 from planner.explain.diagram import Box, Diagram, Label
 from planner.explain.operators import edge_type
@@ -18,13 +18,13 @@ from planner.plan.operators import Scan, walk
 def to_dot(diagrams: Sequence[Diagram]) -> str:
     font = {"fontname": "monospace", "fontsize": "11"}
     graph = Digraph("plan", graph_attr=font, node_attr=font | {"shape": "box", "style": "rounded"}, edge_attr=font)
-    for diagram in diagrams:
-        prefix = _prefix(diagram, diagrams)
+    for number, diagram in enumerate(diagrams):
+        prefix = _prefix(diagram, diagrams).replace(":", " ")  # a colon would name a port
         title = _dot_text([diagram.title, diagram.subtitle])
-        side = Digraph(f"cluster_{diagram.dag.engine}", graph_attr={"label": title, "color": "white"})
+        side = Digraph(f"cluster_{number}", graph_attr={"label": title, "color": "white"})
         for job, vertices in analysis.jobs(diagram.dag).items():
             frame = {"label": f"Job {job}", "color": svg.GREY}
-            group = Digraph(f"cluster_job{job}", graph_attr=frame) if diagram.dag.engine == "mr" else side
+            group = Digraph(f"cluster_{number}_job{job}", graph_attr=frame) if diagram.dag.engine == "mr" else side
             for box in (box for box in diagram.boxes if box.vertex in vertices):
                 _dot_vertex(group, prefix, box)
             if group is not side:
@@ -51,7 +51,7 @@ def to_json(diagrams: Sequence[Diagram]) -> str:
 
 
 def _prefix(diagram: Diagram, diagrams: Sequence[Diagram]) -> str:
-    return f"{diagram.dag.engine}/" if len(diagrams) > 1 else ""
+    return f"{diagram.name or diagram.dag.engine}/" if len(diagrams) > 1 else ""
 
 
 def _dot_vertex(graph: Digraph, prefix: str, box: Box) -> None:
@@ -59,7 +59,7 @@ def _dot_vertex(graph: Digraph, prefix: str, box: Box) -> None:
     indent = max(len(keyword) for keyword, _ in lines)
     body = [f"{keyword:<{indent}} {rest}" for keyword, rest in lines]
     label = _dot_text([f"{box.vertex.name}  {box.timing}", *body, *box.facts])
-    colour = vertex_colour(box.vertex.is_reducer)
+    colour = box_colour(box)
     graph.node(prefix + box.vertex.name, label, color=colour, penwidth="4" if box.critical else "1.5")
 
 
@@ -95,7 +95,7 @@ def _vertex_data(box: Box, diagram: Diagram) -> dict[str, Any]:
         return data
     run = diagram.record.vertices[vertex.name]
     timing = {"tasks": len(run.tasks), "start": run.start, "seconds": analysis.elapsed(run), "critical": box.critical}
-    return data | timing | asdict(run.counters)
+    return data | timing | {"failed": box.failed} | asdict(run.counters)
 
 
 def _edge_data(label: Label, diagram: Diagram) -> dict[str, Any]:

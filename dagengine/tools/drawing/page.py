@@ -3,7 +3,7 @@
 from html import escape
 from importlib.resources import files
 
-from dagengine.tools.drawing.svg import MARGIN, Picture, tag
+from dagengine.tools.drawing.svg import Picture, tag
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 
@@ -27,8 +27,9 @@ def viewer(picture: Picture) -> str:
     actions = (("in", "Zoom in", "+"), ("out", "Zoom out", "−"), ("fit", "Show it all", "Fit"))
     buttons = (tag("button", face, data_action=action, title=hint) for action, hint, face in actions)
     hint = tag("span", "Drag to pan. Pinch, or hold Ctrl and scroll, to zoom. Click a vertex for its operators.")
-    parts = tag("nav", *buttons, hint), picture.svg(), tag("pre", class_="details", hidden="")
-    return tag("figure", *parts, class_="viewer", style=f"--height: {picture.height + 2 * MARGIN:.0f}px")
+    close = tag("button", "Close", data_action="close", title="Close the operators (Esc)")
+    panes = tag("div", picture.svg(), class_="canvas"), tag("aside", close, tag("pre"), class_="details", hidden="")
+    return tag("figure", tag("nav", *buttons, hint), tag("div", *panes, class_="panes"), class_="viewer")
 
 
 def code(sql: str) -> str:

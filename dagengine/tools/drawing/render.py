@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dagengine.tools.drawing.diagram import draw_diagrams
+from dagengine.tools.drawing.diagram import draw_diagrams, draw_for_screen
 from dagengine.tools.drawing.exports import to_dot, to_json
 from dagengine.tools.drawing.page import code, page, viewer
 from dagengine.tools.drawing.svg import tag
@@ -23,8 +23,8 @@ def render(diagrams: Sequence[Diagram], extension: str, sql: str) -> bytes:
         case ".json":
             return to_json(diagrams).encode()
         case ".html":
-            records = {diagram.dag.engine: diagram.record for diagram in diagrams if diagram.record}
+            records = {each.name or each.dag.engine: each.record for each in diagrams if each.record}
             tasks = [tag("h3", "Tasks"), draw_timeline(records).svg()] if records else []
             title = "Query run" if records else "Query plan"
-            return page(title, code(sql), viewer(draw_diagrams(diagrams)), *tasks).encode()
+            return page(title, code(sql), *map(viewer, draw_for_screen(diagrams)), *tasks).encode()
     raise ValueError(f"The extension must be one of {', '.join(EXTENSIONS)}, not '{extension}'.")

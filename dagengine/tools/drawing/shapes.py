@@ -34,6 +34,10 @@ def vertex_colour(is_reducer: bool) -> str:
     return svg.GREEN if is_reducer else svg.BLUE
 
 
+def box_colour(box: Box) -> str:
+    return svg.ALARM if box.failed else vertex_colour(box.vertex.is_reducer)
+
+
 def clause_lines(box: Box) -> list[tuple[str, str]]:
     return [
         (keyword if number == 0 else "", part)
@@ -47,7 +51,7 @@ def key_lines(label: Label) -> list[str]:
 
 
 def draw_box(box: Box) -> Picture:
-    colour, lines = vertex_colour(box.vertex.is_reducer), clause_lines(box)
+    colour, lines = box_colour(box), clause_lines(box)
     indent = _PAD + max(text_width(keyword + " ", _CODE, mono=True) for keyword, _ in lines)
     width = _PAD + max(
         _NARROWEST,
@@ -58,7 +62,7 @@ def draw_box(box: Box) -> Picture:
     foot = _HEAD + 10 + len(lines) * _CODE_LINE
     height = foot + 7 + len(box.facts) * _NOTE_LINE
     parts = [
-        rect(0, 0, width, height, "white", rx=6, stroke=colour, stroke_width=1.5),
+        rect(0, 0, width, height, "white", rx=6, stroke=colour, stroke_width=4 if box.failed else 1.5),
         tag("path", d=f"M0 {_HEAD}V6q0 -6 6 -6H{width - 6:.1f}q6 0 6 6V{_HEAD}z", fill=colour),
         text(_PAD, 18, box.vertex.name, 15, bold=True, fill="white"),
         text(width - _PAD, 18, box.timing, fill="white", text_anchor="end"),
@@ -70,7 +74,8 @@ def draw_box(box: Box) -> Picture:
         parts.append(text(_PAD, y, keyword, _CODE, bold=True, fill=colour, font_family=svg.MONO))
         parts.append(text(indent, y, rest, _CODE, bold=reads_table, font_family=svg.MONO))
     parts += [text(_PAD, foot + (n + 1) * _NOTE_LINE, fact, _NOTE, fill=svg.GREY) for n, fact in enumerate(box.facts)]
-    return Picture(width, height, tag("g", svg.tooltip(box.details), *parts, class_="vertex"))
+    kind = "vertex failed" if box.failed else "vertex"
+    return Picture(width, height, tag("g", svg.tooltip(box.details), *parts, class_=kind))
 
 
 def draw_label(label: Label) -> Picture:

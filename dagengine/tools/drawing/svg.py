@@ -15,6 +15,7 @@ MONO = "Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, GREEN, ORANGE, RED, PURPLE, SKY = "#0072b2", "#00805e", "#e69f00", "#c25400", "#a8508a", "#56b4e9"
 INK, GREY, RULE, PANEL, HIGHLIGHT = "#1c2430", "#5d6775", "#cfd5dd", "#f4f5f7", "#ffdf5e"
+ALARM = "#b3261e"
 
 MARGIN = 20
 

@@ -10,7 +10,7 @@ from planner.explain import analysis
 from planner.explain.expressions import shorten
 from planner.explain.quantities import counted, duration
 from planner.physical.dag import Vertex
-from planner.physical.record import RunRecord, TaskRecord
+from planner.physical.record import RunRecord, TaskRecord, VertexRecord
 from planner.plan.operators import Scan, walk
 
 _WIDTH, _ROW, _LANE, _HEAD = 700, 21, 7, 28
@@ -43,7 +43,7 @@ def _panel(title: str, record: RunRecord, left: float, longest: float) -> Pictur
     critical = analysis.critical_path(record)
     for job, vertices in analysis.jobs(record.dag).items():
         top = y
-        for vertex in sorted(vertices, key=lambda vertex: record.vertices[vertex.name].start or 0):
+        for vertex in sorted(vertices, key=lambda vertex: _starting_order(record.vertices[vertex.name])):
             row = _row(vertex, record, scale, vertex.name in critical)
             marks += [text(left - 10, y + row.height / 2 + 4, _row_name(vertex), text_anchor="end"), row.at(left, y)]
             y += row.height
@@ -56,6 +56,10 @@ def _panel(title: str, record: RunRecord, left: float, longest: float) -> Pictur
     grid.append(line(end, _HEAD - 4, end, y - 3, svg.GREY))
     marks.append(text(0, 18, f"{shorten(title, 60)}: {total}", 17, bold=True))
     return Picture(left + _WIDTH + 24, y, "".join(bands + grid + marks))
+
+
+def _starting_order(run: VertexRecord) -> tuple[bool, float]:
+    return not run.tasks, run.start or 0
 
 
 def _row(vertex: Vertex, record: RunRecord, scale: float, critical: bool) -> Picture:
@@ -77,7 +81,8 @@ def _row(vertex: Vertex, record: RunRecord, scale: float, critical: bool) -> Pic
             place = f" on {task.worker}" if record.on_cluster else ""
             note = svg.tooltip(f"{vertex.name}, task {task.index}{place}: {duration(seconds)}, {rows} out")
             box = task.start * scale, 3 + number * thickness, max(seconds * scale - 0.7, 1.5), thickness - 0.7
-            parts.append(rect(*box, vertex_colour(vertex.is_reducer), note, rx=1.5))
+            colour = svg.ALARM if vertex.name in record.failed else vertex_colour(vertex.is_reducer)
+            parts.append(rect(*box, colour, note, rx=1.5))
             names = (task.worker, task.worker.rpartition(" ")[2]) if record.on_cluster else ()
             if name := next((name for name in names if text_width(name, _NAME_SIZE) + 4 < box[2]), ""):
                 parts.append(text(box[0] + 2, box[1] + thickness / 2 + 3, name, _NAME_SIZE, fill="white"))

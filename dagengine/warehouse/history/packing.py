@@ -13,6 +13,7 @@ def pack_run(record: RunRecord) -> dict[str, Any]:
     return {
         "engine": record.dag.engine,
         "totals": [record.planning_seconds, record.seconds, record.peak_edge_bytes],
+        "failed": record.failed,
         "vertices": [_vertex(vertex, record) for vertex in record.dag.vertices],
         "edges": [
             [e.number, e.source, e.target, e.movement.value, e.on_disk, run.rows, run.bytes, run.partition_rows]

@@ -40,7 +40,7 @@ def unpack_record(run: dict[str, Any]) -> RunRecord:
         edges.append(Edge(number, source, target, Movement(movement), (), on_disk=on_disk))
         traffic[number] = EdgeRecord(*measured)
     record = RunRecord(Dag(run["engine"], tuple(vertices), tuple(edges)), *run["totals"])
-    record.vertices, record.edges = runs, traffic
+    record.vertices, record.edges, record.failed = runs, traffic, run.get("failed", [])
     return record
 
 

@@ -134,7 +134,7 @@ def _ending(outcome: Outcome) -> str:
 async def _show_dag(outcome: Outcome) -> None:
     if not outcome.dag:
         empty("account_tree", "No DAG to show. A query or an INSERT has one, unless it reads another user's view.")
-    elif outcome.succeeded or not outcome.record:
+    elif outcome.succeeded or not outcome.record or outcome.record.failed:
         await show_diagrams([Diagram(outcome.record.dag if outcome.record else outcome.dag, outcome.record)])
     else:
         (await show_diagrams([Diagram(outcome.dag)])).follow(outcome.record)

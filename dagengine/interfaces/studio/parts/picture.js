@@ -4,13 +4,13 @@ const nameOf = (vertex) => detailsOf(vertex).split("\n")[0];
 
 export default {
   template: `
-    <div>
-      <div class="canvas" ref="canvas" :style="{ '--scale': scale }" v-html="svg" @click="choose" @keydown.enter="choose" />
+    <div @keydown.esc="choose({ target: $el })">
       <div v-if="zoomable" class="zoom line">
         <q-btn flat dense icon="add" aria-label="Zoom in" @click="scale *= 1.25" />
         <q-btn flat dense icon="remove" aria-label="Zoom out" @click="scale /= 1.25" />
         <q-btn flat dense icon="fit_screen" aria-label="Show it all" @click="fit(0)" />
       </div>
+      <div class="canvas" ref="canvas" :style="{ '--scale': scale }" v-html="svg" @click="choose" @keydown.enter="choose" />
       <aside v-if="details" class="details">
         <q-btn flat dense round icon="close" size="sm" aria-label="Close the details" @click="choose" />
         <pre>{{ details }}{{ progress?.[chosen] ? "\\n\\nSo far\\n" + progress[chosen].counters : "" }}</pre>
@@ -40,6 +40,7 @@ export default {
       this.image.querySelector(".chosen")?.classList.remove("chosen");
       vertex?.classList.add("chosen");
       [this.details, this.chosen] = vertex ? [detailsOf(vertex), nameOf(vertex)] : ["", ""];
+      this.$nextTick(() => vertex?.scrollIntoView({ block: "nearest", inline: "nearest" }));
     },
     fill() {
       for (const vertex of this.progress ? this.image.querySelectorAll(".vertex") : []) {

@@ -6,7 +6,8 @@ from threading import Lock
 from nicegui import run, ui
 
 from dagengine.interfaces.studio.parts.frame import facts
-from dagengine.tools.drawing.diagram import draw_diagrams
+from dagengine.tools.drawing.diagram import draw_diagrams, draw_for_screen
+from dagengine.tools.drawing.svg import above
 from dagengine.tools.drawing.timeline import draw_timeline
 from planner.explain import analysis
 from planner.explain.diagram import Diagram
@@ -38,7 +39,7 @@ def load_graphviz() -> None:
 async def show_diagrams(diagrams: Sequence[Diagram]) -> Picture:
     def draw() -> str:
         with _DRAWING:
-            return draw_diagrams(diagrams).svg()
+            return above(draw_for_screen(diagrams), gap=48).svg()
 
     return Picture(await run.io_bound(draw))
 
