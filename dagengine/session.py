@@ -6,7 +6,7 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from functools import cached_property, partial
+from functools import partial
 from importlib import import_module
 from threading import Event
 from time import perf_counter
@@ -93,6 +93,7 @@ class Session:
         self._stops: WeakSet[Event] = WeakSet()
         self._cursors: WeakSet[Cursor] = WeakSet()
         self._on_run: OnRun | None = None
+        self._threads: dict[int, Threads] = {}  # by size, which SET may change
         (held := ExitStack()).enter_context(engine_settings())
         self._restore_process = finalize(self, held.close)  # also for a session that nobody closes
         self._restore_process.atexit = False
@@ -210,22 +211,20 @@ class Session:
         for cursor in list(self._cursors):
             cursor.close()
         self.history.close()
-        if "_threads" in self.__dict__:
-            self._threads.close()
+        for threads in self._threads.values():
+            threads.close()
         self.functions.close()
         self.warehouse.close()
         self._restore_process()
-
-    @cached_property
-    def _threads(self) -> Threads:
-        return Threads(self.settings[PARALLEL_TASKS])
 
     def _new_warehouse(self) -> Warehouse:
         return Warehouse(self.settings, self.cancelled)
 
     def _executor(self) -> Executor:
         if self.settings[EXECUTOR] == "threads":
-            return self._threads
+            if (size := self.settings[PARALLEL_TASKS]) not in self._threads:
+                self._threads[size] = Threads(size)
+            return self._threads[size]
         from dagengine.runtime.executors.cluster import connect
 
         return connect(self.settings)

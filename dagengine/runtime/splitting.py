@@ -19,7 +19,7 @@ from planner.physical.operators import EdgeInput, Movement
 from planner.plan.cached import CachedScan, ColumnInfo
 from planner.plan.operators import Limit, Scan, Values, walk
 from planner.settings import Settings
-from planner.settings.execution import BYTES_PER_REDUCER, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
+from planner.settings.execution import BYTES_PER_REDUCER, MAP_TASKS, MAX_REDUCERS, REDUCERS, SPLIT_BYTES
 
 _WHOLE = 1 << 62
 
@@ -83,8 +83,11 @@ class InputSplitter:
         files = {scan: list(self._files(scan)) for scan in scans}
         forwarded = {edge.number for edge in self.dag.inputs[vertex.name] if edge.movement is Movement.FORWARD}
         sizes = {scan: sum(file.size for _, group in listed for file in group) for scan, listed in files.items()}
-        most = self._split_bytes(vertex, sent, sum(sizes.values()) + sum(_bytes(sent[edge]) for edge in forwarded))
-        grouper = _SplitGrouper(most)
+        total = sum(sizes.values()) + sum(_bytes(sent[edge]) for edge in forwarded)
+        grouper = _SplitGrouper(most := self._split_bytes(vertex, sent, total))
+        wanted = min(self.settings[MAP_TASKS], self.budget.tuning.max_map_tasks * self.slots)
+        if wanted > 1 and 0 < total <= wanted * most and not _has_limit(vertex):
+            grouper, most = _EvenGrouper(total / wanted), ceil(total / wanted / 8)  # small splits share out evenly
         for leaf in leaves:
             if isinstance(leaf, Scan) and leaf in files:
                 rows_per_byte = self.dag.scanned_rows.get(leaf, 0) / max(sizes[leaf], 1)
@@ -141,6 +144,20 @@ class _SplitGrouper:
     def new_input(self) -> TaskInput:
         self.task_inputs.append(TaskInput())
         self._filled = 0
+        return self.task_inputs[-1]
+
+
+class _EvenGrouper(_SplitGrouper):
+    """Gives each split to the share of the whole that its middle falls in, so that no remainder becomes a task."""
+
+    _share = 0
+
+    def input_for(self, size: int) -> TaskInput:
+        share = int((self._filled + size / 2) // self._most)
+        if size and self._filled and share != self._share:
+            self.task_inputs.append(TaskInput())
+        if size:
+            self._share, self._filled = share, self._filled + size
         return self.task_inputs[-1]
 
 

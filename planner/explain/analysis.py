@@ -44,6 +44,12 @@ def critical_path(record: RunRecord) -> list[str]:
     return path
 
 
+def task_rows(vertex: VertexRecord) -> list[int]:
+    """The rows that each task read, where there are several."""
+    tasks = sorted(vertex.tasks, key=lambda task: task.index)
+    return [task.counters.input_rows for task in tasks] if len(tasks) > 1 else []
+
+
 def skew(rows: Sequence[int]) -> float | None:
     """The largest share over the mean share, where there are several."""
     return max(rows) * len(rows) / sum(rows) if len(rows) > 1 and any(rows) else None

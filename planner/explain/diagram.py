@@ -1,5 +1,6 @@
 """What a diagram says, before any of it has a place or a colour."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -8,7 +9,7 @@ from planner.explain import analysis
 from planner.explain.clauses import Clause, clauses
 from planner.explain.pipelines import Pipelines
 from planner.explain.quantities import count, counted, duration, size
-from planner.explain.runs import edge_traffic
+from planner.explain.runs import edge_traffic, rows_by_task
 from planner.explain.stages import StagePlan
 from planner.explain.text import attribute_lines
 from planner.physical.dag import Dag, Edge, Vertex
@@ -27,6 +28,7 @@ class Box:
     details: str  # its part of EXPLAIN
     critical: bool
     failed: bool = False
+    task_rows: Sequence[int] = ()  # what each task read, if there were several
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,14 @@ class Diagram:
 
     @cached_property
     def boxes(self) -> list[Box]:
-        failed = self.record.failed if self.record else ()
-        return [replace(self._box(vertex), failed=vertex.name in failed) for vertex in self.dag.vertices]
+        boxes = [self._box(vertex) for vertex in self.dag.vertices]
+        if not (record := self.record):
+            return boxes
+        return [
+            replace(box, failed=name in record.failed, task_rows=analysis.task_rows(record.vertices[name]))
+            for box in boxes
+            for name in [box.vertex.name]
+        ]
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -104,6 +112,8 @@ class Diagram:
                 timing = "FAILED"
             elif self.record.failed and run.end is None:
                 timing = "stopped" if run.tasks else "not started"
+            if shares := analysis.task_rows(run):
+                facts.append(f"by task: {rows_by_task(shares)}")
             if counters.spills:
                 facts.append(f"{counted(counters.spills, 'spill')} to disk, {size(counters.scratch_bytes_written)}")
         return timing, facts

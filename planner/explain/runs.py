@@ -1,5 +1,7 @@
 """The attributes that EXPLAIN ANALYZE, and a diagram of a run, add to a plan."""
 
+from collections.abc import Sequence
+
 from planner.explain import analysis
 from planner.explain.quantities import count, counted, duration, size
 from planner.physical.dag import Edge, Vertex
@@ -22,7 +24,7 @@ def vertex_facts(vertex: Vertex, record: RunRecord) -> dict[str, str]:
     if run.start is None:
         return {"tasks:": "0"}
     counters = run.counters
-    skew = analysis.skew([task.counters.input_rows for task in run.tasks])
+    skew = analysis.skew(analysis.task_rows(run))
     return {
         "tasks:": str(len(run.tasks)),
         "workers:": ", ".join(sorted({task.worker for task in run.tasks})) if record.on_cluster else "",
@@ -35,6 +37,11 @@ def vertex_facts(vertex: Vertex, record: RunRecord) -> dict[str, str]:
         "skew:": f"the largest task read {skew:.1f} times the mean" if skew else "",
         "batches:": f"{counters.batches:,}, the largest of {count(counters.largest_batch)}" if counters.batches else "",
     }
+
+
+def rows_by_task(rows: Sequence[int], most_listed: int = 4) -> str:
+    listed = " · ".join(map(count, rows)) if len(rows) <= most_listed else f"{count(min(rows))} to {count(max(rows))}"
+    return f"{listed} (skew {skew:.1f}x)" if (skew := analysis.skew(rows)) else listed
 
 
 def edge_traffic(edge: Edge, record: RunRecord) -> str:

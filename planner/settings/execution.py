@@ -15,6 +15,9 @@ REDUCERS = Setting(
     "Tasks per reducer vertex. -1 follows its input's size.",
     aliases=("mapred.reduce.tasks",),
 )
+MAP_TASKS = Setting(
+    "dagengine.tasks.map", 0, "Tasks per map vertex, if its files can be cut so. 0 follows their size.", minimum=0
+)
 BYTES_PER_REDUCER = Setting("hive.exec.reducers.bytes.per.reducer", 2 << 30, "Input bytes per reduce task.", minimum=1)
 MAX_REDUCERS = Setting("hive.exec.reducers.max", 64, "The most tasks that size alone gives a reducer.", minimum=1)
 SPLIT_BYTES = Setting(

@@ -77,11 +77,13 @@ class Settings:
         self.tuning = tuning or Tuning()
         self._texts: dict[str, str] = {}
         self._parsed: dict[str, object] = {}
+        self.names_read: set[str] = set()  # also through its copies; `compare` tells by it which settings matter
         self.notices: list[str] = []  # about values that gave way to the default, until they are shown
         for name, text in (values or {}).items():
             self.set(name, text)
 
     def __getitem__(self, setting: Setting[T]) -> T:
+        self.names_read.add(setting.name)
         return cast(T, self._parsed.get(setting.name, setting.default))
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
@@ -109,8 +111,11 @@ class Settings:
     def text(self, name: str) -> str | None:
         """Return the value as SET shows it, or None for a name that is neither set nor declared."""
         if setting := KNOWN.get(name):
+            self.names_read.add(setting.name)
             return self._texts.get(setting.name, setting.default_text)
         return self._texts.get(name)
 
     def copy(self) -> "Settings":
-        return Settings(self._texts, self.tuning)
+        copy = Settings(self._texts, self.tuning)
+        copy.names_read = self.names_read
+        return copy

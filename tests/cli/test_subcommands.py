@@ -42,6 +42,23 @@ def test_dag_draws_each_value_of_a_setting(cli, shop):
     assert joins == {("auto.convert.join=true", "broadcast"), ("auto.convert.join=false", "shuffle")}
 
 
+SKEWED = """CREATE TABLE t AS SELECT 1000 + i AS i, 7 AS k FROM (SELECT posexplode(split(space(399), ' ')) AS (i, x)) s;
+    SET hive.map.aggr=false; SELECT k, sum(i) FROM t GROUP BY k"""
+
+
+def test_dag_shows_the_rows_of_each_task(cli):
+    assert cli("dag", "-e", SKEWED, "--tasks", "4", "-o", "run.json").status == 0
+    mapper, reducer = (vertex["task_rows"] for vertex in json.loads(Path("run.json").read_text())["nodes"])
+    assert len(mapper) == 4 and sum(mapper) == 400 and all(90 < rows < 110 for rows in mapper)
+    assert sorted(reducer) == [0, 0, 0, 400]
+
+
+def test_compare_shows_the_rows_of_each_task_and_the_skew(cli):
+    status, out, _ = cli("compare", "-e", SKEWED, "--tasks", "4", "--runs", "1", "-o", "report.html")
+    assert status == 0 and len(re.findall(r"(mr|tez), Reducer 2: [04 ·]+ \(skew 4.0x\)", out)) == 2
+    assert Path("report.html").read_text().count("read 400 rows</title>") == 2
+
+
 def test_compare_reports_both_engines(cli, shop):
     status, out, _ = cli("compare", "-e", shop, "--runs", "2", "--memory", "--json", "-o", "report.html")
     [query] = json.loads(out)["queries"]

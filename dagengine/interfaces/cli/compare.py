@@ -12,6 +12,7 @@ from rich.text import Text
 from dagengine.errors import ExecutionError
 from dagengine.interfaces.cli.options import (
     add_script_options,
+    add_tasks_option,
     add_vary_option,
     output_path,
     positive,
@@ -27,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_vary_option(parser, "default: hive.execution.engine=mr,tez")
     add("--runs", type=positive, default=5, metavar="N", help="timed runs of each side (default: 5)")
+    add_tasks_option(parser)
     add("--memory", action="store_true", help="also run each side in a new process, to measure its peak memory")
     add("--json", action="store_true", help="print JSON in place of tables")
     add("-o", "--output", metavar="FILE.html", help="also write a report with diagrams, timelines and charts")
@@ -61,6 +63,8 @@ def print_comparison(comparison: Comparison) -> None:
         table.add_row(*row, style="bold" if number == 0 else None)
     console.print(shorten(visible(" ".join(comparison.sql.split())), 300), style="dim", soft_wrap=True, end="\n\n")
     console.print(table, "")
+    if shares := findings.fan_out(comparison):
+        console.print("Rows read by each task", *(f"  {visible(line)}" for line in shares), "", sep="\n")
     console.print(findings.verdict(comparison), style="bold", soft_wrap=True)
     for reason in findings.reasons(comparison):
         console.print(f"- {reason}", soft_wrap=True)

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from dagengine.interfaces.cli.options import (
     add_script_options,
+    add_tasks_option,
     add_vary_option,
     output_path,
     positive,
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--engine", choices=("tez", "mr", "both"), help="default: the value of hive.execution.engine")
     add_vary_option(parser, "each gets a diagram")
     add("--analyze", action="store_true", help="run the query, and add what happened")
+    add_tasks_option(parser, "; implies --analyze")
     add("--query", type=positive, metavar="N", help="which of a script's queries to draw (default: the last)")
 
 
@@ -37,7 +39,7 @@ def run(options: Namespace) -> int:
         raise SemanticError(f"There is no query {number}: the script has {len(steps)}.")
     step = steps[number - 1]
     try:
-        diagrams, error = make_diagrams(script, step, chosen, options.analyze), None
+        diagrams, error = make_diagrams(script, step, chosen, options.analyze or bool(options.tasks)), None
     except FailedRun as failed:
         diagrams, error = [failed.diagram], failed.error
     path.write_bytes(render(diagrams, path.suffix.lower(), step.sql))

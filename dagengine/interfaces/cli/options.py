@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from dagengine.session import Session
     from dagengine.tools.rehearsal import Rehearsal
 
+_MOST_TASKS = 256
+
 
 def add_session_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("session options").add_argument
@@ -38,6 +40,17 @@ def add_script_options(parser: ArgumentParser, required: bool) -> None:
 def add_vary_option(parser: ArgumentParser, default: str) -> None:
     text = f"a setting's values; repeat it for every combination ({default})"
     parser.add_argument("--vary", action="append", default=[], type=assignment, metavar="KEY=A,B,...", help=text)
+
+
+def add_tasks_option(parser: ArgumentParser, remark: str = "") -> None:
+    text = f"cut each vertex into N tasks, and show each task's rows and the skew{remark}"
+    parser.add_argument("--tasks", type=_task_count, metavar="N", help=text)
+
+
+def _task_count(argument: str) -> int:
+    if positive(argument) > _MOST_TASKS:
+        raise ArgumentTypeError(f"expected at most {_MOST_TASKS}, not {argument}")
+    return int(argument)
 
 
 def varied(options: Namespace) -> dict[str, list[str]]:
@@ -86,13 +99,16 @@ def open_session(options: Namespace) -> Session:
 
 def rehearsal(options: Namespace) -> Rehearsal:
     from dagengine.tools.rehearsal import Rehearsal
+    from planner.settings.execution import MAP_TASKS, REDUCERS
 
-    kind = Rehearsal
+    kind, settings = Rehearsal, session_settings(options)
+    if options.tasks:
+        settings |= dict.fromkeys((MAP_TASKS.name, REDUCERS.name), str(options.tasks))
     if options.file and options.file.endswith(".pig"):
         from dagengine.pig import PigRehearsal
 
         kind = PigRehearsal
-    return kind(script_text(options), session_settings(options), dict(options.hivevar), options.database)
+    return kind(script_text(options), settings, dict(options.hivevar), options.database)
 
 
 def output_path(name: str, extensions: Sequence[str]) -> Path:

@@ -7,6 +7,7 @@ from typing import Any
 from dagengine.tools.compare.results import Comparison, Side
 from planner.explain import analysis
 from planner.explain.quantities import count, counted, duration, size
+from planner.explain.runs import rows_by_task
 
 # Where tasks spend their time, summed over tasks.
 ACTIVITIES = {
@@ -42,6 +43,7 @@ COUNTERS = (
     Figure("barriers", "barriers", count, lambda side: analysis.barriers(side.record.dag)),
     Figure("vertices", "vertices", count, lambda side: len(side.record.vertices)),
     Figure("tasks", "tasks", count, lambda side: sum(len(run.tasks) for run in side.record.vertices.values())),
+    Figure("largest_skew", "largest skew", "{:.1f}x".format, lambda side: _largest_skew(side)),
     Figure("overlap_seconds", "vertices overlapping", duration, lambda side: analysis.overlap_seconds(side.record)),
     _counter("table_bytes_read", "table files scanned", size),
     _counter("scratch_bytes_written", "scratch written to disk", size),
@@ -59,16 +61,32 @@ def table(comparison: Comparison) -> list[list[str]]:
     rows = []
     for figure in (*TIMES, *COUNTERS):
         values = [figure.read(side) for side in comparison.sides]
-        if any(value is not None for value in values):
+        if any(value is not None for value in values) and (comparison.has_effect or figure.unit is not duration):
             rows.append([figure.title, *("" if value is None else figure.unit(value) for value in values)])
     return rows
+
+
+def fan_out(comparison: Comparison) -> list[str]:
+    """A line for each vertex that had several tasks."""
+    return [
+        f"{side.name}, {vertex}: {rows_by_task(rows, most_listed=16)}"
+        for side in comparison.sides
+        for vertex, rows in _task_rows(side).items()
+    ]
 
 
 def verdict(comparison: Comparison) -> str:
     fast, slow = comparison.fastest, comparison.slowest
     ratio = slow.median / fast.median
     times = f"{duration(fast.median)} against {duration(slow.median)}"
-    if not _is_clear(comparison):
+    if not comparison.has_effect:
+        return f"{_no_effect(comparison)} The sides do the same work, so they were not timed."
+    if len(fast.runs) == 1:
+        took = ", ".join(
+            f"{side.name} took {duration(side.median)}" for side in comparison.sides if side is fast or side is slow
+        )
+        return f"One run names no winner: {took}. It takes several runs to tell a difference from noise."
+    if not comparison.winner:
         return f"No clear winner: {fast.name} is ahead of {slow.name}, {times}, but their runs' times overlap."
     return f"{fast.name} is {ratio:,.{2 if ratio < 10 else 0}f} times as fast as {slow.name}: {times}."
 
@@ -82,6 +100,10 @@ def reasons(comparison: Comparison) -> Iterator[str]:
     """Say what the slowest side did that the fastest did not."""
     fast, slow = comparison.fastest, comparison.slowest
     ours, theirs = fast.record, slow.record
+    if not comparison.has_effect:
+        return
+    if comparison.without_effect:
+        yield _no_effect(comparison)
     if fast.counted and slow.counted and fast.counted.batches != slow.counted.batches:
         yield (
             f"{slow.name} passed {counted(slow.counted.batches, 'batch', 'batches')} through its operators, "
@@ -94,7 +116,7 @@ def reasons(comparison: Comparison) -> Iterator[str]:
     gap = slow.median - fast.median
     extra = {key: getattr(theirs.counters, key) - getattr(ours.counters, key) for key in ACTIVITIES}
     large = [key for key in sorted(extra, key=lambda key: -extra[key]) if extra[key] > 0.1 * gap]
-    if large and _is_clear(comparison):
+    if large and comparison.winner:
         spent = ", ".join(f"{ACTIVITIES[key]} (+{duration(extra[key])})" for key in large)
         yield f"The tasks of {slow.name} spent longer on {spent}."
     overlaps = analysis.overlap_seconds(ours), analysis.overlap_seconds(theirs)
@@ -108,7 +130,7 @@ def as_data(comparison: Comparison) -> dict[str, Any]:
     sides = [
         {"name": side.name, "settings": dict(side.settings), "rows": side.rows, "seconds": side.seconds}
         | {figure.key: figure.read(side) for figure in TIMES}
-        | {"counters": {figure.key: figure.read(side) for figure in COUNTERS}}
+        | {"counters": {figure.key: figure.read(side) for figure in COUNTERS}, "task_rows": _task_rows(side)}
         for side in comparison.sides
     ]
     return {
@@ -116,6 +138,8 @@ def as_data(comparison: Comparison) -> dict[str, Any]:
         "line": comparison.line,
         "answers_agree": comparison.agreement.same,
         "answers": comparison.agreement.note,
+        "settings_without_effect": list(comparison.without_effect),
+        "winner": comparison.winner and comparison.winner.name,
         "fastest": comparison.fastest.name,
         "ratio": comparison.slowest.median / comparison.fastest.median,
         "verdict": verdict(comparison),
@@ -124,8 +148,16 @@ def as_data(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _is_clear(comparison: Comparison) -> bool:
-    return max(comparison.fastest.seconds) < min(comparison.slowest.seconds)
+def _no_effect(comparison: Comparison) -> str:
+    return f"Varying {' and '.join(comparison.without_effect)} has no effect on this statement."
+
+
+def _largest_skew(side: Side) -> float | None:
+    return max(filter(None, map(analysis.skew, _task_rows(side).values())), default=None)
+
+
+def _task_rows(side: Side) -> dict[str, list[int]]:
+    return {name: rows for name, run in side.record.vertices.items() if (rows := analysis.task_rows(run))}
 
 
 def _structure(side: Side) -> str:

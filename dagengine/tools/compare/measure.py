@@ -8,13 +8,14 @@ import polars as pl
 
 from dagengine.session import Session
 from dagengine.tools.compare.answers import Agreement, Freedom, check_answers, freedom
+from dagengine.tools.compare.effects import Trace, settings_without_effect
 from dagengine.tools.compare.memory import peak_memory
 from dagengine.tools.compare.results import Comparison, Side
 from dagengine.tools.rehearsal import Rehearsal, Step, Subject, overriding
 from planner.hiveql.names import quote_name
 from planner.physical.record import RunRecord
 from planner.plan.operators import Write
-from planner.settings.execution import BATCH_SIZE, COUNT_BATCHES, VECTORIZED
+from planner.settings.execution import BATCH_SIZE, CACHE_BYTES, COUNT_BATCHES, VECTORIZED
 
 
 def compare(
@@ -27,8 +28,10 @@ def compare(
     """Yield a comparison for each of the script's subjects. `on_run` is told of each run before it starts."""
     for subject in rehearsal.subjects():
         results = [Side(settings) for settings in sides]
-        agreement = _warm_up(subject, results, on_run)
-        for number in range(runs):
+        agreement, traces = _warm_up(subject, results, on_run)
+        idle = settings_without_effect(traces) if agreement.same and len(traces) == len(sides) else []
+        has_effect = any(side[name] != sides[0][name] for side in sides for name in side if name not in idle)
+        for number in range(runs if has_effect else 1):
             for side in results[:: -1 if number % 2 else 1]:  # so that neither side always follows the other
                 on_run(f"{side.name}: run {number + 1} of {runs}")
                 with _session(subject, side.settings) as session:
@@ -36,7 +39,7 @@ def compare(
         for side in results if memory else ():
             on_run(f"{side.name}: measuring memory")
             side.peak_memory = peak_memory(subject, side.settings)
-        yield Comparison(subject.step.sql.strip(), subject.step.line, results, agreement)
+        yield Comparison(subject.step.sql.strip(), subject.step.line, results, agreement, idle, has_effect)
 
 
 @contextmanager
@@ -46,14 +49,19 @@ def _session(subject: Subject, settings: Mapping[str, str]) -> Iterator[Session]
         yield session
 
 
-def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], object]) -> Agreement:
+def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], object]) -> tuple[Agreement, list[Trace]]:
+    """A side that uses the cache leaves no trace, since its later runs will not be like this one."""
     count = bool({BATCH_SIZE.name, VECTORIZED.name} & set(sides[0].settings))
     reference: list[pl.DataFrame] = []
-    free, checks = Freedom(), []
+    free, checks, traces = Freedom(), [], []
     for side in sides:
         on_run(f"{side.name}: warming up")
         with _session(subject, {**side.settings, COUNT_BATCHES.name: str(count)}) as session:
+            is_cached = session.settings[CACHE_BYTES] != 0
+            session.settings.names_read.clear()
             answer, record = _answer(session, subject.step)
+            if not is_cached:
+                traces.append(Trace(side.settings, frozenset(session.settings.names_read), record))
         side.rows = sum(frame.height for frame in answer)
         side.counted = record.counters if count else None
         if side is sides[0]:
@@ -64,7 +72,7 @@ def _warm_up(subject: Subject, sides: Sequence[Side], on_run: Callable[[str], ob
             checks.append(check if check.same else Agreement(False, f"{sides[0].name} and {side.name}: {check.note}"))
     checks = checks or [Agreement(True, "not compared, since the rows go to a directory")]
     # The first failure, or else the most qualified agreement.
-    return min(checks, key=lambda check: (check.same, -len(check.note) * check.same))
+    return min(checks, key=lambda check: (check.same, -len(check.note) * check.same)), traces
 
 
 def _answer(session: Session, step: Step) -> tuple[list[pl.DataFrame], RunRecord]:

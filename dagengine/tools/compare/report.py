@@ -66,6 +66,9 @@ def _sections(comparison: Comparison) -> Iterator[str]:
     yield tag("p", escape(findings.verdict(comparison)), class_="verdict")
     yield tag("ul", *(tag("li", escape(reason)) for reason in findings.reasons(comparison)))
     yield tag("p", escape(findings.answers(comparison)), class_=None if comparison.agreement.same else "failed")
+    if not comparison.has_effect:
+        yield tag("h3", "Plan") + "".join(map(viewer, draw_for_screen([Diagram(sides[0].record.dag)])))
+        return
     yield tag(
         "p",
         f"Each side ran once to warm up and to check its answer, then {counted(len(sides[0].runs), 'time')} in turn "

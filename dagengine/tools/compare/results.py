@@ -1,6 +1,6 @@
 """What a comparison found."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -48,6 +48,8 @@ class Comparison:
     line: int
     sides: list[Side]
     agreement: Agreement
+    without_effect: Sequence[str] = ()  # the varied settings that make no difference to the statement
+    has_effect: bool = True  # whether any of them makes one
 
     @property
     def fastest(self) -> Side:
@@ -56,3 +58,9 @@ class Comparison:
     @property
     def slowest(self) -> Side:
         return max(reversed(self.sides), key=lambda side: side.median)
+
+    @property
+    def winner(self) -> Side | None:
+        """The fastest side, if it ran several times and each of its runs beat each of the slowest side's."""
+        fast, slow = self.fastest, self.slowest
+        return fast if self.has_effect and len(fast.runs) > 1 and max(fast.seconds) < min(slow.seconds) else None

@@ -95,7 +95,7 @@ def _vertex_data(box: Box, diagram: Diagram) -> dict[str, Any]:
         return data
     run = diagram.record.vertices[vertex.name]
     timing = {"tasks": len(run.tasks), "start": run.start, "seconds": analysis.elapsed(run), "critical": box.critical}
-    return data | timing | {"failed": box.failed} | asdict(run.counters)
+    return data | timing | {"failed": box.failed, "task_rows": box.task_rows} | asdict(run.counters)
 
 
 def _edge_data(label: Label, diagram: Diagram) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Draws a diagram's vertices and edge labels, each as a picture of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dagengine.tools.drawing import svg
@@ -10,6 +11,7 @@ from planner.physical.operators import Movement
 _CODE, _CODE_LINE, _NOTE, _NOTE_LINE = 12, 16, 12.5, 15  # font sizes and line heights
 _HEAD, _PAD, _NARROWEST = 26, 10, 150
 _CLAUSE_CELLS, _CLAUSE_LINES, _KEY_CELLS, _KEY_LINES = 44, 10, 32, 5
+_BARS = 24  # the height of the busiest task's bar
 _LID = 6  # half the height of a cylinder's ellipse
 
 
@@ -60,7 +62,8 @@ def draw_box(box: Box) -> Picture:
         *(_PAD + text_width(fact, _NOTE) for fact in box.facts),
     )
     foot = _HEAD + 10 + len(lines) * _CODE_LINE
-    height = foot + 7 + len(box.facts) * _NOTE_LINE
+    notes_end = foot + 7 + len(box.facts) * _NOTE_LINE
+    height = notes_end + (_BARS + 6 if box.task_rows else 0)
     parts = [
         rect(0, 0, width, height, "white", rx=6, stroke=colour, stroke_width=4 if box.failed else 1.5),
         tag("path", d=f"M0 {_HEAD}V6q0 -6 6 -6H{width - 6:.1f}q6 0 6 6V{_HEAD}z", fill=colour),
@@ -74,8 +77,18 @@ def draw_box(box: Box) -> Picture:
         parts.append(text(_PAD, y, keyword, _CODE, bold=True, fill=colour, font_family=svg.MONO))
         parts.append(text(indent, y, rest, _CODE, bold=reads_table, font_family=svg.MONO))
     parts += [text(_PAD, foot + (n + 1) * _NOTE_LINE, fact, _NOTE, fill=svg.GREY) for n, fact in enumerate(box.facts)]
+    if box.task_rows:
+        parts.append(_task_bars(box.task_rows, width - 2 * _PAD, colour).at(_PAD, notes_end))
     kind = "vertex failed" if box.failed else "vertex"
     return Picture(width, height, tag("g", svg.tooltip(box.details), *parts, class_=kind))
+
+
+def _task_bars(task_rows: Sequence[int], width: float, colour: str) -> Picture:
+    step, most, bars = width / len(task_rows), max(task_rows) or 1, []
+    for number, rows in enumerate(task_rows):
+        height, note = max(_BARS * rows / most, 0.5), svg.tooltip(f"Task {number} read {rows:,} rows")
+        bars.append(rect(number * step, _BARS - height, step * 0.85, height, colour, note))
+    return Picture(width, _BARS, "".join(bars))
 
 
 def draw_label(label: Label) -> Picture:
