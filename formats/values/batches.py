@@ -1,8 +1,8 @@
 """The ways out of one Polars expression: a function of whole batches and, last, Python over distinct values."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
 import polars as pl
 
@@ -74,6 +74,33 @@ def over_runs(build: Callable[[pl.Expr], pl.Expr], value: pl.Expr, dtype: pl.Dat
         return firsts.to_frame("value").select(built()).to_series().gather(runs)
 
     return over_batches(apply, [value], dtype)
+
+
+def over_span(build: Callable[[pl.Expr], pl.Expr], number: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Equals `build(number)` for whole numbers that mostly lie close together in a batch, such as days."""
+    built = cache(lambda: build(pl.col("value")))
+
+    def compute(numbers: pl.Series) -> pl.Series:
+        return numbers.to_frame("value").select(built()).to_series()
+
+    return over_batches(partial(map_span, compute), [number], dtype)
+
+
+def map_span(compute: Callable[[pl.Series], pl.Series], numbers: pl.Series) -> pl.Series:
+    """Where they are few, compute once for each number from the least to the greatest. NULL must give NULL."""
+    first, last = cast(int | None, numbers.min()), cast(int, numbers.max())
+    if first is None or last - first >= len(numbers) // 2:
+        return compute(numbers)
+    span = pl.int_range(last - first + 1, dtype=cast(Any, numbers.dtype), eager=True) + first
+    return compute(span).gather(numbers - first)
+
+
+def with_rest(found: pl.Series, parse: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl.Series:
+    """Fill the NULLs that a quick parser left, where there is a text, from a thorough one."""
+    if found.null_count() == texts.null_count():
+        return found
+    missed = found.is_null() & texts.is_not_null()
+    return interleave(missed, parse(texts.filter(missed)), found.filter(~missed))
 
 
 def except_where(

@@ -6,7 +6,7 @@ All values here are days since 1970.
 
 import polars as pl
 
-from formats.values.batches import deferred
+from formats.values.batches import deferred, over_span
 from formats.values.time import DAYS_PER_ERA
 
 FIRST_GREGORIAN_DAY = -141_427
@@ -48,17 +48,25 @@ def day_in_month(month: pl.Expr, day: pl.Expr | int) -> pl.Expr:
     return pl.when(gregorian < FIRST_GREGORIAN_DAY).then(julian).otherwise(gregorian)
 
 
-def is_month_end(days: pl.Expr) -> pl.Expr:
-    return stand_in(days + 1).dt.day() == 1
+def month_and_day(days: pl.Expr) -> pl.Expr:
+    """A struct of `month`, as `months` gives it, `day`, and whether that `is_last` in the month."""
+
+    def split(days: pl.Expr) -> pl.Expr:
+        day = stand_in(days).dt.day().cast(pl.Int64)
+        return pl.struct(month=months(days), day=day, is_last=stand_in(days + 1).dt.day() == 1)
+
+    return over_span(split, days, pl.Struct({"month": pl.Int64, "day": pl.Int64, "is_last": pl.Boolean}))
 
 
 def add_months(days: pl.Expr, count: pl.Expr, keep_month_end: bool = False) -> pl.Expr:
     """A day that the new month lacks becomes its last."""
-    day = stand_in(days).dt.day().cast(pl.Int64)
-    if keep_month_end:
-        day = pl.when(is_month_end(days)).then(31).otherwise(day)
 
-    def find(month: pl.Expr, day: pl.Expr) -> pl.Expr:
+    def move(date: pl.Expr, count: pl.Expr) -> pl.Expr:
+        month, day = date.struct["month"] + count, date.struct["day"]
+        if keep_month_end:
+            day = pl.when(date.struct["is_last"]).then(31).otherwise(day)
         return day_in_month(month, day).clip(upper_bound=day_in_month(month + 1, 0))
 
-    return deferred(find, [months(days) + count, day], pl.Int64())
+    if count.meta.is_literal():
+        return over_span(lambda days: deferred(move, [month_and_day(days), count], pl.Int64()), days, pl.Int64())
+    return deferred(move, [month_and_day(days), count], pl.Int64())

@@ -3,13 +3,14 @@
 Hive's parser is lenient, so that 2021-02-30 is the second of March and 25:00:00 is one in the next morning.
 """
 
-from functools import cache
-from typing import Literal, cast
+from functools import cache, partial
+from typing import Literal
 
 import polars as pl
 
-from formats.values.batches import except_where, over_batches
+from formats.values.batches import map_span, over_batches, with_rest
 from formats.values.decimals import scaled, wide
+from formats.values.fixed_width import read_seconds
 from formats.values.floats import BLANKS
 
 NANOS_PER_SECOND = 10**9
@@ -21,7 +22,7 @@ _NANOS_PER_UNIT = {"ms": 10**6, "us": 10**3, "ns": 1}
 _DATE = r"(?P<year>-?[0-9]{1,6})-(?P<month>[0-9]{1,2})-(?P<day>[0-9]{1,2})"
 _TIME = r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{1,2}):(?P<second>[0-9]{1,2})(?:\.(?P<fraction>[0-9]{1,9}))?"
 _ISO = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[Tt]([01][0-9]|2[0-3])(:[0-5][0-9])(:[0-5][0-9](\.[0-9]{1,9})?)?$"
-_USUAL_TIMESTAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?$"
+_USUAL_DATE, _USUAL_TIMESTAMP = "yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss"
 
 Unit = Literal["ms", "us", "ns"]
 
@@ -69,17 +70,13 @@ def from_date(date: pl.Expr) -> pl.Expr:
 
 
 def date_text(date: pl.Expr) -> pl.Expr:
-    return over_batches(_date_texts, [date.to_physical()], pl.String())
+    return over_batches(partial(map_span, _date_texts), [date.to_physical()], pl.String())
 
 
 def _date_texts(days: pl.Series) -> pl.Series:
-    """Formatting is slow, and a batch's dates mostly lie close together, so format each day between them once."""
-    first, last = cast(int | None, days.min()) or 0, cast(int | None, days.max()) or 0
-    if first < FIRST_DAY or last > LAST_DAY:
+    if not days.is_between(FIRST_DAY, LAST_DAY).all():
         return pl.select(_distant_date_text(pl.lit(days))).to_series()
-    if last - first >= len(days) // 2:
-        return days.cast(pl.Int32).cast(pl.Date).cast(pl.String)
-    return pl.int_range(first, last + 1, dtype=pl.Int32, eager=True).cast(pl.Date).cast(pl.String).gather(days - first)
+    return days.cast(pl.Int32).cast(pl.Date).cast(pl.String)
 
 
 def _distant_date_text(days: pl.Expr) -> pl.Expr:
@@ -100,16 +97,16 @@ def timestamp_text(seconds: pl.Expr, least_fraction: str = "") -> pl.Expr:
 def _timestamp_texts(seconds: pl.Series, least_fraction: str) -> pl.Series:
     whole, nanos = pl.select(whole=whole_seconds(pl.lit(seconds)), nanos=nanos_of_second(pl.lit(seconds)))
     minutes_texts, seconds_texts = _clock_texts()
-    parts = [
-        pl.lit(_date_texts(whole // SECONDS_PER_DAY)),
-        pl.lit(minutes_texts.gather(whole % SECONDS_PER_DAY // 60)),
-        pl.lit(seconds_texts.gather(whole % 60)),
-        pl.lit(least_fraction),
-    ]
-    if nanos.max():
-        fraction = "." + (pl.lit(nanos) + NANOS_PER_SECOND).cast(pl.String).str.slice(1).str.strip_chars_end("0")
-        parts[-1] = pl.when(nanos != 0).then(fraction).otherwise(parts[-1])
-    return pl.select(pl.concat_str(parts)).to_series()
+
+    def up_to_minute(minutes: pl.Series) -> pl.Series:
+        return map_span(_date_texts, minutes // 1440) + minutes_texts.gather(minutes % 1440)
+
+    start = map_span(up_to_minute, whole // 60)
+    if not nanos.max():
+        return start + (seconds_texts + least_fraction).gather(whole % 60)
+    fraction = "." + (pl.lit(nanos) + NANOS_PER_SECOND).cast(pl.String).str.slice(1).str.strip_chars_end("0")
+    ending = pl.when(nanos != 0).then(fraction).otherwise(pl.lit(least_fraction))
+    return pl.select(pl.concat_str(pl.lit(start), pl.lit(seconds_texts.gather(whole % 60)), ending)).to_series()
 
 
 @cache
@@ -128,14 +125,18 @@ def _days(fields: pl.Expr) -> pl.Expr:
 def parse_date(text: pl.Expr, stored: bool = False) -> pl.Expr:
     """Whatever follows a space is ignored. A cast also takes an ISO timestamp; the reader of `stored` text does not."""
 
-    def parse_unusual(odd: pl.Expr) -> pl.Expr:
-        odd = odd.str.strip_chars(BLANKS)
-        fields = (odd if stored else _without_iso(odd)).str.extract_groups(f"^{_DATE}(?: |$)")
-        return _days(fields).cast(pl.Int32).cast(pl.Date)
+    def parse_unusual(odd: pl.Series) -> pl.Series:
+        bare = pl.lit(odd).str.strip_chars(BLANKS)
+        fields = pl.select((bare if stored else _without_iso(bare)).str.extract_groups(f"^{_DATE}(?: |$)"))
+        return fields.select(_days(pl.nth(0))).to_series()
 
-    plain = pl.when(text.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}( |$)")).then(text.str.head(10))
-    usual = plain.str.to_date("%Y-%m-%d", strict=False, cache=False)
-    return except_where(usual.is_null() & text.is_not_null(), parse_unusual, [text], usual, pl.Date())
+    def parse(texts: pl.Series) -> pl.Series:
+        days = read_seconds(texts, _USUAL_DATE) // SECONDS_PER_DAY
+        if (longer := texts.str.len_bytes() > len(_USUAL_DATE)).any():
+            days = days.set(longer & (texts.cast(pl.Binary).bin.get(len(_USUAL_DATE), null_on_oob=True) != 32), None)
+        return with_rest(days, parse_unusual, texts).cast(pl.Int32).cast(pl.Date)
+
+    return over_batches(parse, [text.cast(pl.String)], pl.Date())
 
 
 def _without_iso(text: pl.Expr) -> pl.Expr:
@@ -145,20 +146,26 @@ def _without_iso(text: pl.Expr) -> pl.Expr:
 
 def parse_timestamp(text: pl.Expr, stored: bool = False) -> pl.Expr:
     """As CAST does or, if `stored`, as the stricter reader of text tables does."""
-    plain = pl.when(text.str.contains(_USUAL_TIMESTAMP)).then(text)
-    millis = plain.str.head(19).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False, cache=False)
-    fraction = pl.when(text.str.len_bytes() > 19).then(_nanos(plain.str.slice(20))).otherwise(0)
-    usual = millis.to_physical().cast(pl.Int128) * wide(10**6) + fraction
-    rare = millis.is_null() & text.is_not_null()
-    return from_nanos(except_where(rare, lambda odd: _parse_unusual_timestamp(odd, stored), [text], usual, pl.Int128()))
+
+    def parse_unusual(odd: pl.Series) -> pl.Series:
+        return _parse_unusual_timestamps(odd, stored)
+
+    def parse(texts: pl.Series) -> pl.Series:
+        nanos = pl.lit(read_seconds(texts, _USUAL_TIMESTAMP)).cast(pl.Int128) * wide(NANOS_PER_SECOND)
+        if (texts.str.len_bytes() > len(_USUAL_TIMESTAMP)).any():
+            rest = pl.lit(texts.str.slice(len(_USUAL_TIMESTAMP)))
+            nanos += pl.when(rest.str.contains(r"^(\.[0-9]{1,9})?$")).then(_nanos(rest.str.slice(1)))
+        return with_rest(pl.select(nanos).to_series(), parse_unusual, texts)
+
+    return from_nanos(over_batches(parse, [text.cast(pl.String)], pl.Int128()))
 
 
 def _nanos(fraction: pl.Expr) -> pl.Expr:
     return fraction.str.pad_end(9, "0").cast(pl.Int128, strict=False)
 
 
-def _parse_unusual_timestamp(text: pl.Expr, stored: bool) -> pl.Expr:
-    text = text.str.strip_chars(BLANKS)
+def _parse_unusual_timestamps(texts: pl.Series, stored: bool) -> pl.Series:
+    text = pl.lit(texts).str.strip_chars(BLANKS)
     if stored:
         pattern = f"^{_DATE} {_TIME}$"
     else:
@@ -166,7 +173,8 @@ def _parse_unusual_timestamp(text: pl.Expr, stored: bool) -> pl.Expr:
         text = text.str.replace(r"(\.[0-9]{9})[0-9]+", "${1}")
         zone = r"(?: ?(?:Z|(?:GMT|UTC?)?[+-][0-9]{1,2}(?::[0-9]{2}){1,2}|[A-Z][A-Za-z]+(?:/[A-Za-z_+0-9-]+)*))?"
         pattern = f"^{_DATE}(?:(?: {_TIME})?{zone}$| )"
-    fields = _without_iso(text).str.extract_groups(pattern)
+    found, fields = pl.select(_without_iso(text).str.extract_groups(pattern)), pl.nth(0)
     hour, minute, second = (fields.struct[name].cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second"))
     whole = _days(fields) * SECONDS_PER_DAY + hour * 3600 + minute * 60 + second
-    return whole.cast(pl.Int128) * wide(NANOS_PER_SECOND) + _nanos(fields.struct["fraction"]).fill_null(0)
+    nanos = whole.cast(pl.Int128) * wide(NANOS_PER_SECOND) + _nanos(fields.struct["fraction"]).fill_null(0)
+    return found.select(nanos).to_series()

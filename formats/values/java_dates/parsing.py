@@ -1,12 +1,14 @@
 """Text to moments. Java is lenient: a field out of range runs on into the next, and trailing text is ignored."""
 
 from datetime import date
+from functools import cache
 from itertools import zip_longest
 
 import polars as pl
 
 from formats.values import hybrid_calendar as calendar
-from formats.values.batches import deferred, except_where, over_runs
+from formats.values.batches import deferred, except_where, over_batches, over_runs, with_rest
+from formats.values.fixed_width import is_fixed_width, read_seconds
 from formats.values.java_dates.pattern import MILLIS_PER_DAY, MONTHS, WEEKDAYS, Letter, split_pattern
 from formats.values.java_regex import escape
 
@@ -41,6 +43,7 @@ _ZONES_AT = {
 _ZONE_HOURS = {name: hours for hours, names in _ZONES_AT.items() for name in names.split()}
 _HOURS, _MINUTES = "(?:[01][0-9]|2[0-3])", "[0-5][0-9]"
 _ISO_OFFSETS = {1: "", 2: _MINUTES, 3: f":{_MINUTES}"}
+_GREGORIAN_MILLIS = (calendar.FIRST_GREGORIAN_DAY + 365) * MILLIS_PER_DAY  # clear of what runs on from Julian days
 _SHORT = r"[0-9]{1,2}(?-u:\b)"
 # The fields that strptime reads as Java does, with the shape that the text must have for that, and its length if fixed.
 _STRPTIME = {
@@ -69,7 +72,18 @@ _OFFSETS = {("Z", 1): (f"[+-]{_HOURS}{_MINUTES}", 5), ("X", 3): (f"[+-]{_HOURS}:
 def parse_millis(text: pl.Expr, pattern: str, joda: bool = False) -> pl.Expr:
     """NULL where the text does not fit. As a table's `joda` pattern, nothing may follow it and S is a fraction."""
     parts = split_pattern(pattern)
-    return over_runs(lambda batch: _parse_any(batch, parts, joda), text, pl.Int64())
+    layout = pattern.replace("'T'", "T")
+    if not is_fixed_width(layout):
+        return over_runs(lambda batch: _parse_any(batch, parts, joda), text, pl.Int64())
+    thorough = cache(lambda: over_runs(lambda batch: _parse_any(batch, parts, joda), pl.nth(0), pl.Int64()))
+
+    def parse(texts: pl.Series) -> pl.Series:
+        millis = read_seconds(texts, layout) * 1000
+        doubtful = (millis < _GREGORIAN_MILLIS) | (texts.str.len_bytes() > len(layout))
+        usual = millis.set(doubtful, None) if doubtful.any() else millis
+        return with_rest(usual, lambda odd: odd.to_frame().select(thorough()).to_series(), texts)
+
+    return over_batches(parse, [text.cast(pl.String)], pl.Int64())
 
 
 def _parse_any(text: pl.Expr, parts: list[Letter | str], joda: bool) -> pl.Expr:

@@ -6,7 +6,7 @@ from typing import cast
 import polars as pl
 
 from formats.values import hybrid_calendar as calendar
-from formats.values.batches import except_where, over_batches
+from formats.values.batches import except_where, map_span, over_batches
 from formats.values.java_dates.pattern import MILLIS_PER_DAY, Letter, split_pattern
 from formats.values.time import LAST_DAY
 
@@ -26,12 +26,13 @@ def format_millis(millis: pl.Expr, pattern: str) -> pl.Expr:
     step = min((_STEPS.get(part.name, MILLIS_PER_DAY) for part in parts if isinstance(part, Letter)), default=1)
     texts = _format_any(pl.nth(0), parts)
 
+    def format_all(moments: pl.Series) -> pl.Series:
+        return moments.to_frame().select(texts).to_series()
+
     def format_batch(moments: pl.Series) -> pl.Series:
-        first, last = (cast(int, bound or 0) // step for bound in (moments.min(), moments.max()))
-        if last - first >= len(moments) // 2 or abs(first) * step > 2**62:
-            return moments.to_frame().select(texts).to_series()
-        between = pl.int_range(first, last + 1, eager=True) * step
-        return between.to_frame().select(texts).to_series().gather(moments // step - first)
+        if cast(int, moments.min() or 0) < -(2**62):  # rounding down could wrap around
+            return format_all(moments)
+        return map_span(lambda steps: format_all(steps * step), moments // step)
 
     return over_batches(format_batch, [millis], pl.String())
 

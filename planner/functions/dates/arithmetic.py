@@ -7,7 +7,7 @@ import polars as pl
 from formats.types import BOOLEAN, DATE, DOUBLE, INT, STRING, TIMESTAMP, LocalTimestampType
 from formats.values import hybrid_calendar as calendar
 from formats.values import time
-from formats.values.batches import deferred
+from formats.values.batches import deferred, over_span
 from formats.values.floats import divide
 from formats.values.java_dates.pattern import MILLIS_PER_DAY, WEEKDAYS
 from formats.values.java_dates.printing import format_millis
@@ -77,15 +77,19 @@ def months_between(end: pl.Expr, start: pl.Expr, rounded: bool | None) -> pl.Exp
     > months_between('2024-03-16', '2024-01-01')
     2.48387097
     """
-    end_day, start_day = end // MILLIS_PER_DAY, start // MILLIS_PER_DAY
-    months = calendar.months(end_day) - calendar.months(start_day)
-    days = (calendar.stand_in(end_day).dt.day() - calendar.stand_in(start_day).dt.day()).cast(pl.Int64)
+
+    def between(end: pl.Expr, start: pl.Expr, end_day: pl.Expr, start_day: pl.Expr) -> pl.Expr:
+        return _months_between(end, start, end_day, start_day, bool(rounded))
+
+    days = [calendar.month_and_day(millis // MILLIS_PER_DAY) for millis in (end, start)]
+    return deferred(between, [end, start, *days], pl.Float64())
+
+
+def _months_between(end: pl.Expr, start: pl.Expr, end_day: pl.Expr, start_day: pl.Expr, rounded: bool) -> pl.Expr:
+    months, days = (end_day.struct[name] - start_day.struct[name] for name in ("month", "day"))
     seconds = days * time.SECONDS_PER_DAY + end % MILLIS_PER_DAY // 1000 - start % MILLIS_PER_DAY // 1000
-    seconds = (
-        pl.when((days == 0) | (calendar.is_month_end(end_day) & calendar.is_month_end(start_day)))
-        .then(0)
-        .otherwise(seconds)
-    )
+    is_whole = (days == 0) | (end_day.struct["is_last"] & start_day.struct["is_last"])
+    seconds = pl.when(is_whole).then(0).otherwise(seconds)
     if not rounded:
         return months + divide(seconds.cast(pl.Float64), _SECONDS_PER_MONTH)
     # No whole number of seconds falls half way between two results, so the direction of a tie does not matter.
@@ -100,7 +104,11 @@ def last_day(date: pl.Expr) -> pl.Expr:
     > last_day('2024-02-10')
     2024-02-29
     """
-    return time.date_text((date.to_physical() + near(date).dt.days_in_month() - near(date).dt.day()).cast(pl.Date))
+
+    def text(days: pl.Expr) -> pl.Expr:
+        return time.date_text((days + near(days).dt.days_in_month() - near(days).dt.day()).cast(pl.Date))
+
+    return over_span(text, date.to_physical(), pl.String())
 
 
 @scalar("next_day", AS_DATE, TEXT, returns=STRING)

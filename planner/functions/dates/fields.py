@@ -14,6 +14,7 @@ from formats.types import (
 )
 from formats.values import hybrid_calendar as calendar
 from formats.values import time, zones
+from formats.values.batches import over_span
 from formats.values.decimals import wide
 from planner.errors import SemanticError
 from planner.functions.calls import call
@@ -155,8 +156,10 @@ def to_date(args: Args, context: FunctionContext) -> Expr:
 
 
 def _start_of(date: pl.Expr, period: str) -> pl.Expr:
-    elapsed = near(date).to_physical() - near(date).dt.truncate(period).to_physical()
-    return (date.to_physical() - elapsed).cast(pl.Date)
+    def first_day(days: pl.Expr) -> pl.Expr:
+        return days - (near(days).to_physical() - near(days).dt.truncate(period).to_physical())
+
+    return over_span(first_day, date.to_physical(), pl.Int32()).cast(pl.Date)
 
 
 @generic("trunc", arity=(1, 2))
