@@ -16,6 +16,8 @@ class Tuning(NamedTuple):
     eager_aggregate_min_reduction: float = 4  # aggregate below a join if that divides the rows by this
     precompute_min_size_ratio: float = 4  # compute on a join's right side if it is this many times smaller
     semi_join_distinct_min_reduction: float = 8
+    percentile_count_min_rows: int = 200_000
+    percentile_count_min_reduction: float = 8  # count equal values first if that divides the rows by this
     prefetched_partitions: int = 256  # the others are fetched from the metastore when they are used
     limit_min_skipped_partitions: int = 32  # listing fewer costs less than sampling for a LIMIT
     limit_max_sampled_partitions: int = 1024
@@ -92,6 +94,7 @@ class Tuning(NamedTuple):
     join_ordered_rows: int = 100_000  # a result this small keeps Hive's order under any memory limit
     join_buffer_bytes: int = 32 << 20  # more matches are faster streamed
     rank_prefilter_max_limit: int = 10_000
+    rank_prefilter_min_reduction: float = 8  # for a limit above 1; smaller partitions are faster sorted
     window_ordered_rows: int = 100_000  # totals of more rows are hashed, and lose Hive's order
     window_slice_rows: int = 1 << 17
     window_packed_sort_min_rows: int = 20_000

@@ -93,5 +93,6 @@ ANY_VALUE = AggregateFunction("any_value", lambda _, args: args[0].first(), merg
 COLLECT_LIST = _collector("collect_list", lambda values: values.implode(), ordered=True)
 COLLECT_SET = _collector("collect_set", lambda values: values.unique(maintain_order=True).implode(), ordered=True)
 COLLECT_SORTED = _collector("collect_sorted", lambda values: values.implode().list.sort(), ordered=False)
+COLLECT_UNORDERED = _collector("collect", lambda values: values.implode(), ordered=False)
 CONCAT = AggregateFunction("concat_lists", lambda _, args: _elements(args[0]).implode(), merge_alike)
 COLLECTORS = (COLLECT_LIST, COLLECT_SET, COLLECT_SORTED, CONCAT)

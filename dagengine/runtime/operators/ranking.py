@@ -14,12 +14,17 @@ def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl
     is_rankable = is_numeric(kind) or kind in (DATE, TIMESTAMP)
     if window.limit is None or window.limit > tuning.rank_prefilter_max_limit or not is_rankable:
         return frame
-    value = pl.col(key.column.key)
+    rows, value = frame.collect(), pl.col(key.column.key)
+    partition = [column.key for column in window.partition_by]
+    if window.limit > 1 and partition and rows.height:
+        partitions = rows.select(pl.struct(partition).hash().approx_n_unique()).item()
+        if rows.height < partitions * window.limit * tuning.rank_prefilter_min_reduction:
+            return rows.lazy()
     if window.limit == 1:
         last = value.max() if key.descending else value.min()
     else:
         best = value.drop_nulls().top_k(window.limit) if key.descending else value.drop_nulls().bottom_k(window.limit)
         last = best.min() if key.descending else best.nan_max() if kind in FLOATS else best.max()  # NaN sorts last
-    last = last.over([column.key for column in window.partition_by]) if window.partition_by else last
+    last = last.over(partition) if partition else last
     may_rank = (value >= last) if key.descending else (value <= last)
-    return frame.collect().lazy().filter(may_rank.fill_null(True))  # a NULL may sort first or last
+    return rows.lazy().filter(may_rank.fill_null(True))  # a NULL may sort first or last

@@ -6,12 +6,58 @@ repeats those steps and gets Hive's very bins. A large one, which Hive too would
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import polars as pl
 
+from formats.types import DOUBLE, ArrayType, Field, StructType
+
+BIN = StructType((Field("x", DOUBLE), Field("y", DOUBLE)))
+HISTOGRAM = ArrayType(BIN)
 _SEED = 31183
-_MAX_STEPS = 1_000_000  # values times bins, in a group that is added value by value
+MAX_STEPS = 1_000_000  # values times bins, in a group that is added value by value
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins of several groups, end to end, for finding a value by its rank from 0.
+
+    Expressions have one row for each group. A rank outside its group gives an arbitrary result.
+    """
+
+    x: pl.Series
+    edges: pl.Series  # how many values come before each bin, and last how many there are
+    before: pl.Expr  # how many values come before each group
+    total: pl.Expr
+
+    @classmethod
+    def of_sorted(cls, groups: pl.Series) -> "Bins":
+        values = groups.explode(empty_as_null=False, keep_nulls=False)
+        totals = groups.list.len().cast(pl.Int64).fill_null(0)
+        before = totals.cum_sum() - totals
+        opens = values.ne_missing(values.shift()).scatter(before.filter(totals > 0), True)
+        edges = opens.arg_true().cast(pl.Int64).append(pl.Series([len(values)]))
+        return cls(values.filter(opens), edges.rechunk(), pl.lit(before), pl.lit(totals))
+
+    @classmethod
+    def of_counts(cls, groups: pl.Series) -> "Bins":
+        frame = groups.rename("bin").to_frame().with_row_index("group").explode("bin", empty_as_null=False)
+        bins = frame.unnest("bin").drop_nulls("x").sort("group", "x")
+        edges = pl.Series([0]).append(bins["y"].cast(pl.Int64).cum_sum()).rechunk()
+        bounds = edges.gather(bins["group"].search_sorted(pl.int_range(len(groups) + 1, dtype=pl.UInt32, eager=True)))
+        return cls(bins["x"], edges, pl.lit(bounds[:-1]), pl.lit(bounds[1:] - bounds[:-1]))
+
+    def value_at(self, rank: pl.Expr) -> pl.Expr:
+        return pl.lit(self.x).gather(self._place(rank))
+
+    def ranks_around(self, rank: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+        """The first rank in the same bin, and the first in the next."""
+        edges, place = pl.lit(self.edges), self._place(rank)
+        return edges.gather(place) - self.before, edges.gather(place + 1) - self.before
+
+    def _place(self, rank: pl.Expr) -> pl.Expr:
+        return pl.lit(self.edges).search_sorted(self.before + rank, side="right").clip(1, len(self.x)) - 1
 
 
 def histograms(groups: pl.Series, bins: int, may_exceed: bool) -> pl.Series:
@@ -26,10 +72,10 @@ def histograms(groups: pl.Series, bins: int, may_exceed: bool) -> pl.Series:
     y = (pl.col("start").shift(-1, fill_value=ordered.height) - pl.col("start")).cast(pl.Float64)
     counted = runs.with_columns(y=y).set_sorted("group").group_by("group").agg(bins=pl.struct("x", "y"))
     crowded = pl.col("bins").list.len() > bins
-    is_small = pl.col("x").list.len().cast(pl.Int64) * bins <= _MAX_STEPS
+    is_small = pl.col("x").list.len().cast(pl.Int64) * bins <= MAX_STEPS
     to_merge = counted.filter(crowded).join(frame, on="group").filter(is_small | (not may_exceed))
     merged = [
-        _add_one_by_one(values.to_list(), bins) if len(values) * bins <= _MAX_STEPS else _merge_in_bulk(exact, bins)
+        _add_one_by_one(values.to_list(), bins) if len(values) * bins <= MAX_STEPS else _merge_in_bulk(exact, bins)
         for values, exact in zip(to_merge["x"], to_merge["bins"], strict=True)
     ]
     replacements = to_merge.select("group", bins=pl.Series(merged, dtype=counted.schema["bins"]))

@@ -14,9 +14,7 @@ from formats.types import (
     STRING,
     VOID,
     ArrayType,
-    Field,
     HiveType,
-    StructType,
     is_numeric,
     is_text,
 )
@@ -25,47 +23,67 @@ from formats.values.floats import divide
 from planner.errors import SemanticError
 from planner.functions import primitive_aggregates as primitives
 from planner.functions.aggregates.arguments import check_number, constant_at_least, constant_value, is_constant
+from planner.functions.aggregates.histograms import HISTOGRAM, MAX_STEPS, Bins, histograms
 from planner.functions.calls import aggregate_call, call, cast
 from planner.functions.collections.constructors import lower_array
 from planner.functions.registry import Args, FunctionContext, aggregate
 from planner.plan.expressions import TRUE, AggregateCall, Call, Expr, Literal, ScalarFunction
 
 _DEFAULT_BINS = 10_000
-_HISTOGRAM = ArrayType(StructType((Field("x", DOUBLE), Field("y", DOUBLE))))
 
 
-def _at_fractions(name: str, pick: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> ScalarFunction:
-    """A function of a summary and one fraction or, when its type is an array, any number of them."""
-
-    def lower(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
-        picks = [pick(args[0], fraction) for fraction in args[1:]]
-        return pl.when(args[0].list.len() > 0).then(lower_array(call, picks) if call.type != DOUBLE else picks[0])
-
-    return ScalarFunction(name, lower, strict=False)
+def _at_fractions(
+    call: Call, pick: Callable[[pl.Expr], pl.Expr], count: pl.Expr, fractions: Sequence[pl.Expr]
+) -> pl.Expr:
+    """One pick or, when the call's type is an array, any number of them."""
+    picks = list(map(pick, fractions))
+    return pl.when(count > 0).then(lower_array(call, picks) if call.type != DOUBLE else picks[0])
 
 
-def _interpolate(ordered: pl.Expr, fraction: pl.Expr) -> pl.Expr:
-    position = (ordered.list.len().cast(pl.Int64) - 1) * fraction
+def _from_bins(pick: Callable[[Bins, pl.Expr], pl.Expr], call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+    def read(groups: pl.Series, *fractions: pl.Series) -> pl.Series:
+        bins = Bins.of_counts(groups) if call.args[0].type == HISTOGRAM else Bins.of_sorted(groups)
+        if bins.x.is_empty():
+            return pl.repeat(None, len(groups), dtype=call.type.dtype, eager=True)
+        found = _at_fractions(call, partial(pick, bins), bins.total, list(map(pl.lit, fractions)))
+        return pl.DataFrame(height=len(groups)).with_columns(found).to_series()
+
+    return over_batches(read, args, call.type.dtype)
+
+
+def _interpolate(count: pl.Expr, value_at: Callable[[pl.Expr], pl.Expr], fraction: pl.Expr) -> pl.Expr:
+    position = (count - 1) * fraction
     below, above = position.floor(), position.ceil()
-    low, high = (ordered.list.get(place.cast(pl.Int64), null_on_oob=True).cast(pl.Float64) for place in (below, above))
+    low, high = (value_at(place.cast(pl.Int64)).cast(pl.Float64) for place in (below, above))
     return pl.when(low == high).then(low).otherwise((above - position) * low + (position - below) * high)
 
 
-def _read_histogram(histogram: pl.Expr, fraction: pl.Expr) -> pl.Expr:
-    def field(name: str) -> pl.Expr:
-        return histogram.list.eval(pl.element().struct.field(name))
-
-    x, y = field("x"), field("y")
-    reached = y.list.eval(pl.element().cum_sum())
-    place = reached.list.eval(divide(pl.element(), pl.element().last()) < fraction).list.sum().cast(pl.Int64)
-    high, height, so_far = (values.list.get(place, null_on_oob=True) for values in (x, y, reached))
-    low = x.list.get(place - 1, null_on_oob=True)
-    between = low + (fraction * y.list.sum() - (so_far - height)) * (high - low) / height
-    return pl.when(place == 0).then(high).otherwise(between)
+def _lower_percentile(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+    if call.args[0].type == HISTOGRAM:
+        return _from_bins(lambda bins, fraction: _interpolate(bins.total, bins.value_at, fraction), call, args)
+    count = args[0].list.len().cast(pl.Int64)
+    pick = partial(_interpolate, count, partial(args[0].list.get, null_on_oob=True))
+    return _at_fractions(call, pick, count, args[1:])
 
 
-_PERCENTILE = _at_fractions("percentile", _interpolate)
-_PERCENTILE_APPROX = _at_fractions("percentile_approx", _read_histogram)
+def _approximate(bins: Bins, fraction: pl.Expr) -> pl.Expr:
+    """Interpolate within the first bin at which the share of the values so far reaches the fraction."""
+
+    def reaches(count: pl.Expr) -> pl.Expr:
+        return divide(count, bins.total.cast(pl.Float64)) >= fraction
+
+    wanted = fraction * bins.total
+    near = wanted.ceil()  # the product is rounded, so this may be one off
+    least = pl.when(reaches(near - 1)).then(near - 1).when(reaches(near)).then(near).otherwise(near + 1)
+    rank = least.cast(pl.Int64) - 1
+    start, end = bins.ranks_around(rank)
+    low, high = bins.value_at(start - 1), bins.value_at(rank)
+    return pl.when(start == 0).then(high).otherwise(low + (wanted - start) * (high - low) / (end - start))
+
+
+# Each takes a sorted list of values, or a histogram of them with its bins in any order, and then the fractions.
+_PERCENTILE = ScalarFunction("percentile", _lower_percentile, strict=False)
+_PERCENTILE_APPROX = ScalarFunction("percentile_approx", partial(_from_bins, _approximate), strict=False)
 
 
 def _fractions(name: str, arg: Expr, allowed: Callable[[float], bool], rule: str) -> tuple[list[Expr], HiveType]:
@@ -81,6 +99,10 @@ def _fractions(name: str, arg: Expr, allowed: Callable[[float], bool], rule: str
     return [Literal(value, DOUBLE) for value in values], result
 
 
+def _sorted(value: Expr, distinct: bool) -> Expr:
+    return AggregateCall(primitives.COLLECT_SORTED, (value,), ArrayType(value.type), distinct)
+
+
 @aggregate("percentile", 2)
 def percentile(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     """percentile(x, p) - The exact percentile of an integer column at a fraction p, or at an array of them.
@@ -92,7 +114,7 @@ def percentile(args: Args, distinct: bool, context: FunctionContext) -> Expr:
     value, fraction = args
     if value.type not in (*INTEGERS, VOID):
         raise SemanticError(f"percentile takes integers, not {value.type}. Use percentile_approx, or cast to BIGINT.")
-    ordered = AggregateCall(primitives.COLLECT_SORTED, (cast(value, BIGINT),), ArrayType(BIGINT), distinct)
+    ordered = _sorted(cast(value, BIGINT) if value.type == VOID else value, distinct)
     if is_constant(fraction) or not is_numeric(fraction.type):
         fractions, result = _fractions("percentile", fraction, lambda p: 0 <= p <= 1, "from 0 to 1")
         return Call(_PERCENTILE, (ordered, *fractions), result)
@@ -103,8 +125,6 @@ def percentile(args: Args, distinct: bool, context: FunctionContext) -> Expr:
 
 
 def _lower_histogram(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
-    from planner.functions.aggregates.histograms import histograms
-
     _, bins, may_exceed = call.args
     assert isinstance(bins, Literal)
     return over_batches(partial(histograms, bins=bins.value, may_exceed=may_exceed == TRUE), args[:1], call.type.dtype)
@@ -113,10 +133,9 @@ def _lower_histogram(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
 _BUILD_HISTOGRAM = ScalarFunction("histogram", _lower_histogram, in_python=lambda _: True)
 
 
-def _histogram(name: str, value: Expr, distinct: bool, bins: int, may_exceed: bool) -> Expr:
-    check_number(name, value)
+def _histogram(value: Expr, distinct: bool, bins: int, may_exceed: bool) -> Expr:
     values = aggregate_call("collect_list", cast(value, DOUBLE), distinct=distinct)
-    return Call(_BUILD_HISTOGRAM, (values, Literal(bins, INT), Literal(may_exceed, BOOLEAN)), _HISTOGRAM)
+    return Call(_BUILD_HISTOGRAM, (values, Literal(bins, INT), Literal(may_exceed, BOOLEAN)), HISTOGRAM)
 
 
 @aggregate("percentile_approx", (2, 3))
@@ -130,7 +149,12 @@ def percentile_approx(args: Args, distinct: bool, context: FunctionContext) -> E
     name = "percentile_approx"
     fractions, result = _fractions(name, args[1], lambda p: 0 < p < 1, "strictly between 0 and 1")
     bins = constant_at_least(name, "the number of bins", args[2], 1) if args[2:] else _DEFAULT_BINS
-    return Call(_PERCENTILE_APPROX, (_histogram(name, args[0], distinct, bins, may_exceed=True), *fractions), result)
+    check_number(name, args[0])
+    if bins * (bins + 1) > MAX_STEPS:  # a group with more values than bins is then large, and keeps them all
+        summary = _sorted(cast(args[0], DOUBLE), distinct)
+    else:
+        summary = _histogram(args[0], distinct, bins, may_exceed=True)
+    return Call(_PERCENTILE_APPROX, (summary, *fractions), result)
 
 
 @aggregate("histogram_numeric", 2)
@@ -141,4 +165,5 @@ def histogram_numeric(args: Args, distinct: bool, context: FunctionContext) -> E
     [{"x":1.5,"y":2.0},{"x":8.0,"y":1.0}]
     """
     bins = constant_at_least("histogram_numeric", "the number of bins", args[1], 2)
-    return _histogram("histogram_numeric", args[0], distinct, bins, may_exceed=False)
+    check_number("histogram_numeric", args[0])
+    return _histogram(args[0], distinct, bins, may_exceed=False)
