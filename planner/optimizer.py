@@ -9,7 +9,6 @@ from planner.plan.operators import Operator, walk
 from planner.rules import Rule, RuleContext
 from planner.rules.aggregate_below_joins import aggregate_below_joins
 from planner.rules.compute_before_joins import compute_before_joins
-from planner.rules.count_before_percentiles import count_before_percentiles
 from planner.rules.distinct_before_semi_joins import distinct_before_semi_joins
 from planner.rules.expand_grouping_sets import expand_grouping_sets
 from planner.rules.find_anti_joins import find_anti_joins
@@ -53,7 +52,6 @@ LATE_RULES: tuple[Rule, ...] = (
     order_joins,
     find_join_keys,
     expand_grouping_sets,
-    count_before_percentiles,
     split_distinct_aggregates,
     distinct_before_semi_joins,
     aggregate_below_joins,

@@ -10,13 +10,10 @@ from planner.functions.calls import call, cast
 from planner.functions.primitive_aggregates import COLLECT_SORTED, COLLECT_UNORDERED, COUNT
 from planner.plan.expressions import AggregateCall, Column, Expr, Literal, substitute
 from planner.plan.operators import Aggregate, Filter, Operator, Project
-from planner.rules import RuleContext, bottom_up
+from planner.rules import RuleContext
 
 
-@bottom_up
-def count_before_percentiles(node: Operator, context: RuleContext) -> Operator:
-    if not isinstance(node, Project):
-        return node
+def count_before_percentiles(node: Project, context: RuleContext) -> Operator:
     having = node.child if isinstance(node.child, Filter) else None
     grouping = (having or node).child
     if not isinstance(grouping, Aggregate):

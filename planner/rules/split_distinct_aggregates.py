@@ -1,16 +1,22 @@
-"""Compute DISTINCT aggregates over one set of arguments by grouping twice, so that both steps run in parallel."""
+"""Compute DISTINCT aggregates over one set of arguments by grouping twice, so that both steps run in parallel.
+
+Percentiles of values that repeat are grouped twice too.
+"""
 
 from dataclasses import replace
 
 from planner.algebra.partial_aggregates import can_split, split
 from planner.algebra.projections import as_columns, select
 from planner.plan.expressions import Literal
-from planner.plan.operators import Aggregate, Operator
+from planner.plan.operators import Aggregate, Operator, Project
 from planner.rules import RuleContext, bottom_up
+from planner.rules.count_before_percentiles import count_before_percentiles
 
 
 @bottom_up
 def split_distinct_aggregates(node: Operator, context: RuleContext) -> Operator:
+    if isinstance(node, Project):
+        return count_before_percentiles(node, context)
     if not isinstance(node, Aggregate):
         return node
     distinct = {column: call for column, call in node.aggregates.items() if call.distinct}
