@@ -7,7 +7,7 @@ import polars as pl
 from formats.conversion.arrow import from_arrow
 from formats.conversion.conform import conform_batch, type_of
 from formats.interface import Request, Split
-from formats.parquet.footer import arrow_reader, read_footer, read_schema
+from formats.parquet.footer import arrow_reader, int96_columns, read_footer, read_schema
 from formats.parquet.int96 import exact_timestamps
 from formats.parquet.scanning import find_columns, int96_zone
 from formats.parquet.sizes import wanted_size
@@ -19,7 +19,7 @@ def decode_group(request: Request, split: Split, group: int) -> Iterator[pl.Data
     file = split.file
     sources = find_columns(file, request.encoding, request.wanted)
     names = list(dict.fromkeys(sources.values()))
-    times = [name for name in names if name in read_footer(file).int96_columns]
+    times = [name for name in names if name in int96_columns(file)]
     timed = [column for column in request.wanted if sources.get(column.name) in times]
     others = [column for column in request.wanted if column not in timed]
     zone = int96_zone(file, request.encoding) if times else None

@@ -1,5 +1,6 @@
 """What a Parquet file says of itself. The numbers are the field ids of parquet.thrift."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,33 +22,49 @@ _MAP, _LIST, _INTERVAL = 1, 3, 21  # converted types
 _OPTIONAL = 1
 _DICTIONARY_PAGE = 2
 _BUFFER_BYTES = 1 << 16
+# What a writer notes at the end of a footer that changes the columns' types, or the time zone of their values.
+_NOTES = (b"\x0cARROW:schema", b"\x03geo", b"\x10writer.time.zone", b"parquet-mr")
 
 _refused_by_polars: set[DataFile] = set()
 
 
-class _Outline(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """How to read a file. Files that share one have the same columns, writer and time zone."""
+
     schema: Mapping[str, pl.DataType]
     writer: Writer
     needs_copy: bool = False
     needs_arrow: bool = False
 
 
+class _Known(NamedTuple):
+    """An outline, with the parts of a footer that it follows from."""
+
+    start: bytes  # up to the end of the schema
+    notes: bytes  # from the first of _NOTES to the end
+    outline: Outline
+
+
+_recent: deque[_Known] = deque(maxlen=8)
+
+
 def read_schema(file: DataFile) -> Mapping[str, pl.DataType]:
-    return _inspect(file).schema
+    return read_outline(file).schema
 
 
 def read_writer(file: DataFile) -> Writer:
-    return _inspect(file).writer
+    return read_outline(file).writer
 
 
 def needs_copy(file: DataFile) -> bool:
     """Say whether Polars cannot read the file's rows where they lie, behind the footer that it has."""
-    return _inspect(file).needs_copy
+    return read_outline(file).needs_copy
 
 
 def needs_arrow(file: DataFile) -> bool:
     """Say whether Polars is known not to read the file's rows at all."""
-    return _inspect(file).needs_arrow or file in _refused_by_polars
+    return read_outline(file).needs_arrow or file in _refused_by_polars
 
 
 def leave_to_arrow(file: DataFile) -> None:
@@ -56,21 +73,38 @@ def leave_to_arrow(file: DataFile) -> None:
 
 
 @lru_cache(maxsize=1 << 16)
-def _inspect(file: DataFile) -> _Outline:
-    def schema(source: str | bytes) -> Mapping[str, pl.DataType]:
-        return dict(pl.scan_parquet(source, glob=False, hive_partitioning=False).collect_schema())
-
+def read_outline(file: DataFile) -> Outline:
     with reading(file.path):
         footer = read_footer_bytes(file)
         writer = Writer.of(footer)
         if not _hides_rows(file, footer):
-            if file.store.is_local and not _has_interval(footer):
+            if file.store.is_local:
                 with suppress(*POLARS_FAILURES):
-                    return _Outline(schema(file.path), writer)
+                    if outline := _plain_outline(file, footer, writer):
+                        return outline
             with suppress(*POLARS_FAILURES):
-                return _Outline(schema(read_frame(file)), writer, needs_copy=True)
+                return Outline(_polars_schema(read_frame(file)), writer, needs_copy=True)
         empty = arrow_reader(file, BytesIO()).schema_arrow.empty_table()
-        return _Outline(dict(pl.DataFrame(empty).schema), writer, needs_copy=True, needs_arrow=True)
+        return Outline(dict(pl.DataFrame(empty).schema), writer, needs_copy=True, needs_arrow=True)
+
+
+def _plain_outline(file: DataFile, footer: bytes, writer: Writer) -> Outline | None:
+    """Asking Polars for a schema takes as long as reading a small file, so it is asked once for like files."""
+    noted = [place for key in _NOTES if (place := footer.find(key)) >= 0]
+    notes = footer[min(noted) :] if noted else b""
+    for known in tuple(_recent):
+        if footer.startswith(known.start) and known.notes == notes and known.outline.writer == writer:
+            return known.outline
+    fields, end = read_struct(footer, 0, last=2)
+    if any(element.get(6) == _INTERVAL for element in fields[2]):  # Polars prints a panic on meeting one
+        return None
+    outline = Outline(_polars_schema(file.path), writer)
+    _recent.appendleft(_Known(footer[:end], notes, outline))
+    return outline
+
+
+def _polars_schema(source: str | bytes) -> Mapping[str, pl.DataType]:
+    return dict(pl.scan_parquet(source, glob=False, hive_partitioning=False).collect_schema())
 
 
 def read_footer_bytes(file: DataFile) -> bytes:
@@ -80,10 +114,18 @@ def read_footer_bytes(file: DataFile) -> bytes:
         return footer_bytes(source, file.size)
 
 
-def _has_interval(footer: bytes) -> bool:
-    """Polars prints a panic on meeting one. Few footers even hold the two bytes that declare it."""
-    may_have = bytes([0x25, _INTERVAL << 1]) in footer
-    return may_have and any(element.get(6) == _INTERVAL for element in read_struct(footer, 0, last=2)[0][2])
+@lru_cache(maxsize=1 << 12)
+def int96_columns(file: DataFile) -> frozenset[str]:
+    """Give the columns that hold an INT96 timestamp at any depth."""
+    found, column, unseen = set(), "", 0
+    with reading(file.path):
+        for element in read_struct(read_footer_bytes(file), 0, last=2)[0][2][1:]:  # depth first, after the root
+            if not unseen:
+                column, unseen = element[4].decode(), 1
+            unseen += element.get(5, 0) - 1
+            if element.get(1) == INT96:
+                found.add(column)
+    return frozenset(found)
 
 
 def _hides_rows(file: DataFile, footer: bytes) -> bool:
@@ -182,10 +224,6 @@ class Footer:
     metadata: Struct
     group_rows: list[int]
     group_offsets: list[int]
-
-    @cached_property
-    def int96_columns(self) -> frozenset[str]:
-        return frozenset(name for name, chunks in self.chunks.items() if any(each[1] == INT96 for each in chunks))
 
     @cached_property
     def written_by_hive(self) -> bool:

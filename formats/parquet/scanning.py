@@ -1,19 +1,19 @@
 """Builds Polars' scan of Parquet files: a bare one where their types are the table's."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 
 import polars as pl
 
 from formats import types
-from formats.conversion.conform import conform_column, contains, match_names, match_places, named, project
+from formats.conversion.conform import conform_column, match_names, match_places, named, project
 from formats.errors import reading
 from formats.interface import OFFSET, Condition, Encoding, Request, Split
 from formats.layout import DataFile
-from formats.parquet.footer import read_footer, read_schema, read_writer
+from formats.parquet.footer import Outline, int96_columns, read_footer, read_outline, read_schema, read_writer
 from formats.parquet.statistics import group_offsets, read_groups
 from formats.scanning.zones import writer_zone
 from formats.types import DecimalType, Field
@@ -34,11 +34,10 @@ class _Shape:
 
 
 def scan_in_place(request: Request) -> pl.LazyFrame:
-    timed = _is_timed(request)
     frames = []
     first = 0
-    for shape, run in groupby(request.splits, lambda split: _shape_of(split, request, timed)):
-        files = [split.file for split in run]
+    for shape, run in groupby(_shapes(request, request.splits)):
+        files = [split.file for split in request.splits[first : first + len(list(run))]]
         with reading(files[0].path):
             frames.append(_scan_alike(request, shape, files, request.constants.slice(first, len(files))))
         first += len(files)
@@ -47,7 +46,7 @@ def scan_in_place(request: Request) -> pl.LazyFrame:
 
 def scan_copy(request: Request, split: Split, group: int, path: str) -> pl.LazyFrame:
     """Scan one row group of a split's file, from a copy of it."""
-    shape = _shape_of(split, request, _is_timed(request))
+    (shape,) = _shapes(request, [split])
     return _scan_alike(request, shape, [split.file], request.constants, (path, group))
 
 
@@ -65,22 +64,22 @@ def int96_zone(file: DataFile, encoding: Encoding) -> str | None:
     return writer_zone(footer.writer_zone) if in_utc else None
 
 
-def _is_timed(request: Request) -> bool:
-    return any(contains(column.type, types.TIMESTAMP) for column in request.wanted)
+def _shapes(request: Request, splits: Sequence[Split]) -> Iterator[_Shape]:
+    """One file stands for all that share its outline."""
+    known: dict[Outline, _Shape] = {}
+    for split in splits:
+        if (outline := read_outline(split.file)) not in known:
+            known[outline] = _shape_of(split.file, request)
+        yield replace(known[outline], part=split) if split.length < split.file.size else known[outline]
 
 
-def _shape_of(split: Split, request: Request, timed: bool) -> _Shape:
-    schema = read_schema(split.file)
-    found = find_columns(split.file, request.encoding, request.wanted)
+def _shape_of(file: DataFile, request: Request) -> _Shape:
+    schema, writer = read_schema(file), read_writer(file)
+    found = find_columns(file, request.encoding, request.wanted)
     sources = tuple((name, source, schema[source]) for name, source in found.items())
-    part = split if split.length < split.file.size else None
-    writer = read_writer(split.file)
     trusted = writer.is_recent or all(writer.is_trusted(dtype) for _, _, dtype in sources)
-    if not timed and not any(isinstance(dtype, pl.Datetime) for _, _, dtype in sources):
-        return _Shape(sources, frozenset(), None, part, trusted)
-    zone = int96_zone(split.file, request.encoding)
-    with reading(split.file.path):
-        return _Shape(sources, read_footer(split.file).int96_columns, zone, part, trusted)
+    int96 = int96_columns(file).intersection(found.values())
+    return _Shape(sources, int96, int96_zone(file, request.encoding) if int96 else None, None, trusted)
 
 
 def _scan_alike(
@@ -117,7 +116,7 @@ def _scan_alike(
         missing_columns="raise" if schema else "insert",
         extra_columns="ignore",
         cast_options=_upcast(),
-        row_index_name=_ROW if shape.int96 & schema.keys() else None,
+        row_index_name=_ROW if shape.int96 else None,
         use_statistics=shape.trusted,
         glob=False,
         hive_partitioning=False,
