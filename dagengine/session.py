@@ -16,7 +16,7 @@ from weakref import WeakSet, finalize
 
 from dagengine.commands import run_command
 from dagengine.runtime.cache.column import CachedColumn
-from dagengine.runtime.caching import cached_columns
+from dagengine.runtime.caching import cached_columns, erase_cached
 from dagengine.runtime.cancellation import cancellable
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.executors.threads import Threads
@@ -87,6 +87,8 @@ class Session:
         self.resources: dict[str, list[str]] = {"file": [], "jar": [], "archive": []}
         self.cancelled = Event()
         self.warehouse = self._new_warehouse()
+        self.warehouse.on_vacated = partial(erase_cached, self.settings)
+        erase_cached(self.settings)
         self.functions = FunctionTable(self.warehouse, self.settings)
         self.history = Recorder(self.warehouse)
         self.entry: Entry | None = None  # of the statement that is being executed

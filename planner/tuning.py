@@ -66,6 +66,8 @@ class Tuning(NamedTuple):
     small_table_bytes: int = 1 << 20  # of files; caching fewer takes too little time to pace
     first_fill_share: float = 0.06  # of a process's CPU time, for filling the cache in work that may never repeat
     repeated_fill_share: float = 0.35  # in work that was done once before
+    top_up_share: float = 0.3  # of a scan's files; if no more are uncached, they are cached at once
+    max_merged_segments: int = 4  # a column that comes from more is stored again as one
     fill_seconds_per_byte: float = 5e-9  # of decoded values
     dictionary_max_entries: int = 1_000_000
     dictionary_max_merged_entries: int = 4_000_000  # from all shards together

@@ -6,11 +6,20 @@ from dagengine.session import Session
 from tests.support import printed
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep every test, and every process that one starts, out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def session(tmp_path):
     settings = {
         "hive.metastore.warehouse.dir": str(tmp_path / "warehouse"),
         "hive.exec.local.scratchdir": str(tmp_path / "scratch"),
+        "dagengine.cache.directory": str(tmp_path / "cache"),
         "hive.local.time.zone": "UTC",
         "dagengine.optimizer.check": "true",
     }

@@ -1,12 +1,16 @@
 """The step between planning and the column cache."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 from threading import Event
 
+from dagengine.runtime.cache import CACHE
 from dagengine.runtime.cache.column import Columns
+from dagengine.runtime.cache.disk import DiskCache, lies_in
 from dagengine.runtime.cache.pacing import PACE
+from dagengine.runtime.cache.store import Load, LoadRequest, Policy, are_settled
 from dagengine.runtime.executors import Executor
 from dagengine.runtime.splitting import ListFiles
 from planner.plan.operators import Scan, Statement, walk
@@ -31,22 +35,31 @@ def cached_columns(
         cache.follow_limit(each.limit, budget)
     if not budget:
         return {}
-    load = partial(executor.load, settings=settings, stop=stop)
     repeats = PACE.repeats(_shape(statement, scans)) if will_run and scans else 0
-    fetch = partial(
-        cache.fetch,
-        budget=budget,
-        largest=largest,
-        after_reads=settings[CACHE_AFTER_READS],
-        load=load,
-        repeats=repeats if executor.is_local else 2,
-        tuning=settings.tuning,
-    )
-    find = fetch if will_run else cache.peek
-    found = {scan: find(scan, list_files(scan.table, scan.partitions)) for scan in scans}
+    policy = Policy(budget, largest, settings[CACHE_AFTER_READS], repeats, will_run)
+    load: Load = partial(executor.load, settings=settings, stop=stop)
+    if not executor.is_local:
+        load = partial(_load_on_cluster, load)
+    found = {scan: cache.fetch(scan, list_files(scan.table, scan.partitions), policy, load) for scan in scans}
     if will_run:
         executor.note_reads(scans)
     return {scan: columns for scan, columns in found.items() if columns}
+
+
+def erase_cached(settings: Settings, locations: Collection[str] = ()) -> None:
+    """Erase the columns that came from these directories, or from local files that have changed or gone."""
+    CACHE.forget(partial(lies_in, locations=locations))
+    DiskCache.of(settings).erase(locations)
+
+
+def _load_on_cluster(load: Load, request: LoadRequest) -> Columns | None:
+    """Workers keep columns in memory only, and load them as soon as enough statements have read them."""
+    policy, files = request.policy, (file for _, listed in request.files for file in listed)
+    if not policy.will_run or min(request.source.reads[name] for name in request.types) < policy.after_reads:
+        return {}
+    if not are_settled(files, 0 if policy.after_reads else inf):
+        return {}
+    return load(request) if request.may_fit else None
 
 
 def _shape(statement: Statement, scans: Sequence[Scan]) -> Hashable:

@@ -39,6 +39,7 @@ class Change(Lookup):
     ) -> None:
         self.files = files
         self.notices: list[str] = []
+        self.vacated: set[str] = set()  # the files and directories whose rows have left their table
         self._metastore, self.temporary_tables = lookup.metastore, lookup.temporary_tables
         self._open_temporary_tables = open_temporary_tables
         self._places = places
@@ -202,6 +203,7 @@ class Change(Lookup):
         """Remove the partitions' files, leaving those of any other partition that lies inside one."""
         locations = {partition.location for partition in partitions}
         self._check_unshared(table, locations, "empty", or_shared=False)
+        self.vacated |= locations
         if table.partition_columns and any(filesystem.for_each(filesystem.subdirectories, locations)):
             emptied = {partition.values for partition in partitions}
             sparing = [*sparing, *(p.location for p in self.partitions(table) if p.values not in emptied)]
@@ -215,6 +217,7 @@ class Change(Lookup):
         self._check_unshared(table, locations, "rewrite", or_shared=False)
         for location in locations:
             self._places.writable(location)  # an overlay shadows a directory as a whole
+        self.vacated.update(paths)
         self.files.remove_all(paths, self._purges(table))
 
     def list_files(self, table: Table, partition: Partition) -> list[DataFile]:
@@ -258,6 +261,7 @@ class Change(Lookup):
         return filesystem.is_within(table.location, own) or any(overlaps)
 
     def _move_directory(self, source: str, target: str) -> None:
+        self.vacated.add(source)
         if not filesystem.exists(source):
             self.files.make_directory(target)
         elif source != target:
@@ -268,6 +272,7 @@ class Change(Lookup):
 
         A later table of the same name would get those, so they are removed as in Hive, but always to the trash.
         """
+        self.vacated.update(filter(None, locations))
         if table.kind is not TableKind.MANAGED:
             return
         others = self._other_users(table, locations)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -53,6 +53,7 @@ class Warehouse(Lookup):
             self.locks = Locks(self._state, self.places.state, settings, cancelled)
         self._buckets: set[str] = set()  # that this session has used
         self._metastore: Metastore | None = None
+        self.on_vacated: Callable[[Collection[str]], None] = lambda _: None  # gets `Change.vacated` after a commit
         self._changing = False
         self._is_fenced = False
 
@@ -126,9 +127,10 @@ class Warehouse(Lookup):
                     store.begin()
                 self._last_commit()  # holds the marker's row until the transaction ends
                 files = FileChanges(self.places, steps, self.settings[TRASH_MINUTES])
-                yield Change(
+                change = Change(
                     self, files, self.places, self.settings, self.scratch_directory, self._open_temporary_tables
                 )
+                yield change
                 if steps.steps:
                     self._database.run("UPDATE last_commit SET id = ?", steps.id)
                 for store in self._stores():
@@ -138,6 +140,8 @@ class Warehouse(Lookup):
                 for store in self._stores():
                     store.roll_back()
                 self._settle()
+            if change.vacated and not self.is_overlay:
+                self.on_vacated(change.vacated)
             with suppress(FileError):
                 trash.delete_expired(self.places)
         if self._buckets and not self.is_overlay:

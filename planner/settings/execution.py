@@ -41,5 +41,17 @@ CACHE_BYTES = Setting(
     minimum=-1,
 )
 CACHE_AFTER_READS = Setting(
-    "dagengine.cache.after.reads", 1, "Statements that read a column before it is cached.", minimum=0
+    "dagengine.cache.after.reads",
+    1,
+    "Reads of a column before it may be cached. 0 caches it at once, whatever that costs.",
+    minimum=0,
+)
+CACHE_DIRECTORY = Setting(
+    "dagengine.cache.directory", "", "Where cached columns are kept. Empty is ~/.cache/dagengine."
+)
+CACHE_DISK_BYTES = Setting(
+    "dagengine.cache.disk.size",
+    -1,
+    "Disk for cached columns. 0 keeps them in memory only; -1 is a tenth of the free space, up to 20g.",
+    minimum=-1,
 )

@@ -12,12 +12,7 @@ import pytest
 from dagengine.runtime.cache import CACHE
 from dagengine.runtime.operators.ranges import Packing
 from formats.values.ranges import Range
-
-
-def read(session, sql):
-    """Return a query's rows, and whether it read any file."""
-    result = session.execute(sql)
-    return result.rows(), result.record.counters.table_bytes_read > 0
+from tests.cache.support import read
 
 
 @pytest.fixture
@@ -71,7 +66,7 @@ def test_the_budget_evicts_the_least_recently_used(session, hive):
     hive("""
         CREATE TABLE w STORED AS PARQUET AS
         SELECT i % 7 AS a, i % 5 AS b, i % 3 AS c FROM (SELECT posexplode(split(space(9999), ' ')) AS (i, x)) s;
-        SET dagengine.cache.after.reads=0; SET dagengine.cache.size=100000;
+        SET dagengine.cache.after.reads=0; SET dagengine.cache.size=100000; SET dagengine.cache.disk.size=0;
         SELECT max(a) FROM w; SELECT max(b) FROM w; SELECT max(a) FROM w; SELECT max(c) FROM w;
         SET dagengine.cache.after.reads=1""")
     assert CACHE.bytes <= 100000

@@ -11,6 +11,7 @@ from dagengine.interfaces.api.exceptions import ProgrammingError
 from dagengine.interfaces.api.parameters import Parameters
 from formats.stores.local import DISPOSABLE
 from planner.hiveql.names import quote_name
+from planner.settings.execution import CACHE_DIRECTORY
 from planner.settings.history import HISTORY_DAYS
 from planner.settings.warehouse import DIRECTORY, HDFS_ROOT, TRASH_MINUTES
 
@@ -27,6 +28,7 @@ class Hive(Connection):
             HDFS_ROOT.name: self.hdfs,
             TRASH_MINUTES.name: 0,
             HISTORY_DAYS.name: 0,
+            CACHE_DIRECTORY.name: directory / "cache",
         }
         super().__init__({**defaults, **(settings or {}), DIRECTORY.name: directory / "warehouse"})
         DISPOSABLE.add(self._directory)  # waiting for the disk would be most of a test's time

@@ -1,6 +1,6 @@
 """Chooses a column's narrowest encoding from profiles of its parts, and encodes the values.
 
-In one process a column has one part. On a cluster each shard is a part, and only its profile reaches the driver.
+A segment's column has one part. On a cluster each shard is a part, and only its profile reaches the driver.
 """
 
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ def describe(parts: Sequence[Profile], declared: HiveType, file_bytes: int, tuni
     held, distinct, known, unique = declared, _distinct_in_all(parts), None, False
     if (dictionary := _merged_dictionary(parts, tuning)) is not None:
         distinct, known = len(dictionary), Range(0, len(dictionary) - 1)
-        held, unique = _smallest((TINYINT, SMALLINT, INT), Range(0, distinct)) or INT, distinct == rows
+        held, unique = code_type(distinct), distinct == rows
     elif ranges := sorted((part.range for part in parts if part.range), key=lambda each: each.low):
         known = Range(ranges[0].low, max(each.high for each in ranges))
         apart = all(first.high < second.low for first, second in pairwise(ranges))
@@ -94,8 +94,14 @@ def fill(column: ColumnInfo, values: pl.Series) -> CachedColumn:
     elif column.type in INTEGERS:
         values = values.to_physical().cast(column.type.dtype)
     values, known = values.rechunk(), column.statistics
-    zones = () if known.low is None or known.high is None else _zones(as_integers(values), Range(known.low, known.high))
+    zones = (
+        () if known.low is None or known.high is None else zones_of(as_integers(values), Range(known.low, known.high))
+    )
     return CachedColumn(replace(column, rows=len(values)), values, zones)
+
+
+def code_type(entries: int) -> HiveType:
+    return _smallest((TINYINT, SMALLINT, INT), Range(0, entries)) or INT
 
 
 def _sorted_entries(values: pl.Series) -> pl.Series:
@@ -109,7 +115,7 @@ def _merged_dictionary(parts: Sequence[Profile], tuning: Tuning) -> pl.Series | 
     return dictionaries[0] if len(parts) == 1 else _sorted_entries(pl.concat(dictionaries))
 
 
-def _zones(numbers: pl.Series, whole: Range) -> tuple[tuple[int, int], ...]:
+def zones_of(numbers: pl.Series, whole: Range) -> tuple[tuple[int, int], ...]:
     zones = [Range.of(numbers.slice(start, ZONE_ROWS)) for start in range(0, len(numbers), ZONE_ROWS)]
     clustered = is_clustered([zone.span for zone in zones], whole.span)
     return tuple((zone.low, zone.high) for zone in zones) if clustered else ()

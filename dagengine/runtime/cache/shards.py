@@ -10,8 +10,8 @@ import polars as pl
 
 from dagengine.errors import ExecutionError
 from dagengine.runtime.cache.column import CachedColumn, Shard
+from dagengine.runtime.cache.decode import UNREADABLE, read_columns
 from dagengine.runtime.cache.index import INDEXES
-from dagengine.runtime.cache.load import UNREADABLE, read_columns
 from dagengine.runtime.cache.narrow import Profile, fill, profile_of
 from dagengine.runtime.memory import Budget
 from formats.table import Table

@@ -1,21 +1,20 @@
-"""The column cache: which columns are in memory, when one is loaded, and when it is evicted."""
+"""The columns that statements are using, kept for each set of partitions within the memory budget."""
 
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock
+from typing import NamedTuple
 
 from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
 from dagengine.runtime.cache.index import INDEXES
-from dagengine.runtime.cache.pacing import PACE
-from formats.layout import Listing
-from formats.read import decoded_bytes, external_dependencies, whole_files
+from formats.layout import DataFile, Listing
+from formats.read import external_dependencies
 from formats.table import Table
 from formats.types import HiveType
 from planner.plan.operators import Scan
-from planner.tuning import Tuning
 
 _MOST_SOURCES = 1024
 
@@ -25,7 +24,7 @@ class Source:
     """One version of some partitions of a table."""
 
     version: object
-    reads: Counter[str] = field(default_factory=Counter)
+    reads: Counter[str] = field(default_factory=Counter)  # on a cluster
     columns: dict[str, CachedColumn] = field(default_factory=dict)
     too_large_for: dict[frozenset[str], int] = field(default_factory=dict)  # columns, and a budget that they exceed
     shards: tuple[Shard, ...] = ()  # on a cluster: cut once, so that the rows of its columns line up
@@ -39,6 +38,16 @@ class Source:
         return sha256(repr(self.version).encode()).hexdigest()
 
 
+class Policy(NamedTuple):
+    """What one statement may load."""
+
+    budget: int
+    largest: int  # the most bytes for one column, as decoded
+    after_reads: int
+    repeats: int = 0  # earlier statements of its shape
+    will_run: bool = True  # if not, it is shown only what is cached already
+
+
 @dataclass(frozen=True)
 class LoadRequest:
     """Columns to load."""
@@ -48,17 +57,11 @@ class LoadRequest:
     files: Sequence[Listing]
     types: Mapping[str, HiveType]  # as declared, by name
     max_bytes: int
-    largest: int  # the most bytes for one column, as decoded
+    policy: Policy
 
     @cached_property
     def file_bytes(self) -> int:
         return sum(file.size for _, listed in self.files for file in listed)
-
-    @property
-    def size(self) -> float:
-        """An estimate of the columns' bytes, as decoded."""
-        told = decoded_bytes(self.table, whole_files(self.files), list(self.types))
-        return told or self.file_bytes * len(self.types) / len(self.table.columns)
 
     @property
     def may_fit(self) -> bool:
@@ -66,7 +69,8 @@ class LoadRequest:
         return 0 < self.file_bytes * len(self.types) / len(self.table.columns) <= self.max_bytes
 
 
-Load = Callable[[LoadRequest], Columns | None]  # None if they do not fit or cannot be read
+Load = Callable[[LoadRequest], Columns | None]  # empty if they are not due; None if too large or unreadable
+_Identity = tuple[str, tuple[tuple[str, tuple[str, ...]], ...]]  # a table, and its partitions' locations and values
 
 
 class ColumnCache:
@@ -75,7 +79,7 @@ class ColumnCache:
     def __init__(self, earlier_reads: dict[str, Counter[str]] | None = None) -> None:
         self._earlier_reads = earlier_reads
         self._lock = Lock()
-        self._sources: OrderedDict[Hashable, Source] = OrderedDict()  # the least recently used first
+        self._sources: OrderedDict[_Identity, Source] = OrderedDict()  # the least recently used first
         self._limit = 0  # the memory limit of the last statement
 
     @property
@@ -83,47 +87,31 @@ class ColumnCache:
         with self._lock:
             return sum(column.bytes for source in self._sources.values() for column in source.columns.values())
 
-    def peek(self, scan: Scan, files: Sequence[Listing]) -> Columns | None:
-        """Return the scan's columns if they are all held. This changes nothing."""
-        source, names = self._sources.get(_identity(scan)), _names(scan)
-        held = dict(source.columns) if source and source.version == _version(scan, files) else {}
-        return {name: held[name] for name in names} if names <= held.keys() else None
-
-    def fetch(
-        self,
-        scan: Scan,
-        files: Sequence[Listing],
-        budget: int,
-        largest: int,
-        after_reads: int,
-        load: Load,
-        repeats: int,
-        tuning: Tuning,
-    ) -> Columns | None:
-        """Return the scan's columns, loading them if enough statements have read them and they fit."""
+    def fetch(self, scan: Scan, files: Sequence[Listing], policy: Policy, load: Load) -> Columns | None:
+        """Return all the scan's columns or none. Those that are not held are asked of `load`."""
         source, names = self._source(scan, files), _names(scan)
         with source.loading:
-            found = {name: column for name in names if (column := source.columns.get(name))}
+            found = {name: column for name in names if (column := source.columns.get(name)) and column.is_intact}
             if missing := names - found.keys():
-                if min(source.reads[name] for name in missing) < after_reads:
+                if source.too_large_for.get(names, -1) >= policy.budget:
                     return None
-                if source.too_large_for.get(names, -1) >= budget or not are_settled(files, wait=not after_reads):
-                    return None
-                max_bytes = budget - sum(column.bytes for column in found.values())
                 declared = {c.name: c.type for c in scan.table.columns} | {c.name: c.type for c in scan.columns}
-                types = {name: declared[name] for name in missing}
-                request = LoadRequest(source, scan.table, files, types, max_bytes, largest)
-                is_paced = after_reads and request.file_bytes > tuning.small_table_bytes
-                if is_paced and not PACE.allows(repeats, lambda: request.size * tuning.fill_seconds_per_byte, tuning):
-                    return None
-                with PACE.charged():
-                    loaded = request.may_fit and load(request)
+                types = {name: declared[name] for name in sorted(missing)}
+                max_bytes = policy.budget - sum(column.bytes for column in found.values())
+                if (loaded := load(LoadRequest(source, scan.table, files, types, max_bytes, policy))) is None:
+                    source.too_large_for[names] = policy.budget
                 if not loaded:
-                    source.too_large_for[names] = budget
                     return None
                 found |= loaded
-            self._keep(source, found, budget if missing else None)
+            if policy.will_run:
+                self._keep(source, found, policy.budget if missing else None)
         return found
+
+    def forget(self, is_erased: Callable[[str], bool]) -> None:
+        """Drop the columns of the partitions whose locations pass the test."""
+        with self._lock:
+            for identity in [each for each in self._sources if any(is_erased(location) for location, _ in each[1])]:
+                del self._sources[identity]
 
     def note_reads(self, scans: Iterable[Scan]) -> list[tuple[Source, str]]:
         """Count one statement's reads, after its fetches, so that naming a table twice does not fill the cache."""
@@ -178,7 +166,7 @@ def _version(scan: Scan, files: Sequence[Listing]) -> object:
     return definition, layouts, external_dependencies(table, scan.partitions)
 
 
-def _identity(scan: Scan) -> Hashable:
+def _identity(scan: Scan) -> _Identity:
     return scan.table.full_name, tuple((partition.location, partition.values) for partition in scan.partitions)
 
 
@@ -187,12 +175,15 @@ def _names(scan: Scan) -> frozenset[str]:
     return frozenset(column.name for column in scan.columns or scan.table.columns[:1])
 
 
-def are_settled(files: Sequence[Listing], wait: bool) -> bool:
-    """Whether the file system's clock has moved on. Until it does, a file could change again and keep its version."""
-    changed = max((file.version[1] for _, listed in files for file in listed), default=0)
+def are_settled(files: Iterable[DataFile], patience: float) -> bool:
+    """Whether the file system's clock has moved on. Until it does, a file could change again and keep its version.
+
+    This waits for it, if that takes no more than `patience` seconds.
+    """
+    changed = max((file.version[1] for file in files), default=0)
     tick = 2.0 if changed % 10**9 == 0 else 0.02
     remaining = changed / 1e9 + tick - time.time()
-    if wait and 0 < remaining <= tick:
+    if 0 < remaining <= min(tick, patience):
         time.sleep(remaining)
         return True
     return remaining <= 0

@@ -27,7 +27,7 @@ class Executor(Protocol):
         """Return the memory of each process that runs tasks."""
 
     def load(self, request: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
-        """Read columns into memory where tasks run. Return None if they do not fit or cannot be read."""
+        """Get columns into memory where tasks run. They are empty if not due, and None if too large or unreadable."""
 
     def note_reads(self, scans: Sequence[Scan]) -> None:
         """Tell the cache that a statement reads these."""

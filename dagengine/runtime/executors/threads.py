@@ -8,6 +8,7 @@ from time import perf_counter
 
 from dagengine.runtime.cache import CACHE
 from dagengine.runtime.cache.column import Columns
+from dagengine.runtime.cache.reads import READS
 from dagengine.runtime.cache.store import LoadRequest
 from dagengine.runtime.execute import run_task
 from dagengine.runtime.executors import Begin
@@ -30,10 +31,10 @@ class Threads:
     def load(self, request: LoadRequest, settings: Settings, stop: Event) -> Columns | None:
         from dagengine.runtime.cache.load import load_columns
 
-        return load_columns(request, stop, settings.tuning)
+        return load_columns(request, settings, stop)
 
     def note_reads(self, scans: Sequence[Scan]) -> None:
-        CACHE.note_reads(scans)
+        READS.commit()
 
     def check_health(self) -> None:
         pass

@@ -21,6 +21,7 @@ FAMILIES = {
     "load": "load",
     "msck": "msck",
     "show": "show",
+    **dict.fromkeys(("cache", "clear", "uncache"), "cache"),
     **dict.fromkeys(("desc", "describe"), "describe"),
     **dict.fromkeys(("drop", "truncate"), "drop"),
     **dict.fromkeys(("grant", "revoke"), "grants"),

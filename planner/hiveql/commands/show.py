@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command, SessionCommand
+from planner.hiveql.commands.cache import ShowCache
 from planner.hiveql.commands.clauses import PartitionSpec
 from planner.hiveql.commands.grants import show_grants
 from planner.hiveql.commands.refusals import refuse_known
@@ -85,6 +86,8 @@ def parse(cursor: Cursor) -> Command:
         if table.database and database:
             raise cursor.error("The database is named twice.")
         return ShowColumns(table._replace(database=database or table.database), _pattern(cursor))
+    if cursor.accept("CACHE"):
+        return ShowCache()
     if cursor.accept("PARTITIONS"):
         return ShowPartitions(cursor.table_name(), clauses.partition_spec(cursor))
     if cursor.accept("TBLPROPERTIES"):

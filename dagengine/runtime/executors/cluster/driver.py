@@ -26,7 +26,7 @@ from distributed.comm.core import CommClosedError
 
 from dagengine.errors import AttemptError, CancelledError, ExecutionError
 from dagengine.runtime.cache.column import CachedColumn, Columns, Shard
-from dagengine.runtime.cache.load import UNREADABLE
+from dagengine.runtime.cache.decode import UNREADABLE
 from dagengine.runtime.cache.narrow import describe, narrowed_bytes
 from dagengine.runtime.cache.store import LoadRequest
 from dagengine.runtime.cancellation import check_cancelled
