@@ -3,25 +3,19 @@
 pyarrow does not give them, and pyorc crashes where a writer leaves some out, as Presto does for long strings.
 """
 
-import zlib
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pyorc import CompressionKind
-
 from formats.binary.compression import read_exactly
-from formats.binary.varints import read_varint
 from formats.errors import reading
 from formats.layout import DataFile
-
-Message = Mapping[int, list[Any]]  # the integers or bytes under each field's number
+from formats.orc.messages import Message, decode, last, signed, unpack
 
 # The numbers of fields, from orc_proto.proto.
-_FOOTER_BYTES, _CODEC, _CHUNK_BYTES, _METADATA_BYTES, _VERSION = 1, 2, 3, 5, 6  # PostScript
+_FOOTER_BYTES, _METADATA_BYTES, _VERSION = 1, 5, 6  # PostScript
 _STRIPES, _STATISTICS, _STRIDE, _WRITER = 3, 7, 8, 9  # Footer
 _OFFSET, _INDEX_BYTES, _DATA_BYTES, _STRIPE_FOOTER_BYTES = 1, 2, 3, 4  # StripeInformation
 _KIND, _COLUMN, _LENGTH = 1, 2, 3  # Stream
@@ -58,11 +52,11 @@ def read_tail(file: DataFile) -> Tail:
     with reading(file.path), file.open() as source:
         source.seek(max(0, file.size - 256))
         end = source.read()
-        postscript = _decode(end[-1 - end[-1] : -1])
-        size = _last(postscript, _FOOTER_BYTES)
+        postscript = decode(end[-1 - end[-1] : -1])
+        size = last(postscript, _FOOTER_BYTES)
         offset = source.seek(file.size - 1 - end[-1] - size)
-        footer = _unpack(read_exactly(source, size), postscript)
-    writer, version, stride = _last(footer, _WRITER), _last(postscript, _VERSION), _last(footer, _STRIDE)
+        footer = unpack(read_exactly(source, size), postscript)
+    writer, version, stride = last(footer, _WRITER), last(postscript, _VERSION), last(footer, _STRIDE)
     return Tail(writer, version, stride, footer[_STATISTICS], footer[_STRIPES], postscript, offset)
 
 
@@ -76,14 +70,14 @@ def recorded(file: DataFile, column_id: int, stripe: int | None = None) -> Recor
 def recorded_by_row_group(file: DataFile, column_id: int, stripe: int) -> list[Recorded]:
     tail = read_tail(file)
     with reading(file.path):
-        place = _decode(tail.stripes[stripe])
-        offset = _last(place, _OFFSET)
-        end = offset + _last(place, _INDEX_BYTES) + _last(place, _DATA_BYTES)
-        for stream in map(_decode, _read(file, end, _last(place, _STRIPE_FOOTER_BYTES))[_ENTRIES]):
-            if (_last(stream, _KIND), _last(stream, _COLUMN)) == (_ROW_INDEX, column_id):
-                entries = map(_decode, _read(file, offset, _last(stream, _LENGTH))[_ENTRIES])
-                return [_parse(_last(entry, _ENTRY_STATISTICS, b"")) for entry in entries]
-            offset += _last(stream, _LENGTH)
+        place = decode(tail.stripes[stripe])
+        offset = last(place, _OFFSET)
+        end = offset + last(place, _INDEX_BYTES) + last(place, _DATA_BYTES)
+        for stream in map(decode, _read(file, end, last(place, _STRIPE_FOOTER_BYTES))[_ENTRIES]):
+            if (last(stream, _KIND), last(stream, _COLUMN)) == (_ROW_INDEX, column_id):
+                entries = map(decode, _read(file, offset, last(stream, _LENGTH))[_ENTRIES])
+                return [_parse(last(entry, _ENTRY_STATISTICS, b"")) for entry in entries]
+            offset += last(stream, _LENGTH)
     return []
 
 
@@ -91,85 +85,41 @@ def recorded_by_row_group(file: DataFile, column_id: int, stripe: int) -> list[R
 def _stripe_columns(file: DataFile, stripe: int) -> Sequence[bytes]:
     with reading(file.path):
         stripes = _metadata(file)
-        return _decode(stripes[stripe])[_ENTRIES] if len(stripes) == len(read_tail(file).stripes) else []
+        return decode(stripes[stripe])[_ENTRIES] if len(stripes) == len(read_tail(file).stripes) else []
 
 
 @lru_cache(maxsize=64)
 def _metadata(file: DataFile) -> Sequence[bytes]:
     tail = read_tail(file)
-    size = _last(tail.postscript, _METADATA_BYTES)
+    size = last(tail.postscript, _METADATA_BYTES)
     return _read(file, tail.footer_offset - size, size)[_ENTRIES]
 
 
 def _parse(data: bytes) -> Recorded:
     """Bounds that a writer has cut short are in other fields, and are left out, as are those of floats."""
-    column = _decode(data)
+    column = decode(data)
     kind = next((each for each in (_INTEGER, _STRING, _DECIMAL, _DATE, _BINARY, _TIMESTAMP) if each in column), 0)
-    typed = _decode(_last(column, kind, b""))
-    low, high = (_bound(kind, _last(typed, number, None)) for number in ((3, 4) if kind == _TIMESTAMP else (1, 2)))
-    size = _last(typed, 3 if kind == _STRING else 1, None) if kind in (_STRING, _BINARY) else None
+    typed = decode(last(column, kind, b""))
+    low, high = (_bound(kind, last(typed, number, None)) for number in ((3, 4) if kind == _TIMESTAMP else (1, 2)))
+    size = last(typed, 3 if kind == _STRING else 1, None) if kind in (_STRING, _BINARY) else None
     has_null = bool(column[_HAS_NULL][-1]) if _HAS_NULL in column else None
-    return Recorded(_last(column, _VALUES), has_null, low, high, size and _signed(size))
+    return Recorded(last(column, _VALUES), has_null, low, high, size and signed(size))
 
 
 def _bound(kind: int, value: Any) -> Any:
     if value is None or kind == _BINARY:
         return None
     if kind == _TIMESTAMP:
-        return Decimal(_signed(value)).scaleb(-3)
+        return Decimal(signed(value)).scaleb(-3)
     if kind in (_INTEGER, _DATE):
-        return _signed(value)
+        return signed(value)
     try:
         return value.decode() if kind == _STRING else Decimal(value.decode())
     except (UnicodeDecodeError, ArithmeticError):
         return None
 
 
-def _signed(number: int) -> int:
-    return (number >> 1) ^ -(number & 1)
-
-
 def _read(file: DataFile, offset: int, size: int) -> Message:
     with file.open() as source:
         source.seek(offset)
-        return _unpack(read_exactly(source, size), read_tail(file).postscript)
-
-
-def _unpack(data: bytes, postscript: Message) -> Message:
-    """Decompress a message's chunks, and decode it. One in LZO counts as empty."""
-    codec, most = _last(postscript, _CODEC), _last(postscript, _CHUNK_BYTES) or 1 << 18
-    if codec in (CompressionKind.NONE, CompressionKind.LZO):
-        return _decode(data if codec == CompressionKind.NONE else b"")
-    chunks, position = [], 0
-    while position < len(data):
-        size, is_plain = divmod(int.from_bytes(data[position : position + 3], "little"), 2)
-        chunk = data[position + 3 : (position := position + 3 + size)]
-        chunks.append(chunk if is_plain else _decompress(chunk, codec, most))
-    return _decode(b"".join(chunks))
-
-
-def _decompress(chunk: bytes, codec: int, most: int) -> bytes:
-    if codec == CompressionKind.ZLIB:
-        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(chunk, most)
-    from cramjam import lz4, snappy, zstd
-
-    if codec == CompressionKind.LZ4:
-        room = bytearray(most)
-        return bytes(room[: lz4.decompress_block_into(chunk, room, most)])
-    return bytes(snappy.decompress_raw(chunk) if codec == CompressionKind.SNAPPY else zstd.decompress(chunk))
-
-
-def _decode(data: bytes) -> Message:
-    fields: dict[int, list[Any]] = defaultdict(list)
-    position = 0
-    while position < len(data):
-        tag, position = read_varint(data, position)
-        value, position = read_varint(data, position)
-        if tag & 7 not in (0, 2):  # an integer, or the size of what follows
-            raise ValueError("its statistics are malformed")
-        fields[tag >> 3].append(data[position : (position := position + value)] if tag & 7 else value)
-    return fields
-
-
-def _last(message: Message, number: int, default: Any = 0) -> Any:
-    return (message.get(number) or [default])[-1]
+        return unpack(read_exactly(source, size), read_tail(file).postscript)

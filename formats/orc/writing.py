@@ -1,12 +1,18 @@
-"""Writes ORC with Arrow, or, for the few values that Arrow cannot write, with pyorc."""
+"""Writes ORC with Arrow, or, for the few values that Arrow cannot write, with pyorc.
+
+Parts of the rows are encoded as files of their own, several at once, and then joined.
+"""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from itertools import chain, islice
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
+import pyarrow as pa
 import pyorc
 from pyarrow import orc
 
@@ -16,16 +22,18 @@ from formats.conversion.conform import contains
 from formats.conversion.objects import to_python
 from formats.errors import DataError, StorageError
 from formats.interface import Encoding, WriteOptions
-from formats.layout import data_file
 from formats.orc.footer import CONVERTERS, nested_types
-from formats.orc.stripes import read_whole
+from formats.orc.joining import join_files
 from formats.orc.unindexing import misleads_writer, unindex
+from formats.parallel import encode_in_parallel
 from formats.types import ArrayType, HiveType, MapType, StructType, UnionType
 from formats.values.time import Unit, from_datetime, to_datetime
 
 _CODECS = ("none", "zlib", "snappy", "lz4", "zstd")
 _UNITS: tuple[Unit, ...] = ("us", "ns")
 _STRIPE_BYTES = 4 << 20  # far below Hive's, since the stripe is our unit of skipping and of parallel decoding
+_USUAL_COMPRESSION = 3
+_PYTHON_ROWS = 1 << 16  # made into Python objects at a time
 _WIDE_COLUMNS = 400
 _COLUMN_BYTES = 700_000  # what the writer takes for a column before it has seen a row
 _ROOMS = 6  # a task may use three, and as many again are within the allowance on top of the memory limit
@@ -55,6 +63,7 @@ def write_orc(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, op
 
 def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, options: WriteOptions) -> None:
     if _width(encoding) > _WIDE_COLUMNS:
+        options = replace(options, threads=1)  # each writer has its own buffers
         first = list(islice(remaining, 2))
         remaining = chain(first, remaining)
         size = sum(max(each.estimated_size(), each.height * each.width) for each in first)
@@ -62,48 +71,55 @@ def _write(remaining: Iterator[pl.DataFrame], path: str, encoding: Encoding, cod
             # The writer's buffers would dwarf these rows, or not fit. Only without a codec are they left untouched.
             codec = "none"
             if not any(contains(column.type, kind) for column in encoding.columns for kind in (MapType, UnionType)):
-                _write_rows(remaining, path, encoding, codec)
+                with filesystem.open_native_output(path) as sink:
+                    _write_rows(remaining, sink, encoding, codec)
                 return
-    # Arrow's timestamps have either all years or nanoseconds. When a batch needs more, the file is started again.
-    with ExitStack() as cleanup:
-        for unit in _UNITS:
-            unfit = _write_arrow(remaining, path, encoding, codec, unit)
-            if unfit is None:
-                return
-            earlier = f"{path}.{unit}"
-            filesystem.move(path, earlier)
-            cleanup.callback(filesystem.remove, earlier)
-            remaining = chain(read_whole(data_file(earlier), encoding.columns, options.tuning), [unfit], remaining)
-        _write_rows(remaining, path, encoding, codec)
+    part_bytes = min(_number(encoding, "orc.stripe.size", _STRIPE_BYTES) * _USUAL_COMPRESSION, options.room / 6)
+    parts = _parts(remaining, encoding, part_bytes)
+    with filesystem.open_output(path) as sink:
+        join_files(encode_in_parallel(partial(_encode, encoding=encoding, codec=codec), parts, options), sink)
 
 
 def _width(encoding: Encoding) -> int:
     return len(nested_types(StructType(encoding.columns)))
 
 
-def _write_arrow(
-    batches: Iterator[pl.DataFrame], path: str, encoding: Encoding, codec: str, unit: Unit
-) -> pl.DataFrame | None:
-    """Write batches up to the first whose timestamps do not fit the unit, and return that one."""
-    wide = _width(encoding) > _WIDE_COLUMNS
-    export = partial(to_arrow, columns=encoding.columns, timestamps=partial(_timestamps, unit=unit))
-    with (
-        filesystem.open_native_output(path) as sink,
-        orc.ORCWriter(
-            sink,
-            compression=codec.replace("none", "uncompressed"),
-            stripe_size=_number(encoding, "orc.stripe.size", _STRIPE_BYTES),
-            batch_size=512 if wide else 8192,
-            dictionary_key_size_threshold=0.0 if wide else 0.2,
-        ) as writer,
-    ):
-        writer.write(export(pl.DataFrame(schema={column.name: column.type.dtype for column in encoding.columns})))
-        for batch in batches:
-            try:
-                writer.write(export(batch))
-            except _Unfit:
-                return batch
-    return None
+def _parts(batches: Iterable[pl.DataFrame], encoding: Encoding, part_bytes: float) -> Iterator[pl.DataFrame]:
+    """Join batches into about a stripe's worth of rows. Without any, there is one empty part."""
+    held, size, is_first = [], 0.0, True
+    for batch in batches:
+        held.append(batch)
+        if (size := size + batch.estimated_size()) >= part_bytes:
+            yield pl.concat(held)
+            held, size, is_first = [], 0, False
+    if held:
+        yield pl.concat(held)
+    elif is_first:
+        yield pl.DataFrame(schema={column.name: column.type.dtype for column in encoding.columns})
+
+
+def _encode(rows: pl.DataFrame, encoding: Encoding, codec: str) -> memoryview:
+    """Give rows as a file of their own. Arrow's timestamps have either all years or nanoseconds."""
+    for unit in _UNITS:
+        with suppress(_Unfit):
+            return _encode_with_arrow(rows, encoding, codec, unit)
+    file = BytesIO()
+    _write_rows(rows.iter_slices(_PYTHON_ROWS), file, encoding, codec)
+    return file.getbuffer()
+
+
+def _encode_with_arrow(rows: pl.DataFrame, encoding: Encoding, codec: str, unit: Unit) -> memoryview:
+    table = to_arrow(rows, encoding.columns, partial(_timestamps, unit=unit))
+    wide, file = _width(encoding) > _WIDE_COLUMNS, pa.BufferOutputStream()
+    with orc.ORCWriter(
+        file,
+        compression=codec.replace("none", "uncompressed"),
+        stripe_size=_number(encoding, "orc.stripe.size", _STRIPE_BYTES),
+        batch_size=512 if wide else 8192,
+        dictionary_key_size_threshold=0.0 if wide else 0.2,
+    ) as writer:
+        writer.write(table)
+    return memoryview(file.getvalue()).cast("B")
 
 
 def _number(encoding: Encoding, name: str, default: int) -> int:
@@ -123,14 +139,11 @@ def _timestamps(values: pl.Series, unit: Unit) -> Any:
     return plain_array(ticks.to_series())
 
 
-def _write_rows(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, codec: str) -> None:
+def _write_rows(batches: Iterable[pl.DataFrame], sink: BinaryIO, encoding: Encoding, codec: str) -> None:
     schema, compression = _describe(StructType(encoding.columns)), pyorc.CompressionKind[codec.upper()]
     block = 1 << 20 if codec == "none" else 1 << 16  # each stream reserves 1 MB, and touches the start of each block
     sizes: dict[str, Any] = {"batch_size": 256, "memory_block_size": block, "compression_block_size": block}
-    with (
-        filesystem.open_native_output(path) as sink,
-        pyorc.Writer(sink, schema, compression=compression, converters=CONVERTERS, **sizes) as writer,
-    ):
+    with pyorc.Writer(sink, schema, compression=compression, converters=CONVERTERS, **sizes) as writer:
         for batch in batches:
             columns = (to_python(series, column.type) for series, column in zip(batch, encoding.columns, strict=True))
             writer.writerows(zip(*columns, strict=True))
