@@ -2,17 +2,8 @@
 
 from functools import partial
 
-from dagengine.commands import handler
+from dagengine.commands import handler, lookup
 from dagengine.commands.context import Context
-from dagengine.commands.lookup import (
-    changing,
-    find_column,
-    find_database,
-    find_partition,
-    find_partitions,
-    find_table,
-    qualify,
-)
 from dagengine.runtime.result import Result
 from formats.registry import encoding_of
 from formats.table import Table, TableKind
@@ -25,13 +16,13 @@ from planner.settings import tables
 def drop_database(command: DropDatabase, session: Context) -> Result:
     if command.if_exists and not session.warehouse.database(command.name):
         return Result()
-    database = find_database(command.name, session).name
+    database = lookup.find_database(command.name, session).name
     if database == "default":
         raise SemanticError("The default database cannot be dropped.")
     names = session.warehouse.table_names(database)
     if names and not command.cascade:
         raise SemanticError(f"Database {database} is not empty. Drop its tables first, or add CASCADE.")
-    if find_database(database, session).functions and not command.cascade:
+    if lookup.find_database(database, session).functions and not command.cascade:
         raise SemanticError(f"Database {database} is not empty. Drop its functions first, or add CASCADE.")
     with session.warehouse.change(*[(database, name) for name in names]) as change:
         for name in names:
@@ -43,13 +34,13 @@ def drop_database(command: DropDatabase, session: Context) -> Result:
 
 @handler.register
 def drop_table(command: DropTable, session: Context) -> Result:
-    name = qualify(command.table, session)
+    name = lookup.qualify(command.table, session)
     if (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]) and not session.warehouse.table(*name):
         return Result()
     with session.warehouse.change(name) as change:
         if command.if_exists and not change.table(*name):  # another process may have won the lock
             return Result()
-        table = find_table(command.table, session, change)
+        table = lookup.find_table(command.table, session, change)
         if command.view == (table.kind is TableKind.VIEW):
             change.drop_table(table, purge=command.purge)
         elif not command.if_exists:
@@ -76,21 +67,21 @@ def drop_materialized_view(command: DropMaterializedView, session: Context) -> R
 def truncate(command: Truncate, session: Context) -> Result:
     if command.columns:
         return _truncate_columns(command, session)
-    with changing(command.table, session) as (change, table):
+    with lookup.changing(command.table, session) as (change, table):
         _require_managed(table)
         full = sum(value is not None for _, value in command.partition) == len(table.partition_columns)
-        change.truncate(table, *find_partitions(command.partition, table, session, required=full))
+        change.truncate(table, *lookup.find_partitions(command.partition, table, session, required=full))
     return Result(notices=change.notices)
 
 
 def _truncate_columns(command: Truncate, session: Context) -> Result:
-    table = find_table(command.table, session)
+    table = lookup.find_table(command.table, session)
     _require_managed(table)
-    partition = find_partition(command.partition, table, session)
+    partition = lookup.find_partition(command.partition, table, session)
     if not partition.storage.input_format.endswith("RCFileInputFormat"):
         raise SemanticError(f"TRUNCATE ... COLUMNS needs an RCFILE table, and {table.full_name} is not one.")
     for name in command.columns:
-        find_column(name, table.columns)
+        lookup.find_column(name, table.columns)
         if any(buckets and name in buckets.columns for buckets in (table.buckets, partition.buckets)):
             raise SemanticError(f"The column {name} cannot be truncated, since it decides the buckets.")
     from dagengine.warehouse.rewrite import rewrite_files

@@ -8,21 +8,9 @@ from functools import partial
 
 import polars as pl
 
-from dagengine.commands import handler
+from dagengine.commands import handler, lookup
 from dagengine.commands.context import Context
 from dagengine.commands.definition import settle
-from dagengine.commands.lookup import (
-    changing,
-    find_column,
-    find_partition,
-    find_partitions,
-    find_table,
-    full_values,
-    name_of,
-    partition_value,
-    refuse_view,
-    require_partitioned,
-)
 from dagengine.runtime.result import Result
 from dagengine.warehouse.change import Change
 from formats import filesystem
@@ -43,7 +31,7 @@ _OPERATORS = {"=": pl.Expr.eq, "<>": pl.Expr.ne, "<": pl.Expr.lt, "<=": pl.Expr.
 
 @contextmanager
 def altering(target: Target, session: Context, *others: TableName) -> Iterator[tuple[Change, Table]]:
-    with changing(target.table, session, *others) as (change, table):
+    with lookup.changing(target.table, session, *others) as (change, table):
         if target.view != (table.kind is TableKind.VIEW):
             kind = "table" if target.view else "view"
             raise SemanticError(f"{table.full_name} is a {kind}. Use ALTER {kind.upper()}.")
@@ -52,14 +40,14 @@ def altering(target: Target, session: Context, *others: TableName) -> Iterator[t
 
 def _require_free(change: Change, table: Table, values: tuple[str, ...]) -> None:
     if change.partition(table, values):
-        raise SemanticError(f"Partition {name_of(table, values)} already exists in {table.full_name}.")
+        raise SemanticError(f"Partition {lookup.name_of(table, values)} already exists in {table.full_name}.")
 
 
 @handler.register
 def add_partitions(command: syntax.AddPartitions, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
         for spec, location in command.partitions:
-            values = full_values(spec, table, session)
+            values = lookup.full_values(spec, table, session)
             if command.if_not_exists and change.partition(table, values):
                 continue
             _require_free(change, table, values)
@@ -74,7 +62,7 @@ def add_partitions(command: syntax.AddPartitions, session: Context) -> Result:
 @handler.register
 def drop_partitions(command: syntax.DropPartitions, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
-        require_partitioned(table)
+        lookup.require_partitioned(table)
         partitions = change.partitions(table)
         schema = {column.name: pl.String for column in table.partition_columns}
         frame = pl.DataFrame([partition.values for partition in partitions], schema=schema, orient="row")
@@ -89,8 +77,8 @@ def _condition(comparisons: Sequence[Comparison], table: Table, session: Context
     """Compare the partitions' values, which are text, as their columns' types."""
     conditions = []
     for name, operator, sql in comparisons:
-        column = find_column(name, table.partition_columns, "partition column")
-        value = partition_value(sql, column, session)
+        column = lookup.find_column(name, table.partition_columns, "partition column")
+        value = lookup.partition_value(sql, column, session)
         if value == DEFAULT_PARTITION and operator not in ("=", "<>"):
             raise SemanticError(f"{DEFAULT_PARTITION} can only be compared with = or <>.")
         sides = [named(name), pl.lit(value)]
@@ -103,8 +91,8 @@ def _condition(comparisons: Sequence[Comparison], table: Table, session: Context
 @handler.register
 def rename_partition(command: syntax.RenamePartition, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
-        partition = find_partition(command.target.partition, table, session)
-        values = full_values(command.new_partition, table, session)
+        partition = lookup.find_partition(command.target.partition, table, session)
+        values = lookup.full_values(command.new_partition, table, session)
         _require_free(change, table, values)
         change.move_partition(table, partition, table, values)
     return Result(notices=change.notices)
@@ -114,13 +102,13 @@ def rename_partition(command: syntax.RenamePartition, session: Context) -> Resul
 def exchange_partition(command: syntax.ExchangePartition, session: Context) -> Result:
     spec = command.target.partition
     with altering(command.target, session, command.source) as (change, table):
-        source = find_table(command.source, session, change)
-        refuse_view(source, "EXCHANGE PARTITION")
+        source = lookup.find_table(command.source, session, change)
+        lookup.refuse_view(source, "EXCHANGE PARTITION")
         if _schema(source) != _schema(table):
             raise SemanticError(
                 f"{source.full_name} and {table.full_name} need the same columns and partition columns."
             )
-        partitions = find_partitions(spec, source, session, required=True)
+        partitions = lookup.find_partitions(spec, source, session, required=True)
         if set(dict(spec)) != {column.name for column in table.partition_columns[: len(spec)]}:
             raise SemanticError("EXCHANGE PARTITION must give values for the leading partition columns.")
         for partition in partitions:
@@ -136,8 +124,8 @@ def _schema(table: Table) -> object:
 @handler.register
 def change_partition_column(command: syntax.ChangePartitionColumn, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
-        require_partitioned(table)
-        old = find_column(command.column.name, table.partition_columns, "partition column")
+        lookup.require_partitioned(table)
+        old = lookup.find_column(command.column.name, table.partition_columns, "partition column")
         columns = tuple(command.column if column == old else column for column in table.partition_columns)
         change.alter_table(settle(replace(table, partition_columns=columns), session))
     return Result()
@@ -147,7 +135,7 @@ def change_partition_column(command: syntax.ChangePartitionColumn, session: Cont
 def touch(command: syntax.Touch, session: Context) -> Result:
     with altering(command.target, session) as (change, table):
         if command.target.partition:
-            change.alter_partition(table, find_partition(command.target.partition, table, session))
+            change.alter_partition(table, lookup.find_partition(command.target.partition, table, session))
         else:
             change.alter_table(table)
     return Result()
@@ -155,8 +143,8 @@ def touch(command: syntax.Touch, session: Context) -> Result:
 
 @handler.register
 def concatenate(command: syntax.Concatenate, session: Context) -> Result:
-    table = find_table(command.target.table, session)
-    partition = find_partition(command.target.partition, table, session)
+    table = lookup.find_table(command.target.table, session)
+    partition = lookup.find_partition(command.target.partition, table, session)
     if table.kind is not TableKind.MANAGED or partition.buckets:
         raise SemanticError(f"CONCATENATE needs a managed table without buckets, and {table.full_name} is not one.")
     if not partition.storage.input_format.endswith(("OrcInputFormat", "RCFileInputFormat")):

@@ -3,16 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from dagengine.commands import handler
+from dagengine.commands import handler, lookup
 from dagengine.commands.context import Context
-from dagengine.commands.lookup import (
-    find_database,
-    find_partition,
-    find_partitions,
-    find_table,
-    name_of,
-    require_partitioned,
-)
 from dagengine.commands.report import pad, report, uri
 from dagengine.commands.show_create import create_database_text, create_table_text
 from dagengine.runtime.result import Result
@@ -58,14 +50,14 @@ def show_databases(command: show.ShowDatabases, session: Context) -> Result:
 
 
 def _tables(database: str | None, pattern: str | None, session: Context) -> list[Table]:
-    database = find_database(database, session).name
+    database = lookup.find_database(database, session).name
     names = _matching(session.warehouse.table_names(database), pattern)
     return [table for name in names if (table := session.warehouse.table(database, name))]
 
 
 @handler.register
 def show_tables(command: show.ShowTables, session: Context) -> Result:
-    database = find_database(command.database, session).name
+    database = lookup.find_database(command.database, session).name
     if command.kind == "TABLES":
         return _lines("tab_name", _matching(session.warehouse.table_names(database), command.pattern))
     found = _tables(database, command.pattern, session) if command.kind == "VIEWS" else []
@@ -76,7 +68,7 @@ def show_tables(command: show.ShowTables, session: Context) -> Result:
 def show_table_status(command: show.ShowTableStatus, session: Context) -> Result:
     lines = []
     for table in _tables(command.database, command.pattern, session):
-        partition = find_partition(command.partition, table, session) if command.partition else None
+        partition = lookup.find_partition(command.partition, table, session) if command.partition else None
         lines += [f"{name}:{value}" for name, value in _status(table, partition, session).items()] + [""]
     return _lines("tab_name", lines)
 
@@ -116,22 +108,25 @@ def _status(table: Table, partition: Partition | None, session: Context) -> dict
 
 @handler.register
 def show_columns(command: show.ShowColumns, session: Context) -> Result:
-    table = find_table(command.table, session)
+    table = lookup.find_table(command.table, session)
     names = [column.name for column in (*table.columns, *table.partition_columns)]
     return _lines("field", map(pad, _matching(names, command.pattern)))
 
 
 @handler.register
 def show_partitions(command: show.ShowPartitions, session: Context) -> Result:
-    table = find_table(command.table, session)
-    require_partitioned(table)
-    names = [name_of(table, partition.values) for partition in find_partitions(command.partition, table, session)]
+    table = lookup.find_table(command.table, session)
+    lookup.require_partitioned(table)
+    names = [
+        lookup.name_of(table, partition.values)
+        for partition in lookup.find_partitions(command.partition, table, session)
+    ]
     return _lines("partition", map(unescape, names) if session.settings[tables.DECODE_PARTITION_NAMES] else names)
 
 
 @handler.register
 def show_properties(command: show.ShowProperties, session: Context) -> Result:
-    table = find_table(command.table, session)
+    table = lookup.find_table(command.table, session)
     missing = f"Table {table.full_name} does not have property: {command.name}"
     rows = sorted(table.properties.items()) if command.name is None else [[table.properties.get(command.name, missing)]]
     return report(("prpt_name", "prpt_value"), rows)
@@ -139,13 +134,13 @@ def show_properties(command: show.ShowProperties, session: Context) -> Result:
 
 @handler.register
 def show_create_table(command: show.ShowCreateTable, session: Context) -> Result:
-    text = create_table_text(find_table(command.table, session), str(command.table))
+    text = create_table_text(lookup.find_table(command.table, session), str(command.table))
     return _lines("createtab_stmt", text.split("\n"))
 
 
 @handler.register
 def show_create_database(command: show.ShowCreateDatabase, session: Context) -> Result:
-    return _lines("createdb_stmt", create_database_text(find_database(command.name, session)).split("\n"))
+    return _lines("createdb_stmt", create_database_text(lookup.find_database(command.name, session)).split("\n"))
 
 
 @handler.register

@@ -17,27 +17,13 @@ from dagengine.runtime.timing import timed
 from formats.errors import HiveError, RereadError
 from formats.read import explain_failure
 from planner.physical.record import Counters
-from planner.plan.operators import (
-    Aggregate,
-    Fetch,
-    Filter,
-    Generate,
-    Limit,
-    Operator,
-    Project,
-    Scan,
-    Sort,
-    Union,
-    Values,
-    Write,
-    walk,
-)
+from planner.plan import operators as op
 
 
 def run_task(attempt: Attempt) -> Output:
     """Run a task to its end."""
     task, counters = attempt.task, attempt.counters
-    if isinstance(task.root, Write):
+    if isinstance(task.root, op.Write):
         from dagengine.warehouse.writer import write_rows
 
         assert task.staging
@@ -46,7 +32,7 @@ def run_task(attempt: Attempt) -> Output:
         counters.table_bytes_written += sum(file.size for file in files)
         return Output(files=files)
     is_large = task.input.bytes > task.budget.task_bytes // 4
-    if isinstance(task.root, Fetch):
+    if isinstance(task.root, op.Fetch):
         pieces = [piece for batch in stream_task(attempt) for piece in keep(batch, task.budget, counters, is_large)]
         return Output(result=ShuffleBlock.of(pieces, counters.output_rows))
     writers = [ShuffleWriter(edge, n, task.budget, counters, is_large, task.scratch) for edge, n in task.outputs]
@@ -56,8 +42,8 @@ def run_task(attempt: Attempt) -> Output:
             for writer in writers:
                 writer.add(batch)
         in_parts = task.is_out_of_core or attempt.outgrown.is_set()
-        grouped = isinstance(task.root, Aggregate) and not (in_parts and task.groups_by_chunk(task.root))
-        order = task.root.keys if isinstance(task.root, Sort) else ()
+        grouped = isinstance(task.root, op.Aggregate) and not (in_parts and task.groups_by_chunk(task.root))
+        order = task.root.keys if isinstance(task.root, op.Sort) else ()
         return Output({writer.edge.number: writer.finish(grouped, order) for writer in writers})
 
 
@@ -70,15 +56,15 @@ def stream_task(attempt: Attempt) -> Iterator[pl.DataFrame]:
             yield batch
     except RereadError:
         # Run again and skip the rows already sent. That is right only if the order is repeatable.
-        if not all(map(_repeats, walk(attempt.task.root))):
+        if not all(map(_repeats, op.walk(attempt.task.root))):
             raise
         yield from _stream_after(attempt, given)
 
 
-def _repeats(node: Operator) -> bool:
-    if isinstance(node, Filter | Generate):
-        return all(expr.deterministic for below in walk(node) for expr in below.expressions)
-    return isinstance(node, Scan | Values | Project | Union | Limit | Fetch)
+def _repeats(node: op.Operator) -> bool:
+    if isinstance(node, op.Filter | op.Generate):
+        return all(expr.deterministic for below in op.walk(node) for expr in below.expressions)
+    return isinstance(node, op.Scan | op.Values | op.Project | op.Union | op.Limit | op.Fetch)
 
 
 def _stream_after(attempt: Attempt, skipped: int) -> Iterator[pl.DataFrame]:
@@ -113,7 +99,7 @@ def _batches(attempt: Attempt, read_early: bool) -> Iterator[pl.DataFrame]:
         yield from frame.collect_batches(optimizations=pipeline.optimizations)
 
 
-def _in_parts(attempt: Attempt, node: Operator, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _in_parts(attempt: Attempt, node: op.Operator, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     from dagengine.runtime.out_of_core import in_parts
 
     return in_parts(attempt, node, batches)

@@ -2,77 +2,62 @@
 
 import polars as pl
 
-from formats.types import (
-    BINARY,
-    BOOLEAN,
-    DATE,
-    FLOATS,
-    INTEGERS,
-    INTERVAL_DAY_TIME,
-    INTERVAL_YEAR_MONTH,
-    TIMESTAMP,
-    VOID,
-    CharType,
-    DecimalType,
-    HiveType,
-    LocalTimestampType,
-    VarcharType,
-)
+from formats import types
 from formats.values import decimals, floats, intervals, time, utf8, zones
 from formats.values.batches import deferred, except_where
 
 _SHORTEST_DATE = 8
 
 
-def to_text(value: pl.Expr, hive_type: HiveType) -> pl.Expr:
+def to_text(value: pl.Expr, hive_type: types.HiveType) -> pl.Expr:
     """NULL stays null, and BINARY becomes Base64."""
-    if hive_type in FLOATS:
+    if hive_type in types.FLOATS:
         return floats.float_text(value, hive_type.dtype)
-    if hive_type == DATE:
+    if hive_type == types.DATE:
         return time.date_text(value)
-    if hive_type == TIMESTAMP:
+    if hive_type == types.TIMESTAMP:
         return time.timestamp_text(value)
-    if hive_type == BINARY:
+    if hive_type == types.BINARY:
         return value.bin.encode("base64")
-    if hive_type == INTERVAL_YEAR_MONTH:
+    if hive_type == types.INTERVAL_YEAR_MONTH:
         return intervals.year_month_text(value)
-    if hive_type == INTERVAL_DAY_TIME:
+    if hive_type == types.INTERVAL_DAY_TIME:
         return intervals.day_time_text(value)
-    if isinstance(hive_type, CharType):
+    if isinstance(hive_type, types.CharType):
         return value.str.pad_end(hive_type.length)
-    if isinstance(hive_type, LocalTimestampType):
+    if isinstance(hive_type, types.LocalTimestampType):
         return zones.zoned_text(value, hive_type.zone)
     return value.cast(pl.String)
 
 
-def from_text(text: pl.Expr, hive_type: HiveType) -> pl.Expr:
+def from_text(text: pl.Expr, hive_type: types.HiveType) -> pl.Expr:
     """Text that is not a value of the type gives null."""
-    if hive_type in INTEGERS:
+    if hive_type in types.INTEGERS:
         return parse_integer(text, hive_type.dtype)
-    if hive_type in FLOATS:
+    if hive_type in types.FLOATS:
         return floats.parse_float(text, hive_type.dtype)
-    if isinstance(hive_type, DecimalType):
+    if isinstance(hive_type, types.DecimalType):
         return decimals.parse_decimal(text, hive_type)
-    if hive_type == BOOLEAN:
+    if hive_type == types.BOOLEAN:
         lower = text.str.to_lowercase()
         return pl.when((lower == "true") | (lower == "false")).then(lower == "true")
-    if hive_type == DATE:
+    if hive_type == types.DATE:
         return time.parse_date(pl.when(text.str.len_bytes() >= _SHORTEST_DATE).then(text), stored=True)
-    if hive_type == TIMESTAMP:
+    if hive_type == types.TIMESTAMP:
         return time.parse_timestamp(pl.when(text.str.len_bytes() >= _SHORTEST_DATE).then(text), stored=True)
-    if hive_type == BINARY:
+    if hive_type == types.BINARY:
         return deferred(_parse_binary, [text], pl.Binary())
-    if hive_type == INTERVAL_YEAR_MONTH:
+    if hive_type == types.INTERVAL_YEAR_MONTH:
         return intervals.parse_year_month(text)
-    if hive_type == INTERVAL_DAY_TIME:
+    if hive_type == types.INTERVAL_DAY_TIME:
         return intervals.parse_day_time(text)
-    if isinstance(hive_type, LocalTimestampType):
+    if isinstance(hive_type, types.LocalTimestampType):
         return zones.parse_zoned(text, hive_type.zone)
-    if isinstance(hive_type, CharType):
+    if isinstance(hive_type, types.CharType):
         return text.str.head(hive_type.length).str.strip_chars_end(" ")
-    if isinstance(hive_type, VarcharType):
+    if isinstance(hive_type, types.VarcharType):
         return text.str.head(hive_type.length)
-    return pl.lit(None) if hive_type == VOID else text
+    return pl.lit(None) if hive_type == types.VOID else text
 
 
 def parse_integer(text: pl.Expr, dtype: pl.DataType, trim: bool = False) -> pl.Expr:

@@ -6,17 +6,9 @@ from functools import cache
 import polars as pl
 
 from formats.types import SECONDS
+from formats.values import time
 from formats.values.batches import deferred, except_where, over_distinct
 from formats.values.floats import BLANKS
-from formats.values.time import (
-    DAYS_PER_ERA,
-    FIRST_DAY,
-    SECONDS_PER_DAY,
-    from_seconds,
-    parse_timestamp,
-    timestamp_text,
-    whole_seconds,
-)
 
 _END_OF_RULES = 4_102_444_800  # 2100-01-01: Polars knows no summer time after it
 _ZONED = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?) ?([A-Za-z+-].*)?$"
@@ -35,14 +27,14 @@ def fixed_offset(zone: str) -> int | None:
 def to_zone(instant: pl.Expr, zone: str) -> pl.Expr:
     """What the zone's clocks show at an instant."""
     if (offset := fixed_offset(zone)) is not None:
-        return instant + from_seconds(pl.lit(offset)) if offset else instant
-    return instant + from_seconds(_offset(whole_seconds(instant), zone))
+        return instant + time.from_seconds(pl.lit(offset)) if offset else instant
+    return instant + time.from_seconds(_offset(time.whole_seconds(instant), zone))
 
 
 def from_zone(wall: pl.Expr, zone: str) -> pl.Expr:
     """The instant at which the zone's clocks show a time. Around a change of the clocks, the earlier offset holds."""
     if (offset := fixed_offset(zone)) is not None:
-        return wall - from_seconds(pl.lit(offset)) if offset else wall
+        return wall - time.from_seconds(pl.lit(offset)) if offset else wall
 
     def at_a_change(whole: pl.Expr, before: pl.Expr, after: pl.Expr) -> pl.Expr:
         changed = (_offset(whole - before, zone) != before) & (_offset(whole - after, zone) == after)
@@ -52,23 +44,23 @@ def from_zone(wall: pl.Expr, zone: str) -> pl.Expr:
         return except_where(before != after, at_a_change, [whole, before, after], before, pl.Int64())
 
     def around(whole: pl.Expr) -> pl.Expr:
-        offsets = (_offset(whole + days * SECONDS_PER_DAY, zone) for days in (-1, 1))
+        offsets = (_offset(whole + days * time.SECONDS_PER_DAY, zone) for days in (-1, 1))
         return deferred(offset_of_wall, [whole, *offsets], pl.Int64())
 
-    return wall - from_seconds(deferred(around, [whole_seconds(wall)], pl.Int64()))
+    return wall - time.from_seconds(deferred(around, [time.whole_seconds(wall)], pl.Int64()))
 
 
 def _offset(whole: pl.Expr, zone: str) -> pl.Expr:
     known = except_where(whole >= _END_OF_RULES, _in_a_like_year, [whole], whole, pl.Int64())
-    millis = known.clip(FIRST_DAY * SECONDS_PER_DAY) * 1000
+    millis = known.clip(time.FIRST_DAY * time.SECONDS_PER_DAY) * 1000
     local = millis.cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(zone).dt.replace_time_zone(None)
     return (local.to_physical() - millis) // 1000
 
 
 def _in_a_like_year(whole: pl.Expr) -> pl.Expr:
-    near = whole % (DAYS_PER_ERA * SECONDS_PER_DAY)
+    near = whole % (time.DAYS_PER_ERA * time.SECONDS_PER_DAY)
     year = (near * 1000).cast(pl.Datetime("ms")).dt.year()
-    return near + year.replace_strict(_days_to_a_like_year(), return_dtype=pl.Int64) * SECONDS_PER_DAY
+    return near + year.replace_strict(_days_to_a_like_year(), return_dtype=pl.Int64) * time.SECONDS_PER_DAY
 
 
 @cache
@@ -85,16 +77,16 @@ def _days_to_a_like_year() -> dict[int, int]:
 
 
 def zoned_text(instant: pl.Expr, zone: str) -> pl.Expr:
-    return timestamp_text(to_zone(instant, zone), ".0") + f" {zone}"
+    return time.timestamp_text(to_zone(instant, zone), ".0") + f" {zone}"
 
 
 def parse_zoned(text: pl.Expr, zone: str) -> pl.Expr:
     """Text that names no zone is in `zone`."""
     parts = text.str.strip_chars(BLANKS).str.extract_groups(_ZONED)
-    wall, named = parse_timestamp(parts.struct[0]), parts.struct[1]
+    wall, named = time.parse_timestamp(parts.struct[0]), parts.struct[1]
 
     def from_named_zone(wall: pl.Expr, named: pl.Expr) -> pl.Expr:
-        return wall - from_seconds(over_distinct(_offset_of_wall, [whole_seconds(wall), named], pl.Int64()))
+        return wall - time.from_seconds(over_distinct(_offset_of_wall, [time.whole_seconds(wall), named], pl.Int64()))
 
     return except_where(named.is_not_null(), from_named_zone, [wall, named], from_zone(wall, zone), SECONDS)
 

@@ -17,27 +17,10 @@ from planner.binder.plans import bigint, distinct, extended, numbered, projected
 from planner.binder.renaming import with_fresh_columns, with_inputs
 from planner.errors import UnsupportedError
 from planner.functions import call
+from planner.plan import operators as op
 from planner.plan.expressions import Column, Expr, substitute
-from planner.plan.operators import (
-    Aggregate,
-    Distribute,
-    Filter,
-    Generate,
-    Join,
-    JoinKind,
-    Limit,
-    Operator,
-    Project,
-    Shared,
-    Sort,
-    Unary,
-    Union,
-    Values,
-    Window,
-    children_first,
-)
 
-U = TypeVar("U", bound=Unary)
+U = TypeVar("U", bound=op.Unary)
 
 _NULL_WITHOUT_ROWS = ("sum", "min", "max", "any_value")
 
@@ -46,74 +29,74 @@ _NULL_WITHOUT_ROWS = ("sum", "min", "max", "any_value")
 class Lifted:
     """For one outer row, the rows of `plan` that meet the conditions are those of the correlated plan."""
 
-    plan: Operator
+    plan: op.Operator
     conditions: list[Expr]
 
 
 class Decorrelator:
     """Joins one subquery to `plan`, the outer query's. Columns of queries further out pass as constants."""
 
-    def __init__(self, plan: Operator, subquery: Operator) -> None:
+    def __init__(self, plan: op.Operator, subquery: op.Operator) -> None:
         self.plan = plan
-        self._correlated: set[Operator] = set()
+        self._correlated: set[op.Operator] = set()
         used: set[Column] = set()
-        for node in children_first(subquery):
+        for node in op.children_first(subquery):
             read = [column for expr in node.expressions for column in expr.columns if column in plan.produces]
             used.update(read)
             if read or any(child in self._correlated for child in node.children):
                 self._correlated.add(node)
         self.parameters = frozenset(used)
-        self._outer_rows: Shared | None = None
-        self._shared: dict[Operator, Lifted] = {}
+        self._outer_rows: op.Shared | None = None
+        self._shared: dict[op.Operator, Lifted] = {}
 
-    def join(self, rows: Lifted, kind: JoinKind) -> None:
-        self.plan = Join(self.plan, rows.plan, kind, conjunction(rows.conditions))
+    def join(self, rows: Lifted, kind: op.JoinKind) -> None:
+        self.plan = op.Join(self.plan, rows.plan, kind, conjunction(rows.conditions))
 
-    def join_aggregates(self, node: Aggregate) -> dict[Column, Expr]:
+    def join_aggregates(self, node: op.Aggregate) -> dict[Column, Expr]:
         """Join an aggregate without keys to the outer rows, and return the value of each of its columns."""
         groups = self._grouped(node)
         if not groups.conditions:
-            self.join(groups, JoinKind.INNER)
+            self.join(groups, op.JoinKind.INNER)
             return {column: column for column in node.aggregates}
         self.plan, values = _join_groups(self.plan, groups.plan, groups.conditions, node)
         return values
 
-    def lift(self, node: Operator) -> Lifted:
+    def lift(self, node: op.Operator) -> Lifted:
         """The result has all of the node's columns, and maybe more."""
         if node not in self._correlated:
             return Lifted(node, [])
         match node:
-            case Filter():
+            case op.Filter():
                 rows = self.lift(node.child)
                 local, lifted = self._split(node.predicate)
                 return Lifted(filtered(rows.plan, local), rows.conditions + lifted)
-            case Project():
+            case op.Project():
                 rows, node = self._readable(node)
-                return Lifted(Project(rows.plan, {**node.items, **{c: c for c in _inner(rows)}}), rows.conditions)
-            case Generate():
+                return Lifted(op.Project(rows.plan, {**node.items, **{c: c for c in _inner(rows)}}), rows.conditions)
+            case op.Generate():
                 rows, node = self._readable(node)
                 return Lifted(node, rows.conditions)
-            case Aggregate():
+            case op.Aggregate():
                 return self._grouped(node) if node.keys else self._one_row_each(node)
-            case Window():
+            case op.Window():
                 rows, node = self._readable(node)
                 rows, keys = self.keyed(rows)
                 keys = list(dict.fromkeys([*keys, *node.partition_by]))
                 return Lifted(replace(node, child=rows.plan, partition_by=tuple(keys)), rows.conditions)
-            case Limit():
+            case op.Limit():
                 return self._limited(node)
-            case Sort() | Distribute():
+            case op.Sort() | op.Distribute():
                 return self.lift(node.child)
-            case Join():
+            case op.Join():
                 return self._joined(node)
-            case Union():
+            case op.Union():
                 return self._united(node)
-            case Shared():
+            case op.Shared():
                 if node.child not in self._shared:
                     self._shared[node.child] = self.lift(node.child)
                 rows = self._shared[node.child]
                 columns = {column: column.fresh() for column in _inner(rows)}
-                plan = Shared(rows.plan, {**node.items, **{new: old for old, new in columns.items()}})
+                plan = op.Shared(rows.plan, {**node.items, **{new: old for old, new in columns.items()}})
                 return Lifted(plan, [substitute(condition, columns) for condition in rows.conditions])
         raise UnsupportedError("TRANSFORM cannot read an outer query's columns. Join the tables first.")
 
@@ -135,7 +118,7 @@ class Decorrelator:
         ]
         return Lifted(plan, conditions), list(columns.values())
 
-    def _inner_side(self, condition: Expr, plan: Operator) -> Expr | None:
+    def _inner_side(self, condition: Expr, plan: op.Operator) -> Expr | None:
         if is_call(condition, "=", "<=>") and condition.deterministic:
             for inner, outer in (condition.args, condition.args[::-1]):
                 if inner.columns.isdisjoint(self.parameters) and outer.columns.isdisjoint(plan.produces):
@@ -148,19 +131,19 @@ class Decorrelator:
         local = [part for part in parts if part.columns.isdisjoint(self.parameters)]
         return local, [part for part in parts if not part.columns.isdisjoint(self.parameters)]
 
-    def _domain(self) -> tuple[Operator, dict[Column, Column]]:
+    def _domain(self) -> tuple[op.Operator, dict[Column, Column]]:
         if self._outer_rows is None:
             # The outer rows are now read twice. Their columns move up to the main reader, where the query expects them.
             copy = with_fresh_columns(self.plan)
-            self.plan = self._outer_rows = Shared(copy, dict(zip(self.plan.output, copy.output, strict=True)))
+            self.plan = self._outer_rows = op.Shared(copy, dict(zip(self.plan.output, copy.output, strict=True)))
         source, columns = reader(self._outer_rows.child)
         domain = {outer: columns[self._outer_rows.items[outer]] for outer in sorted(self.parameters, key=hash)}
-        return distinct(Project(source, {column: column for column in domain.values()})), domain
+        return distinct(op.Project(source, {column: column for column in domain.values()})), domain
 
     def _with_domain(self, rows: Lifted) -> tuple[Lifted, dict[Column, Column]]:
         plan, domain = self._domain()
         condition = conjunction([substitute(condition, domain) for condition in rows.conditions])
-        return Lifted(Join(rows.plan, plan, JoinKind.INNER, condition), _same_values(domain)), domain
+        return Lifted(op.Join(rows.plan, plan, op.JoinKind.INNER, condition), _same_values(domain)), domain
 
     def _readable(self, node: U) -> tuple[Lifted, U]:
         """Lift the child, and return the node over it, reading the domain if it needs outer columns."""
@@ -170,7 +153,7 @@ class Decorrelator:
             rows, domain = self._with_domain(rows)
         return rows, with_inputs(node, [rows.plan], domain)
 
-    def _grouped(self, node: Aggregate) -> Lifted:
+    def _grouped(self, node: op.Aggregate) -> Lifted:
         rows, node = self._readable(node)
         rows, keys = self.keyed(rows)
         plan, conditions = rows.plan, rows.conditions
@@ -183,7 +166,7 @@ class Decorrelator:
         all_keys = tuple(dict.fromkeys([*keys, *node.keys]))
         return Lifted(replace(node, child=plan, keys=all_keys, grouping_sets=sets), conditions)
 
-    def _one_row_each(self, node: Aggregate) -> Lifted:
+    def _one_row_each(self, node: op.Aggregate) -> Lifted:
         inner = replace(node, aggregates={column.fresh(): value for column, value in node.aggregates.items()})
         groups = self._grouped(inner)
         plan, domain = self._domain()
@@ -191,42 +174,42 @@ class Decorrelator:
         plan, values = _join_groups(plan, groups.plan, conditions, inner)
         return Lifted(extended(plan, dict(zip(node.aggregates, values.values(), strict=True))), _same_values(domain))
 
-    def _limited(self, node: Limit) -> Lifted:
-        order = node.child.keys if isinstance(node.child, Sort) else ()
+    def _limited(self, node: op.Limit) -> Lifted:
+        order = node.child.keys if isinstance(node.child, op.Sort) else ()
         rows, keys = self.keyed(self.lift(node.child))
         plan = numbered(rows.plan, keys, order)
         kept = call("between", plan.output[-1], bigint(node.offset + 1), bigint(node.offset + node.count))
-        return Lifted(Filter(plan, kept), rows.conditions)
+        return Lifted(op.Filter(plan, kept), rows.conditions)
 
-    def _joined(self, node: Join) -> Lifted:
+    def _joined(self, node: op.Join) -> Lifted:
         left, right, kind = self.lift(node.left), self.lift(node.right), node.kind
         local, lifted = self._split(node.condition)
-        if kind is JoinKind.INNER:
-            plan = Join(left.plan, right.plan, kind, conjunction(local))
+        if kind is op.JoinKind.INNER:
+            plan = op.Join(left.plan, right.plan, kind, conjunction(local))
             return Lifted(plan, left.conditions + right.conditions + lifted)
-        if kind is JoinKind.RIGHT:
-            left, right, kind = right, left, JoinKind.LEFT
-        if kind is not JoinKind.FULL and not right.conditions and not lifted:
-            return Lifted(Join(left.plan, right.plan, kind, node.condition), left.conditions)
+        if kind is op.JoinKind.RIGHT:
+            left, right, kind = right, left, op.JoinKind.LEFT
+        if kind is not op.JoinKind.FULL and not right.conditions and not lifted:
+            return Lifted(op.Join(left.plan, right.plan, kind, node.condition), left.conditions)
         left, domain = self._with_domain(left)
-        if kind is not JoinKind.FULL:
+        if kind is not op.JoinKind.FULL:
             matching = [substitute(condition, domain) for condition in lifted + right.conditions]
-            return Lifted(Join(left.plan, right.plan, kind, conjunction(local + matching)), left.conditions)
+            return Lifted(op.Join(left.plan, right.plan, kind, conjunction(local + matching)), left.conditions)
         right, other = self._with_domain(right)
         matching = [substitute(condition, domain) for condition in lifted + right.conditions]
         either = {outer: outer.fresh() for outer in domain}
         items = {either[outer]: call("coalesce", domain[outer], other[outer]) for outer in domain}
         return Lifted(
-            extended(Join(left.plan, right.plan, kind, conjunction(local + matching)), items), _same_values(either)
+            extended(op.Join(left.plan, right.plan, kind, conjunction(local + matching)), items), _same_values(either)
         )
 
-    def _united(self, node: Union) -> Lifted:
+    def _united(self, node: op.Union) -> Lifted:
         inputs = []
         for branch in node.inputs:
             rows, domain = self._with_domain(self.lift(branch))
             inputs.append(projected(rows.plan, [(c.name, c) for c in (*branch.output, *domain.values())]))
         united = {outer: outer.fresh() for outer in sorted(self.parameters, key=hash)}
-        return Lifted(Union(tuple(inputs), (*node.columns, *united.values())), _same_values(united))
+        return Lifted(op.Union(tuple(inputs), (*node.columns, *united.values())), _same_values(united))
 
 
 def _inner(rows: Lifted) -> list[Column]:
@@ -239,8 +222,8 @@ def _same_values(domain: dict[Column, Column]) -> list[Expr]:
 
 
 def _join_groups(
-    plan: Operator, groups: Operator, conditions: Sequence[Expr], node: Aggregate
-) -> tuple[Operator, dict[Column, Expr]]:
+    plan: op.Operator, groups: op.Operator, conditions: Sequence[Expr], node: op.Aggregate
+) -> tuple[op.Operator, dict[Column, Expr]]:
     """A row with no group gets what each aggregate gives over no rows: for a count that is 0, not NULL."""
     values: dict[Column, Expr] = {}
     others = {}
@@ -249,11 +232,12 @@ def _join_groups(
         if aggregate.name not in (*_NULL_WITHOUT_ROWS, "count"):
             others[column.fresh()] = column
     if not others:
-        return Join(plan, groups, JoinKind.LEFT, conjunction(conditions)), values
+        return op.Join(plan, groups, op.JoinKind.LEFT, conjunction(conditions)), values
 
     matched = Column("_matched", BIGINT)
-    plan = Join(plan, extended(groups, {matched: bigint(1)}), JoinKind.LEFT, conjunction(conditions))
+    plan = op.Join(plan, extended(groups, {matched: bigint(1)}), op.JoinKind.LEFT, conjunction(conditions))
     inputs = {c: c.fresh() for column in others.values() for c in node.aggregates[column].columns}
-    no_rows = Aggregate(node.child, (), {empty: node.aggregates[column] for empty, column in others.items()})
+    no_rows = op.Aggregate(node.child, (), {empty: node.aggregates[column] for empty, column in others.items()})
     values.update({column: call("if", call("isnull", matched), empty, column) for empty, column in others.items()})
-    return Join(plan, with_inputs(no_rows, [Values(tuple(inputs.values()), ())], inputs), JoinKind.INNER), values
+    empty_result = with_inputs(no_rows, [op.Values(tuple(inputs.values()), ())], inputs)
+    return op.Join(plan, empty_result, op.JoinKind.INNER), values

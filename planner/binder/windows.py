@@ -15,25 +15,16 @@ from planner.binder.subqueries import join_subqueries
 from planner.errors import did_you_mean
 from planner.functions import window_call
 from planner.hiveql.syntax import Invocation
-from planner.plan.expressions import (
-    WHOLE_PARTITION,
-    Column,
-    Expr,
-    Frame,
-    Literal,
-    SortKey,
-    WindowCall,
-    extract_calls,
-)
+from planner.plan import expressions as ex
 from planner.plan.operators import Operator, Window
 
-_UP_TO_PEERS = Frame(by_range=True, start=None, end=0)
+_UP_TO_PEERS = ex.Frame(by_range=True, start=None, end=0)
 
 
 @dataclass(frozen=True)
 class _Partitioning:
-    partition_by: tuple[Expr, ...]
-    order_by: tuple[tuple[Expr, bool, bool], ...]  # value, descending, NULLs last
+    partition_by: tuple[ex.Expr, ...]
+    order_by: tuple[tuple[ex.Expr, bool, bool], ...]  # value, descending, NULLs last
     level: int  # how many window calls enclose these ones, which must be computed before them
 
 
@@ -41,7 +32,7 @@ class WindowBinder(GroupBinder):
     def __init__(self, scope: Scope, env: Environment, definitions: Mapping[str, exp.Window]) -> None:
         super().__init__(scope, env)
         self._definitions = definitions
-        self._calls: dict[_Partitioning, dict[WindowCall, Column]] = {}
+        self._calls: dict[_Partitioning, dict[ex.WindowCall, ex.Column]] = {}
         self._enclosing: list[exp.Window] = []
         self.takes_windows = True
 
@@ -49,7 +40,7 @@ class WindowBinder(GroupBinder):
     def inside_window(self) -> bool:
         return bool(self._enclosing)
 
-    def _window(self, node: Invocation) -> Expr:
+    def _window(self, node: Invocation) -> ex.Expr:
         over = node.args["over"]
         if not over and self._enclosing and node.this in ("lead", "lag"):
             over = self._enclosing[-1]  # as in sum(x - lag(x)) OVER w
@@ -60,7 +51,7 @@ class WindowBinder(GroupBinder):
         args = [] if counts_rows(node) else self.arguments(node.expressions)
         self.takes_windows = False
         partition_by = self.arguments(partition_nodes)
-        order_by: dict[Expr, tuple[bool, bool]] = {}
+        order_by: dict[ex.Expr, tuple[bool, bool]] = {}
         for key in order_nodes:
             order_by.setdefault(self.bind(key.this), (key.args["desc"], not key.args["nulls_first"]))
         self.takes_windows = True
@@ -70,11 +61,11 @@ class WindowBinder(GroupBinder):
         function = self.env.function(node) or node.this
         value = window_call(function, *args, frame=frame, distinct=node.args["distinct"], context=functions)
         partitioning = _Partitioning(
-            tuple(dict.fromkeys(key for key in partition_by if not isinstance(key, Literal))),
+            tuple(dict.fromkeys(key for key in partition_by if not isinstance(key, ex.Literal))),
             tuple((key, *direction) for key, direction in order_by.items()),
             len(self._enclosing),
         )
-        return extract_calls(value, WindowCall, self._calls.setdefault(partitioning, {}))
+        return ex.extract_calls(value, ex.WindowCall, self._calls.setdefault(partitioning, {}))
 
     def _inherited(self, window: exp.Window) -> tuple[list[exp.Expr], list[exp.Ordered], exp.WindowSpec | None]:
         """Return the window's keys, order and frame, each taken from the window that it names if it has none."""
@@ -94,16 +85,16 @@ class WindowBinder(GroupBinder):
     def apply_windows(self, plan: Operator) -> Operator:
         for partitioning in sorted(self._calls, key=lambda partitioning: -partitioning.level):
             calls = self._calls[partitioning]
-            args = [arg for function in calls for arg in function.args if not isinstance(arg, Literal)]
+            args = [arg for function in calls for arg in function.args if not isinstance(arg, ex.Literal)]
             values = [*partitioning.partition_by, *(value for value, _, _ in partitioning.order_by), *args]
             plan, columns = as_columns(join_subqueries(plan, values, self.env), values)
             plan = Window(
                 plan,
                 tuple(columns[key] for key in partitioning.partition_by),
-                tuple(SortKey(columns[value], *direction) for value, *direction in partitioning.order_by),
+                tuple(ex.SortKey(columns[value], *direction) for value, *direction in partitioning.order_by),
                 {
                     column: replace(
-                        function, args=tuple(a if isinstance(a, Literal) else columns[a] for a in function.args)
+                        function, args=tuple(a if isinstance(a, ex.Literal) else columns[a] for a in function.args)
                     )
                     for function, column in calls.items()
                 },
@@ -111,14 +102,14 @@ class WindowBinder(GroupBinder):
         return plan
 
 
-def _frame(spec: exp.WindowSpec | None, order_by: list[Expr]) -> Frame:
+def _frame(spec: exp.WindowSpec | None, order_by: list[ex.Expr]) -> ex.Frame:
     if spec is None:
-        return _UP_TO_PEERS if order_by else WHOLE_PARTITION
-    frame = Frame(spec.args["kind"] == "RANGE", spec.args["start"], spec.args["end"])
+        return _UP_TO_PEERS if order_by else ex.WHOLE_PARTITION
+    frame = ex.Frame(spec.args["kind"] == "RANGE", spec.args["start"], spec.args["end"])
     if frame.start is not None and frame.end is not None and frame.start > frame.end:
         raise error(spec, "The window frame is invalid: it starts after it ends.")
     if frame.by_range and not order_by:
-        return WHOLE_PARTITION  # every row is a peer of every other
+        return ex.WHOLE_PARTITION  # every row is a peer of every other
     if frame.by_range and (frame.start or frame.end):
         if len(order_by) > 1:
             raise error(spec, "Range value based Window Frame can have only 1 Sort Key. Use ROWS for several.")

@@ -10,24 +10,9 @@ from planner.algebra.joins import key_sides
 from planner.algebra.predicates import conjunction, conjuncts, is_call
 from planner.catalog import Catalog
 from planner.cost.selectivity import Spread, apply_filter
+from planner.plan import operators as op
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import Column, Expr, Literal
-from planner.plan.operators import (
-    Aggregate,
-    Expand,
-    Filter,
-    Generate,
-    Join,
-    JoinKind,
-    Limit,
-    Operator,
-    Project,
-    Scan,
-    Shared,
-    Sort,
-    Union,
-    Values,
-)
 
 _ROWS_PER_ARRAY = 4
 
@@ -82,21 +67,21 @@ class Estimator:
     def __init__(self, catalog: Catalog, detailed: bool) -> None:
         self._catalog = catalog
         self._detailed = detailed
-        self._known: dict[Operator, Estimate] = {}
+        self._known: dict[op.Operator, Estimate] = {}
         self._statistics: dict[object, tuple[set[str], Statistics]] = {}
 
-    def __call__(self, node: Operator) -> Estimate:
+    def __call__(self, node: op.Operator) -> Estimate:
         if (estimate := self._known.get(node)) is None:
             estimate = self._known[node] = self._estimate(node)
         return estimate
 
-    def rows(self, node: Operator) -> float:
+    def rows(self, node: op.Operator) -> float:
         return self(node).rows
 
-    def bytes(self, node: Operator) -> float:
+    def bytes(self, node: op.Operator) -> float:
         return self(node).rows * row_bytes(node.output)
 
-    def statistics(self, scan: Scan, detailed: bool = False) -> Statistics:
+    def statistics(self, scan: op.Scan, detailed: bool = False) -> Statistics:
         if isinstance(scan, CachedScan):
             columns = {name: column.statistics for name, column in scan.cached.items()}
             first = next(iter(scan.cached.values()))
@@ -108,38 +93,38 @@ class Estimator:
             self._statistics[key] = names, self._catalog.statistics(scan.table, scan.partitions, stored)
         return self._statistics[key][1]
 
-    def _estimate(self, node: Operator) -> Estimate:
+    def _estimate(self, node: op.Operator) -> Estimate:
         match node:
-            case Scan():
+            case op.Scan():
                 return self._scan(node)
-            case Values():
+            case op.Values():
                 return Estimate(max(len(node.rows), 1), {})
-            case Join():
+            case op.Join():
                 return self._join(node)
-            case Union():
+            case op.Union():
                 return self._union(node)
         child = self(node.children[0])
         match node:
-            case Filter():
+            case op.Filter():
                 return _filtered(child, node.predicate)
-            case Project() | Shared():
+            case op.Project() | op.Shared():
                 return Estimate(child.rows, {column: child.spread(expr) for column, expr in node.items.items()})
-            case Aggregate(child=Expand() as expand):
+            case op.Aggregate(child=op.Expand() as expand):
                 rows = sum(map(self(expand.child).distinct, expand.grouping_sets))
                 return Estimate(rows, {key: child.spread(key) for key in node.keys})
-            case Aggregate():
+            case op.Aggregate():
                 rows = sum(child.distinct(keys) for keys in node.grouping_sets or [frozenset(node.keys)])
                 return Estimate(rows, {key: child.spread(key) for key in node.keys})
-            case Expand():
+            case op.Expand():
                 sets = len(node.grouping_sets)
                 return Estimate(child.rows * sets, {**child.spreads, node.grouping_id: Spread(sets, sets)})
-            case Limit(count=most) | Sort(limit=int(most)):
+            case op.Limit(count=most) | op.Sort(limit=int(most)):
                 return Estimate(max(1, min(child.rows, most)), child.spreads)
-            case Generate():
+            case op.Generate():
                 return Estimate(child.rows * _ROWS_PER_ARRAY, child.spreads)
         return child
 
-    def _scan(self, scan: Scan) -> Estimate:
+    def _scan(self, scan: op.Scan) -> Estimate:
         statistics = self.statistics(scan)
         rows = max(statistics.rows, 1.0)
         spreads = {}
@@ -154,7 +139,7 @@ class Estimator:
                 spreads[column] = Spread(rows, rows, guessed=True)
         return Estimate(rows, spreads)
 
-    def _union(self, union: Union) -> Estimate:
+    def _union(self, union: op.Union) -> Estimate:
         branches = [(self(branch), branch.output) for branch in union.inputs]
         rows = sum(estimate.rows for estimate, _ in branches)
         spreads = {}
@@ -164,7 +149,7 @@ class Estimator:
             spreads[column] = Spread(domain, sum(p.table_rows for p in parts), guessed=any(p.guessed for p in parts))
         return Estimate(rows, spreads)
 
-    def _join(self, join: Join) -> Estimate:
+    def _join(self, join: op.Join) -> Estimate:
         left, right = self(join.left), self(join.right)
         pairs: list[tuple[Expr, Expr]] = [(key.left, key.right) for key in join.keys]
         others = []
@@ -179,14 +164,14 @@ class Estimator:
         if residual := conjunction(others):
             inner = _filtered(inner, residual)
         match join.kind:
-            case JoinKind.INNER:
+            case op.JoinKind.INNER:
                 return inner
-            case JoinKind.SEMI:
+            case op.JoinKind.SEMI:
                 matched = right.distinct(column for _, b in pairs for column in b.columns) * chance
                 return Estimate(max(1.0, min(left.rows * min(matched, 1), inner.rows)), left.spreads)
-            case JoinKind.ANTI:
+            case op.JoinKind.ANTI:
                 return Estimate(max(1.0, left.rows * 0.3, left.rows - inner.rows), left.spreads)
-        kept = {JoinKind.LEFT: left.rows, JoinKind.RIGHT: right.rows}.get(join.kind, max(left.rows, right.rows))
+        kept = {op.JoinKind.LEFT: left.rows, op.JoinKind.RIGHT: right.rows}.get(join.kind, max(left.rows, right.rows))
         return Estimate(max(inner.rows, kept), {c: replace(s, null_share=None) for c, s in inner.spreads.items()})
 
 

@@ -12,26 +12,9 @@ from planner.pig.relation import Reading
 from planner.pig.scope import FunctionSpec, Scope
 from planner.pig.syntax.parser import Node, first_token, unquote
 from planner.pig.syntax.schemas import type_of
-from planner.pig.values import operators
+from planner.pig.values import operators, types
 from planner.pig.values.bags import Elements
 from planner.pig.values.casts import cast, implicit
-from planner.pig.values.types import (
-    BIGDECIMAL,
-    BIGINTEGER,
-    BOOLEAN,
-    BYTEARRAY,
-    CHARARRAY,
-    DOUBLE,
-    FLOAT,
-    INT,
-    LONG,
-    NULL,
-    OPEN,
-    Bag,
-    Map,
-    PigType,
-    Tuple,
-)
 from planner.pig.values.value import Row, Value, between, constant, field_at, find_place, hive, pack, place_of, unpack
 
 
@@ -51,7 +34,7 @@ class Binder:
         return replace(self, row=row, outer=self, steps={})
 
     def condition(self, node: Node) -> Value:
-        return operators.condition(self.value(node, BOOLEAN))
+        return operators.condition(self.value(node, types.BOOLEAN))
 
     def items(self, nodes: Sequence[Node]) -> list[Value]:
         """Bind a list in which `*` and ranges may stand for several fields."""
@@ -68,7 +51,7 @@ class Binder:
             for value in self.items([item])
         ]
 
-    def value(self, node: Node, wanted: PigType = BYTEARRAY) -> Value:
+    def value(self, node: Node, wanted: types.PigType = types.BYTEARRAY) -> Value:
         """`wanted` is the type to give a Python function that declares none."""
         try:
             return self._value(node, wanted)
@@ -77,7 +60,7 @@ class Binder:
                 error.line, error.column = token.line, (token.column or 1) - 1
             raise
 
-    def _value(self, node: Node, wanted: PigType) -> Value:
+    def _value(self, node: Node, wanted: types.PigType) -> Value:
         parts = node.children
         match node.data:
             case "reference":
@@ -87,11 +70,11 @@ class Binder:
             case "negative" if parts[0].data == "number":
                 return _number("-" + parts[0].children[0])
             case "string":
-                return constant(unquote(parts[0]), CHARARRAY)
+                return constant(unquote(parts[0]), types.CHARARRAY)
             case "null":
-                return constant(None, NULL)
+                return constant(None, types.NULL)
             case "true" | "false":
-                return constant(node.data == "true", BOOLEAN)
+                return constant(node.data == "true", types.BOOLEAN)
             case "parentheses":
                 is_one = len(parts) == 1 and not self._spread(parts[0], self.row)
                 return self.value(parts[0], wanted) if is_one else pack(self.items(parts))
@@ -115,14 +98,14 @@ class Binder:
             case "matches":
                 return operators.matches(*map(self.value, parts))
             case "is_null" | "is_not_null":
-                return hive(node.data.replace("_", ""), BOOLEAN, self.value(parts[0]))
+                return hive(node.data.replace("_", ""), types.BOOLEAN, self.value(parts[0]))
             case "among":
                 subject, *options = map(self.value, parts)
-                return hive("or", BOOLEAN, *(operators.binary("==", subject, option) for option in options))
+                return hive("or", types.BOOLEAN, *(operators.binary("==", subject, option) for option in options))
             case "conjunction" | "disjunction":
-                return hive("and" if node.data == "conjunction" else "or", BOOLEAN, *map(self.condition, parts))
+                return hive("and" if node.data == "conjunction" else "or", types.BOOLEAN, *map(self.condition, parts))
             case "inverse":
-                return hive("not", BOOLEAN, self.condition(parts[0]))
+                return hive("not", types.BOOLEAN, self.condition(parts[0]))
             case "choice":
                 return operators.choice([(self.condition(parts[0]), self.value(parts[1]))], self.value(parts[2]))
         return self._case(parts[0], parts[1:-1], parts[-1])
@@ -132,7 +115,7 @@ class Binder:
             return operators.binary("==", self.value(subject), self.value(node)) if subject else self.condition(node)
 
         branches = [(test(when.children[0]), self.value(when.children[1])) for when in whens]
-        return operators.choice(branches, self.value(otherwise) if otherwise else constant(None, NULL))
+        return operators.choice(branches, self.value(otherwise) if otherwise else constant(None, types.NULL))
 
     def _knows(self, name: str) -> bool:
         is_own = name in self.steps or name.startswith("$") or find_place(self.row, name) is not None
@@ -154,11 +137,11 @@ class Binder:
         name = owner.children[0] if owner.data == "reference" else ""
         if name and not self._knows(name) and name in self.scope.relations:
             values = picked(self.reading.scalar(self.scope.relation(name), name))
-        elif isinstance((value := self.value(owner)).type, Bag):
+        elif isinstance((value := self.value(owner)).type, types.Bag):
             elements = Elements(value, "A projection")
             return elements.project(picked(elements.row)).named(None)
-        elif isinstance(value.type, Tuple) or value.type is BYTEARRAY:
-            values = picked(unpack(cast(value, OPEN) if value.type is BYTEARRAY else value))
+        elif isinstance(value.type, types.Tuple) or value.type is types.BYTEARRAY:
+            values = picked(unpack(cast(value, types.OPEN) if value.type is types.BYTEARRAY else value))
         else:
             raise SemanticError(f"Only a tuple or a bag has fields, not {value.type}.")
         return values[0] if len(values) == 1 and fields[0].data == "reference" else pack(values)
@@ -174,10 +157,10 @@ class Binder:
 
 
 def _lookup(owner: Value, key: Value) -> Value:
-    owner = cast(owner, Map()) if owner.type is BYTEARRAY else owner
-    if not isinstance(owner.type, Map):
+    owner = cast(owner, types.Map()) if owner.type is types.BYTEARRAY else owner
+    if not isinstance(owner.type, types.Map):
         raise SemanticError(f"# looks a key up in a map, not in {owner.type}.")
-    return hive("index", owner.type.value, owner, implicit(key, CHARARRAY, "The key of a map"))
+    return hive("index", owner.type.value, owner, implicit(key, types.CHARARRAY, "The key of a map"))
 
 
 def _dotted(node: Node) -> str:
@@ -192,11 +175,11 @@ def _number(text: str) -> Value:
     digits = text.lower().rstrip("lfbid")
     suffix = text.lower()[len(digits) :]
     if suffix in ("bi", "bd"):
-        return constant(digits, BIGINTEGER if suffix == "bi" else BIGDECIMAL)
+        return constant(digits, types.BIGINTEGER if suffix == "bi" else types.BIGDECIMAL)
     if suffix == "f":
-        return cast(constant(float(digits), DOUBLE), FLOAT)
+        return cast(constant(float(digits), types.DOUBLE), types.FLOAT)
     if not digits.lstrip("-").isdecimal():
-        return constant(float(digits), DOUBLE)
+        return constant(float(digits), types.DOUBLE)
     if len(digits) > 25 or not -(2**63) <= int(digits) < 2**63:
         raise SemanticError(f"The number {text[:30]} is too large for a long. Write it as a double.")
-    return constant(int(digits), INT if not suffix and -(2**31) <= int(digits) < 2**31 else LONG)
+    return constant(int(digits), types.INT if not suffix and -(2**31) <= int(digits) < 2**31 else types.LONG)

@@ -11,26 +11,11 @@ from formats.types import BIGINT, INTEGERS, DecimalType
 from planner.algebra.predicates import is_call
 from planner.functions import call
 from planner.functions.primitive_aggregates import SUM
+from planner.plan import operators as op
 from planner.plan.cached import CachedScan
 from planner.plan.expressions import AggregateCall, Call, Column, Expr, SortKey, map_args, substitute
 from planner.plan.expressions import walk as walk_expr
 from planner.plan.immutable import changed, converted
-from planner.plan.operators import (
-    Aggregate,
-    Filter,
-    Generate,
-    Join,
-    Limit,
-    Operator,
-    Project,
-    Scan,
-    Shared,
-    Sort,
-    Union,
-    Window,
-    map_children,
-    walk,
-)
 from planner.rules import RuleContext
 from planner.rules.narrow_columns.arithmetic import COMPARISONS, Arithmetic
 from planner.rules.narrow_columns.dictionaries import compare_codes, on_dictionary
@@ -38,18 +23,18 @@ from planner.rules.narrow_columns.forms import MAKE_DECIMAL, SUM_UNSCALED, narro
 from planner.rules.narrow_columns.row_bounds import most_rows
 
 Decoders = dict[Column, Expr]  # only for the columns that an operator no longer gives as they were
-Narrowed = tuple[Operator, Decoders]
+Narrowed = tuple[op.Operator, Decoders]
 
 
-def narrow_columns(plan: Operator, context: RuleContext) -> Operator:
+def narrow_columns(plan: op.Operator, context: RuleContext) -> op.Operator:
     bounds = dict(_decimal_bounds(plan, context))
     return _Narrowing(context, bounds).restored(plan) if context.cached or bounds else plan
 
 
-def _decimal_bounds(plan: Operator, context: RuleContext) -> Iterator[tuple[Expr, int]]:
+def _decimal_bounds(plan: op.Operator, context: RuleContext) -> Iterator[tuple[Expr, int]]:
     """If the plan multiplies decimals, yield the greatest unscaled value that the files' footers allow in each."""
-    nodes = list(walk(plan))
-    scans = [node for node in nodes if isinstance(node, Scan) and node not in context.cached]
+    nodes = list(op.walk(plan))
+    scans = [node for node in nodes if isinstance(node, op.Scan) and node not in context.cached]
     exprs = (part for node in nodes for expr in node.expressions for part in walk_expr(expr))
     if scans and any(is_call(expr, "*") and isinstance(expr.type, DecimalType) for expr in exprs):
         for scan in scans:
@@ -66,56 +51,56 @@ def _decimal_bounds(plan: Operator, context: RuleContext) -> Iterator[tuple[Expr
 class _Narrowing:
     def __init__(self, context: RuleContext, bounds: dict[Expr, int]) -> None:
         self._cached, self._estimator = context.cached, context.estimator
-        self._inputs: tuple[Operator, ...] = ()  # of the operator whose expressions are being rewritten
+        self._inputs: tuple[op.Operator, ...] = ()  # of the operator whose expressions are being rewritten
         self._arithmetic = Arithmetic(bounds)
         self._plain_sums: set[Column] = set()  # NULL for no values, so they need no count beside them
-        self._shared: dict[Operator, Narrowed] = {}
+        self._shared: dict[op.Operator, Narrowed] = {}
 
-    def restored(self, node: Operator) -> Operator:
+    def restored(self, node: op.Operator) -> op.Operator:
         """Return the operator with its original columns."""
         narrow, decoders = self._visit(node)
-        return Project(narrow, {c: decoders.get(c, c) for c in node.output}) if decoders else narrow
+        return op.Project(narrow, {c: decoders.get(c, c) for c in node.output}) if decoders else narrow
 
-    def _visit(self, node: Operator) -> Narrowed:
+    def _visit(self, node: op.Operator) -> Narrowed:
         match node:
-            case Scan() if node in self._cached:
+            case op.Scan() if node in self._cached:
                 return self._scan(node)
-            case Union():
+            case op.Union():
                 return self._union(node)
-            case Shared():
+            case op.Shared():
                 if node.child not in self._shared:
                     self._shared[node.child] = self._visit(node.child)
                 child, below = self._shared[node.child]
                 items, decoders = self._items(node.items, below)
-                return Shared(child, {c: e for c, e in items.items() if isinstance(e, Column)}), decoders
-            case Join():
+                return op.Shared(child, {c: e for c, e in items.items() if isinstance(e, Column)}), decoders
+            case op.Join():
                 (left, decoders), (right, more) = self._visit(node.left), self._visit(node.right)
                 self._inputs = left, right
                 condition = node.condition and self._expression(node.condition, decoders | more)
                 return replace(node, left=left, right=right, condition=condition), decoders | more
-            case Filter() | Project() | Aggregate() | Sort() | Limit() | Generate() | Window():
+            case op.Filter() | op.Project() | op.Aggregate() | op.Sort() | op.Limit() | op.Generate() | op.Window():
                 return self._unary(node, *self._visit(node.child))
-        return map_children(node, self.restored), {}
+        return op.map_children(node, self.restored), {}
 
-    def _unary(self, node: Operator, child: Operator, below: Decoders) -> Narrowed:
+    def _unary(self, node: op.Operator, child: op.Operator, below: Decoders) -> Narrowed:
         self._inputs = (child,)
         match node:
-            case Filter():
-                return Filter(child, self._expression(node.predicate, below)), below
-            case Generate():
+            case op.Filter():
+                return op.Filter(child, self._expression(node.predicate, below)), below
+            case op.Generate():
                 return replace(node, child=child, rows=self._expression(node.rows, below)), below
-            case Project():
+            case op.Project():
                 items, decoders = self._items(node.items, below)
-                return Project(child, items), decoders
-            case Aggregate():
+                return op.Project(child, items), decoders
+            case op.Aggregate():
                 return self._aggregate(node, child, below)
-            case Sort():
+            case op.Sort():
                 return replace(node, child=child, keys=_sort_keys(node.keys, below)), below
-            case Window():
+            case op.Window():
                 return _window(node, child, below), below
         return node.with_children(child), below
 
-    def _scan(self, scan: Scan) -> Narrowed:
+    def _scan(self, scan: op.Scan) -> Narrowed:
         columns, decoders = [], {}
         for column in scan.columns:
             info = self._cached[scan][column.name]
@@ -150,7 +135,7 @@ class _Narrowing:
                 self._arithmetic.copy_bound(expr, column)
         return narrowed, decoders
 
-    def _aggregate(self, node: Aggregate, child: Operator, below: Decoders) -> Narrowed:
+    def _aggregate(self, node: op.Aggregate, child: op.Operator, below: Decoders) -> Narrowed:
         decoders = {key: below[key] for key in node.keys if key in below}
         aggregates: dict[Column, AggregateCall] = {}
         rows = most_rows(child)
@@ -177,7 +162,7 @@ class _Narrowing:
         sets = tuple(frozenset(_key(key, below) for key in grouping) for grouping in node.grouping_sets)
         return replace(node, child=child, keys=keys, aggregates=aggregates, grouping_sets=sets), decoders
 
-    def _union(self, union: Union) -> Narrowed:
+    def _union(self, union: op.Union) -> Narrowed:
         branches = [(branch.output, *self._visit(branch)) for branch in union.inputs]
         columns: list[Column] = []
         decoders: Decoders = {}
@@ -191,8 +176,8 @@ class _Narrowing:
             columns.append(column)
             for branch, expr in zip(items, exprs, strict=True):
                 branch[expr if isinstance(expr, Column) and expr not in branch else column.fresh()] = expr
-        inputs = tuple(Project(node, own) for (_, node, _), own in zip(branches, items, strict=True))
-        return Union(inputs, tuple(columns)), decoders
+        inputs = tuple(op.Project(node, own) for (_, node, _), own in zip(branches, items, strict=True))
+        return op.Union(inputs, tuple(columns)), decoders
 
     def _expression(self, expr: Expr, decoders: Decoders) -> Expr:
         narrowed = self._narrowed(expr, decoders)
@@ -241,13 +226,13 @@ def _sort_keys(keys: tuple[SortKey, ...], decoders: Decoders) -> tuple[SortKey, 
     return tuple(replace(key, column=_key(key.column, decoders)) for key in keys)
 
 
-def _window(node: Window, child: Operator, below: Decoders) -> Window:
+def _window(node: op.Window, child: op.Operator, below: Decoders) -> op.Window:
     """The keys stay narrow, but for one that a RANGE frame measures. Arguments are restored."""
     by_distance = any(c.frame.by_range and (c.frame.start or c.frame.end) for c in node.calls.values())
     read = [c for call in node.calls.values() for c in call.columns] + [k.column for k in node.order_by if by_distance]
     wide: Decoders = {column: column.fresh() for column in read if column in below}
     if wide:
-        child = Project(child, {c: c for c in child.output} | {_key(c, wide): below[c] for c in wide})
+        child = op.Project(child, {c: c for c in child.output} | {_key(c, wide): below[c] for c in wide})
     calls = {column: replace(c, args=tuple(substitute(a, wide) for a in c.args)) for column, c in node.calls.items()}
     partition_by = tuple(_key(column, below) for column in node.partition_by)
-    return Window(child, partition_by, _sort_keys(node.order_by, below | wide if by_distance else below), calls)
+    return op.Window(child, partition_by, _sort_keys(node.order_by, below | wide if by_distance else below), calls)

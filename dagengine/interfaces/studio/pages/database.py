@@ -6,16 +6,7 @@ from urllib.parse import urlencode
 from nicegui import run, ui
 
 from dagengine.commands.quoting import quote_table
-from dagengine.interfaces.studio.parts.frame import (
-    box,
-    empty,
-    form,
-    frame,
-    heading,
-    icon_button,
-    notifying,
-    quiet_button,
-)
+from dagengine.interfaces.studio.parts import frame
 from dagengine.interfaces.studio.parts.result import plain
 from dagengine.interfaces.studio.parts.table_tabs import show_table
 from dagengine.interfaces.studio.state import Workspace
@@ -50,43 +41,45 @@ async def page(name: str = "", table: str = "") -> None:
                 ui.label("Filter to see the others." if matching else "None.").classes("muted")
 
     def query(chosen: Table) -> None:
-        with notifying():
+        with frame.notifying():
             workspace.add_worksheet(sql=f"SELECT * FROM {identifier(chosen.name)} LIMIT 100;", database=database)
             ui.navigate.to("/")
 
-    with frame("Database", "split") as workspace:
+    with frame.frame("Database", "split") as workspace:
         database = name or workspace.current.database
         databases, tables, found = await run.io_bound(look)
         upload = "/database/upload?" + urlencode({"database": database})
-        with box("sidebar stack", "aside"):
-            with box("line tight"):
+        with frame.box("sidebar stack", "aside"):
+            with frame.box("line tight"):
                 choice = ui.select(databases, label="Database", value=database).classes("grow")
                 choice.on_value_change(lambda: ui.navigate.to(address(choice.value)))
-                icon_button("add", "New database", partial(_ask_for_database, workspace))
-            with box("line tight"):
-                heading("Tables", 3)
+                frame.icon_button("add", "New database", partial(_ask_for_database, workspace))
+            with frame.box("line tight"):
+                frame.heading("Tables", 3)
                 ui.space()
-                icon_button("refresh", "Refresh", ui.navigate.reload)
-                icon_button("upload", "Upload a table", lambda: ui.navigate.to(upload))
-                icon_button("add", "New table", partial(_ask_for_table, workspace, database))
+                frame.icon_button("refresh", "Refresh", ui.navigate.reload)
+                frame.icon_button("upload", "Upload a table", lambda: ui.navigate.to(upload))
+                frame.icon_button("add", "New table", partial(_ask_for_table, workspace, database))
             wanted = ui.input("Filter", on_change=list_tables)
-            names = box("names")
+            names = frame.box("names")
             list_tables()
-        with box("page"):
-            with box("line"):
-                heading(found.full_name if found else database)
+        with frame.box("page"):
+            with frame.box("line"):
+                frame.heading(found.full_name if found else database)
                 ui.space()
                 if found:
-                    quiet_button("Query", "edit", partial(query, found))
+                    frame.quiet_button("Query", "edit", partial(query, found))
                 else:
-                    quiet_button("New table", "add", partial(_ask_for_table, workspace, database))
+                    frame.quiet_button("New table", "add", partial(_ask_for_table, workspace, database))
                     ui.button("Upload a file", icon="upload", on_click=lambda: ui.navigate.to(upload))
             if found:
                 await show_table(workspace, found)
             elif table:
-                empty("search_off", f"There is no table {table} that you may see.")
+                frame.empty("search_off", f"There is no table {table} that you may see.")
             else:
-                empty("table_chart", "Choose a table on the left." if tables else "This database has no tables yet.")
+                frame.empty(
+                    "table_chart", "Choose a table on the left." if tables else "This database has no tables yet."
+                )
 
 
 async def _create(workspace: Workspace, statement: str, then: str) -> None:
@@ -102,7 +95,7 @@ def _ask_for_database(workspace: Workspace) -> None:
     async def create() -> None:
         await _create(workspace, f"CREATE DATABASE {quote_name(plain(name.value))}", address(plain(name.value)))
 
-    with form("New database", "Create", create):
+    with frame.form("New database", "Create", create):
         name = ui.input("Name").props("autofocus")
 
 
@@ -110,7 +103,7 @@ def _ask_for_table(workspace: Workspace, database: str) -> None:
     columns: list[tuple[ui.input, ui.input, ui.checkbox]] = []
 
     def add_column() -> None:
-        with lines, box("line"):
+        with lines, frame.box("line"):
             kind = partial(ui.input, "Type", value="string", autocomplete=TYPES)
             columns.append((ui.input("Column").classes("grow"), kind().classes("narrow"), ui.checkbox("Partition")))
 
@@ -128,13 +121,13 @@ def _ask_for_table(workspace: Workspace, database: str) -> None:
         statement = f"CREATE TABLE {quote_table(table)} ({data}){partitions} STORED AS {storage.value}"
         await _create(workspace, statement, address(database, table.name))
 
-    with form(f"New table in {database}", "Create", create):
-        with box("line"):
+    with frame.form(f"New table in {database}", "Create", create):
+        with frame.box("line"):
             name = ui.input("Name").props("autofocus").classes("grow")
             storage = ui.select(["ORC", "PARQUET", "AVRO", "TEXTFILE"], label="Stored as", value="ORC").classes(
                 "narrow"
             )
-        lines = box("stack")
+        lines = frame.box("stack")
         add_column()
-        with box("line"):
-            quiet_button("Add a column", "add", add_column)
+        with frame.box("line"):
+            frame.quiet_button("Add a column", "add", add_column)

@@ -7,19 +7,8 @@ from functools import partial
 from nicegui import run, ui
 
 from dagengine.interfaces.studio.pages.queries import shows_plan
+from dagengine.interfaces.studio.parts import frame
 from dagengine.interfaces.studio.parts.editor import Editor
-from dagengine.interfaces.studio.parts.frame import (
-    box,
-    empty,
-    facts,
-    frame,
-    heading,
-    lazy_tabs,
-    moment,
-    notifying,
-    problem,
-    quiet_button,
-)
 from dagengine.interfaces.studio.parts.picture import show_diagrams, show_timeline
 from dagengine.interfaces.studio.parts.tables import listing
 from dagengine.interfaces.studio.state import Workspace
@@ -45,12 +34,12 @@ class Past:
 
 
 async def page(statement_id: str) -> None:
-    with frame("Queries") as workspace:
+    with frame.frame("Queries") as workspace:
         await _show(workspace, {"": statement_id})
 
 
 async def side_by_side(first_id: str, second_id: str) -> None:
-    with frame("Queries") as workspace:
+    with frame.frame("Queries") as workspace:
         await _show(workspace, {"A": first_id, "B": second_id})
 
 
@@ -64,7 +53,7 @@ def find(workspace: Workspace, statement_id: str, name: str = "") -> Past:
     values = {
         "User": f"{statement.user}, from {statement.interface}",
         "Status": statement.status,
-        "Started": moment(statement.started),
+        "Started": frame.moment(statement.started),
         "Duration": duration(statement.seconds),
         "Rows fetched": "" if statement.rows is None else f"{statement.rows:,}",
         "Database": statement.database,
@@ -78,36 +67,36 @@ def find(workspace: Workspace, statement_id: str, name: str = "") -> Past:
 
 async def _show(workspace: Workspace, ids: Mapping[str, str]) -> None:
     runs = [await run.io_bound(find, workspace, statement_id, name) for name, statement_id in ids.items()]
-    with box("line"):
+    with frame.box("line"):
         ui.link("Queries", "/queries").classes("crumb")
-        heading("Side by side" if len(runs) > 1 else "Statement")
+        frame.heading("Side by side" if len(runs) > 1 else "Statement")
     tabs: dict[str, Callable[[], Awaitable[object]]] = {"Details": partial(_details, workspace, runs)}
     if diagrams := [past.diagram for past in runs if past.diagram]:
         tabs |= {title: partial(show, diagrams) for title, show in _OF_RUNS.items()}
-    await lazy_tabs(tabs | {"Settings": partial(_settings, runs)})
+    await frame.lazy_tabs(tabs | {"Settings": partial(_settings, runs)})
 
 
 async def _details(workspace: Workspace, runs: list[Past]) -> None:
     def reopen(statement: Statement) -> None:
-        with notifying():
+        with frame.notifying():
             workspace.add_worksheet(sql=statement.sql, database=statement.database)
             ui.navigate.to("/")
 
-    with box("halves"):
+    with frame.box("halves"):
         for past in runs:
-            with box("card stack"):
-                with box("line"):
-                    heading(past.name or "HiveQL", 2)
+            with frame.box("card stack"):
+                with frame.box("line"):
+                    frame.heading(past.name or "HiveQL", 2)
                     ui.space()
-                    quiet_button("Open in a worksheet", "edit", partial(reopen, past.statement))
+                    frame.quiet_button("Open in a worksheet", "edit", partial(reopen, past.statement))
                 Editor(past.statement.sql, read_only=True)
                 if past.statement.error:
-                    problem(past.statement.error)
+                    frame.problem(past.statement.error)
                 if len(runs) > 1:
-                    facts(past.facts)
+                    frame.facts(past.facts)
         if len(runs) == 1:
-            with box("card"):
-                facts(runs[0].facts)
+            with frame.box("card"):
+                frame.facts(runs[0].facts)
 
 
 async def _timelines(diagrams: list[StoredDiagram]) -> None:
@@ -129,7 +118,7 @@ async def _counters(diagrams: list[StoredDiagram]) -> None:
 
 
 async def _plans(diagrams: list[StoredDiagram]) -> None:
-    with box("halves" if len(diagrams) > 1 else "stack"):
+    with frame.box("halves" if len(diagrams) > 1 else "stack"):
         for diagram in diagrams:
             ui.label(diagram.words["plan"]).classes("code")
 
@@ -137,7 +126,7 @@ async def _plans(diagrams: list[StoredDiagram]) -> None:
 async def _settings(runs: list[Past]) -> None:
     names = sorted({name for past in runs for name in past.settings if name in KNOWN})
     if not names:
-        return empty("tune", "Every setting had its default.")
+        return frame.empty("tune", "Every setting had its default.")
     ui.label("All others had their defaults.").classes("muted")
     rows = [[name, *(past.settings.get(name, KNOWN[name].default_text) for past in runs)] for name in names]
     listing(["Setting", *(past.name or "Value" for past in runs)], rows)
