@@ -1,12 +1,12 @@
 """ALTER of a database, or of the definition of a table, a view or some partitions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from formats.table import Buckets, Constraint, Skew
 from formats.types import Field
 from planner.hiveql.commands import clauses
-from planner.hiveql.commands.base import Command
+from planner.hiveql.commands.base import Command, Node
 from planner.hiveql.commands.create import CreateView, read_query
 from planner.hiveql.commands.partitions import Target, partition_command
 from planner.hiveql.commands.refusals import refuse_known
@@ -14,7 +14,6 @@ from planner.hiveql.commands.storage import StorageClause, file_format
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class AlterDatabase(Command):
     name: str
     properties: Mapping[str, str] = field(default_factory=dict)
@@ -22,30 +21,26 @@ class AlterDatabase(Command):
     location: str | None = None
 
 
-@dataclass(frozen=True)
 class RenameTable(Command):
     target: Target
     new_name: TableName
 
 
-class Change:
+class Change(Node):
     """An edit of a definition. No file changes."""
 
 
-@dataclass(frozen=True)
 class AlterTable(Command):
     target: Target
     change: Change
     cascade: bool = False
 
 
-@dataclass(frozen=True)
 class AddColumns(Change):
     columns: tuple[Field, ...]
     replace: bool
 
 
-@dataclass(frozen=True)
 class ChangeColumn(Change):
     old_name: str
     column: Field
@@ -58,28 +53,23 @@ class UpdateColumns(Change):
     """Takes the columns from the Avro schema again."""
 
 
-@dataclass(frozen=True)
 class SetSerde(Change):
     serde: str | None
     properties: Mapping[str, str]
 
 
-@dataclass(frozen=True)
 class SetFileFormat(Change):
     storage: StorageClause
 
 
-@dataclass(frozen=True)
 class SetLocation(Change):
     location: str
 
 
-@dataclass(frozen=True)
 class SetBuckets(Change):
     buckets: Buckets | None
 
 
-@dataclass(frozen=True)
 class SetBucketCount(Change):
     count: int
 
@@ -88,18 +78,15 @@ class NotSorted(Change):
     pass
 
 
-@dataclass(frozen=True)
 class SetProperties(Change):
     properties: Mapping[str, str]
 
 
-@dataclass(frozen=True)
 class UnsetProperties(Change):
     if_exists: bool
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True)
 class SetSkew(Change):
     skew: Skew | None
 
@@ -108,17 +95,14 @@ class NotStoredAsDirectories(Change):
     pass
 
 
-@dataclass(frozen=True)
 class SetOwner(Change):
     owner: str
 
 
-@dataclass(frozen=True)
 class AddConstraint(Change):
     constraint: Constraint
 
 
-@dataclass(frozen=True)
 class DropConstraint(Change):
     name: str
 

@@ -1,7 +1,5 @@
 """ANALYZE TABLE."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command
 from planner.hiveql.commands.clauses import PartitionSpec
@@ -9,7 +7,6 @@ from planner.hiveql.commands.refusals import refuse_known
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class Analyze(Command):
     table: TableName
     partition: PartitionSpec

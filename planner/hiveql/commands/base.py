@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, dataclass_transform
 
 if TYPE_CHECKING:
     from planner.hiveql.cursor import TableName
 
 
-class Command:
+@dataclass_transform(frozen_default=True)
+class Node:
+    """Something that was parsed. A subclass that declares fields is a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        if cls.__annotations__:
+            dataclass(frozen=True)(cls)
+
+
+class Command(Node):
     """A parsed statement that is not a query. Its properties let a caller decide whether it may run."""
 
     @property
@@ -36,7 +45,6 @@ class SessionCommand(Command):
         return True
 
 
-@dataclass(frozen=True)
 class Explain(Command):
     statement: str  # with blanks in place of EXPLAIN and its options, so that positions hold
     command: Command | None = None  # the statement, parsed; None for a query or an INSERT

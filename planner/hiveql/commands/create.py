@@ -1,7 +1,7 @@
 """CREATE."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from formats.table import Buckets, Constraint, Skew
 from formats.types import Field
@@ -12,7 +12,6 @@ from planner.hiveql.commands.storage import StorageClause, storage_clause
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class CreateDatabase(Command):
     name: str
     if_not_exists: bool
@@ -21,7 +20,6 @@ class CreateDatabase(Command):
     properties: Mapping[str, str]
 
 
-@dataclass(frozen=True)
 class CreateTable(Command):
     table: TableName
     temporary: bool = False
@@ -39,7 +37,6 @@ class CreateTable(Command):
     query: str | None = None
 
 
-@dataclass(frozen=True)
 class CreateView(Command):
     table: TableName
     query: str
@@ -51,7 +48,6 @@ class CreateView(Command):
     properties: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
 class CreateMacro(SessionCommand):
     name: str
     parameters: tuple[Field, ...]

@@ -1,14 +1,11 @@
 """DESCRIBE."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.clauses import PartitionSpec
 from planner.hiveql.cursor import Cursor, Kind, TableName
 
 
-@dataclass(frozen=True)
 class DescribeTable(SessionCommand):
     table: TableName
     partition: PartitionSpec
@@ -17,13 +14,11 @@ class DescribeTable(SessionCommand):
     extended: bool
 
 
-@dataclass(frozen=True)
 class DescribeDatabase(SessionCommand):
     extended: bool
     name: str
 
 
-@dataclass(frozen=True)
 class DescribeFunction(SessionCommand):
     extended: bool
     name: str

@@ -1,7 +1,5 @@
 """DROP and TRUNCATE."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands import clauses, functions
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.clauses import PartitionSpec
@@ -9,14 +7,12 @@ from planner.hiveql.commands.refusals import refuse_known
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class DropDatabase(Command):
     name: str
     if_exists: bool
     cascade: bool
 
 
-@dataclass(frozen=True)
 class DropTable(Command):
     table: TableName
     view: bool
@@ -24,7 +20,6 @@ class DropTable(Command):
     purge: bool
 
 
-@dataclass(frozen=True)
 class DropMacro(SessionCommand):
     name: str
     if_exists: bool
@@ -34,7 +29,6 @@ class DropMaterializedView(SessionCommand):
     """With IF EXISTS, which dbt sends before it makes anything. There is never one to drop."""
 
 
-@dataclass(frozen=True)
 class Truncate(Command):
     table: TableName
     partition: PartitionSpec

@@ -1,12 +1,9 @@
 """CREATE and DROP of user-defined functions."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands.base import Command
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class CreateFunction(Command):
     """Not read-only even when temporary, since it runs the user's file."""
 
@@ -16,7 +13,6 @@ class CreateFunction(Command):
     files: tuple[str, ...]  # from USING FILE; jars and archives hold nothing that runs here
 
 
-@dataclass(frozen=True)
 class DropFunction(Command):
     name: TableName
     temporary: bool

@@ -1,7 +1,5 @@
 """GRANT, REVOKE and SHOW GRANT."""
 
-from dataclasses import dataclass
-
 from formats.table import PUBLIC
 from planner.errors import UnsupportedError
 from planner.hiveql.commands.base import Command, SessionCommand
@@ -13,7 +11,6 @@ DATABASE_PRIVILEGES = (*TABLE_PRIVILEGES, "CREATE")
 Subject = TableName | str  # a table or view, or a database
 
 
-@dataclass(frozen=True)
 class ChangeGrants(Command):
     revoke: bool
     privileges: tuple[str, ...]
@@ -22,7 +19,6 @@ class ChangeGrants(Command):
     grant_option: bool  # WITH GRANT OPTION, or GRANT OPTION FOR
 
 
-@dataclass(frozen=True)
 class ShowGrants(SessionCommand):
     principal: str | None
     subject: Subject | None

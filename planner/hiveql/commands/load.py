@@ -1,14 +1,11 @@
 """LOAD DATA."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command
 from planner.hiveql.commands.clauses import PartitionSpec
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class Load(Command):
     path: str
     local: bool

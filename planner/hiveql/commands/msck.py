@@ -1,12 +1,9 @@
 """MSCK."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands.base import Command
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class Msck(Command):
     table: TableName
     add: bool  # neither, without REPAIR

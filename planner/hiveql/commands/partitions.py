@@ -1,6 +1,5 @@
 """The forms of ALTER TABLE that add, drop or move partitions."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from formats.types import Field
@@ -24,14 +23,12 @@ class Comparison(NamedTuple):
     value: str  # HiveQL
 
 
-@dataclass(frozen=True)
 class AddPartitions(Command):
     target: Target
     if_not_exists: bool
     partitions: tuple[tuple[PartitionSpec, str | None], ...]  # each with its location
 
 
-@dataclass(frozen=True)
 class DropPartitions(Command):
     target: Target
     if_exists: bool
@@ -39,30 +36,25 @@ class DropPartitions(Command):
     purge: bool
 
 
-@dataclass(frozen=True)
 class RenamePartition(Command):
     target: Target
     new_partition: PartitionSpec
 
 
-@dataclass(frozen=True)
 class ExchangePartition(Command):
     target: Target
     source: TableName
 
 
-@dataclass(frozen=True)
 class ChangePartitionColumn(Command):
     target: Target
     column: Field
 
 
-@dataclass(frozen=True)
 class Touch(Command):
     target: Target
 
 
-@dataclass(frozen=True)
 class Concatenate(Command):
     target: Target
 

@@ -1,25 +1,21 @@
 """Commands about the session. As in Hive, all but USE are plain text, not tokens."""
 
 import re
-from dataclasses import dataclass
 
 from planner.errors import ParseError
 from planner.hiveql.commands import first_word
 from planner.hiveql.commands.base import Command, SessionCommand
 
 
-@dataclass(frozen=True)
 class Use(SessionCommand):
     database: str
 
 
-@dataclass(frozen=True)
 class Set(SessionCommand):
     name: str  # with its namespace, if any
     value: str
 
 
-@dataclass(frozen=True)
 class ShowSettings(SessionCommand):
     """`SET`, `SET -v` or `SET name`."""
 
@@ -27,13 +23,11 @@ class ShowSettings(SessionCommand):
     defaults: bool = False
 
 
-@dataclass(frozen=True)
 class Reset(SessionCommand):
     names: tuple[str, ...]  # none for all
     to_default: bool  # rather than to the value at start-up
 
 
-@dataclass(frozen=True)
 class Resources(SessionCommand):
     action: str  # add, list or delete
     kind: str  # file, jar or archive
@@ -44,7 +38,6 @@ class Reload(SessionCommand):
     """Hive looks for new Java functions. There are none to find."""
 
 
-@dataclass(frozen=True)
 class Source(Command):
     path: str
 

@@ -1,7 +1,6 @@
 """`!` and `dfs`."""
 
 import shlex
-from dataclasses import dataclass
 
 from planner.errors import ParseError
 from planner.hiveql.commands import first_word
@@ -10,7 +9,6 @@ from planner.hiveql.commands.base import Command
 _READING = ("ls", "lsr", "cat", "text", "head", "tail", "du", "dus", "count", "test")
 
 
-@dataclass(frozen=True)
 class Shell(Command):
     arguments: tuple[str, ...]
 
@@ -19,7 +17,6 @@ class Shell(Command):
         return "runs a shell command"
 
 
-@dataclass(frozen=True)
 class Dfs(Command):
     action: str  # without its dash
     options: frozenset[str]

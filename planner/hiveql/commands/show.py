@@ -1,7 +1,5 @@
 """SHOW."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.cache import ShowCache
@@ -11,60 +9,50 @@ from planner.hiveql.commands.refusals import refuse_known
 from planner.hiveql.cursor import Cursor, Kind, TableName
 
 
-@dataclass(frozen=True)
 class ShowDatabases(SessionCommand):
     pattern: str | None
 
 
-@dataclass(frozen=True)
 class ShowTables(SessionCommand):
     kind: str  # TABLES, VIEWS or MATERIALIZED VIEWS
     database: str | None
     pattern: str | None
 
 
-@dataclass(frozen=True)
 class ShowTableStatus(SessionCommand):
     database: str | None
     pattern: str | None
     partition: PartitionSpec
 
 
-@dataclass(frozen=True)
 class ShowColumns(SessionCommand):
     table: TableName
     pattern: str | None
 
 
-@dataclass(frozen=True)
 class ShowPartitions(SessionCommand):
     table: TableName
     partition: PartitionSpec
 
 
-@dataclass(frozen=True)
 class ShowProperties(SessionCommand):
     table: TableName
     name: str | None
 
 
-@dataclass(frozen=True)
 class ShowCreateTable(SessionCommand):
     table: TableName
 
 
-@dataclass(frozen=True)
 class ShowCreateDatabase(SessionCommand):
     name: str
 
 
-@dataclass(frozen=True)
 class ShowFunctions(SessionCommand):
     like: bool  # without LIKE, the pattern is a regular expression
     pattern: str | None
 
 
-@dataclass(frozen=True)
 class ShowConf(SessionCommand):
     name: str
 
