@@ -3,8 +3,6 @@
 TIMESTAMP spans years 1 to 9999 to the nanosecond, which no Polars `Datetime` does, so it is held as decimal seconds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property

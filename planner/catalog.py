@@ -1,15 +1,12 @@
 """The interface through which the planner learns about tables."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
+
+import polars as pl
 
 from formats.statistics import Statistics
 from formats.table import Partition, Table
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Catalog(Protocol):

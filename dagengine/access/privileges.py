@@ -1,7 +1,5 @@
 """What a user who logged in holds: everything as an administrator, and otherwise by ownership or by GRANT."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Python files from ADD FILE, as modules that no other session sees."""
 
-from __future__ import annotations
-
 import builtins
 import sys
 from collections.abc import Mapping, Sequence

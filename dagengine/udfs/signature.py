@@ -1,7 +1,5 @@
 """What a function takes and gives, from its decorator and its annotations."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

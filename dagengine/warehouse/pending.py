@@ -13,6 +13,7 @@ from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.metastore.lookup import whole
 from dagengine.warehouse.publish import publish, require_unchanged
 from dagengine.warehouse.sharing import Written
+from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem
 from formats.layout import with_prefix
 from formats.registry import check_writable
@@ -30,7 +31,6 @@ from planner.settings.warehouse import (
 )
 
 if TYPE_CHECKING:
-    from dagengine.warehouse.warehouse import Warehouse
     from dagengine.warehouse.writer import Staging, Upload, WrittenFile
 
 

@@ -1,16 +1,17 @@
 """One statement's stable view of the warehouse."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+import polars as pl
 
 from dagengine.warehouse import row_counts, sharing
 from dagengine.warehouse.errors import RestartStatement
 from dagengine.warehouse.pending import PendingWrite, write_set
+from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem
 from formats.layout import DataFile, Listing
 from formats.statistics import Statistics
@@ -18,11 +19,6 @@ from formats.table import Partition, Table
 from formats.tables import format_of
 from planner.plan.operators import WriteTarget
 from planner.plan.partition_list import fetch_lazily
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from dagengine.warehouse.warehouse import Warehouse
 
 _key = attrgetter("values", "location")
 

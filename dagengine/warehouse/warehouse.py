@@ -1,13 +1,10 @@
 """One session's handle on a warehouse."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from dagengine.warehouse import journal, scratch, sharing, trash
 from dagengine.warehouse.change import Change
@@ -23,11 +20,9 @@ from dagengine.warehouse.overlay import Overlay
 from dagengine.warehouse.places import Places, home_of, warehouse_root
 from formats import filesystem
 from formats.errors import FileError, HiveError
+from formats.stores.store import Store
 from planner.settings import Settings
 from planner.settings.warehouse import METASTORE_URL, OVERLAY, TRASH_MINUTES, resolve_path
-
-if TYPE_CHECKING:
-    from formats.stores.store import Store
 
 
 class Warehouse(Lookup):

@@ -7,7 +7,9 @@ from sqlglot import exp
 
 from formats.table import Table
 from formats.types import Field
-from planner.binder.context import Environment, Macro, QueryContext, StatementState
+from planner.binder.context import Environment, StatementState
+from planner.binder.context import Macro as Macro
+from planner.binder.context import QueryContext as QueryContext
 from planner.binder.errors import error
 from planner.binder.expansion import Expansion
 from planner.binder.expressions import ExpressionBinder
@@ -24,17 +26,6 @@ from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Fetch, Operator, Statement, Write
 from planner.settings import language
 from planner.settings.unsupported import Use, check_settings
-
-__all__ = [
-    "Macro",
-    "QueryContext",
-    "bind",
-    "bind_expression",
-    "bind_insert",
-    "bind_partition_value",
-    "bind_view",
-    "define_macro",
-]
 
 
 def bind(tree: exp.Expr, context: QueryContext, create: Table | None = None) -> Statement:

@@ -1,7 +1,5 @@
 """Turns an expression's syntax into a typed expression over the rows of a FROM clause."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What a statement can refer to, and what translating it needs from outside the planner."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field

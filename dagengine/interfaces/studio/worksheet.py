@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 from weakref import WeakValueDictionary
 
-from dagengine.access import AccessError, User, UserSession
+from dagengine.access import User, UserSession
 from dagengine.errors import CancelledError, describe_error
 from dagengine.interfaces.studio.rows import Rows
 from dagengine.interfaces.studio.saved_settings import SavedSettings
@@ -25,6 +25,7 @@ from planner.hiveql.commands import Explain
 from planner.hiveql.script import split_statements
 from planner.physical.dag import Dag
 from planner.physical.record import RunRecord
+from planner.rights import AccessError
 from planner.settings.server import QUERY_TIMEOUT
 
 COMPARED_RUNS = 3

@@ -1,7 +1,5 @@
 """The history's file: SQLite, in a folder of the warehouse that only its operating-system user can open."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3

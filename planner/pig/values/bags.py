@@ -5,8 +5,6 @@ members, and an aggregate of them joins the GROUP's own, so the bag is never bui
 Any other bag is a list, and Polars evaluates expressions on the elements of all the lists of a batch at once.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Pig's types. `str()` gives DESCRIBE's spelling, and `hive` the type that holds the values in a plan."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -4,8 +4,6 @@ An attempt is one Dask task, whose report comes as an event. If its rows go to s
 each block on the same worker. A consumer depends on its own blocks alone, so Dask moves only those.
 """
 
-from __future__ import annotations
-
 import time
 import uuid
 import zlib

@@ -1,7 +1,5 @@
 """What a driver keeps of one cluster between statements."""
 
-from __future__ import annotations
-
 import pickle
 import uuid
 import weakref

@@ -1,7 +1,5 @@
 """What runs on a Dask worker."""
 
-from __future__ import annotations
-
 import pickle
 import sys
 import time
