@@ -18,13 +18,16 @@ if TYPE_CHECKING:  # `dagengine --help` imports this package for `scripts`, and 
 
 
 def run_command(command: Command, session: Context) -> Result:
+    from dagengine.runtime.result import Result
+
     family = type(command).__module__.rpartition(".")[2]
     if family in ("show", "describe"):
         check_settings(session.settings, Use.DESCRIBE)
     import_module(f"{__name__}.{family}")
-    return handler(command, session)
+    return handler(command, session) or Result()
 
 
 @singledispatch
-def handler(command: Command, session: Context) -> Result:
+def handler(command: Command, session: Context) -> Result | None:
+    """One with neither rows nor notices returns nothing."""
     raise NotImplementedError(type(command).__name__)

@@ -21,7 +21,7 @@ _COLUMN_CHANGES = (alter.AddColumns, alter.ChangeColumn, alter.UpdateColumns)
 
 
 @handler.register
-def alter_database(command: AlterDatabase, session: Context) -> Result:
+def alter_database(command: AlterDatabase, session: Context) -> None:
     with session.warehouse.change() as change:
         database = find_database(command.name, session)
         location = session.warehouse.resolve(command.location) if command.location else database.location
@@ -29,7 +29,6 @@ def alter_database(command: AlterDatabase, session: Context) -> Result:
             database = replace(database, owner_type=command.owner[0], owner=command.owner[1], owned_since=time.time())
         properties = {**database.properties, **command.properties}
         change.alter_database(replace(database, location=location, properties=properties))
-    return Result()
 
 
 @handler.register

@@ -8,7 +8,6 @@ import polars as pl
 from dagengine.commands import handler
 from dagengine.commands.context import Context
 from dagengine.commands.lookup import changing, find_column, find_partitions, find_table, refuse_view
-from dagengine.runtime.result import Result
 from formats.conversion.conform import named
 from formats.errors import RereadError
 from formats.layout import DataFile
@@ -24,7 +23,7 @@ COLUMN_MEASURES = ("min", "max", "num_nulls", "distinct_count", "avg_col_len", "
 
 
 @handler.register
-def analyze(command: Analyze, session: Context) -> Result:
+def analyze(command: Analyze, session: Context) -> None:
     table = find_table(command.table, session)
     refuse_view(table, "ANALYZE TABLE")
     columns = _columns(command, table)
@@ -43,7 +42,6 @@ def analyze(command: Analyze, session: Context) -> Result:
                 if columns:
                     change.set_column_statistics(table, partition, measured)
                 change.record_statistics(table, partition, rows)
-    return Result()
 
 
 def _columns(command: Analyze, table: Table) -> list[Field]:

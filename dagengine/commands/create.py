@@ -33,7 +33,7 @@ _SCHEMA_PROPERTIES = (
 
 
 @handler.register
-def create_database(command: CreateDatabase, session: Context) -> Result:
+def create_database(command: CreateDatabase, session: Context) -> None:
     location = session.warehouse.resolve(command.location) if command.location else ""
     with session.warehouse.change() as change:
         if not change.database(command.name):
@@ -41,7 +41,6 @@ def create_database(command: CreateDatabase, session: Context) -> Result:
             change.create_database(replace(database, owned_since=time.time()))
         elif not command.if_not_exists:
             raise SemanticError(f"Database {command.name} already exists.")
-    return Result()
 
 
 @handler.register
@@ -157,10 +156,10 @@ def _check_create_as(command: CreateTable) -> None:
 
 
 @handler.register
-def create_view(command: CreateView, session: Context) -> Result:
+def create_view(command: CreateView, session: Context) -> None:
     name = qualify(command.table, session)
     if command.if_not_exists and session.warehouse.table(*name):
-        return Result()
+        return
     view = define_view(command, session)
     with session.warehouse.change(name) as change:
         old = find_table(command.table, session, change) if command.must_exist else change.table(*name)
@@ -178,12 +177,10 @@ def create_view(command: CreateView, session: Context) -> Result:
             properties = {**old.properties, **view.properties}
             view = replace(view, owner=old.owner, owned_since=old.owned_since, grants=old.grants)
             change.alter_table(replace(view, properties=properties, created=old.created))
-    return Result()
 
 
 @handler.register
-def create_macro(command: CreateMacro, session: Context) -> Result:
+def create_macro(command: CreateMacro, session: Context) -> None:
     with session.snapshot() as snapshot:
         context = session.query_context(snapshot)
         session.macros[command.name] = define_macro(command.name, command.parameters, command.body, context)
-    return Result()

@@ -50,17 +50,16 @@ def drop_table(command: DropTable, session: Context) -> Result:
 
 
 @handler.register
-def drop_macro(command: DropMacro, session: Context) -> Result:
+def drop_macro(command: DropMacro, session: Context) -> None:
     if command.name in session.macros:
         del session.macros[command.name]
     elif not (command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
         raise SemanticError(f"Invalid function {command.name}.{did_you_mean(command.name, session.macros)}")
-    return Result()
 
 
 @handler.register
-def drop_materialized_view(command: DropMaterializedView, session: Context) -> Result:
-    return Result()
+def drop_materialized_view(command: DropMaterializedView, session: Context) -> None:
+    """There is nothing to do."""
 
 
 @handler.register

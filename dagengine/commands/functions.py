@@ -5,7 +5,6 @@ from dataclasses import replace
 from dagengine.commands import handler
 from dagengine.commands.context import Context
 from dagengine.commands.lookup import find_database, qualify
-from dagengine.runtime.result import Result
 from dagengine.udfs.modules import FileUdf
 from dagengine.warehouse.metastore import StoredFunction
 from formats.filesystem import is_local
@@ -16,7 +15,7 @@ from planner.settings import tables
 
 
 @handler.register
-def create_function(command: CreateFunction, session: Context) -> Result:
+def create_function(command: CreateFunction, session: Context) -> None:
     own = [session.warehouse.resolve(path, ":/" not in path) for path in command.files]
     if remote := [path for path in own if not is_local(path)]:
         raise UnsupportedError(
@@ -30,7 +29,7 @@ def create_function(command: CreateFunction, session: Context) -> Result:
     definition = session.functions.define(name, command.class_name, files)
     if command.temporary:
         session.functions.temporary[name] = definition
-        return Result()
+        return
     udf, stored = definition.udf, StoredFunction(command.class_name)
     if isinstance(udf, FileUdf):
         stored = StoredFunction(udf.path, tuple(path for path, _ in udf.sources))
@@ -39,11 +38,10 @@ def create_function(command: CreateFunction, session: Context) -> Result:
         if name in database.functions:
             raise SemanticError(f"Function {database_name}.{name} already exists. Drop it first.")
         change.alter_database(replace(database, functions={**database.functions, name: stored}))
-    return Result()
 
 
 @handler.register
-def drop_function(command: DropFunction, session: Context) -> Result:
+def drop_function(command: DropFunction, session: Context) -> None:
     database_name, name = qualify(command.name, session)
     if command.temporary:
         found = session.functions.temporary.pop(name, None) is not None
@@ -58,4 +56,3 @@ def drop_function(command: DropFunction, session: Context) -> Result:
         raise SemanticError(f"Cannot drop the built-in function {command.name}.")
     if not (found or command.if_exists or session.settings[tables.DROP_IGNORES_MISSING]):
         raise SemanticError(f"Invalid function {command.name}.{did_you_mean(name, session.functions.names())}")
-    return Result()

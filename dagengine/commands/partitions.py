@@ -122,27 +122,25 @@ def _schema(table: Table) -> object:
 
 
 @handler.register
-def change_partition_column(command: syntax.ChangePartitionColumn, session: Context) -> Result:
+def change_partition_column(command: syntax.ChangePartitionColumn, session: Context) -> None:
     with altering(command.target, session) as (change, table):
         lookup.require_partitioned(table)
         old = lookup.find_column(command.column.name, table.partition_columns, "partition column")
         columns = tuple(command.column if column == old else column for column in table.partition_columns)
         change.alter_table(settle(replace(table, partition_columns=columns), session))
-    return Result()
 
 
 @handler.register
-def touch(command: syntax.Touch, session: Context) -> Result:
+def touch(command: syntax.Touch, session: Context) -> None:
     with altering(command.target, session) as (change, table):
         if command.target.partition:
             change.alter_partition(table, lookup.find_partition(command.target.partition, table, session))
         else:
             change.alter_table(table)
-    return Result()
 
 
 @handler.register
-def concatenate(command: syntax.Concatenate, session: Context) -> Result:
+def concatenate(command: syntax.Concatenate, session: Context) -> None:
     table = lookup.find_table(command.target.table, session)
     partition = lookup.find_partition(command.target.partition, table, session)
     if table.kind is not TableKind.MANAGED or partition.buckets:
@@ -156,4 +154,3 @@ def concatenate(command: syntax.Concatenate, session: Context) -> Result:
 
     plan = partial(plan_merges, encoding=encoding_of(table, partition), options=write_options(session.settings))
     rewrite_files(session.warehouse, table, partition, plan, session.cancelled)
-    return Result()

@@ -20,13 +20,12 @@ _BUILT_IN_LIBRARIES = r"(?i)hcatalog|hive[-_](contrib|serdes?|exec)|(json|csv)[-
 
 
 @handler.register
-def use(command: Use, session: Context) -> Result:
+def use(command: Use, session: Context) -> None:
     session.database = find_database(command.database, session).name
-    return Result()
 
 
 @handler.register
-def set_value(command: Set, session: Context) -> Result:
+def set_value(command: Set, session: Context) -> None:
     name, value = command.name.removeprefix("hiveconf:").removeprefix("metaconf:"), command.value
     if name.startswith("env:"):
         raise SemanticError(f"Cannot set {name}: env variables are read only. Use SET hivevar:{name[4:]}=...")
@@ -36,7 +35,6 @@ def set_value(command: Set, session: Context) -> Result:
         session.variables[name.removeprefix("hivevar:")] = value
     else:
         session.settings.set(name, value)
-    return Result()
 
 
 @handler.register
@@ -66,7 +64,7 @@ def _setting_line(name: str, session: Context) -> str:
 
 
 @handler.register
-def reset(command: Reset, session: Context) -> Result:
+def reset(command: Reset, session: Context) -> None:
     initial = dict(session.initial_settings)
     names = command.names or [name for name in {**dict(session.settings), **initial} if not name.startswith("system:")]
     for name in (name.removeprefix("hiveconf:") for name in names):
@@ -77,7 +75,6 @@ def reset(command: Reset, session: Context) -> Result:
             session.settings.set(name, initial[name])
         else:
             session.settings.unset(name)
-    return Result()
 
 
 @handler.register
@@ -122,5 +119,5 @@ def _run_script(script: Script, session: Context, depth: int) -> Result:
 
 
 @handler.register
-def do_nothing(command: Quit | Reload, session: Context) -> Result:
-    return Result()
+def do_nothing(command: Quit | Reload, session: Context) -> None:
+    """There is nothing to do."""

@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 
 @handler.register
-def run_dfs(command: Dfs, session: Context) -> Result:
+def run_dfs(command: Dfs, session: Context) -> Result | None:
     _refuse_in_overlay(command, session)
     return dfs.run(command, session)
 

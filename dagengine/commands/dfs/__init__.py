@@ -16,12 +16,12 @@ _SOURCE_AND_TARGET = ("a source", "a target")
 
 
 class _Subcommand(NamedTuple):
-    run: Callable[[Dfs, Context], Result]
+    run: Callable[[Dfs, Context], Result | None]
     options: str = ""
     needs: tuple[str, ...] = ("a path",)
 
 
-def run(command: Dfs, session: Context) -> Result:
+def run(command: Dfs, session: Context) -> Result | None:
     name = f"dfs -{command.action}"
     if not (subcommand := _SUBCOMMANDS.get(command.action)):
         known = " ".join(f"-{action}" for action in _SUBCOMMANDS)

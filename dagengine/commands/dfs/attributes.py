@@ -32,7 +32,6 @@ def change_attribute(command: Dfs, session: Context) -> Result:
     return Result(notices=[done.stderr.partition("\n")[0]])  # a cluster's accounts are seldom this machine's
 
 
-def setrep(command: Dfs, session: Context) -> Result:
+def setrep(command: Dfs, session: Context) -> None:
     """A file here has one copy, whatever is asked."""
     find(command.arguments[1:], session)
-    return Result()

@@ -158,10 +158,9 @@ def content(file: DataFile, action: str) -> Iterator[bytes]:
             yield from codec.expand(source) if codec else iter(partial(source.read, _CHUNK_BYTES), b"")
 
 
-def check(command: Dfs, session: Context) -> Result:
+def check(command: Dfs, session: Context) -> None:
     path = session.warehouse.resolve(command.arguments[0])
     entry = filesystem.entry(path) if filesystem.exists(path) else None
     holds = entry and {"-e": True, "-d": entry.is_directory, "-f": not entry.is_directory, "-s": entry.size > 0}
     if not (holds and all(holds.get(option, not holds["-s"]) for option in command.options)):
         raise ExecutionError(f"dfs -test {' '.join(sorted(command.options))} does not hold for {path}.")
-    return Result()

@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE.html", help="also write a report with diagrams, timelines and charts")
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
     path = options.output and output_path(options.output, (".html",))
     sides, comparisons = variants(varied(options)), []
     for comparison in compare(rehearsal(options), sides, options.runs, options.memory, _show_status):
@@ -52,7 +52,6 @@ def run(options: Namespace) -> int:
     for comparison in comparisons:
         if not comparison.agreement.same:
             raise ExecutionError(f"Line {comparison.line}: {findings.answers(comparison)}")
-    return 0
 
 
 def print_comparison(comparison: Comparison) -> None:

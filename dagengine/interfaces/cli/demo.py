@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
     with temporary_folder() as warehouse:
         settings = session_settings(options) | {DIRECTORY.name: warehouse, METASTORE_URL.name: ""}
         print(
@@ -64,7 +64,6 @@ def run(options: Namespace) -> int:
         _write(f"dagengine-demo-{side.name}.svg", draw_diagrams([diagram]).svg(), diagram.title)
     _write("dagengine-demo.html", html_report([engines, sweep]), "all of the above, with timelines and charts")
     print(_NEXT)
-    return 0
 
 
 def _conclude(comparison: Comparison, *reasons: str) -> None:

@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--exact-text", action="store_true", help="keep spaces around values, and Unicode as it is spelt")
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
     if not (options.table or options.preview):
         raise ImportFailure("Name the new table with --table, or look at the file with --preview.")
     chosen = {field.name: getattr(options, field.name) for field in fields(ImportOptions)}
@@ -46,11 +46,10 @@ def run(options: Namespace) -> int:
         print(notice, file=sys.stderr)
     if options.preview:
         _preview(contents)
-        return 0
+        return
     with open_session(options) as session:
         rows = create_table(session, contents, options.table, options.stored_as)
     print(f"Created table {options.table}. Rows: {rows:,}. Columns: {len(contents.columns)}.", file=sys.stderr)
-    return 0
 
 
 def _preview(contents: Contents) -> None:

@@ -16,11 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--replace", action="store_true", help="replace tables that exist already")
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
     database = options.database or options.benchmark
     with Session(session_settings(options), dict(options.hivevar)) as session:
         loading = load_benchmark(session, options.benchmark, options.scale, options.format, database, options.replace)
         for table, rows in loading:
             print(f"{database}.{table}\t{rows}", flush=True)
     print(f"Loaded. Query it with: dagengine --database {database}", file=sys.stderr)
-    return 0

@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-check", "-c", action="store_true", help="check the script, and run nothing")
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
 
     parameters = dict(options.hivevar)
     for path in options.param_file:
@@ -50,7 +50,6 @@ def run(options: Namespace) -> int:
             print("The script is valid.", file=sys.stderr)
         else:
             _run_script(pig, script)
-    return 0
 
 
 def _run_script(pig: PigSession, script: str) -> None:

@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--verbose", action="store_true", help="say why each connection ended")
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
     from dagengine.interfaces.server import Service, listening, serve_thrift, serve_webhcat
 
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO if options.verbose else logging.WARNING)
@@ -67,7 +67,6 @@ def run(options: Namespace) -> int:
         deadline = threading.Timer(_STOP_SECONDS, _abandon)
         deadline.daemon = True
         deadline.start()
-    return 0
 
 
 def _abandon() -> None:

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_listening_options(parser)
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
     if not find_spec("nicegui"):
         raise HiveError("The studio needs: pip install 'dagengine[studio]'")
     from dagengine.interfaces.studio import Gate, SavedSettings, Studio, listen, serve
@@ -43,4 +43,3 @@ def run(options: Namespace) -> int:
         gc.freeze()
         gc.set_threshold(10_000, 10, 10)  # unlike one command, a server must collect its garbage as it goes
         serve(gate, listener, options.tls_cert, options.tls_key)
-    return 0

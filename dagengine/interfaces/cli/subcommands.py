@@ -8,7 +8,8 @@ from importlib import import_module
 from dagengine.interfaces.cli.failures import INTERRUPTED, PIPE_CLOSED, discard_stdout, report_failure
 from dagengine.interfaces.cli.options import add_session_options
 
-# Name: module, summary. A module has `add_arguments(parser)` and `run(options) -> int`, and is imported only when used.
+# Name: module, summary. A module has `add_arguments(parser)` and `run(options)`, and is imported only when used.
+# `run` may return an exit status.
 SUBCOMMANDS = {
     "demo": ("demo", "show diagrams, mr against tez, and vectorization on generated data"),
     "dag": ("dag", "draw a query's plan, or what happened when it ran"),
@@ -61,5 +62,4 @@ def _dispatch(arguments: Sequence[str]) -> int:
     from dagengine.runtime.process import engine_settings
 
     with engine_settings():  # plans are also drawn between sessions
-        status: int = module.run(options)
-    return status
+        return module.run(options) or 0

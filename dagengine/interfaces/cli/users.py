@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def run(options: Namespace) -> int:
+def run(options: Namespace) -> None:
     accounts = Accounts(config_directory(options))
     if options.action == "list":
         for name, user in sorted(accounts.users().items()):
@@ -34,7 +34,6 @@ def run(options: Namespace) -> int:
         accounts.set_password(options.name, _new_password())
     else:
         accounts.remove(options.name)
-    return 0
 
 
 def _new_password() -> str:
