@@ -101,23 +101,22 @@ def test_refusals_name_the_statement(sql, name):
 
 
 @pytest.mark.parametrize(
-    ("sql", "read_only", "outside"),
+    ("sql", "outside"),
     [
-        ("SHOW TABLES", True, False),
-        ("SET role = admin", True, False),
-        ("dfs -cat /a", True, False),
-        ("MSCK TABLE t", True, False),
-        ("EXPLAIN LOAD DATA INPATH 'a' INTO TABLE t", True, False),
-        ("DROP TABLE t", False, False),
-        ("LOAD DATA LOCAL INPATH 'a' INTO TABLE t", False, False),
-        ("LOAD DATA INPATH 'a' INTO TABLE t", False, True),
-        ("dfs -rm /a", False, True),
-        ("!ls", False, True),
+        ("SHOW TABLES", False),
+        ("SET role = admin", False),
+        ("dfs -cat /a", False),
+        ("MSCK TABLE t", False),
+        ("EXPLAIN LOAD DATA INPATH 'a' INTO TABLE t", False),
+        ("DROP TABLE t", False),
+        ("LOAD DATA LOCAL INPATH 'a' INTO TABLE t", False),
+        ("LOAD DATA INPATH 'a' INTO TABLE t", True),
+        ("dfs -rm /a", True),
+        ("!ls", True),
     ],
 )
-def test_a_command_says_what_it_may_change(sql, read_only, outside):
-    command = parse_command(sql)
-    assert (command.read_only, bool(command.outside_effect)) == (read_only, outside)
+def test_a_command_says_what_it_may_change(sql, outside):
+    assert bool(parse_command(sql).outside_effect) == outside
 
 
 def test_explain_keeps_the_statement_in_place():

@@ -22,11 +22,6 @@ class Command(Node):
     """A parsed statement that is not a query. Its properties let a caller decide whether it may run."""
 
     @property
-    def read_only(self) -> bool:
-        """True if it changes nothing but the session."""
-        return False
-
-    @property
     def outside_effect(self) -> str | None:
         """What it may change outside the warehouse, as a phrase such as 'runs a shell command'."""
         return None
@@ -39,10 +34,6 @@ class Command(Node):
 
 class SessionCommand(Command):
     """Reports something, or changes only the session."""
-
-    @property
-    def read_only(self) -> bool:
-        return True
 
 
 class Explain(Command):
@@ -57,10 +48,6 @@ class Explain(Command):
     vectorization: bool = False
     only: bool = False
     detail: str = "summary"  # of VECTORIZATION: summary, operator, expression or detail
-
-    @property
-    def read_only(self) -> bool:
-        return not self.analyze
 
     @property
     def outside_effect(self) -> str | None:

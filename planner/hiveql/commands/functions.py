@@ -5,8 +5,6 @@ from planner.hiveql.cursor import Cursor, TableName
 
 
 class CreateFunction(Command):
-    """Not read-only even when temporary, since it runs the user's file."""
-
     name: TableName
     temporary: bool
     class_name: str
@@ -17,10 +15,6 @@ class DropFunction(Command):
     name: TableName
     temporary: bool
     if_exists: bool
-
-    @property
-    def read_only(self) -> bool:
-        return self.temporary
 
 
 def create_function(cursor: Cursor, temporary: bool) -> CreateFunction:

@@ -9,10 +9,6 @@ class Msck(Command):
     add: bool  # neither, without REPAIR
     drop: bool
 
-    @property
-    def read_only(self) -> bool:
-        return not (self.add or self.drop)
-
 
 def parse(cursor: Cursor) -> Msck:
     cursor.expect("MSCK")

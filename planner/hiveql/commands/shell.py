@@ -23,12 +23,8 @@ class Dfs(Command):
     arguments: tuple[str, ...]
 
     @property
-    def read_only(self) -> bool:
-        return self.action in _READING
-
-    @property
     def outside_effect(self) -> str | None:
-        return None if self.read_only else f"changes files with dfs -{self.action}"
+        return None if self.action in _READING else f"changes files with dfs -{self.action}"
 
 
 def parse(sql: str) -> Command:
