@@ -1,24 +1,19 @@
 """Storing a file's contents as a new table."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from dagengine.importing.contents import Contents
 from dagengine.importing.options import ImportOptions
 from dagengine.importing.reading import read_file
 from dagengine.runtime.result import Result
+from dagengine.session import Session
 from dagengine.warehouse.history.entry import Entry
 from dagengine.warehouse.writer import write_rows
 from formats.registry import stored_as
 from formats.table import Table
 from planner.explain.expressions import identifier
 from planner.plan.operators import WriteTarget
-
-if TYPE_CHECKING:
-    from dagengine.session import Session
 
 
 def import_file(

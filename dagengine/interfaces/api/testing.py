@@ -40,9 +40,10 @@ class Hive(Connection):
         database, _, table = name.rpartition(".")
         if database:
             self.execute(f"CREATE DATABASE IF NOT EXISTS {quote_name(database)}")
-        qualified = ".".join(map(quote_name, filter(None, (database, table))))
         partitions = f"PARTITIONED BY ({partitioned_by})" if partitioned_by else ""
-        self.execute(f"CREATE TABLE {qualified} ({columns}) {partitions} STORED AS {stored_as}")
+        self.execute(
+            f"CREATE TABLE {quote_name(database or None, table)} ({columns}) {partitions} STORED AS {stored_as}"
+        )
         if rows is not None:
             self.insert(name, rows)
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +32,11 @@ def run_shell(runner: Runner) -> int:
         print(
             "dagengine. End a statement with ; and Enter. Tab completes, Ctrl-C cancels, Ctrl-D quits.", file=sys.stderr
         )
-    while not runner.stdout_closed:
-        try:
-            # Polars' handler for Ctrl-C must stay in place, or a running query would not stop.
-            runner.run_script(editor.prompt(_prompt(session), handle_sigint=False))
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
-            break
+    with suppress(EOFError):
+        while not runner.stdout_closed:
+            with suppress(KeyboardInterrupt):
+                # Polars' handler for Ctrl-C must stay in place, or a running query would not stop.
+                runner.run_script(editor.prompt(_prompt(session), handle_sigint=False))
     return 0
 
 

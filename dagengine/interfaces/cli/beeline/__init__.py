@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import closing
+from contextlib import closing, suppress
 
 from dagengine.commands.scripts import decode_script, read_script
 from dagengine.interfaces.cli.beeline.commands import FAILED, Beeline
@@ -66,13 +66,10 @@ def _converse(beeline: Beeline) -> None:
     from planner.hiveql.script import is_complete
 
     editor = new_editor(lambda text: is_complete(text) or text.lstrip().startswith("!"))
-    while True:
-        try:
-            beeline.run_script(editor.prompt(f"0: {beeline.client.url}> " if beeline.client else "beeline> "))
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
-            return
+    with suppress(EOFError):
+        while True:
+            with suppress(KeyboardInterrupt):
+                beeline.run_script(editor.prompt(f"0: {beeline.client.url}> " if beeline.client else "beeline> "))
 
 
 def _switch(argument: str) -> bool:

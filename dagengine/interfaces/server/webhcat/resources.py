@@ -11,15 +11,7 @@ from dagengine.commands.quoting import quote_string
 from dagengine.commands.report import uri
 from dagengine.interfaces.server.failures import Failure
 from dagengine.interfaces.server.webhcat import statements as write
-from dagengine.interfaces.server.webhcat.statements import (
-    Json,
-    Refusal,
-    Statements,
-    field,
-    flag,
-    string_clause,
-    table_name,
-)
+from dagengine.interfaces.server.webhcat.statements import Json, Refusal, Statements, field, flag, string_clause
 from dagengine.runtime.result import Result
 from formats.layout import unescape
 from formats.table import Table
@@ -148,7 +140,7 @@ def describe_table(sql: Statements, body: Json, database: str, name: str) -> Rep
 
 def _create(body: Json, database: str, name: str) -> str:
     words = f"{flag(body, 'external', 'EXTERNAL')} TABLE {flag(body, 'ifNotExists', 'IF NOT EXISTS')}"
-    return f"CREATE {words} {table_name(database, name)}"
+    return f"CREATE {words} {quote_name(database, name)}"
 
 
 @_on("PUT", _TABLE)
@@ -160,14 +152,14 @@ def create_table(sql: Statements, body: Json, database: str, name: str) -> Reply
 @_on("PUT", f"{_TABLE}/like/*")
 def create_table_like(sql: Statements, body: Json, database: str, model: str, name: str) -> Reply:
     location = string_clause(body, "location", "LOCATION")
-    sql.run(f"{_create(body, database, name)} LIKE {table_name(database, model)} {location}")
+    sql.run(f"{_create(body, database, name)} LIKE {quote_name(database, model)} {location}")
     return {"database": database, "table": name}
 
 
 @_on("POST", _TABLE)
 def rename_table(sql: Statements, body: Json, database: str, name: str) -> Reply:
     new_name = field(body, "rename", str, True)
-    sql.run(f"ALTER TABLE {table_name(database, name)} RENAME TO {table_name(database, new_name)}")
+    sql.run(f"ALTER TABLE {quote_name(database, name)} RENAME TO {quote_name(database, new_name)}")
     return {"database": database, "table": new_name}
 
 
@@ -175,7 +167,7 @@ def rename_table(sql: Statements, body: Json, database: str, name: str) -> Reply
 def drop_table(sql: Statements, body: Json, database: str, name: str) -> Reply:
     if not flag(body, "ifExists", "IF EXISTS"):
         sql.table(database, name)
-    sql.run(f"DROP TABLE IF EXISTS {table_name(database, name)}")
+    sql.run(f"DROP TABLE IF EXISTS {quote_name(database, name)}")
     return {"database": database, "table": name}
 
 
@@ -189,7 +181,7 @@ def describe_column(sql: Statements, body: Json, database: str, name: str, colum
 
 @_on("PUT", f"{_TABLE}/column/*")
 def add_column(sql: Statements, body: Json, database: str, name: str, column: str) -> Reply:
-    sql.run(f"ALTER TABLE {table_name(database, name)} ADD COLUMNS ({write.column({**body, 'name': column})})")
+    sql.run(f"ALTER TABLE {quote_name(database, name)} ADD COLUMNS ({write.column({**body, 'name': column})})")
     return {"database": database, "table": name, "column": column}
 
 
@@ -207,14 +199,14 @@ def describe_property(sql: Statements, body: Json, database: str, name: str, key
 @_on("PUT", f"{_TABLE}/property/*")
 def set_property(sql: Statements, body: Json, database: str, name: str, key: str) -> Reply:
     pair = f"{quote_string(key)}={quote_string(field(body, 'value', str, True))}"
-    sql.run(f"ALTER TABLE {table_name(database, name)} SET TBLPROPERTIES ({pair})")
+    sql.run(f"ALTER TABLE {quote_name(database, name)} SET TBLPROPERTIES ({pair})")
     return {"database": database, "table": name, "property": key}
 
 
 @_on("GET", f"{_TABLE}/partition")
 def list_partitions(sql: Statements, body: Json, database: str, name: str) -> Reply:
     partitions = []
-    for path in sql.run(f"SHOW PARTITIONS {table_name(database, name)}"):
+    for path in sql.run(f"SHOW PARTITIONS {quote_name(database, name)}"):
         pairs = [(key, unescape(value)) for key, _, value in (part.partition("=") for part in path.split("/"))]
         values = [{"columnName": key, "columnValue": value} for key, value in pairs]
         partitions.append({"name": ",".join(f"{key}={quote_string(value)}" for key, value in pairs), "values": values})
@@ -230,12 +222,12 @@ def describe_partition(sql: Statements, body: Json, database: str, name: str, pa
 @_on("PUT", f"{_TABLE}/partition/*")
 def add_partition(sql: Statements, body: Json, database: str, name: str, partition: str) -> Reply:
     clauses = f"{write.partition_clause(partition)} {string_clause(body, 'location', 'LOCATION')}"
-    sql.run(f"ALTER TABLE {table_name(database, name)} ADD {flag(body, 'ifNotExists', 'IF NOT EXISTS')} {clauses}")
+    sql.run(f"ALTER TABLE {quote_name(database, name)} ADD {flag(body, 'ifNotExists', 'IF NOT EXISTS')} {clauses}")
     return {"database": database, "table": name, "partition": partition}
 
 
 @_on("DELETE", f"{_TABLE}/partition/*")
 def drop_partition(sql: Statements, body: Json, database: str, name: str, partition: str) -> Reply:
     clauses = f"{flag(body, 'ifExists', 'IF EXISTS')} {write.partition_clause(partition)}"
-    sql.run(f"ALTER TABLE {table_name(database, name)} DROP {clauses}")
+    sql.run(f"ALTER TABLE {quote_name(database, name)} DROP {clauses}")
     return {"database": database, "table": name, "partition": partition}

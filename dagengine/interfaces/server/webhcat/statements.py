@@ -62,7 +62,7 @@ class Statements:
         return self.read(sql, lambda result: [row[0] for row in result.rows()] if result.columns else [])
 
     def table(self, database: str, name: str) -> Table:
-        self.run(f"SHOW COLUMNS IN {table_name(database, name)}")  # fails unless it is there and the user may see it
+        self.run(f"SHOW COLUMNS IN {quote_name(database, name)}")  # fails unless it is there and the user may see it
         if not (table := self.session.warehouse.table(database.lower(), name.lower())):
             raise Refusal(HTTPStatus.NOT_FOUND, f"Table not found {name}.")
         return table
@@ -90,10 +90,6 @@ def string_clause(body: object, key: str, words: str) -> str:
 def properties_clause(body: object, key: str, words: str) -> str:
     pairs = [f"{quote_string(name)}={quote_string(str(value))}" for name, value in field(body, key, dict).items()]
     return f"{words} ({', '.join(pairs)})" if pairs else ""
-
-
-def table_name(database: str, name: str) -> str:
-    return f"{quote_name(database)}.{quote_name(name)}"
 
 
 def column(body: object) -> str:
