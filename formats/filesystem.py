@@ -47,10 +47,10 @@ def store_of(path: str) -> Store:
 
 
 def same_store(one: str, other: str) -> bool:
-    return spellings(bucket_of(one)) == spellings(bucket_of(other))
+    return aliases(bucket_of(one)) == aliases(bucket_of(other))
 
 
-def spellings(path: str) -> list[str]:
+def aliases(path: str) -> list[str]:
     """Return every way to write a path, the standard one first."""
     scheme, _, rest = path.partition("://")
     return [f"{each}://{rest}" for each in S3_SCHEMES] if rest and scheme in S3_SCHEMES else [path]
@@ -93,7 +93,7 @@ def is_directory(path: str) -> bool:
 
 
 def real_path(path: str) -> str:
-    return os.path.realpath(path) if is_local(path) else spellings(path)[0]
+    return os.path.realpath(path) if is_local(path) else aliases(path)[0]
 
 
 def real_entry(path: str) -> str:

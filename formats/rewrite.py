@@ -45,13 +45,13 @@ def _merge_groups(
 ) -> Iterator[tuple[Shape, list[DataFile]]]:
     """Give sets of two or more files that share a directory and a shape, and are not too large together."""
     sets: dict[tuple[str, Shape], list[list[DataFile]]] = {}
-    room: dict[tuple[str, Shape], int] = {}
+    bytes_left: dict[tuple[str, Shape], int] = {}
     for file in files:
         if 0 < file.size < tuning.merged_file_bytes and (shape := shape_of(file)) is not None:
             key = os.path.dirname(file.path), shape
-            if room.get(key, 0) < file.size:
+            if bytes_left.get(key, 0) < file.size:
                 sets.setdefault(key, []).append([])
-                room[key] = tuning.merged_file_bytes
+                bytes_left[key] = tuning.merged_file_bytes
             sets[key][-1].append(file)
-            room[key] -= file.size
+            bytes_left[key] -= file.size
     return ((shape, alike) for (_, shape), found in sets.items() for alike in found if len(alike) > 1)

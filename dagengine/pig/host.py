@@ -28,7 +28,7 @@ class SessionHost:
         return functions_in(resolve_path(path, self._session.settings, local=True))
 
     def locate(self, path: str) -> str:
-        return self._session.warehouse.places.readable(resolve_path(path, self._session.settings))
+        return self._session.warehouse.folders.readable(resolve_path(path, self._session.settings))
 
     def is_local_file(self, path: str) -> bool:
         return os.path.isfile(self.locate(path))

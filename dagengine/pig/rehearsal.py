@@ -38,11 +38,11 @@ class PigStep(Step):
             return pig.run(task, on_run)
         # Removing matters only to a later STORE, and in an overlay it hides the directory and leaves the files alone.
         assert session.warehouse.is_overlay
-        session.warehouse.places.prepare()
+        session.warehouse.folders.prepare()
         outputs = {store.output.location for each in tasks if isinstance(each, Stores) for store in each.stores}
         with session.warehouse.using_stores():
             for path in outputs.intersection(resolve_path(word, session.settings) for word in task.words):
-                filesystem.remove(session.warehouse.places.writable(path))
+                filesystem.remove(session.warehouse.folders.writable(path))
         return Result()
 
 

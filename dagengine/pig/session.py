@@ -103,14 +103,14 @@ class PigSession:
         outputs = [store.output for store in task.stores if store.output.is_directory]
         with warehouse.using_stores():
             for output in outputs:
-                if filesystem.exists(warehouse.places.readable(output.location)):
+                if filesystem.exists(warehouse.folders.readable(output.location)):
                     raise FileError(f"Output directory {output.location} already exists. Remove it first, with rmf.")
         result = self._execute(task, on_run)
         with warehouse.using_stores():
             for output in outputs:
                 for name, text in output.extra_files.items():
                     filesystem.write_bytes(
-                        os.path.join(warehouse.places.writable(output.location), name), text.encode()
+                        os.path.join(warehouse.folders.writable(output.location), name), text.encode()
                     )
         return result
 

@@ -10,12 +10,12 @@ from typing import Any
 from dagengine.warehouse import guards, row_counts
 from dagengine.warehouse.errors import TableExistsError, WarehouseError
 from dagengine.warehouse.files import FileChanges
+from dagengine.warehouse.folders import Folders
 from dagengine.warehouse.metastore import Database, Metastore
 from dagengine.warehouse.metastore.lookup import COLUMN_STATISTICS, Lookup, default_partition_location, whole
-from dagengine.warehouse.places import Places
+from dagengine.warehouse.name_clashes import NameClashes
 from dagengine.warehouse.row_counts import Totals
 from dagengine.warehouse.sharing import DirectoryUsers
-from dagengine.warehouse.spelling import Spellings
 from formats import filesystem
 from formats.layout import DataFile, partition_name
 from formats.table import DEFAULT_PARTITION, Partition, Table, TableKind
@@ -32,7 +32,7 @@ class Change(Lookup):
         self,
         lookup: Lookup,
         files: FileChanges,
-        places: Places,
+        folders: Folders,
         settings: Settings,
         new_scratch: Callable[[], str],
         open_temporary_tables: Callable[[], Metastore],
@@ -42,11 +42,11 @@ class Change(Lookup):
         self.vacated: set[str] = set()  # the files and directories whose rows have left their table
         self._metastore, self.temporary_tables = lookup.metastore, lookup.temporary_tables
         self._open_temporary_tables = open_temporary_tables
-        self._places = places
+        self._folders = folders
         self._new_scratch = new_scratch
         self.gathers_statistics = settings[GATHER_STATISTICS]
         self._now = int(time.time())
-        self._spellings = Spellings(files.make_directory)
+        self._name_clashes = NameClashes(files.make_directory)
 
     @property
     def metastore(self) -> Metastore:
@@ -56,12 +56,12 @@ class Change(Lookup):
         guards.check_name("database", database.name)
         if self.database(database.name):
             raise WarehouseError(f"Database {database.name} already exists.")
-        location = database.location or self._places.absolute(f"{database.name}.db")
+        location = database.location or self._folders.absolute(f"{database.name}.db")
         self.files.make_directory(location)
         self.metastore.put_database(replace(database, location=location, owner=database.owner or process_user()))
 
     def alter_database(self, database: Database) -> None:
-        guards.check_location(self._places, database.location)
+        guards.check_location(self._folders, database.location)
         self.metastore.put_database(database)
 
     def drop_database(self, name: str) -> None:
@@ -103,7 +103,7 @@ class Change(Lookup):
 
     def alter_table(self, table: Table) -> None:
         if table.location:
-            guards.check_location(self._places, table.location)
+            guards.check_location(self._folders, table.location)
         self.store_of(table).put_table(replace(table, properties=self._stamped(table.properties)))
 
     def rename_table(self, table: Table, database: str, name: str) -> Table:
@@ -115,7 +115,7 @@ class Change(Lookup):
         if table.kind is TableKind.MANAGED and table.location == self._default_location(table):
             renamed = replace(renamed, location=self._default_location(renamed))
             self._check_unshared(renamed, [table.location], "move")
-            source = self._places.writable(table.location)
+            source = self._folders.writable(table.location)
             self._move_directory(source, renamed.location)
             for partition in store.partitions(renamed):
                 if filesystem.is_within(partition.location, source):
@@ -148,7 +148,7 @@ class Change(Lookup):
         if self.partition(table, values):
             raise WarehouseError(f"Partition {name} of table {table.full_name} already exists.")
         if table.location and not location:
-            self._spellings.claim(self._places.readable(table.location), name)
+            self._name_clashes.claim(self._folders.readable(table.location), name)
         location = location or default_partition_location(table, values)
         return replace(whole(table), values=values, location=location, properties=self._stamped({}), created=self._now)
 
@@ -216,12 +216,12 @@ class Change(Lookup):
         locations = {partition.location for partition in partitions}
         self._check_unshared(table, locations, "rewrite", or_shared=False)
         for location in locations:
-            self._places.writable(location)  # an overlay shadows a directory as a whole
+            self._folders.writable(location)  # an overlay shadows a directory as a whole
         self.vacated.update(paths)
         self.files.remove_all(paths, self._purges(table))
 
     def list_files(self, table: Table, partition: Partition) -> list[DataFile]:
-        return format_of(table).files(replace(partition, location=self._places.readable(partition.location)))
+        return format_of(table).files(replace(partition, location=self._folders.readable(partition.location)))
 
     def record_statistics(self, table: Table, partition: Partition, rows: int | None) -> None:
         """Record the number and size of a partition's present files and, if known, of the rows in them."""
@@ -252,7 +252,7 @@ class Change(Lookup):
         return self._new_scratch() if table.temporary else self._default_location(table)
 
     def _default_location(self, table: Table) -> str:
-        return self._places.readable(os.path.join(self._existing_database(table.database).location, table.name))
+        return self._folders.readable(os.path.join(self._existing_database(table.database).location, table.name))
 
     def _shares_directory(self, table: Table, partition: Partition) -> bool:
         own = partition.location
@@ -278,7 +278,7 @@ class Change(Lookup):
         others = self._other_users(table, locations)
         unread, read = set(), set()
         for path in dict.fromkeys(locations):
-            why = guards.why_kept(self._places, path) or others.why_kept(path)
+            why = guards.why_kept(self._folders, path) or others.why_kept(path)
             readers = ", ".join(sorted({other.full_name for other in others.inside(path)}))
             if readers and not why and not self._is_in_default_location(table, path):
                 why = f"the external table {readers} reads them"
@@ -296,7 +296,7 @@ class Change(Lookup):
     def _other_users(self, table: Table, locations: Collection[str]) -> DirectoryUsers:
         # With the table's own directory among the paths, one lookup serves all the partitions inside it.
         own = [] if table.temporary else [(table.database, table.name)]
-        return DirectoryUsers(self.metastore, self._places, [table.location, *locations], own)
+        return DirectoryUsers(self.metastore, self._folders, [table.location, *locations], own)
 
     def _is_in_default_location(self, table: Table, path: str) -> bool:
         return not table.temporary and filesystem.is_within(path, self._default_location(table))
@@ -316,7 +316,7 @@ class Change(Lookup):
         self.files.remove_if_left_empty(sorted(parents, reverse=True))
 
     def _purges(self, table: Table) -> bool:
-        in_scratch = filesystem.is_within(table.location, self._places.scratch)
+        in_scratch = filesystem.is_within(table.location, self._folders.scratch)
         return in_scratch or table.properties.get("auto.purge", "").lower() == "true"
 
     def _stamped(self, properties: Mapping[str, str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dagengine.warehouse.errors import WarehouseError
-from dagengine.warehouse.places import Places
+from dagengine.warehouse.folders import Folders
 from formats import filesystem
 from formats.layout import is_query_output, partition_name
 from formats.table import Table
@@ -29,22 +29,22 @@ def check_partition_values(table: Table, values: Sequence[str]) -> None:
             )
 
 
-def check_location(places: Places, location: str) -> None:
-    if is_own_state(places, filesystem.real_path(location)):
+def check_location(folders: Folders, location: str) -> None:
+    if is_own_state(folders, filesystem.real_path(location)):
         raise WarehouseError(f"Cannot use {location}: the warehouse keeps its own files there.")
     if not filesystem.is_directory(location) and filesystem.exists(location):
         raise WarehouseError(f"{location} is not a directory. Name the directory that holds the files.")
 
 
-def why_kept(places: Places, path: str) -> str | None:
+def why_kept(folders: Folders, path: str) -> str | None:
     """Return the reason why a path may be neither removed, moved nor emptied, if there is one."""
     real = filesystem.real_path(path)
-    if is_own_state(places, real):
+    if is_own_state(folders, real):
         return "the warehouse keeps its own files there"
     if real == filesystem.bucket_of(real):
         return "it is a whole bucket"
-    protected = {"the warehouse": places.root, "the home directory": os.path.expanduser("~")}
-    protected["the warehouse's own files"] = places.state
+    protected = {"the warehouse": folders.root, "the home directory": os.path.expanduser("~")}
+    protected["the warehouse's own files"] = folders.state
     with suppress(FileNotFoundError):
         protected["the working directory"] = os.getcwd()
     for name, directory in protected.items():
@@ -53,15 +53,15 @@ def why_kept(places: Places, path: str) -> str | None:
     return None
 
 
-def check_removable(places: Places, path: str, action: str) -> None:
-    if reason := why_kept(places, path):
+def check_removable(folders: Folders, path: str, action: str) -> None:
+    if reason := why_kept(folders, path):
         raise WarehouseError(f"Cannot {action} {path}: {reason}.")
 
 
-def check_output_directory(places: Places, directory: str, extension: str) -> None:
+def check_output_directory(folders: Folders, directory: str, extension: str) -> None:
     """Let INSERT OVERWRITE DIRECTORY replace only what an earlier query wrote."""
-    check_location(places, directory)
-    check_removable(places, directory, "overwrite")
+    check_location(folders, directory)
+    check_removable(folders, directory, "overwrite")
     for found in filesystem.list_entries(directory):
         if not is_query_output(found, extension):
             raise WarehouseError(
@@ -70,7 +70,7 @@ def check_output_directory(places: Places, directory: str, extension: str) -> No
             )
 
 
-def is_own_state(places: Places, real: str) -> bool:
-    state = filesystem.real_path(places.state)
+def is_own_state(folders: Folders, real: str) -> bool:
+    state = filesystem.real_path(folders.state)
     # Temporary tables and staged files lie two levels below the scratch directory.
     return filesystem.is_within(real, state) and not re.match(r"/scratch/\w+/\w", real.removeprefix(state))

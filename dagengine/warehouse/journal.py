@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from dagengine.warehouse.folders import Folders
 from dagengine.warehouse.locking.state import State
-from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
 from formats.stores.store import Entry
@@ -21,11 +21,11 @@ Move = tuple[str, str]
 
 
 class Journal:
-    def __init__(self, places: Places, state: State, before_first_step: Callable[[], None]) -> None:
+    def __init__(self, folders: Folders, state: State, before_first_step: Callable[[], None]) -> None:
         self.id = os.urandom(8).hex()
         self.steps = 0
         self.state = state
-        self._places = places
+        self._folders = folders
         self._before_first_step = before_first_step
 
     def step(
@@ -47,7 +47,7 @@ class Journal:
         moves = [move for move in moves if filesystem.same_store(*move)] if copies else moves
         for target in {filesystem.bucket_of(target): target for _, target in (*moves, *copies)}.values():
             filesystem.store_of(target).check_deletable(target)  # a step that cannot be undone blocks the warehouse
-        stored = self._places.stored
+        stored = self._folders.stored
         step = {
             "directories": list(map(stored, new_directories)),
             "moves": [(stored(source), stored(target)) for source, target in moves],
@@ -76,18 +76,18 @@ def is_pending(state: State) -> bool:
     return bool(state.notes(_FOLDER))
 
 
-def settle(places: Places, state: State, last_commit: str) -> None:
+def settle(folders: Folders, state: State, last_commit: str) -> None:
     """Finish the journal's change if it was committed, and undo it if not. This needs no free space."""
     steps = [(note, _read(state, note)) for note in state.notes(_FOLDER)]
     if any(step and step["id"] == last_commit for _, step in steps):
         for note, step in steps:
             if step:
-                _finish(places, step)
+                _finish(folders, step)
             state.remove(note)
         return
     for note, step in reversed(steps):
         if step:
-            _undo(places, state, step)
+            _undo(folders, state, step)
         # Undoing a step again, once the one before it is undone, would take away the old files.
         state.remove(note, durable=True)
 
@@ -113,9 +113,9 @@ def _originals(source: str) -> list[Entry]:
     return [each for each in reversed(found) if filesystem.real_entry(each.path) == each.path]
 
 
-def _finish(places: Places, step: Any) -> None:
+def _finish(folders: Folders, step: Any) -> None:
     """What cannot be deleted must not hold up every later statement."""
-    filesystem.for_each(_discard, list(map(places.absolute, step["discard"])))
+    filesystem.for_each(_discard, list(map(folders.absolute, step["discard"])))
     for path, is_directory, size, version, _ in step["copied"]:
         with suppress(FileError):
             if is_directory:
@@ -124,9 +124,9 @@ def _finish(places: Places, step: Any) -> None:
                 filesystem.remove(path)
     for directory in step["tidy"]:
         with suppress(FileError):
-            filesystem.remove_if_empty(places.absolute(directory))
+            filesystem.remove_if_empty(folders.absolute(directory))
     with suppress(FileError):
-        for directory in _missing(set(map(places.absolute, step["keep"])), set()):
+        for directory in _missing(set(map(folders.absolute, step["keep"])), set()):
             filesystem.make_directory(directory)
 
 
@@ -135,14 +135,14 @@ def _discard(path: str) -> None:
         filesystem.remove(path)
 
 
-def _undo(places: Places, state: State, step: Any) -> None:
-    moves = [(places.absolute(source), places.absolute(target)) for source, target in step["moves"]]
+def _undo(folders: Folders, state: State, step: Any) -> None:
+    moves = [(folders.absolute(source), folders.absolute(target)) for source, target in step["moves"]]
     for target in step["copies"]:
-        filesystem.remove(places.absolute(target))
+        filesystem.remove(folders.absolute(target))
     _apply(state, filesystem.move_back, moves[::-1])
     for directory in reversed(step["directories"]):
         with suppress(FileError):  # a store that refused to make it refuses this too
-            filesystem.remove_if_empty(places.absolute(directory))
+            filesystem.remove_if_empty(folders.absolute(directory))
     _sync_parents(path for move in moves for path in move)
 
 

@@ -51,7 +51,7 @@ def load_files(
         ]
         moved = [] if local else sources
         for path in moved:
-            guards.check_removable(warehouse.places, path, "move")
+            guards.check_removable(warehouse.folders, path, "move")
         with warehouse.change(paths=map(os.path.dirname, moved), written=[(table, partition_values)]) as change:
             publish(change, require_unchanged(change, table), {tuple(partition_values): new}, overwrite, loaded=True)
             for path in copied.intersection(moved):

@@ -4,13 +4,13 @@ import json
 import os
 from contextlib import closing
 
+from dagengine.warehouse.folders import Folders
 from dagengine.warehouse.metastore.connection import Sqlite
 from dagengine.warehouse.metastore.sql import SqlMetastore
-from dagengine.warehouse.places import Places
 from formats import filesystem
 
 
-class Overlay(Places):
+class Overlay(Folders):
     """Starts from a copy of the metastore. A directory about to change is replaced by a shadow: a tree of links."""
 
     def __init__(self, root: str, home: str) -> None:

@@ -95,7 +95,7 @@ class PendingWrite(ExitStack):
             return Upload(filesystem.store_of(location), self._uploads[location])
 
     def _check(self, target: WriteTarget) -> None:
-        table, places = target.table, self._warehouse.places
+        table, folders = target.table, self._warehouse.folders
         if table.kind is TableKind.VIEW:
             raise WarehouseError(f"A view cannot be written to: {table.full_name}.")
         check_writable(table.storage, table.columns, table.properties)
@@ -104,18 +104,18 @@ class PendingWrite(ExitStack):
             self._check_directory(table.location)
         elif target.create:
             check_creatable(self._warehouse, table)
-            if table.location and filesystem.list_names(places.readable(table.location)):
+            if table.location and filesystem.list_names(folders.readable(table.location)):
                 raise WarehouseError(f"CREATE-TABLE-AS-SELECT needs an empty LOCATION, and {table.location} is not.")
         elif target.overwrite and not table.partition_columns:
-            guards.check_removable(places, table.location, "overwrite")
+            guards.check_removable(folders, table.location, "overwrite")
         elif not target.overwrite and table.properties.get("immutable", "").lower() == "true":
             partition = whole(table) if target.is_dynamic else self._warehouse.partition(table, target.static_partition)
             if partition and format_of(table).files(partition):
                 raise WarehouseError(f"Inserting into a non-empty immutable table is not allowed: {table.full_name}.")
 
     def _check_directory(self, location: str) -> None:
-        places = self._warehouse.places
-        guards.check_output_directory(places, places.readable(location), self._warehouse.settings[EXTENSION])
+        folders = self._warehouse.folders
+        guards.check_output_directory(folders, folders.readable(location), self._warehouse.settings[EXTENSION])
 
     def _by_partition(self, target: WriteTarget, files: Sequence[WrittenFile]) -> dict[tuple[str, ...], list[NewFile]]:
         """Sort files into their partitions, and stage an empty file for each bucket that got no rows."""

@@ -63,7 +63,7 @@ def _reserving(warehouse: Warehouse, table: Table, partition: Partition, held: E
         with Snapshot(warehouse) as snapshot:
             snapshot.table(table.database, table.name)
             snapshot.partitions(_current(warehouse, table, partition)[0])
-            names = sharing.to_change(warehouse, warehouse.places, (), (), [(table, partition.values)])
+            names = sharing.to_change(warehouse, warehouse.folders, (), (), [(table, partition.values)])
             if reservation := warehouse.locks.try_reserve(names):
                 held.enter_context(reservation)
                 yield names

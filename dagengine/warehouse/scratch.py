@@ -5,8 +5,8 @@ import weakref
 from contextlib import closing, suppress
 from itertools import count
 
+from dagengine.warehouse.folders import Folders
 from dagengine.warehouse.locking.state import Lock, try_lock
-from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
 from formats.stores.store import reporting
@@ -15,11 +15,11 @@ _LOCK_SUFFIX = ".lock"
 
 
 class Scratch:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, folders: Folders) -> None:
         lock = None
         # Another session's sweep may take a lock file away between its creation and its locking.
         while not (lock and filesystem.exists(self._directory + _LOCK_SUFFIX)):
-            self._directory: str = os.path.join(places.scratch, os.urandom(8).hex())
+            self._directory: str = os.path.join(folders.scratch, os.urandom(8).hex())
             lock = try_lock(self._directory + _LOCK_SUFFIX)
         self.close = weakref.finalize(self, _remove, self._directory, lock)
         self._numbers = count()
@@ -32,10 +32,10 @@ class Scratch:
         return directory
 
 
-def delete_abandoned(places: Places) -> None:
+def delete_abandoned(folders: Folders) -> None:
     """Delete the directories of sessions that died."""
-    for name in {name.removesuffix(_LOCK_SUFFIX) for name in filesystem.list_names(places.scratch)}:
-        directory = os.path.join(places.scratch, name)
+    for name in {name.removesuffix(_LOCK_SUFFIX) for name in filesystem.list_names(folders.scratch)}:
+        directory = os.path.join(folders.scratch, name)
         if lock := try_lock(directory + _LOCK_SUFFIX):
             _remove(directory, lock)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from dagengine.warehouse.folders import Folders
 from dagengine.warehouse.metastore import Metastore
 from dagengine.warehouse.metastore.lookup import Lookup, default_partition_location
-from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.table import Table, TableKind
 
@@ -15,10 +15,12 @@ Written = tuple[Table, Sequence[str]]  # with its leading partition values
 class DirectoryUsers:
     """The tables, other than those `ignored`, whose files lie at, below or above some paths."""
 
-    def __init__(self, metastore: Metastore, places: Places, paths: Collection[str], ignored: Collection[Name]) -> None:
+    def __init__(
+        self, metastore: Metastore, folders: Folders, paths: Collection[str], ignored: Collection[Name]
+    ) -> None:
         above = {parent for path in paths for parent in filesystem.parents(path)}
         roots = _outermost(set(paths))
-        links = _link_targets(places, roots)
+        links = _link_targets(folders, roots)
         self._at: dict[str, list[Table]] = {}
         self._below: dict[str, list[Table]] = {}
         self._read_whole: dict[str, list[Table]] = {}  # a partitioned table reads only its partitions' directories
@@ -54,7 +56,7 @@ class DirectoryUsers:
 
 
 def to_change(
-    lookup: Lookup, places: Places, tables: Iterable[Name], paths: Iterable[str], written: Collection[Written]
+    lookup: Lookup, folders: Folders, tables: Iterable[Name], paths: Iterable[str], written: Collection[Written]
 ) -> set[str]:
     """Name the given and written tables that other sessions can see, and all that read files which may be touched.
 
@@ -76,28 +78,28 @@ def to_change(
             partition = lookup.partition(table, values)
             paths.add(partition.location if partition else default_partition_location(table, values))
     paths = {
-        path for path in paths | {table.location for table in whole} if not filesystem.is_within(path, places.scratch)
+        path for path in paths | {table.location for table in whole} if not filesystem.is_within(path, folders.scratch)
     }
     outside = {path for table in whole if not table.temporary for path in lookup.metastore.directories(table)}
-    return _to_lock(lookup, places, paths, outside, names)
+    return _to_lock(lookup, folders, paths, outside, names)
 
 
-def to_read(lookup: Lookup, places: Places, table: Table) -> set[str]:
+def to_read(lookup: Lookup, folders: Folders, table: Table) -> set[str]:
     """A change finds and locks the tables that read its files, unless they are temporary or reach them by a link.
 
     For such a table, name those that its reader must lock in its place.
     """
-    is_hidden = table.temporary or _link_targets(places, [table.location])
-    if not is_hidden or filesystem.is_within(table.location, places.scratch):
+    is_hidden = table.temporary or _link_targets(folders, [table.location])
+    if not is_hidden or filesystem.is_within(table.location, folders.scratch):
         return set()
-    return _to_lock(lookup, places, {table.location}, set(), set())
+    return _to_lock(lookup, folders, {table.location}, set(), set())
 
 
-def _to_lock(lookup: Lookup, places: Places, paths: set[str], outside: set[str], known: set[Name]) -> set[str]:
+def _to_lock(lookup: Lookup, folders: Folders, paths: set[str], outside: set[str], known: set[Name]) -> set[str]:
     # Two links to one directory may lead to no table, so the directory is locked too.
-    targets = _link_targets(places, paths)
+    targets = _link_targets(folders, paths)
     paths = _outermost(paths | outside | targets)
-    users = DirectoryUsers(lookup.metastore, places, paths, known)
+    users = DirectoryUsers(lookup.metastore, folders, paths, known)
     readers = {table.full_name for path in paths for table in users.readers(path)}
     return {f"{database}.{name}" for database, name in known} | readers | targets
 
@@ -106,7 +108,7 @@ def _outermost(paths: set[str]) -> set[str]:
     return {path for path in paths if path and paths.isdisjoint(filesystem.parents(path))}
 
 
-def _link_targets(places: Places, paths: Iterable[str]) -> set[str]:
+def _link_targets(folders: Folders, paths: Iterable[str]) -> set[str]:
     """Return the real paths of those that pass through a symbolic link."""
     local = {path for path in paths if path and filesystem.is_local(path)}
-    return {places.respelt(filesystem.real_path(path)) for path in local} - local
+    return {folders.under_root(filesystem.real_path(path)) for path in local} - local

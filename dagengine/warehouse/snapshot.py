@@ -68,7 +68,7 @@ class Snapshot:
         if table.full_name not in self._partitions:
             at_once = self._warehouse.settings.tuning.prefetched_partitions
             self._partitions[table.full_name] = fetch_lazily(partial(self._warehouse.partitions, table), at_once)
-            sharers = sharing.to_read(self._warehouse, self._warehouse.places, table)
+            sharers = sharing.to_read(self._warehouse, self._warehouse.folders, table)
             # Skip locks that no writer has created yet: a user with read-only access could not create them.
             for name in filter(self._warehouse.locks.knows, sorted(sharers - self._locks.keys())):
                 self._lock(name)
@@ -98,7 +98,7 @@ class Snapshot:
     def begin_write(self, targets: Sequence[WriteTarget]) -> PendingWrite:
         """Check the targets. A statement that reads what it writes keeps other writers out from here to its commit."""
         locks = self._warehouse.locks
-        names = sharing.to_change(self._warehouse, self._warehouse.places, (), *write_set(targets))
+        names = sharing.to_change(self._warehouse, self._warehouse.folders, (), *write_set(targets))
         with ExitStack() as held, self._warehouse.using_stores():
             if names.isdisjoint(self._read):
                 # It does not read its targets, so others may write too. The commit checks that none was altered.

@@ -4,7 +4,7 @@ import os
 import re
 import time
 
-from dagengine.warehouse.places import Places
+from dagengine.warehouse.folders import Folders
 from formats import filesystem
 
 _LAST_HOUR = 253_402_297_200  # of the year 9999
@@ -21,9 +21,9 @@ def is_expired(name: str) -> bool:
     return name <= _until(time.time()) and bool(re.fullmatch(r"until-[\d-]{10}T\d\d", name))
 
 
-def delete_expired(places: Places) -> None:
-    for name in filter(is_expired, filesystem.list_names(places.trash)):
-        filesystem.remove(os.path.join(places.trash, name))
+def delete_expired(folders: Folders) -> None:
+    for name in filter(is_expired, filesystem.list_names(folders.trash)):
+        filesystem.remove(os.path.join(folders.trash, name))
 
 
 def _until(seconds: float) -> str:

@@ -10,6 +10,7 @@ from dagengine.warehouse import journal, scratch, sharing, trash
 from dagengine.warehouse.change import Change
 from dagengine.warehouse.errors import WarehouseError
 from dagengine.warehouse.files import FileChanges
+from dagengine.warehouse.folders import Folders, home_of, warehouse_root
 from dagengine.warehouse.locking.locks import Locks
 from dagengine.warehouse.locking.state import DirectoryState, State
 from dagengine.warehouse.metastore import Metastore
@@ -17,7 +18,6 @@ from dagengine.warehouse.metastore.connection import IN_MEMORY, Connection, Sqli
 from dagengine.warehouse.metastore.lookup import Lookup
 from dagengine.warehouse.metastore.sql import SqlMetastore
 from dagengine.warehouse.overlay import Overlay
-from dagengine.warehouse.places import Places, home_of, warehouse_root
 from formats import filesystem
 from formats.errors import FileError, HiveError
 from formats.stores.store import Store
@@ -33,19 +33,19 @@ class Warehouse(Lookup):
         self.root = warehouse_root(settings)
         self.is_overlay = bool(settings[OVERLAY])
         cancelled = cancelled or threading.Event()
-        self.places = self._real_places = Places(self.root, home_of(self.root))
-        self._state: State = DirectoryState(self.places.state)
+        self.folders = self._real_folders = Folders(self.root, home_of(self.root))
+        self._state: State = DirectoryState(self.folders.state)
         self._server: Connection | None = None
         if settings[METASTORE_URL]:
             from dagengine.warehouse.metastore.servers import ServerState, server_for
 
             self._server, self._state = server_for(settings, self.root), ServerState(server_for(settings, self.root))
         self._real_state = self._state
-        self.locks = self.real_locks = Locks(self._state, self.places.state, settings, cancelled)
+        self.locks = self.real_locks = Locks(self._state, self.folders.state, settings, cancelled)
         if self.is_overlay:
-            self.places = Overlay(self.root, os.path.realpath(settings[OVERLAY]))
-            self._state = DirectoryState(self.places.state)
-            self.locks = Locks(self._state, self.places.state, settings, cancelled)
+            self.folders = Overlay(self.root, os.path.realpath(settings[OVERLAY]))
+            self._state = DirectoryState(self.folders.state)
+            self.locks = Locks(self._state, self.folders.state, settings, cancelled)
         self._buckets: set[str] = set()  # that this session has used
         self._metastore: Metastore | None = None
         self.on_vacated: Callable[[Collection[str]], None] = lambda _: None  # gets `Change.vacated` after a commit
@@ -55,11 +55,11 @@ class Warehouse(Lookup):
     @property
     def metastore(self) -> Metastore:
         if not self._metastore:
-            self.places.prepare()
-            if isinstance(self.places, Overlay):
-                self._start_overlay(self.places)
-            self._database = self._server if self._server and not self.is_overlay else Sqlite(self.places.metastore)
-            self._metastore = SqlMetastore(self._database, self.places)
+            self.folders.prepare()
+            if isinstance(self.folders, Overlay):
+                self._start_overlay(self.folders)
+            self._database = self._server if self._server and not self.is_overlay else Sqlite(self.folders.metastore)
+            self._metastore = SqlMetastore(self._database, self.folders)
             if lock := self.locks.try_commit():
                 with closing(lock):
                     self._clear_leftovers()
@@ -67,14 +67,14 @@ class Warehouse(Lookup):
 
     def _open_temporary_tables(self) -> Metastore:
         if not self.temporary_tables:
-            self.temporary_tables = SqlMetastore(Sqlite(IN_MEMORY), self.places)
+            self.temporary_tables = SqlMetastore(Sqlite(IN_MEMORY), self.folders)
             if self._changing:
                 self.temporary_tables.begin()
         return self.temporary_tables
 
     def resolve(self, text: str, local: bool = False) -> str:
         """Return the absolute path that a statement means by a path or URI."""
-        return self.places.readable(self.places.respelt(resolve_path(text, self.settings, local)))
+        return self.folders.readable(self.folders.under_root(resolve_path(text, self.settings, local)))
 
     def scratch_directory(self) -> str:
         """Make a new private directory. It goes when the session ends or, after a crash, at the next start."""
@@ -86,7 +86,7 @@ class Warehouse(Lookup):
         if not filesystem.is_local(location) and not self.is_overlay:
             from dagengine.warehouse import remote
 
-            self.databases()  # opening the metastore makes room for the note
+            self.databases()  # opens the metastore, which creates the folder for the note
             with remote.staging(self._state, self.locks, location, self.using_stores) as directory:
                 yield directory
             return
@@ -112,18 +112,18 @@ class Warehouse(Lookup):
         if self.settings[OVERLAY] and not self.is_overlay:
             raise WarehouseError(f"{OVERLAY.name} counts only from a session's start. Give it with --hiveconf.")
         self.databases()  # opens the metastore, and makes the folder of the locks
-        names = sharing.to_change(self, self.places, tables, paths, written)
+        names = sharing.to_change(self, self.folders, tables, paths, written)
         with self.locks.change(names, reserved), closing(self.locks.commit()), self.using_stores(), ExitStack() as held:
             self._settle()
-            steps = journal.Journal(self.places, self._state, lambda: held.enter_context(self._fenced()))
+            steps = journal.Journal(self.folders, self._state, lambda: held.enter_context(self._fenced()))
             try:
                 self._changing = True
                 for store in self._stores():
                     store.begin()
                 self._last_commit()  # holds the marker's row until the transaction ends
-                files = FileChanges(self.places, steps, self.settings[TRASH_MINUTES])
+                files = FileChanges(self.folders, steps, self.settings[TRASH_MINUTES])
                 change = Change(
-                    self, files, self.places, self.settings, self.scratch_directory, self._open_temporary_tables
+                    self, files, self.folders, self.settings, self.scratch_directory, self._open_temporary_tables
                 )
                 yield change
                 if steps.steps:
@@ -138,7 +138,7 @@ class Warehouse(Lookup):
             if change.vacated and not self.is_overlay:
                 self.on_vacated(change.vacated)
             with suppress(FileError):
-                trash.delete_expired(self.places)
+                trash.delete_expired(self.folders)
         if self._buckets and not self.is_overlay:
             from dagengine.warehouse import remote
 
@@ -161,8 +161,8 @@ class Warehouse(Lookup):
 
     @cached_property
     def _scratch(self) -> scratch.Scratch:
-        self.places.prepare()
-        return scratch.Scratch(self.places)
+        self.folders.prepare()
+        return scratch.Scratch(self.folders)
 
     def _stores(self) -> list[Metastore]:
         return [store for store in (self._metastore, self.temporary_tables) if store]
@@ -179,7 +179,7 @@ class Warehouse(Lookup):
         if journal.is_pending(self._state):
             try:
                 with self.using_stores(), self._fenced():
-                    journal.settle(self.places, self._state, self._last_commit())
+                    journal.settle(self.folders, self._state, self._last_commit())
             except FileError as error:
                 raise FileError(f"{error} An interrupted change is to be undone before any other can run.") from error
 
@@ -191,7 +191,7 @@ class Warehouse(Lookup):
             return
         from dagengine.warehouse.locking.fence import fenced
 
-        with fenced(self.places, self._state, self.locks):
+        with fenced(self.folders, self._state, self.locks):
             self._is_fenced = True
             try:
                 yield
@@ -205,7 +205,7 @@ class Warehouse(Lookup):
         return store_for(bucket, self.settings)
 
     def _start_overlay(self, overlay: Overlay) -> None:
-        real = self._real_places
+        real = self._real_folders
         if filesystem.exists(overlay.metastore) or not (self._server or filesystem.exists(real.metastore)):
             return
         with (
@@ -221,5 +221,5 @@ class Warehouse(Lookup):
     def _clear_leftovers(self) -> None:
         self._settle()
         with suppress(FileError):  # a user who may only read the warehouse leaves this to one who may write
-            scratch.delete_abandoned(self.places)
-            trash.delete_expired(self.places)
+            scratch.delete_abandoned(self.folders)
+            trash.delete_expired(self.folders)

@@ -44,11 +44,11 @@ def drop_digits(unscaled: pl.Expr, count: int, half_even: bool = False) -> pl.Ex
 
 
 def rescale(number: pl.Expr, source: DecimalType, target: DecimalType) -> pl.Expr:
-    room = (target.precision - target.scale) - (source.precision - source.scale)
+    spare_digits = (target.precision - target.scale) - (source.precision - source.scale)
     if target.scale < source.scale:
         rounded = drop_digits(number.to_physical(), source.scale - target.scale)
-        return scaled(rounded, target.scale) if room > 0 else fit(rounded, target)
-    if room < 0:
+        return scaled(rounded, target.scale) if spare_digits > 0 else fit(rounded, target)
+    if spare_digits < 0:
         limit = 10 ** (target.precision - target.scale + source.scale)
         number = pl.when(number.to_physical().abs() < wide(limit)).then(number)
     return number if target.scale == source.scale else number.cast(target.dtype)

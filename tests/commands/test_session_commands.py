@@ -111,7 +111,7 @@ def test_dfs_changes_modes_but_not_those_of_the_warehouse(hive, cluster, session
     hive("dfs -chmod -R 750 /in; dfs -chmod g+w,o+r /in/a.txt")
     assert [(cluster / name).stat().st_mode & 0o777 for name in ("in", "in/x", "in/a.txt")] == [0o750, 0o750, 0o774]
     assert "no-such-group" in session.execute("dfs -chgrp no-such-group /in").notices[0]
-    for target in (f"-R 777 file://{session.warehouse.root}", f"777 file://{session.warehouse.places.state}"):
+    for target in (f"-R 777 file://{session.warehouse.root}", f"777 file://{session.warehouse.folders.state}"):
         with pytest.raises(HiveError, match="warehouse"):
             hive(f"dfs -chmod {target}")
 

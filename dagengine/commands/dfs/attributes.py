@@ -16,10 +16,10 @@ def change_attribute(command: Dfs, session: Context) -> Result:
     """As in Hadoop, the system's program of the same name changes local files, and objects have no such attributes."""
     value, *patterns = command.arguments
     paths = [path for path in find(patterns, session) if filesystem.is_local(path)]
-    places = session.warehouse.places
+    folders = session.warehouse.folders
     for path in paths:
-        if command.options or guards.is_own_state(places, filesystem.real_path(path)):
-            guards.check_removable(places, path, " ".join([command.action, *command.options]))
+        if command.options or guards.is_own_state(folders, filesystem.real_path(path)):
+            guards.check_removable(folders, path, " ".join([command.action, *command.options]))
     if not paths:
         return Result()
     with reporting("run", command.action):

@@ -94,18 +94,18 @@ class Spool:
             )
 
     def take(self, rows: int) -> list[Slice]:
-        slices, room = [], PAGE_BYTES
+        slices, bytes_left = [], PAGE_BYTES
         with self._changed:
             if self._failure:
                 raise Failure(str(self._failure), self._failure.sql_state, self._failure.code)
-            while self._unread and rows > 0 and room > 0:
+            while self._unread and rows > 0 and bytes_left > 0:
                 entry, start = self._unread[0], self._offset
                 if entry.batch is None:
                     assert entry.path
                     entry.batch = pickle.loads(entry.path.read_bytes())
                 count = min(rows, entry.height - start)
                 slices.append((entry.batch, start, start + count))
-                rows, room = rows - count, room - entry.size * count // entry.height
+                rows, bytes_left = rows - count, bytes_left - entry.size * count // entry.height
                 self.position += count
                 self._offset = (start + count) % entry.height
                 if not self._offset:

@@ -22,7 +22,7 @@ _SLOW_SECONDS = 1.0
 class Recorder:
     def __init__(self, warehouse: Warehouse) -> None:
         self.interface = "python"
-        self.store = History(warehouse.places.state)
+        self.store = History(warehouse.folders.state)
         self._is_rehearsal = warehouse.is_overlay
         self._prefix = os.urandom(5).hex()
         self._numbers = count(1)

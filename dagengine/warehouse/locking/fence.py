@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
+from dagengine.warehouse.folders import Folders
 from dagengine.warehouse.locking.locks import Locks
 from dagengine.warehouse.locking.state import State, try_lock
-from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.errors import FileError
 from formats.stores.store import Entry, guarded
@@ -23,25 +23,25 @@ _WAITING_FOR = "a machine that lost its connection in a commit to stop moving fi
 
 
 @contextmanager
-def fenced(places: Places, state: State, locks: Locks) -> Iterator[None]:
+def fenced(folders: Folders, state: State, locks: Locks) -> Iterator[None]:
     """For the holder of the commit lock. Within the block, each change to a file first checks that it still is."""
-    second_lock = _file_lock(places, locks) if places.home == places.root else _lease(places, locks)
+    second_lock = _file_lock(folders, locks) if folders.home == folders.root else _lease(folders, locks)
     with second_lock, guarded(state.confirm_locks):
         state.confirm_locks()  # so whoever gets the commit lock next is sure to find the second one
         yield
 
 
 @contextmanager
-def _file_lock(places: Places, locks: Locks) -> Iterator[None]:
-    with closing(locks.wait(lambda: try_lock(os.path.join(places.locks, "files")), _WAITING_FOR)):
+def _file_lock(folders: Folders, locks: Locks) -> Iterator[None]:
+    with closing(locks.wait(lambda: try_lock(os.path.join(folders.locks, "files")), _WAITING_FOR)):
         yield
 
 
 @contextmanager
-def _lease(places: Places, locks: Locks) -> Iterator[None]:
+def _lease(folders: Folders, locks: Locks) -> Iterator[None]:
     """An object store has no locks. A lease is an object that its holder keeps rewriting, and deletes at the end."""
-    store = filesystem.store_of(places.root)
-    folder = os.path.join(places.root, ".dagengine", "leases")
+    store = filesystem.store_of(folders.root)
+    folder = os.path.join(folders.root, ".dagengine", "leases")
     own = os.path.join(folder, os.urandom(8).hex())
     first_seen: dict[Entry, float] = {}
     done = threading.Event()

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from dagengine.warehouse.errors import WarehouseError
+from dagengine.warehouse.folders import Folders
 from dagengine.warehouse.metastore import Database, records, version_1
 from dagengine.warehouse.metastore.connection import IN_MEMORY, Connection
-from dagengine.warehouse.places import Places
 from formats import filesystem
 from formats.layout import partition_name, unescape
 from formats.table import Partition, Table
@@ -40,11 +40,11 @@ _RELATIVE_SCHEMA = _SCHEMA_URL + "warehouse:"
 
 
 class SqlMetastore:
-    def __init__(self, connection: Connection, places: Places) -> None:
+    def __init__(self, connection: Connection, folders: Folders) -> None:
         self._connection = connection
         self._run = connection.run
-        self._places = places
-        self._schema_inside = _SCHEMA_URL + records.encode(filesystem.uri(os.path.join(places.root, "")))[1:-1]
+        self._folders = folders
+        self._schema_inside = _SCHEMA_URL + records.encode(filesystem.uri(os.path.join(folders.root, "")))[1:-1]
         try:
             self._was_version_1 = self._open() == 1
         except BaseException:
@@ -83,12 +83,12 @@ class SqlMetastore:
 
     def database(self, name: str) -> Database | None:
         for location, text in self._run("SELECT location, definition FROM dbs WHERE db = ?", name):
-            return records.decode_database(name, self._places.absolute(location), text)
+            return records.decode_database(name, self._folders.absolute(location), text)
         return None
 
     def put_database(self, database: Database) -> None:
         self.delete_database(database.name)
-        location = self._places.stored(database.location)
+        location = self._folders.stored(database.location)
         self._run("INSERT INTO dbs VALUES (?, ?, ?)", database.name, location, records.encode_database(database))
 
     def delete_database(self, name: str) -> None:
@@ -115,7 +115,7 @@ class SqlMetastore:
 
     def directories(self, table: Table) -> list[str]:
         outside = self._outside("AND t.db = ? AND t.name = ?", *_key(table))
-        paths = (self._places.absolute(location) for location, _, _ in outside)  # an overlay may map one back inside
+        paths = (self._folders.absolute(location) for location, _, _ in outside)  # an overlay may map one back inside
         return [table.location, *(path for path in paths if not filesystem.is_within(path, table.location))]
 
     def table(self, database: str, name: str) -> Table | None:
@@ -125,7 +125,7 @@ class SqlMetastore:
 
     def put_table(self, table: Table) -> None:
         texts = records.encode_layout(table), records.encode_table(table)
-        row = self._places.stored(table.location), *map(self._relative, texts)
+        row = self._folders.stored(table.location), *map(self._relative, texts)
         former = self._run(f"SELECT location FROM tables WHERE {_OF_TABLE}", *_key(table))
         self._run(f"DELETE FROM tables WHERE {_OF_TABLE}", *_key(table))
         self._run("INSERT INTO tables VALUES (?, ?, ?, ?, ?)", *_key(table), *row)
@@ -168,7 +168,7 @@ class SqlMetastore:
         return [
             Partition(
                 tuple([unescape(directory.partition("=")[2]) for directory in part.split("/")]),
-                self._places.absolute(location),
+                self._folders.absolute(location),
                 *records.decode_layout(self._absolute(layout)),
                 properties,
                 created,
@@ -182,7 +182,7 @@ class SqlMetastore:
         key = *_key(table), _part(table, partition.values)
         self._run(f"DELETE FROM partitions WHERE {_OF_TABLE} AND part = ?", *key)
         texts = records.encode_layout(partition), records.encode(partition.properties)
-        row = self._places.stored(partition.location), *map(self._relative, texts), partition.created
+        row = self._folders.stored(partition.location), *map(self._relative, texts), partition.created
         self._run("INSERT INTO partitions VALUES (?, ?, ?, ?, ?, ?, ?)", *key, *row)
 
     def delete_partition(self, table: Table, values: Sequence[str]) -> None:
@@ -202,7 +202,7 @@ class SqlMetastore:
     def _table(self, database: str, name: str) -> Table | None:
         query = f"SELECT location, layout, definition FROM tables WHERE {_OF_TABLE}"
         for stored, layout, text in self._run(query, database, name):
-            location = self._places.absolute(stored)
+            location = self._folders.absolute(stored)
             layout, text = self._absolute(layout), self._absolute(text)
             return records.decode_table(database, name, location, self._connection.name == IN_MEMORY, layout, text)
         return None
@@ -218,7 +218,7 @@ class SqlMetastore:
             self.put_fact(table, (), _SCATTERED, True)
 
     def _stored(self, paths: Collection[str]) -> set[str]:
-        return {self._places.stored(each) for path in paths for each in filesystem.spellings(path)}
+        return {self._folders.stored(each) for path in paths for each in filesystem.aliases(path)}
 
     def _relative(self, text: str) -> str:
         """Record the path of an Avro schema inside the warehouse relative to it, as locations are."""
@@ -268,7 +268,9 @@ class SqlMetastore:
                 self._index_facts()
                 self._run("DELETE FROM last_commit")
                 self._run("INSERT INTO last_commit VALUES ('')")
-                self.put_database(Database("default", self._places.root, "Default Hive database", {}, "public", "ROLE"))
+                self.put_database(
+                    Database("default", self._folders.root, "Default Hive database", {}, "public", "ROLE")
+                )
 
 
 def _key(table: Table) -> tuple[str, str]:

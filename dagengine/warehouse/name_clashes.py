@@ -8,7 +8,7 @@ from formats import filesystem
 from formats.layout import folded
 
 
-class Spellings:
+class NameClashes:
     """The directories of one change's new partitions."""
 
     def __init__(self, make_directory: Callable[[str], None]) -> None:

@@ -26,7 +26,7 @@ def _user_directory(name: str) -> str:
     return os.path.abspath(os.path.join(data_home, "dagengine", name))
 
 
-class Places:
+class Folders:
     """Tables lie under `root`. The warehouse's own files lie in `home`, under names that Hive's readers skip."""
 
     def __init__(self, root: str, home: str) -> None:
@@ -45,8 +45,8 @@ class Places:
             if not filesystem.exists(directory):
                 filesystem.make_directory(directory)
 
-    def respelt(self, path: str) -> str:
-        """Spell a path that reaches the inside through a link as the root does, so that it is stored relative to it."""
+    def under_root(self, path: str) -> str:
+        """Rewrite a path that leads into the warehouse through a link to start at `root`, so it is stored relative."""
         if not filesystem.is_local(path) or filesystem.is_within(path, self.root):
             return path
         real, real_root = filesystem.real_entry(path), filesystem.real_path(self.root)
