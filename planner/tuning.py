@@ -102,3 +102,8 @@ class Tuning(NamedTuple):
     window_packed_sort_min_rows: int = 20_000
     window_order_check_rows: int = 1 << 17  # at a time
     window_rows_per_string: int = 8  # strings that repeat this often are sorted as codes
+
+    # The metastore, the server and the studio
+    metastore_lookup_keys: int = 500  # the most keys to look up at once
+    server_batch_rows: int = 1 << 16  # encoded for a client at a time
+    studio_part_rows: int = 1 << 16  # in one file of a stored result

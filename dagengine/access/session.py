@@ -16,12 +16,20 @@ from dagengine.warehouse import Warehouse
 from planner.hiveql.commands import Command
 from planner.hiveql.commands.session import Set
 from planner.settings import Settings
+from planner.tuning import Tuning
 
 
 class UserSession(Session):
     """Every statement passes `authorize`, and its warehouse lists only what the user may see."""
 
-    def __init__(self, user: User, logins: Logins, settings: Mapping[str, str], variables: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        user: User,
+        logins: Logins,
+        settings: Mapping[str, str],
+        variables: Mapping[str, str],
+        tuning: Tuning | None = None,
+    ) -> None:
         """`settings` and `variables` are the server's own. Give those that a client asks for to `set`."""
         self.user = user
         self._logins = logins
@@ -32,7 +40,7 @@ class UserSession(Session):
             find_database=lambda name: self.warehouse.database(name),
             private_settings=frozenset(settings),
         )
-        super().__init__(settings, variables)
+        super().__init__(settings, variables, tuning)
         self.rights = AccountRights(user.name, accounts=logins.accounts) if user.administrator else self._privileges
         self.history.interface = "server"
 

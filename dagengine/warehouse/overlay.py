@@ -24,7 +24,7 @@ class Overlay(Folders):
         """Copy the metastore, unless another session has. The caller keeps commits out."""
         if not filesystem.exists(self.metastore):
             filesystem.remove(unfinished := self.metastore + ".new")
-            with closing(SqlMetastore(Sqlite(unfinished), self)) as copy:
+            with closing(SqlMetastore(Sqlite(unfinished), self, real.tuning)) as copy:
                 real.copy_to(copy)
             filesystem.move(unfinished, self.metastore)
 

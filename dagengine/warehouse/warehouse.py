@@ -59,7 +59,7 @@ class Warehouse(Lookup):
             if isinstance(self.folders, Overlay):
                 self._start_overlay(self.folders)
             self._database = self._server if self._server and not self.is_overlay else Sqlite(self.folders.metastore)
-            self._metastore = SqlMetastore(self._database, self.folders)
+            self._metastore = SqlMetastore(self._database, self.folders, self.settings.tuning)
             if lock := self.locks.try_commit():
                 with closing(lock):
                     self._clear_leftovers()
@@ -67,7 +67,7 @@ class Warehouse(Lookup):
 
     def _open_temporary_tables(self) -> Metastore:
         if not self.temporary_tables:
-            self.temporary_tables = SqlMetastore(Sqlite(IN_MEMORY), self.folders)
+            self.temporary_tables = SqlMetastore(Sqlite(IN_MEMORY), self.folders, self.settings.tuning)
             if self._changing:
                 self.temporary_tables.begin()
         return self.temporary_tables
@@ -210,7 +210,7 @@ class Warehouse(Lookup):
             return
         with (
             closing(self.real_locks.commit()),
-            closing(SqlMetastore(self._server or Sqlite(real.metastore), real)) as store,
+            closing(SqlMetastore(self._server or Sqlite(real.metastore), real, self.settings.tuning)) as store,
         ):
             if journal.is_pending(self._real_state):
                 raise WarehouseError(

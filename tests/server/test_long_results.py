@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from dagengine.interfaces.server import operations, protocol, spool
+from dagengine.interfaces.server import protocol, spool
 from dagengine.interfaces.server.failures import Failure
 from formats.errors import HiveError
 from planner.settings.server import QUERY_TIMEOUT
+from planner.tuning import Tuning
 from tests.server.running import ENDLESS, eventually, numbers, rows, start
 from tests.server.test_operations import fetch
 
@@ -55,9 +56,9 @@ def test_the_timeout_takes_hives_units():
 
 
 @pytest.fixture
-def small_spool(monkeypatch):
+def small_spool(server, monkeypatch):
     monkeypatch.setattr(spool, "MEMORY_BYTES", 1000)
-    monkeypatch.setattr(operations, "_BATCH_ROWS", 100)
+    server.service.tuning = Tuning(server_batch_rows=100)
 
 
 def spooled_files(server):

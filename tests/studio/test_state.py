@@ -18,6 +18,7 @@ from dagengine.interfaces.studio.state import Workspace
 from formats.errors import HiveError
 from formats.types import BIGINT, Field
 from planner.settings import KNOWN
+from planner.tuning import Tuning
 from tests.server.running import ENDLESS
 
 
@@ -35,10 +36,9 @@ def run(workspace, script):
 
 
 @pytest.mark.parametrize("batch_rows", [1, 70, 1000])
-def test_pages_cross_parts(tmp_path, monkeypatch, batch_rows):
-    monkeypatch.setattr(rows_module, "_PART_ROWS", 130)
+def test_pages_cross_parts(tmp_path, batch_rows):
     rows = Rows([Field("n", BIGINT)], tmp_path)
-    rows.fill(pl.DataFrame({"c7": range(1000)}).iter_slices(batch_rows))
+    rows.fill(pl.DataFrame({"c7": range(1000)}).iter_slices(batch_rows), Tuning(studio_part_rows=130))
     assert rows.first_page == rows.page(0)
     for start in (0, 1, 129, 950, 1000):
         assert rows.page(start, 300) == [(str(n),) for n in range(start, min(start + 300, 1000))]
@@ -47,7 +47,7 @@ def test_pages_cross_parts(tmp_path, monkeypatch, batch_rows):
 def test_a_result_past_the_limit_is_not_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(rows_module, "MAX_RESULT_BYTES", 1)
     rows = Rows([Field("n", BIGINT)], tmp_path)
-    rows.fill(pl.DataFrame({"c": range(1000)}).iter_slices(100))
+    rows.fill(pl.DataFrame({"c": range(1000)}).iter_slices(100), Tuning())
     assert (rows.count, rows.is_whole) == (100, False)
 
 

@@ -128,8 +128,8 @@ def test_a_filter_builds_only_the_partitions_that_pass(kind, condition, kept, se
             partition = change.add_partition(change.table("default", "t"), [value, "q=1"])
             Path(partition.location, "file").write_text("1\n")
     built, real = [], sql.Partition
-    session.settings.tuning = Tuning(prefetched_partitions=2)
-    monkeypatch.setattr(sql, "_BATCH", 1)
+    session.settings.tuning = Tuning(prefetched_partitions=2, metastore_lookup_keys=1)
+    session.warehouse.close()  # the metastore takes the tuning when it opens
     monkeypatch.setattr(sql, "Partition", lambda *fields: (built.append(fields[0][0]), real(*fields))[1])
     assert hive(f"SELECT count(n) FROM t WHERE {condition}") == [str(len(kept))]
     assert built[2:] == kept

@@ -17,7 +17,6 @@ from dagengine.session import OnRun, Session
 from formats.types import Field
 from planner.physical.record import RunRecord
 
-_BATCH_ROWS = 1 << 16
 _BATCH_BYTES = 8 << 20
 _PROGRESS_HEADER = ["VERTICES", "MODE", "STATUS", "TOTAL", "COMPLETED", "RUNNING", "PENDING", "FAILED", "KILLED"]
 _STOPPED = {State.CANCELED: ("Query was cancelled", "01000"), State.TIMED_OUT: ("Query timed out", "HYT00")}
@@ -115,8 +114,9 @@ class Operation:
     def _spool(self, result: Result) -> None:
         self.columns = result.columns
         self.log += [f"WARN  : {notice}" for notice in result.notices]
+        most_rows = self._session.settings.tuning.server_batch_rows
         for frame in result.batches:
-            step = min(_BATCH_ROWS, int(frame.height * _BATCH_BYTES / (frame.estimated_size() + 1)))
+            step = min(most_rows, int(frame.height * _BATCH_BYTES / (frame.estimated_size() + 1)))
             for part in frame.iter_slices(max(step, 1)):
                 if self._stopped_as:
                     raise CancelledError

@@ -17,6 +17,7 @@ from dagengine.interfaces.server.shapes import for_client
 from dagengine.runtime.result import Result
 from dagengine.session import OnRun
 from planner.settings.server import QUERY_TIMEOUT
+from planner.tuning import Tuning
 
 
 class ClientSession:
@@ -95,6 +96,7 @@ class Service:
     variables: Mapping[str, str] = field(default_factory=dict)
     database: str | None = None
     limits: Limits = field(default_factory=Limits)
+    tuning: Tuning | None = None
     sessions: dict[bytes, ClientSession] = field(default_factory=dict, init=False)
     _connections: Counter[str] = field(default_factory=Counter, init=False)  # by user
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -122,7 +124,8 @@ class Service:
             own = sum(each.session.user.key == user.key for each in self.sessions.values())
             if own >= self.limits.user_sessions and not user.administrator:
                 raise Failure(f"{user.name} has {own} sessions, which is the limit for one user. Close some.", "08004")
-            opened = ClientSession(UserSession(user, self.logins, self.settings, self.variables), self.limits)
+            session = UserSession(user, self.logins, self.settings, self.variables, self.tuning)
+            opened = ClientSession(session, self.limits)
             self.sessions[opened.id.guid] = opened
         try:
             _configure(opened.session, {"use:database": self.database or "", **configuration})

@@ -14,10 +14,11 @@ from dagengine.importing.contents import identifiers, storable
 from formats.types import STRING, Field, is_numeric
 from formats.values import utf8
 from formats.values.display import nullable_display
+from planner.tuning import Tuning
 
 PAGE_ROWS = 100
 MAX_RESULT_BYTES = 4 << 30
-_PART_ROWS, _PART_BYTES, _PART_SECONDS = 1 << 16, 8 << 20, 0.2
+_PART_BYTES, _PART_SECONDS = 8 << 20, 0.2
 _SHOWN_CHARACTERS = 2000
 _FORMULA = r"^[\t\r\n]|^\s*[=+\-@＝＋－＠]"
 _NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?(E-?[0-9]+)?$"
@@ -43,9 +44,9 @@ class Rows:
         short = [column.name.rpartition(".")[2] for column in self.columns]
         return short if len(set(short)) == len(short) else [column.name for column in self.columns]
 
-    def fill(self, batches: Iterable[pl.DataFrame]) -> None:
+    def fill(self, batches: Iterable[pl.DataFrame], tuning: Tuning) -> None:
         self._directory.mkdir()
-        for part in _parts(batches):
+        for part in _parts(batches, tuning.studio_part_rows):
             if self._bytes > MAX_RESULT_BYTES:
                 return
             part.write_ipc(path := self._path(len(self._starts) - 1), compression="lz4")
@@ -108,19 +109,19 @@ def _texts(columns: Sequence[Field]) -> list[pl.Expr]:
     ]
 
 
-def _parts(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _parts(batches: Iterable[pl.DataFrame], most_rows: int) -> Iterator[pl.DataFrame]:
     """Join small batches and split large ones. The first page does not wait for more."""
     waiting: list[pl.DataFrame] = []
     rows, size, enough, due = 0, 0.0, PAGE_ROWS, 0.0
     for batch in batches:
         row_bytes = batch.estimated_size() / max(batch.height, 1) or 1
         named = batch.rename({name: f"_{place}" for place, name in enumerate(batch.columns)})
-        for piece in named.iter_slices(max(1, min(_PART_ROWS, int(_PART_BYTES / row_bytes)))):
+        for piece in named.iter_slices(max(1, min(most_rows, int(_PART_BYTES / row_bytes)))):
             waiting.append(piece)
             rows, size = rows + piece.height, size + piece.height * row_bytes
             if rows >= enough or size >= _PART_BYTES or time.monotonic() > due:
                 yield pl.concat(waiting, rechunk=True)
-                waiting, rows, size, enough, due = [], 0, 0, _PART_ROWS, time.monotonic() + _PART_SECONDS
+                waiting, rows, size, enough, due = [], 0, 0, most_rows, time.monotonic() + _PART_SECONDS
     if waiting:
         yield pl.concat(waiting, rechunk=True)
 

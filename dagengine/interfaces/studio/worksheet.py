@@ -200,7 +200,7 @@ class Worksheet:
             if result.columns:
                 rows = outcome.rows = Rows(result.columns, self._owner.scratch)
                 self._owner.results[rows.id] = rows
-                rows.fill(result.batches)
+                rows.fill(result.batches, session.settings.tuning)
 
     def _explain(self, job: Job, script: str) -> None:
         """Only the last statement, since any before it would have to run."""

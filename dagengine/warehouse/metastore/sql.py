@@ -14,6 +14,7 @@ from formats import filesystem
 from formats.layout import partition_name, unescape
 from formats.table import Partition, Table
 from planner.plan.partition_list import PartitionFilter
+from planner.tuning import Tuning
 
 FORMAT_VERSION = 2  # see version_1.py; that version also lacks the times of ownership and grants, which read as 0
 
@@ -34,13 +35,13 @@ _SCATTERED = "scattered"  # the fact that a table may have partitions outside it
 _OUTSIDE = """tables t CROSS JOIN partitions p WHERE p.db = t.db AND p.name = t.name AND t.location <> ''
     AND (substr(p.location, 1, length(t.location)) <> t.location
         OR substr(p.location, length(t.location) + 1, 1) NOT IN ('/', ''))"""
-_BATCH = 500  # the most keys to look up at once
 _SCHEMA_URL = '"avro.schema.url":"'
 _RELATIVE_SCHEMA = _SCHEMA_URL + "warehouse:"
 
 
 class SqlMetastore:
-    def __init__(self, connection: Connection, folders: Folders) -> None:
+    def __init__(self, connection: Connection, folders: Folders, tuning: Tuning) -> None:
+        self.tuning = tuning
         self._connection = connection
         self._run = connection.run
         self._folders = folders
@@ -101,7 +102,7 @@ class SqlMetastore:
         at = self._stored(paths)
         at_or_above = at | self._stored({parent for path in paths for parent in filesystem.parents(path)})
         query, near = "SELECT location, db, name FROM tables", self._outside() if paths else []
-        if len(at) > _BATCH:  # one pass over the tables is then cheaper than a lookup for each path
+        if len(at) > self.tuning.metastore_lookup_keys:  # one pass over the tables is then cheaper
             near += self._run(query)
         else:
             near += [row for path in at_or_above for row in self._run(f"{query} WHERE location = ?", path)]
@@ -146,7 +147,8 @@ class SqlMetastore:
         if where:
             names = [name for (name,) in self._run(f"SELECT part FROM partitions WHERE {_OF_TABLE}", *_key(table))]
             passed = sorted(names[place] for place in where.select(_values_by_column(table, names)))
-            batches = (passed[start : start + _BATCH] for start in range(0, len(passed), _BATCH))
+            size = self.tuning.metastore_lookup_keys
+            batches = (passed[start : start + size] for start in range(0, len(passed), size))
             return [partition for batch in batches for partition in self._named(table, batch)]
         return self._upgraded_partitions(table, "ORDER BY part" + (f" LIMIT {most}" if most else ""))
 
