@@ -14,6 +14,7 @@ from dagengine.warehouse.pending import PendingWrite, write_set
 from dagengine.warehouse.warehouse import Warehouse
 from formats import filesystem
 from formats.layout import DataFile, Listing
+from formats.read import first_rows
 from formats.statistics import Statistics
 from formats.table import Partition, Table
 from formats.tables import format_of
@@ -91,8 +92,6 @@ class Snapshot:
     def first_rows(
         self, table: Table, partitions: Sequence[Partition], columns: Sequence[str], most: int
     ) -> pl.DataFrame:
-        from formats.read import first_rows
-
         return first_rows(table, self.files(table, partitions), columns, most)
 
     def begin_write(self, targets: Sequence[WriteTarget]) -> PendingWrite:

@@ -14,18 +14,9 @@ from formats.binary.synced import SyncedReader
 from formats.conversion.arrow import Numbers
 from formats.conversion.conform import frame_of, refuse_types
 from formats.errors import DataError
-from formats.hadoop import writables
+from formats.hadoop import rcfile_groups, writables
 from formats.hadoop.binary_reading import decode_values
 from formats.hadoop.binary_writing import encode_values
-from formats.hadoop.rcfile_groups import (
-    COLUMN_COUNT,
-    GROUP_BYTES,
-    Column,
-    Group,
-    read_groups,
-    read_header,
-    write_groups,
-)
 from formats.hadoop.writables import Buffer, FileHeader
 from formats.interface import Encoding, Request, WriteOptions
 from formats.registry import COLUMNAR_SERDE
@@ -49,20 +40,23 @@ def check(encoding: Encoding, writing: bool) -> None:
 
 def write(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
     groups = (group for batch in batches for group in _encode_groups(batch, encoding))
-    write_groups(groups, path, options.codec, {COLUMN_COUNT: str(len(encoding.columns))})
+    rcfile_groups.write_groups(groups, path, options.codec, {rcfile_groups.COLUMN_COUNT: str(len(encoding.columns))})
 
 
 def null_value(encoding: Encoding) -> bytes:
     return cells.to_bytes(_encode(pl.Series([None], dtype=pl.String), Field("null", types.STRING), encoding))
 
 
-def _encode_groups(batch: pl.DataFrame, encoding: Encoding) -> Iterator[Group]:
+def _encode_groups(batch: pl.DataFrame, encoding: Encoding) -> Iterator[rcfile_groups.Group]:
     columns = [_encode(values, column, encoding) for values, column in zip(batch, encoding.columns, strict=True)]
     size = sum(int(cells.sizes(column).sum()) for column in columns)
-    step = -(-batch.height // (size // GROUP_BYTES + 1))
+    step = -(-batch.height // (size // rcfile_groups.GROUP_BYTES + 1))
     for start in range(0, batch.height, step):
         parts = [column[start : start + step] for column in columns]
-        yield Group(len(parts[0]), [Column(cells.to_bytes(part), _encode_sizes(cells.sizes(part))) for part in parts])
+        yield rcfile_groups.Group(
+            len(parts[0]),
+            [rcfile_groups.Column(cells.to_bytes(part), _encode_sizes(cells.sizes(part))) for part in parts],
+        )
 
 
 def _encode(values: pl.Series, column: Field, encoding: Encoding) -> Cells:
@@ -97,7 +91,7 @@ def _decode(request: Request, header: FileHeader, data: bytes, offset: int) -> P
     expand = codec_named(header.codec).decompress if header.codec else bytes
     places = {column.name: place for place, column in enumerate(request.encoding.columns)}
     source = BytesIO(data)
-    for start, (rows, stored) in read_groups(source, header, len(data)):
+    for start, (rows, stored) in rcfile_groups.read_groups(source, header, len(data)):
         if not header.codec and source.tell() == len(data):
             _check_tail(stored, rows, request.encoding)
         columns = []
@@ -146,5 +140,5 @@ def _decode_column(buffer: Buffer, sizes: Numbers, column: Field, encoding: Enco
     return decode_values(buffer, (starts, ends, sizes > 0), column.type)
 
 
-_READER = SyncedReader(read_header, _decode)
+_READER = SyncedReader(rcfile_groups.read_header, _decode)
 split_points, scan, summarize = _READER.split_points, _READER.scan, _READER.summarize

@@ -14,16 +14,7 @@ from formats import types
 from formats.conversion.conform import type_of
 from formats.errors import reading
 from formats.layout import DataFile
-from formats.parquet.footer import (
-    INT32,
-    INT64,
-    dictionary_header,
-    first_page,
-    needs_copy,
-    read_footer,
-    read_schema,
-    read_writer,
-)
+from formats.parquet import footer
 from formats.parquet.thrift import Struct
 from formats.scanning.blocks import UNKNOWN, combine, keeps_values
 from formats.statistics import ColumnStatistics
@@ -59,16 +50,18 @@ class RowGroups:
         return {name: combine(list(zip(parts, self.rows, strict=True))) for name, parts in self.columns.items()}
 
     def describes(self, name: str, declared: HiveType) -> bool:
-        return name in self.columns and keeps_values(type_of(read_schema(self.file)[name]), declared)
+        return name in self.columns and keeps_values(type_of(footer.read_schema(self.file)[name]), declared)
 
 
 @lru_cache(maxsize=1 << 12)
 def read_groups(file: DataFile, names: frozenset[str]) -> RowGroups:
     """Describe those of the named columns that are not nested."""
     with reading(file.path):
-        flat = {name: dtype for name, dtype in read_schema(file).items() if name in names and _is_flat(dtype)}
-        rows, chunks = (not needs_copy(file) and _from_polars(file, list(flat))) or _from_footer(file, list(flat))
-        writer = read_writer(file)
+        flat = {name: dtype for name, dtype in footer.read_schema(file).items() if name in names and _is_flat(dtype)}
+        rows, chunks = (not footer.needs_copy(file) and _from_polars(file, list(flat))) or _from_footer(
+            file, list(flat)
+        )
+        writer = footer.read_writer(file)
         stored = {
             name: type_of(dtype)
             for name, dtype in flat.items()
@@ -82,9 +75,9 @@ def read_groups(file: DataFile, names: frozenset[str]) -> RowGroups:
 
 def group_offsets(file: DataFile) -> list[int]:
     """Give the start of each row group."""
-    first = next(iter(read_schema(file)), "")
+    first = next(iter(footer.read_schema(file)), "")
     starts = read_groups(file, frozenset([first])).starts.get(first)
-    return read_footer(file).group_offsets if starts is None else [min(start, file.size - 1) for start in starts]
+    return footer.read_footer(file).group_offsets if starts is None else [min(start, file.size - 1) for start in starts]
 
 
 @lru_cache(maxsize=1 << 12)
@@ -93,7 +86,7 @@ def guess_distinct(groups: RowGroups, name: str, rows: int) -> float:
     if not (groups.starts.get(name) and groups.rows[0]):
         return rows
     with reading(groups.file.path):
-        page = dictionary_header(groups.file, groups.starts[name][0])
+        page = footer.dictionary_header(groups.file, groups.starts[name][0])
     if not page:
         return rows
     entries, growth = page[7][1], rows / groups.rows[0]
@@ -150,20 +143,20 @@ def _from_polars(file: DataFile, names: list[str]) -> tuple[list[int], dict[str,
 
 
 def _from_footer(file: DataFile, names: list[str]) -> tuple[list[int], dict[str, list[_Chunk]]]:
-    footer = read_footer(file)
-    return footer.group_rows, {
-        name: [_chunk(each, footer.orders.get(name)) for each in footer.chunks.get(name, ())] for name in names
+    parsed = footer.read_footer(file)
+    return parsed.group_rows, {
+        name: [_chunk(each, parsed.orders.get(name)) for each in parsed.chunks.get(name, ())] for name in names
     }
 
 
 def _chunk(chunk: Struct, order: Struct | None) -> _Chunk:
-    known, is_number = chunk.get(12, {}), chunk[1] in (INT32, INT64)
+    known, is_number = chunk.get(12, {}), chunk[1] in (footer.INT32, footer.INT64)
     # Where no order is declared, values were compared as signed. That is right for numbers, and wrong for bytes.
     is_ordered = is_number if order is None else _TYPE_ORDER in order
     low, high = (2, 1) if is_number and 6 not in known else (6, 5)
     is_cut = False in (known.get(7), known.get(8))
     return _Chunk(
-        first_page(chunk), is_number, known.get(low), known.get(high), known.get(3), is_ordered and not is_cut
+        footer.first_page(chunk), is_number, known.get(low), known.get(high), known.get(3), is_ordered and not is_cut
     )
 
 

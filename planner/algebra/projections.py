@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from planner.plan.expressions import Column, Expr
-from planner.plan.operators import (
-    Operator,
-    Project,
-)
+from planner.plan.operators import Operator, Project
 
 
 def select(node: Operator, columns: Sequence[Column]) -> Operator:
