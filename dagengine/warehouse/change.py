@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from dagengine.warehouse import guards, row_counts
@@ -195,7 +196,9 @@ class Change(Lookup):
             self._tidy_above(table, partitions)
 
     def truncate(self, table: Table, *partitions: Partition) -> None:
-        format_of(table).commit([Update(partition) for partition in partitions], self, overwrite=True)
+        """A directory that is missing stays so, although a commit would create it."""
+        exist = filesystem.for_each(filesystem.exists, [self._folders.readable(each.location) for each in partitions])
+        format_of(table).commit(list(map(Update, compress(partitions, exist))), self, overwrite=True)
         for partition in partitions:
             self.record_statistics(table, partition, 0)
 

@@ -240,3 +240,10 @@ def test_a_new_table_does_not_replace_the_files_of_a_renamed_external_one(hive):
     with pytest.raises(HiveError, match=r"it holds the files of table default\.old"):
         hive("CREATE TABLE t AS SELECT 1")
     assert hive("SHOW TABLES; SELECT * FROM old") == ["old", "7"]
+
+
+def test_truncate_leaves_a_missing_directory_missing(hive, tmp_path):
+    hive("CREATE TABLE t (n INT) PARTITIONED BY (p INT); INSERT INTO t PARTITION (p=1) VALUES (1)")
+    hive("ALTER TABLE t ADD PARTITION (p=2)")
+    (tmp_path / "warehouse/t/p=2").rmdir()
+    assert hive("TRUNCATE TABLE t; SELECT * FROM t; MSCK TABLE t") == ["Partitions missing from filesystem:\tt:p=2"]
