@@ -1,26 +1,21 @@
 """The statements that fill, list and clear the column cache. Hive has none, so they are spelt as in Spark."""
 
-from dataclasses import dataclass
-
 from planner.hiveql.commands import clauses
 from planner.hiveql.commands.base import Command, SessionCommand
 from planner.hiveql.commands.clauses import PartitionSpec
 from planner.hiveql.cursor import Cursor, TableName
 
 
-@dataclass(frozen=True)
 class CacheTable(SessionCommand):
     table: TableName
     partition: PartitionSpec
     columns: tuple[str, ...]  # empty for all of them
 
 
-@dataclass(frozen=True)
 class ClearCache(SessionCommand):
     table: TableName | None
 
 
-@dataclass(frozen=True)
 class ShowCache(SessionCommand):
     pass
 
