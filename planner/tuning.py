@@ -96,7 +96,8 @@ class Tuning(NamedTuple):
     join_ordered_rows: int = 100_000  # a result this small keeps Hive's order under any memory limit
     join_buffer_bytes: int = 32 << 20  # more matches are faster streamed
     rank_prefilter_max_limit: int = 10_000
-    rank_prefilter_min_reduction: float = 8  # for a limit above 1; smaller partitions are faster sorted
+    rank_prefilter_min_rows: int = 200_000  # fewer are sorted in less time than NumPy takes to load
+    rank_prefilter_min_reduction: float = 2  # the rows, over those that can rank within the limit
     window_ordered_rows: int = 100_000  # totals of more rows are hashed, and lose Hive's order
     window_slice_rows: int = 1 << 17
     window_packed_sort_min_rows: int = 20_000

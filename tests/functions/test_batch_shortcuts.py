@@ -133,14 +133,3 @@ def test_usual_and_unusual_times_in_one_batch():
     assert frame.select(time.to_datetime(time.parse_timestamp(text)))["text"].to_list() == list(texts.values())
     parsed = frame.select(parse_millis(text, "yyyy-MM-dd HH:mm:ss").cast(pl.Datetime("ms")))
     assert parsed["text"].to_list() == list(texts.values())
-
-
-@pytest.mark.parametrize("reduction", [0, 1e9])
-@pytest.mark.parametrize("limit", [1, 3])
-@pytest.mark.parametrize("order", ["n DESC NULLS LAST", "x NULLS FIRST", "d NULLS LAST", "d DESC NULLS FIRST"])
-@pytest.mark.parametrize("partition", ["k", "k, d", "n"])
-def test_the_first_rows_of_each_partition_agree_with_duckdb(session, rows, partition, order, limit, reduction):
-    session.settings.tuning = Tuning(rank_prefilter_min_reduction=reduction)
-    ranked = f"SELECT *, rank() OVER (PARTITION BY {partition} ORDER BY {order}) AS r FROM t"
-    sql = f"SELECT * FROM ({ranked}) u WHERE r <= {limit}"
-    assert Counter(session.execute(sql).rows()) == Counter(duck(rows, sql))

@@ -27,6 +27,8 @@ def apply_generate(frame: pl.LazyFrame, node: Generate, used: Sequence[Column], 
     copies_lists = any(isinstance(column.type, ArrayType | MapType) for column in used)
     if most and explodes and (copies_lists or _makes_long_arrays(node.rows)):
         frame = _in_small_batches(frame, node, used, most)
+    elif is_call(node.rows, "posexplode"):
+        return _with_positions(frame, node.rows.args[0], node, used)
     else:
         frame = _with_made(frame, node)
     if explodes:
@@ -41,6 +43,16 @@ def apply_generate(frame: pl.LazyFrame, node: Generate, used: Sequence[Column], 
 def _with_made(frame: pl.LazyFrame, node: Generate) -> pl.LazyFrame:
     frame, (rows,) = lower_all(frame, [node.rows])
     return frame.with_columns(rows.alias(_MADE))
+
+
+def _with_positions(frame: pl.LazyFrame, array: Expr, node: Generate, used: Sequence[Column]) -> pl.LazyFrame:
+    """Explode the positions beside the array, which spares making an array of pairs."""
+    position, value = (column.key for column in node.columns)
+    frame, (values,) = lower_all(frame, [array])
+    frame = frame.with_columns(values.alias(value))
+    positions = pl.int_ranges(pl.col(value).list.len(), dtype=pl.Int32).alias(position)
+    frame = frame.select(*(column.key for column in used), positions, value)
+    return frame.explode(position, value, empty_as_null=node.outer, keep_nulls=node.outer)
 
 
 def _makes_long_arrays(rows: Expr) -> bool:

@@ -1,30 +1,97 @@
-"""Dropping, before a window sorts them, the rows that cannot rank high enough."""
+"""Dropping, before a window sorts them, the rows that cannot rank high enough.
+
+Each partition's rows are dealt into as many piles as the limit. Every pile has a row at least as good as the worst of
+the piles' best rows, so a row that is worse than that one cannot rank within the limit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from formats.types import DATE, FLOATS, TIMESTAMP, is_numeric
+from formats.types import DATE, TIMESTAMP, is_numeric
+from formats.values.ranges import Range
+from planner.plan.expressions import SortKey
 from planner.plan.operators import Window
 from planner.tuning import Tuning
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SLOTS_PER_PARTITION = 2  # about one partition in five then finds its slot taken, and keeps all its rows
 
 
 def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl.LazyFrame:
     """Keep at least each partition's first `window.limit` rows and their ties, judging by the first sort key."""
     key = window.order_by[0]
-    kind = key.column.type
-    is_rankable = is_numeric(kind) or kind in (DATE, TIMESTAMP)
-    if window.limit is None or window.limit > tuning.rank_prefilter_max_limit or not is_rankable:
+    is_rankable = is_numeric(key.column.type) or key.column.type in (DATE, TIMESTAMP)
+    if not window.limit or window.limit > tuning.rank_prefilter_max_limit or not is_rankable:
         return frame
-    rows, value = frame.collect(), pl.col(key.column.key)
-    partition = [column.key for column in window.partition_by]
-    if window.limit > 1 and partition and rows.height:
-        partitions = rows.select(pl.struct(partition).hash().approx_n_unique()).item()
-        if rows.height < partitions * window.limit * tuning.rank_prefilter_min_reduction:
-            return rows.lazy()
-    if window.limit == 1:
-        last = value.max() if key.descending else value.min()
-    else:
-        best = value.drop_nulls().top_k(window.limit) if key.descending else value.drop_nulls().bottom_k(window.limit)
-        last = best.min() if key.descending else best.nan_max() if kind in FLOATS else best.max()  # NaN sorts last
-    last = last.over(partition) if partition else last
-    may_rank = (value >= last) if key.descending else (value <= last)
-    return rows.lazy().filter(may_rank.fill_null(True))  # a NULL may sort first or last
+    rows = frame.collect()
+    if rows.height <= tuning.rank_prefilter_min_rows:
+        return rows.lazy()
+    keys = rows.select(column.key for column in dict.fromkeys(window.partition_by))
+    partitions = keys.hash_rows().approx_n_unique() if keys.width else 1
+    assert isinstance(partitions, int)
+    if partitions * window.limit * tuning.rank_prefilter_min_reduction > rows.height:
+        return rows.lazy()
+    size, slots_of = _slots(keys, partitions * _SLOTS_PER_PARTITION)
+    slices = list(rows.iter_slices(tuning.window_slice_rows))
+    slots = [slots_of(part).to_numpy() for part in slices]
+    scores = [_scores(part, key) for part in slices]
+    bounds = _bounds(slots, scores, size, window.limit)
+    kept = (~(score < bounds.take(slot)) for slot, score in zip(slots, scores, strict=True))
+    return pl.concat(part.filter(pl.Series(mask)) for part, mask in zip(slices, kept, strict=True)).lazy()
+
+
+def _scores(rows: pl.DataFrame, key: SortKey) -> NDArray[Any]:
+    """Doubles that never fall as rows rank higher. NULL, which may sort first or last, is NaN and is always kept."""
+    score = pl.col(key.column.key).to_physical().cast(pl.Float64)
+    if key.column.type.dtype.is_float():
+        score = score.fill_nan(float("inf"))
+    return rows.select(score if key.descending else -score).to_series().to_numpy()
+
+
+def _slots(keys: pl.DataFrame, size: int) -> tuple[int, Callable[[pl.DataFrame], pl.Series]]:
+    """Return a number of slots, and a function for each row's slot. Rows in one slot are of one partition.
+
+    A row that has no slot gets the number itself.
+    """
+    if not keys.width:
+        return 1, lambda rows: pl.zeros(rows.height, pl.UInt32, eager=True)
+    first = keys.to_series()
+    if keys.width == 1 and first.dtype.is_signed_integer() and (known := Range.of(first)).span < size:
+        dense = (pl.col(first.name).cast(pl.Int64) - known.low).cast(pl.UInt32).fill_null(known.span)
+        return known.span + 1, lambda rows: rows.select(dense).to_series()
+
+    def hashed(rows: pl.DataFrame) -> pl.Series:
+        return (rows.select(keys.columns).hash_rows() % size).cast(pl.UInt32)
+
+    import numpy as np
+
+    places = np.zeros(size, np.uint32)
+    places[hashed(keys).to_numpy()] = np.arange(keys.height, dtype=np.uint32)
+    owners = keys[pl.Series(places)].rechunk()
+
+    def owned(rows: pl.DataFrame) -> pl.Series:
+        slots = hashed(rows)
+        is_owner = pl.all_horizontal(pl.col(owner.name).eq_missing(pl.lit(owner)) for owner in owners[slots])
+        return rows.select(pl.when(is_owner).then(slots).otherwise(size)).to_series()
+
+    return size, owned
+
+
+def _bounds(slots: list[NDArray[Any]], scores: list[NDArray[Any]], size: int, limit: int) -> NDArray[Any]:
+    """For each slot, a score that at least `limit` of its rows reach."""
+    import numpy as np
+
+    best = np.full((limit, size + 1), -np.inf)
+    # Dealing in turn could put a key that recurs at a fixed distance all in one pile.
+    piles = (pl.int_range(len(slots[0]), eager=True).hash() % limit).cast(pl.Int64).to_numpy() * (size + 1)
+    for slot, score in zip(slots, scores, strict=True):
+        np.fmax.at(best.reshape(-1), piles[: len(slot)] + slot, score)
+    bounds: NDArray[Any] = best.min(axis=0)
+    bounds[size] = -np.inf
+    return bounds

@@ -7,6 +7,9 @@ from typing import cast
 import polars as pl
 
 from dagengine.runtime.edges import sort_rows
+from formats.types import SECONDS
+from formats.values.decimals import wide
+from formats.values.time import NANOS_PER_SECOND, nanos_of_second, to_nanos
 from planner.plan.expressions import SortKey
 from planner.tuning import Tuning
 
@@ -24,7 +27,7 @@ def sort_stably(rows: pl.DataFrame, keys: Sequence[SortKey], tuning: Tuning) -> 
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
-    return dtype.is_integer() or dtype.is_decimal() or dtype in (pl.Date, pl.String)
+    return dtype.is_numeric() or dtype in (pl.Date, pl.String)
 
 
 def _is_sorted(rows: pl.DataFrame, keys: Sequence[SortKey]) -> bool:
@@ -67,4 +70,18 @@ def _packed_order(rows: pl.DataFrame, keys: Sequence[SortKey], tuning: Tuning) -
 def _numbered(values: pl.Series, tuning: Tuning) -> pl.Series:
     if values.dtype == pl.String and cast(int, values.approx_n_unique()) * tuning.window_rows_per_string < len(values):
         values = values.cast(pl.Enum(values.unique().drop_nulls().sort()))
+    if values.dtype.is_float():
+        return _ordered_bits(values)
+    if values.dtype == SECONDS:  # most timestamps are whole seconds, and the packed key may then fit in 64 bits
+        moment, frame = pl.col(values.name), values.to_frame()
+        if not frame.select(nanos_of_second(moment).max()).item():
+            return frame.select(to_nanos(moment) // wide(NANOS_PER_SECOND)).to_series()
     return values.to_physical()
+
+
+def _ordered_bits(values: pl.Series) -> pl.Series:
+    """Integers in the order of the floats. The two zeros are equal, as are all NaNs, which come last."""
+    number = pl.col(values.name).cast(pl.Float64)
+    size = number.abs().reinterpret(dtype=pl.Int64)
+    ordered = pl.when(number.is_nan()).then(2**63 - 1).when(number < 0).then(-size).otherwise(size)
+    return values.to_frame().select(ordered.alias(values.name)).to_series()
