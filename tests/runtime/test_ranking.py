@@ -66,3 +66,13 @@ def test_every_kind_of_partition_drops_most_rows_early(check, monkeypatch, keys)
     for limit in (1, 3):
         check(f"{keys and 'PARTITION BY'} {keys} ORDER BY born DESC NULLS LAST, id", limit)
     assert 0 < kept[0] < ROWS / 2
+
+
+@pytest.mark.parametrize(
+    "key", ["array(dense, NULL)", "struct(dense, small)", "CAST(name AS BINARY)", "id > 9", "NULL"]
+)
+def test_a_partition_key_of_another_type_keeps_one_row_for_each_group(check, hive, key):
+    rows = f"(SELECT id, {key} AS k FROM t) u"
+    ranked = f"SELECT id, row_number() OVER (PARTITION BY k ORDER BY id) AS r FROM {rows}"
+    firsts = hive(f"SELECT id FROM ({ranked}) v WHERE r = 1")
+    assert sorted(firsts) == sorted(hive(f"SELECT min(id) FROM {rows} GROUP BY k"))
