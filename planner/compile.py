@@ -9,6 +9,7 @@ from planner.errors import UnsupportedError
 from planner.optimizer import EARLY_RULES, LATE_RULES, RUNTIME_FILTERS, SHARED_SCANS, disabled_rules, optimize
 from planner.physical.dag import Dag
 from planner.physical.mr import cut_into_jobs
+from planner.physical.mr_relaxed import relax
 from planner.physical.runtime_filters import add_runtime_filters
 from planner.physical.shared_scans import share_scans
 from planner.physical.tez import cut_into_vertices
@@ -50,7 +51,7 @@ class Compiler:
         settings, estimator = self._context.settings, self._context.estimator
         dag = cut_into_vertices(optimize(self._plan, LATE_RULES, replace(self._context, cached=cached)), estimator)
         if settings[ENGINE] == "mr":
-            dag = cut_into_jobs(dag)
+            dag = relax(cut_into_jobs(dag), dag, settings.tuning.mr_without)
         else:
             disabled = disabled_rules(settings)
             if RUNTIME_FILTERS not in disabled:

@@ -39,6 +39,7 @@ class Tuning(NamedTuple):
     shared_scan_max_readers: int = 32
     shared_scan_write_cost: float = 3.0  # of handing on a value, relative to decoding it
     shared_scan_read_cost: float = 0.5
+    mr_without: tuple[str, ...] = ()  # rules of MapReduce to leave out; only the waterfall of `compare` sets it
     top_n_min_rows: int = 500_000  # a smaller scan is not worth two passes
     top_n_max_limit: int = 10_000
     top_n_min_skipped_columns: int = 2  # for each column that is read twice

@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_vary_option(parser, "default: hive.execution.engine=mr,tez")
     add("--runs", type=positive, default=5, metavar="N", help="timed runs of each side (default: 5)")
     add_tasks_option(parser)
+    add("--no-waterfall", action="store_true", help="do not time the steps between mr and tez, which is quicker")
     add("--memory", action="store_true", help="also run each side in a new process, to measure its peak memory")
     add("--json", action="store_true", help="print JSON in place of tables")
     add("-o", "--output", metavar="FILE.html", help="also write a report with diagrams, timelines and charts")
@@ -37,7 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     path = options.output and output_path(options.output, (".html",))
     sides, comparisons = variants(varied(options)), []
-    for comparison in compare(rehearsal(options), sides, options.runs, options.memory, _show_status):
+    script, with_waterfall = rehearsal(options), not options.no_waterfall
+    for comparison in compare(script, sides, options.runs, options.memory, _show_status, with_waterfall):
         _show_status("")
         comparisons.append(comparison)
         if not options.json:

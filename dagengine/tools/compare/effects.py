@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from formats.table import Partition, Table
+from planner.physical.dag import Dag
 from planner.physical.record import RunRecord
 from planner.plan.expressions import Column, Expr
 from planner.plan.operators import Operator
@@ -49,13 +50,18 @@ def settings_without_effect(traces: Sequence[Trace]) -> list[str]:
     return [name for name in varied if not matters(name)]
 
 
+def plan_shape(dag: Dag) -> object:
+    """Equal for two DAGs that do the same. EXPLAIN will not do, as it hides some rewrites."""
+    return _shape(dag, {})
+
+
 def _run_shape(record: RunRecord) -> object:
-    """Equal for two runs of the same plan in the same tasks. EXPLAIN will not do, as it hides some rewrites."""
+    """Equal for two runs of the same plan in the same tasks."""
     tasks = [
         sorted((task.index, task.counters.table_bytes_read) for task in vertex.tasks)
         for vertex in record.vertices.values()
     ]
-    return _shape(record.dag, {}), tasks, [len(edge.partition_rows) for edge in record.edges.values()]
+    return plan_shape(record.dag), tasks, [len(edge.partition_rows) for edge in record.edges.values()]
 
 
 def _shape(value: object, numbers: dict[int, int]) -> object:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dagengine.tools.compare.results import Comparison, Side
+from dagengine.tools.compare.results import Comparison, Side, WaterfallStep
+from dagengine.tools.compare.waterfall import MEANINGS
 from planner.explain import analysis
 from planner.explain.quantities import count, counted, duration, size
 from planner.explain.runs import rows_by_task
@@ -16,6 +17,7 @@ ACTIVITIES = {
     "sort_seconds": "sorting",
     "shuffle_seconds": "shuffling",
 }
+_NOISE, _UNUSED = "within noise", "no change to this query"
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ def verdict(comparison: Comparison) -> str:
         return f"One run names no winner: {took}. It takes several runs to tell a difference from noise."
     if not comparison.winner:
         return f"No clear winner: {fast.name} is ahead of {slow.name}, {times}, but their runs' times overlap."
-    return f"{fast.name} is {ratio:,.{2 if ratio < 10 else 0}f} times as fast as {slow.name}: {times}."
+    factor = f"{ratio:,.{2 if ratio < 10 else 0}f}"
+    return f"{fast.name} is {factor} times as fast as {slow.name}: {times}.{_causes(comparison)}"
 
 
 def answers(comparison: Comparison) -> str:
@@ -97,10 +100,13 @@ def answers(comparison: Comparison) -> str:
 
 
 def reasons(comparison: Comparison) -> Iterator[str]:
-    """Say what the slowest side did that the fastest did not."""
+    """Give the measured steps from mr to tez, or else say what the slowest side did that the fastest did not."""
     fast, slow = comparison.fastest, comparison.slowest
     ours, theirs = fast.record, slow.record
     if not comparison.has_effect:
+        return
+    if comparison.waterfall:
+        yield from _steps(comparison)
         return
     if comparison.without_effect:
         yield _no_effect(comparison)
@@ -125,6 +131,12 @@ def reasons(comparison: Comparison) -> Iterator[str]:
         yield f"{fast.name} ran several vertices at once for {duration(overlaps[0])}; {slow.name} {other}."
 
 
+def step_outcome(step: WaterfallStep) -> str:
+    if step.is_clear:
+        return f"{'saves' if step.saving > 0 else 'costs'} {duration(abs(step.saving))}"
+    return _NOISE if step.applies else _UNUSED
+
+
 def as_data(comparison: Comparison) -> dict[str, Any]:
     """The comparison as plain values, for JSON."""
     sides = [
@@ -144,8 +156,38 @@ def as_data(comparison: Comparison) -> dict[str, Any]:
         "ratio": comparison.slowest.median / comparison.fastest.median,
         "verdict": verdict(comparison),
         "reasons": list(reasons(comparison)),
+        "waterfall": [_step_data(step) for step in comparison.waterfall],
         "sides": sides,
     }
+
+
+def _clear_steps(comparison: Comparison) -> list[WaterfallStep]:
+    return sorted((step for step in comparison.waterfall if step.is_clear), key=lambda step: -abs(step.saving))
+
+
+def _causes(comparison: Comparison) -> str:
+    """Name the two largest steps in the winner's favour."""
+    if not comparison.waterfall:
+        return ""
+    tez_wins = comparison.winner is comparison.waterfall[-1].after
+    steps = [step for step in _clear_steps(comparison) if (step.saving > 0) == tez_wins][:2]
+    if not steps:
+        return " No single step stands out from noise."
+    named = " and ".join(f"{step.name} ({duration(abs(step.saving))})" for step in steps)
+    return f" The largest {'steps are' if steps[1:] else 'step is'} {named}."
+
+
+def _steps(comparison: Comparison) -> Iterator[str]:
+    for step in _clear_steps(comparison):
+        yield f"{step.name.capitalize()}: {step_outcome(step)}, by {MEANINGS[step.name]}."
+    for outcome in (_NOISE, _UNUSED):
+        if names := [step.name for step in comparison.waterfall if step_outcome(step) == outcome]:
+            yield f"{outcome.capitalize()}: {', '.join(names)}."
+
+
+def _step_data(step: WaterfallStep) -> dict[str, Any]:
+    times = {"saving_seconds": step.saving, "seconds_after": step.after.seconds}
+    return {"step": step.name, "applies": step.applies, "clear": step.is_clear} | times
 
 
 def _no_effect(comparison: Comparison) -> str:

@@ -5,10 +5,10 @@ from html import escape
 
 from dagengine.tools.compare import findings
 from dagengine.tools.compare.results import Comparison
-from dagengine.tools.drawing.charts import Measure, curves, stacked_bars
+from dagengine.tools.drawing.charts import Measure, Span, curves, stacked_bars, waterfall_bars
 from dagengine.tools.drawing.diagram import draw_for_screen
 from dagengine.tools.drawing.page import code, page, viewer
-from dagengine.tools.drawing.svg import Picture, tag
+from dagengine.tools.drawing.svg import BLUE, GREEN, RED, RULE, Picture, tag
 from dagengine.tools.drawing.timeline import draw_timeline
 from planner.explain.diagram import Diagram
 from planner.explain.quantities import counted, duration
@@ -32,6 +32,19 @@ def diagrams(comparison: Comparison) -> list[Diagram]:
     """Of the fastest and the slowest side."""
     ends = [side for side in comparison.sides if side is comparison.fastest or side is comparison.slowest]
     return [Diagram(side.record.dag, side.record, side.name) for side in ends]
+
+
+def waterfall_chart(comparison: Comparison) -> Picture:
+    steps = comparison.waterfall
+    mr, tez = (
+        Span(side.name, 0, side.median, BLUE, duration(side.median)) for side in (steps[0].before, steps[-1].after)
+    )
+    between = [
+        Span(step.name, step.before.median, step.after.median, colour, findings.step_outcome(step))
+        for step in steps
+        for colour in [RULE if not step.is_clear else GREEN if step.saving > 0 else RED]
+    ]
+    return waterfall_bars([mr, *between, tez])
 
 
 def sweep_chart(comparison: Comparison) -> Picture | None:
@@ -74,6 +87,8 @@ def _sections(comparison: Comparison) -> Iterator[str]:
         f"Each side ran once to warm up and to check its answer, then {counted(len(sides[0].runs), 'time')} in turn "
         "with the others. Times include planning. Counters and pictures are of the run nearest the median.",
     )
+    if comparison.waterfall:
+        yield tag("h3", "From mr to tez, one difference at a time") + waterfall_chart(comparison).svg()
     if chart := sweep_chart(comparison):
         yield tag("h3", "Sweep") + chart.svg()
     elif len(sides) > 2:

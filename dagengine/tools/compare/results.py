@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import sqrt
 from statistics import median
 
 from dagengine.tools.compare.answers import Agreement
@@ -9,7 +10,7 @@ from dagengine.tools.variants import variant_name
 from planner.physical.record import Counters, RunRecord
 
 
-@dataclass
+@dataclass(eq=False)
 class Side:
     """One query under one choice of settings."""
 
@@ -18,6 +19,7 @@ class Side:
     counted: Counters | None = None  # of the warm-up, if it counted batches
     peak_memory: int | None = None  # bytes, of a whole process
     runs: list[tuple[float, RunRecord]] = field(default_factory=list)  # seconds for the statement, planning included
+    mr_without: tuple[str, ...] = ()  # for a point on the way from mr to tez
 
     @property
     def name(self) -> str:
@@ -43,6 +45,31 @@ class Side:
 
 
 @dataclass(frozen=True)
+class WaterfallStep:
+    """One difference between mr and tez."""
+
+    name: str
+    before: Side
+    after: Side
+
+    @property
+    def applies(self) -> bool:
+        return self.before is not self.after
+
+    @property
+    def saving(self) -> float:
+        return self.before.median - self.after.median
+
+    @property
+    def is_clear(self) -> bool:
+        """Mann and Whitney's rank test at 5%, which one slow run does not upset."""
+        before, after = self.before.seconds, self.after.seconds
+        pairs = len(before) * len(after)
+        agreeing = sum((first - second) * self.saving > 0 for first in before for second in after)
+        return agreeing - pairs / 2 > 1.96 * sqrt(pairs * (len(before) + len(after) + 1) / 12)
+
+
+@dataclass(frozen=True)
 class Comparison:
     sql: str
     line: int
@@ -50,6 +77,7 @@ class Comparison:
     agreement: Agreement
     without_effect: Sequence[str] = ()  # the varied settings that make no difference to the statement
     has_effect: bool = True  # whether any of them makes one
+    waterfall: Sequence[WaterfallStep] = ()  # when the sides are mr and tez
 
     @property
     def fastest(self) -> Side:

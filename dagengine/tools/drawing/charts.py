@@ -20,6 +20,17 @@ class Measure:
     high: float
 
 
+@dataclass(frozen=True)
+class Span:
+    """A bar that need not start at zero."""
+
+    name: str
+    start: float
+    end: float
+    colour: str
+    note: str
+
+
 def ticks(most: float) -> list[float]:
     """Round numbers from 0 up to `most`."""
     rough = most / 7
@@ -43,6 +54,21 @@ def stacked_bars(rows: Mapping[str, Mapping[str, float]], unit: Callable[[float]
         body.append(text(x + 8, y + 16, unit(sum(parts.values())), fill=svg.GREY))
     bars = Picture(left + _WIDTH + 64, len(rows) * (_BAR + 8) - 8, "".join(body))
     return svg.above([bars, svg.legend(((svg.swatch(colour), part) for part, colour in colours.items()), bars.width)])
+
+
+def waterfall_bars(spans: Sequence[Span]) -> Picture:
+    """One bar a row, with a line from its end down to the next."""
+    left, pitch = max(text_width(span.name, 14) for span in spans) + 12, _BAR + 8
+    scale = _WIDTH / (max(max(span.start, span.end) for span in spans) or 1)
+    body, width = [], 0.0
+    for number, span in enumerate(spans):
+        y, (low, high) = number * pitch, sorted((left + span.start * scale, left + span.end * scale))
+        if span is not spans[-1]:
+            body.append(line(left + span.end * scale, y, left + span.end * scale, y + pitch, svg.GREY))
+        body.append(text(left - 10, y + 16, span.name, 14, text_anchor="end"))
+        body += [rect(low, y, high - low, _BAR, span.colour), text(high + 8, y + 16, span.note, fill=svg.GREY)]
+        width = max(width, high + 8 + text_width(span.note))
+    return Picture(width, len(spans) * pitch - 8, "".join(body))
 
 
 def curves(
