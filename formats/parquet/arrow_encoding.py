@@ -1,4 +1,4 @@
-"""Encodes with Arrow the columns that Polars would not lay out as Hive does."""
+"""Encodes nested columns with Arrow, since Polars would not lay out their values as Hive does."""
 
 from collections.abc import Sequence
 from io import BytesIO
@@ -10,12 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from formats.conversion.arrow import to_arrow
+from formats.parquet.fixed_length import int96
 from formats.types import Field
-from formats.values.time import NANOS_PER_SECOND, SECONDS_PER_DAY, to_date
-
-_JULIAN_1970 = 2_440_588
-_NANOS_PER_DAY = SECONDS_PER_DAY * NANOS_PER_SECOND
-_INT96 = np.dtype([("nanos", "<i8"), ("day", "<i4")])
 
 
 def write_with_arrow(batch: pl.DataFrame, columns: Sequence[Field], codec: str, file: BytesIO) -> None:
@@ -34,18 +30,9 @@ def write_with_arrow(batch: pl.DataFrame, columns: Sequence[Field], codec: str, 
 
 def _int96(values: pl.Series) -> Any:
     """Arrow's own INT96 has either nanoseconds or all years. So these are twelve plain bytes, to be relabelled."""
-    since_1970 = values.to_physical().cast(pl.Int64, strict=False)
-    if since_1970.null_count() == values.null_count():
-        nanos = since_1970.fill_null(0).to_numpy()
-        days = nanos // _NANOS_PER_DAY
-    else:  # before 1677 or after 2262, which takes slower arithmetic
-        nanos = values.to_physical().cast(pl.Int64, wrap_numerical=True).fill_null(0).to_numpy()
-        days = values.to_frame().select(to_date(pl.nth(0)).cast(pl.Int64).fill_null(0)).to_series().to_numpy()
-    packed = np.empty(len(values), _INT96)
-    packed["day"] = days + _JULIAN_1970
-    packed["nanos"] = nanos - days * _NANOS_PER_DAY  # both may wrap around, and alike
+    packed = int96(values.to_physical().fill_null(0))
     validity = pa.py_buffer(np.packbits(values.is_not_null().to_numpy(), bitorder="little"))
-    return pa.Array.from_buffers(pa.binary(12), len(values), [validity, pa.py_buffer(packed.view(np.uint8))])
+    return pa.Array.from_buffers(pa.binary(12), len(values), [validity, pa.py_buffer(packed)])
 
 
 def _ordered_leaves(schema: Any) -> list[str]:

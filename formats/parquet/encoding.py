@@ -1,10 +1,10 @@
 """Encodes a batch as the column chunks of one row group.
 
-Polars is twice as quick as Arrow, and is already loaded. Arrow takes the columns that Polars would not lay out as Hive
-does: timestamps, nested columns, and decimals of up to 18 digits.
+Polars encodes the columns that it lays out as Hive does. `fixed_length` takes timestamps and short decimals, and Arrow
+takes nested columns.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from formats.parquet.footer import INT96, first_page, footer_bytes
 from formats.parquet.thrift import START, Encoded, Struct, read_struct, write_struct
 from formats.types import ArrayType, DecimalType, Field, HiveType, MapType, StructType
 
-CODECS = ("uncompressed", "none", "snappy", "gzip", "zstd", "lz4")
+CODECS = ("uncompressed", "snappy", "gzip", "zstd", "lz4")
 _LONG_DIGITS = 18  # Polars writes a decimal of up to so many as an integer
 
 
@@ -37,25 +37,27 @@ class Group(NamedTuple):
     chunks: list[Chunk]
 
 
+Parts = Iterator[tuple[str, Group]]  # each column by its name, as a group of its own
+
+
 def encode_group(batch: pl.DataFrame, columns: Sequence[Field], codec: str) -> Group:
     parts: dict[str, Group] = {}
-    for for_arrow, write in ((False, _write_with_polars), (True, _write_with_arrow)):
-        if places := [place for place, column in enumerate(columns) if _needs_arrow(column.type) == for_arrow]:
-            file, chosen = BytesIO(), [columns[place] for place in places]
-            write(batch[:, places], chosen, codec, file)
-            parts.update(_take_apart(file, chosen))
+    encoders = [_encoder_for(column.type) for column in columns]
+    for encode in dict.fromkeys(encoders):
+        places = [place for place, encoder in enumerate(encoders) if encoder is encode]
+        parts.update(encode(batch[:, places], [columns[place] for place in places], codec))
     ordered = [parts[column.name] for column in columns]
     schema = [element for part in ordered for element in part.schema]
     return Group(batch.height, schema, [chunk for part in ordered for chunk in part.chunks])
 
 
-def _needs_arrow(hive_type: HiveType) -> bool:
-    if isinstance(hive_type, DecimalType):
-        return hive_type.precision <= _LONG_DIGITS
-    return hive_type == types.TIMESTAMP or types.is_complex(hive_type)
+def _encoder_for(hive_type: HiveType) -> Callable[[pl.DataFrame, Sequence[Field], str], Parts]:
+    if hive_type == types.TIMESTAMP or (isinstance(hive_type, DecimalType) and hive_type.precision <= _LONG_DIGITS):
+        return _as_fixed_length
+    return _with_arrow if types.is_complex(hive_type) else _with_polars
 
 
-def _write_with_polars(batch: pl.DataFrame, columns: Sequence[Field], codec: Any, file: BytesIO) -> None:
+def _with_polars(batch: pl.DataFrame, columns: Sequence[Field], codec: Any) -> Parts:
     def stored(values: pl.Series, hive_type: HiveType) -> pl.Series:
         if isinstance(hive_type, DecimalType):
             return values.to_physical().reinterpret(dtype=pl.Decimal(hive_type.precision, hive_type.scale))
@@ -64,21 +66,28 @@ def _write_with_polars(batch: pl.DataFrame, columns: Sequence[Field], codec: Any
     frame = pl.DataFrame(
         {column.name: stored(values, column.type) for values, column in zip(batch, columns, strict=True)}
     )
-    frame.write_parquet(
-        file,
-        compression=codec.replace("none", "uncompressed"),
-        compression_level=1 if codec == "zstd" else None,
-        row_group_size=max(batch.height, 1),
-    )
+    file, level = BytesIO(), 1 if codec == "zstd" else None
+    frame.write_parquet(file, compression=codec, compression_level=level, row_group_size=max(batch.height, 1))
+    return _take_apart(file, columns)
 
 
-def _write_with_arrow(batch: pl.DataFrame, columns: Sequence[Field], codec: str, file: BytesIO) -> None:
+def _with_arrow(batch: pl.DataFrame, columns: Sequence[Field], codec: str) -> Parts:
     from formats.parquet.arrow_encoding import write_with_arrow
 
-    write_with_arrow(batch, columns, codec, file)
+    write_with_arrow(batch, columns, codec, file := BytesIO())
+    return _take_apart(file, columns)
 
 
-def _take_apart(file: BytesIO, columns: Sequence[Field]) -> Iterator[tuple[str, Group]]:
+def _as_fixed_length(batch: pl.DataFrame, columns: Sequence[Field], codec: str) -> Parts:
+    from formats.parquet.fixed_length import encode_chunk, schema_element
+
+    for values, column in zip(batch, columns, strict=True):
+        metadata, pages = encode_chunk(values, column, codec)
+        element = Element(write_struct(schema_element(column)), is_leaf=True)
+        yield column.name, Group(batch.height, [element], [Chunk(metadata, memoryview(pages))])
+
+
+def _take_apart(file: BytesIO, columns: Sequence[Field]) -> Parts:
     """Give each column's share of a file that has at most one row group. Timestamps are relabelled as INT96."""
     footer, data = footer_bytes(file, file.tell()), file.getbuffer()
     metadata, _ = read_struct(footer, 0, last=4)

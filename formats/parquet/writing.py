@@ -24,10 +24,10 @@ _CREATED_BY = b"dagengine version 1"
 
 
 def write_parquet(batches: Iterable[pl.DataFrame], path: str, encoding: Encoding, options: WriteOptions) -> None:
-    codec = encoding.properties.get("parquet.compression", options.parquet_codec)
-    if codec.lower() not in CODECS:
-        raise StorageError(f"Unknown parquet.compression '{codec}'. Use UNCOMPRESSED, SNAPPY, GZIP, ZSTD or LZ4.")
-    encode = partial(encode_group, columns=encoding.columns, codec=codec.lower())
+    named = encoding.properties.get("parquet.compression", options.parquet_codec)
+    if (codec := named.lower().replace("none", "uncompressed")) not in CODECS:
+        raise StorageError(f"Unknown parquet.compression '{named}'. Use UNCOMPRESSED, SNAPPY, GZIP, ZSTD or LZ4.")
+    encode = partial(encode_group, columns=encoding.columns, codec=codec)
     groups, rows, schema = [], 0, None
     with filesystem.open_output(path) as sink:
         position = sink.write(_MAGIC)

@@ -98,3 +98,22 @@ def test_batches_are_encoded_at_once_and_given_in_order():
 
     batches = [pl.DataFrame({"n": [number]}) for number in range(2)]
     assert list(encode_in_parallel(encode, batches, WriteOptions(threads=2))) == [(0, True), (1, True)]
+
+
+@pytest.mark.parametrize("distinct", [0, 1, 2, 3, 16, 17, 257, 1500, 9000])
+def test_decimals_of_every_width_and_timestamps_with_and_without_a_dictionary(tmp_path, distinct):
+    precisions = range(1, 21)
+    table = make_table(tmp_path, ", ".join(["at timestamp", *(f"d{n} decimal({n},0)" for n in precisions)]), PARQUET)
+    chance = random.Random(distinct)
+    extremes = [[0, *(sign * (10**n - 1) for n in precisions)] for sign in (1, -1)]
+    others = ([chance.randrange(1 - 10**n, 10**n) for n in (9 + distinct % 2, *precisions)] for _ in range(distinct))
+    numbers = chance.choices([[None] * 21, *[*extremes, *others][:distinct]], k=5003)
+    rows = pl.DataFrame(numbers, dict.fromkeys([each.name for each in table.columns], pl.Int128), orient="row")
+    path = write(table, rows)
+    expected = rows.cast(pl.Decimal(38, 0)).with_columns(at=(rows["at"].cast(pl.Int64) * 10**6).cast(pl.Datetime("us")))
+    assert duckdb.read_parquet(path).pl().cast(expected.schema).equals(expected)
+    file = pq.ParquetFile(path, coerce_int96_timestamp_unit="us")
+    assert pl.DataFrame(file.read()).cast(expected.schema).equals(expected)
+    assert read(table).equals(rows.cast({each.name: each.type.dtype for each in table.columns}))
+    assert [leaf.length for leaf in file.schema][1:] == [1, 1, 2, 2, 3, 3, 4, 4, 4, 5, 5, 6, 6, 6, 7, 7, 8, 8, 9, 9]
+    assert file.metadata.row_group(0).column(18).has_dictionary_page == (0 < distinct < 9000)
