@@ -122,7 +122,7 @@ def _dictionary(values: pl.Series) -> tuple[NDArray[np.int64], NDArray[Any]] | N
 def _distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
     """This is several times as quick as `np.unique`."""
     ordered = np.sort(numbers)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return ordered.compress(np.append(True, ordered[1:] != ordered[:-1]))
 
 
 def _bit_packed(numbers: NDArray[Any], bits: int) -> bytes:

@@ -62,7 +62,7 @@ def _describe(chunk: Chunk, position: int) -> Struct:
 
 
 def _statistics(given: Struct, physical_type: int) -> Struct:
-    statistics = {field: given[field] for field in (5, 6, 7, 8) if field in given}
+    statistics: Struct = {field: given[field] for field in (5, 6, 7, 8) if field in given}
     if 3 in given:
         statistics[3] = Long(given[3])
     if 5 in given and 6 in given and physical_type not in (BYTES, FIXED_BYTES):
