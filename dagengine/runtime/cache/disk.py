@@ -114,7 +114,7 @@ class DiskCache:
         """Erase what came from these files and directories, and from any local file that has changed or gone."""
         if not self._is_private():
             return
-        erased = {spelling for location in locations for spelling in filesystem.spellings(location.rstrip("/"))}
+        erased = {alias for location in locations for alias in filesystem.aliases(location.rstrip("/"))}
         for location in locations:
             shutil.rmtree(self._folder(location), ignore_errors=True)
         version_of = lru_cache(maxsize=None)(_local_version)
