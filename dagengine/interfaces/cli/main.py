@@ -1,6 +1,7 @@
 """The entry point. It sets the process up before anything slow is imported."""
 
 import gc
+import os
 import signal
 import sys
 import time
@@ -19,6 +20,8 @@ def main() -> NoReturn:
     # Start-up makes many objects and no garbage, so collect rarely, and not at all on the way out.
     gc.set_threshold(100_000, 20, 20)
     defer_dataclass_methods()
+    # Importing NumPy starts a thread on every other core, which spins for 2 ** this many cycles while we need them.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         from dagengine.interfaces.cli.subcommands import run
 
