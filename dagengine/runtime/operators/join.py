@@ -10,6 +10,12 @@ from dagengine.runtime.memory import Budget
 from dagengine.runtime.operators.lookup import Probe, lookup_join
 from dagengine.runtime.operators.project import apply_filter, null_of
 from dagengine.runtime.operators.ranges import Packing, is_whole
+from dagengine.runtime.operators.single_match import (
+    apply_condition,
+    can_test_after,
+    reduce_to_extremes,
+    without_condition,
+)
 from dagengine.runtime.operators.streams import Batches, lazy, lazy_frame, regrouped, whole_if_fits
 from formats.types import FLOATS, VOID
 from formats.values.ranges import Range
@@ -38,14 +44,20 @@ def apply_join(
     left: Rows, right: pl.DataFrame, join: HashJoin, probe: Probe, watch: Watch, budget: Budget
 ) -> pl.LazyFrame:
     """Rows that may outnumber the left side's go through `watch`. Only as many are held as the budget allows."""
+    if (tests_after := can_test_after(join)) and (reduced := reduce_to_extremes(right, join)):
+        right, join = reduced
+        return apply_condition(apply_join(left, right, without_condition(join), probe, watch, budget), join)
     if not join.keys or any(key.null_safe or not is_whole(key.left) for key in join.keys):
         return _general_join(left, right, join, watch, budget)
     if len(join.keys) > 1:
         left, right, join = _with_packed_key(left, right, join, probe.ranges)
         probe = replace(probe, ranges=None)
     exact = join.kind is JoinKind.INNER or (join.condition is None and join.kind is not JoinKind.FULL)
-    if len(join.keys) == 1 and exact and not (isinstance(left, pl.DataFrame) and left.height * 4 < right.height):
-        frame = lookup_join(left.lazy(), right, join, probe, budget.tuning)
+    is_left_small = isinstance(left, pl.DataFrame) and left.height * 4 < right.height
+    if len(join.keys) == 1 and (exact or tests_after) and not is_left_small:
+        frame = lookup_join(left.lazy(), right, join if exact else without_condition(join), probe, budget.tuning)
+        if frame is not None and tests_after:
+            return apply_condition(frame, join, found=pl.col(join.keys[0].right.key).is_not_null())
         if frame is not None:
             return frame if join.condition is None else apply_filter(frame, join.condition)
     return _general_join(left, right, join, watch, budget)

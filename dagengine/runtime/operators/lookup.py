@@ -14,6 +14,7 @@ from planner.tuning import Tuning
 # Polars tests membership with a bitmap, four times as fast as its hash set, when a list has a value per this many.
 _BITMAP_SPARSITY = 128
 _MOST_BITMAP_SPAN = 1 << 26
+_NO_ROW = pl.Series([None], dtype=pl.UInt32)  # repeating this is twenty times as fast as `Series.clear`
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def lookup_join(
     slots = keys.cast(pl.Int32) - known.low
     rows = pl.int_range(len(keys), dtype=pl.UInt32, eager=True)
     in_order = known.span == len(keys) and slots.equals(rows)
-    index = rows if in_order else pl.Series(dtype=pl.UInt32).clear(known.span).scatter(slots, rows)
+    index = rows if in_order else _NO_ROW.new_from_index(0, known.span).scatter(slots, rows)
     if index.count() < len(keys):
         return None  # a key repeats
 
