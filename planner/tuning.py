@@ -85,6 +85,12 @@ class Tuning(NamedTuple):
     rollup_min_rows: int = 20_000  # from here, grouping sets are computed from one another
     dimension_min_fact_ratio: float = 12  # fact rows per dimension row, to group by a surrogate key
     dimension_sample_rows: int = 1000
+    dense_min_rows: int = 200_000  # from here, a grouping tries to index arrays by its keys
+    dense_batch_rows: int = 30_000  # smaller batches are joined first
+    dense_bytes_per_row: int = 12  # the arrays may take this much for each row read so far
+    dense_min_groups: int = 4096  # Polars is as fast for fewer; string keys do not count
+    dense_max_strings: int = 10_000  # in one key; numbering more costs as much as hashing them
+    dense_max_totals_by_threads: int = 48  # aggregates times threads, since NumPy adds on one thread at a time
     large_group_rows: int = 16  # DISTINCT aggregates of larger groups run in memory
     key_filter_max_selectivity: float = 0.6  # a filter costs as much as a join's probe, so it must drop many rows
     reader_filter_keys: int = 3_000  # a Parquet reader hashes the keys again for every row group

@@ -9,7 +9,7 @@ from threading import Event
 import polars as pl
 
 from dagengine.runtime.cancellation import check_cancelled
-from dagengine.runtime.edges import no_rows, receive, sort_rows
+from dagengine.runtime.edges import concatenate, no_rows, receive, sort_rows
 from dagengine.runtime.exiting import stop_at_exit
 from dagengine.runtime.operators.aggregate import apply_aggregate
 from dagengine.runtime.operators.dimensions import number_dimensions
@@ -326,14 +326,26 @@ class Pipeline:
             read = frozenset().union(*(expr.columns for expr in grouping.expressions))
             grouping = grouping.with_children(select(grouping.child, [c for c in grouping.child.output if c in read]))
         rows = self._held(grouping.child) if keeps_values else self._lower(grouping.child)
-        if isinstance(rows, pl.LazyFrame):
-            frame = apply_aggregate(rows, grouping, self._ranges, self._tuning)
-        else:
-            frame = self._outgrown(grouping, rows)
+        frame = self._grouped(rows, grouping) if isinstance(rows, pl.LazyFrame) else self._outgrown(grouping, rows)
         if not numbered:
             return frame
         frame = frame.with_columns(key for each in numbered for key in each.restored())
         return frame.select(column.key for column in node.output)
+
+    def _grouped(self, rows: pl.LazyFrame, node: Aggregate) -> pl.LazyFrame:
+        count = max(self._streamed_rows(node), int(sum(self._task.input.rows.values())))
+        if count >= self._tuning.dense_min_rows and not self._task.batch_size:
+            from dagengine.runtime.operators.dense_aggregate import can_be_dense, dense_aggregate
+
+            if can_be_dense(node, self._ranges, self._tuning):
+                stop_at_exit(self._attempt.stop)
+                groups = partial(
+                    dense_aggregate, rows, count, node, self._ranges, self._task.budget, self.optimizations
+                )
+                if self.multipliers or self._task.is_out_of_core:
+                    return lazy(groups, node.output)
+                return concatenate(list(groups()) or [no_rows(node.output)]).lazy()
+        return apply_aggregate(rows, node, self._ranges, self._tuning)
 
     def _streamed_rows(self, node: Operator) -> int:
         """Guess how many rows stream through the operator, from the sizes of its inputs and key filters."""
