@@ -27,10 +27,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from dagengine.interfaces.cli.runner import Runner
-
     script = None if options.sql is None and options.file is None else script_text(options)
     with open_session(options) as session:
+        from dagengine.interfaces.cli.runner import Runner  # after the engine, which `open_session` imports faster
+
         for path in options.init or _hiverc_files(options):
             if status := Runner(session, silent=True).run_script(read_script(path), path):
                 return status

@@ -97,4 +97,5 @@ def _checksum(data: pa.Buffer) -> bytes:
     """Polars hashes several times as fast as `crc32`. Its hashes vary with its version, which is part of every key."""
     offsets = np.append(np.arange(0, data.size, _HASHED_BYTES, dtype=np.int64), data.size)
     blocks = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), data])
-    return _NUMBER.pack(crc32(pl.Series(blocks).hash().to_numpy().tobytes()))
+    stream = pa.Table.from_arrays([blocks], ["blocks"]).to_reader()  # for an array, Polars imports pyarrow.compute
+    return _NUMBER.pack(crc32(pl.DataFrame(stream).to_series().hash().to_numpy().tobytes()))
