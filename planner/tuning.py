@@ -66,10 +66,13 @@ class Tuning(NamedTuple):
     # The column cache
     small_table_bytes: int = 1 << 20  # of files; caching fewer takes too little time to pace
     first_fill_share: float = 0.06  # of a process's CPU time, for filling the cache in work that may never repeat
-    repeated_fill_share: float = 0.35  # in work that was done once before
+    repeated_fill_share: float = 0.2  # in work that was done once before
     top_up_share: float = 0.3  # of a scan's files; if no more are uncached, they are cached at once
     max_merged_segments: int = 4  # a column that comes from more is stored again as one
-    fill_seconds_per_byte: float = 5e-9  # of decoded values
+    fill_seconds_per_byte: float = 1e-8  # of decoded values
+    dictionary_sample_rows: int = 8192
+    dictionary_sample_share: float = 0.2  # strings with fewer distinct values in the sample are decoded as codes
+    index_min_uses: int = 8  # building takes as long as several scans, so one-off statements do without
     dictionary_max_entries: int = 1_000_000
     dictionary_max_merged_entries: int = 4_000_000  # from all shards together
     exact_distinct_max_rows: int = 200_000

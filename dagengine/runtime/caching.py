@@ -9,6 +9,7 @@ from threading import Event
 from dagengine.runtime.cache import CACHE
 from dagengine.runtime.cache.column import Columns
 from dagengine.runtime.cache.disk import DiskCache, lies_in
+from dagengine.runtime.cache.index import INDEXES
 from dagengine.runtime.cache.pacing import PACE
 from dagengine.runtime.cache.store import Load, LoadRequest, Policy, are_settled
 from dagengine.runtime.executors import Executor
@@ -37,6 +38,8 @@ def cached_columns(
         return {}
     repeats = PACE.repeats(_shape(statement, scans)) if will_run and scans else 0
     policy = Policy(budget, largest, settings[CACHE_AFTER_READS], repeats, will_run)
+    if will_run and scans:
+        INDEXES.are_eager = bool(repeats) or not policy.after_reads
     load: Load = partial(executor.load, settings=settings, stop=stop)
     if not executor.is_local:
         load = partial(_load_on_cluster, load)

@@ -1,6 +1,6 @@
 """Indexes from a cached column's values to its rows. They use the cache memory that columns leave free."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from dataclasses import dataclass
 from threading import RLock
 from weakref import finalize
@@ -47,19 +47,25 @@ class Indexes:
     def __init__(self) -> None:
         self._lock = RLock()  # a column may be collected, and its index dropped, while this is held
         self._held: OrderedDict[int, RowIndex] = OrderedDict()  # by the values' id, the least recently used first
+        self._uses: Counter[int] = Counter()  # how often an index was wanted
         self._max_bytes = 0.0
+        self.are_eager = True  # built at their first use, as suits statements that repeat
 
-    def of(self, values: pl.Series, known: Range, task_bytes: int) -> RowIndex | None:
+    def of(self, values: pl.Series, known: Range, task_bytes: int, min_uses: int) -> RowIndex | None:
         """Return the column's index, building it if it fits. Evicting another could make two queries thrash."""
         with self._lock:
             if index := self._held.get(id(values)):
                 self._held.move_to_end(id(values))
                 return index
+            if id(values) not in self._uses:
+                finalize(values, self._drop, id(values))
+            self._uses[id(values)] += 1
+            if self._uses[id(values)] < min_uses and not self.are_eager:
+                return None
             fits = self._bytes() + 4 * (len(values) + known.span) <= self._max_bytes
             if not fits or known.span > len(values) or len(values) * _BUILDING_BYTES > task_bytes:
                 return None
             index = self._held[id(values)] = RowIndex.of(values, known)
-            finalize(values, self._drop, id(values))
             return index
 
     def fit(self, max_bytes: float) -> None:
@@ -74,6 +80,7 @@ class Indexes:
     def _drop(self, key: int) -> None:
         with self._lock:
             self._held.pop(key, None)
+            del self._uses[key]
 
 
 INDEXES = Indexes()

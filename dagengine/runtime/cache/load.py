@@ -143,7 +143,7 @@ class _Load:
 
     def _fill(self, missing: Mapping[tuple[str, ...], Sequence[str]]) -> bool:
         from dagengine.runtime.cache.decode import UNREADABLE, read_files
-        from dagengine.runtime.cache.narrow import describe, fill, profile_of
+        from dagengine.runtime.cache.narrow import encode
 
         request, tuning = self._request, self._tuning
         if not request.may_fit:
@@ -153,7 +153,7 @@ class _Load:
             room = request.max_bytes - sum(column.bytes for column in self._held.values())
             try:
                 with PACE.charged() if self._is_parquet else nullcontext():
-                    read = read_files(self._table, files, names, room, self._stop, tuning, self._policy.largest)
+                    read = read_files(self._table, files, names, room, self._policy.largest, self._stop, tuning)
             except CancelledError:
                 raise
             except UNREADABLE:
@@ -162,10 +162,7 @@ class _Load:
                 return False
             decoded, rows = read
             with PACE.charged():
-                columns = {}
-                for name in names:
-                    values, declared = decoded.pop(name), request.types[name]
-                    columns[name] = fill(describe([profile_of(values, declared, tuning)], declared, 0, tuning), values)
+                columns = {name: encode(decoded.pop(name), request.types[name], tuning) for name in names}
                 segment = self._store(keys, rows, columns)
             for name, column in columns.items():
                 self._held[segment, name] = column

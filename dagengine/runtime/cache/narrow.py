@@ -46,6 +46,20 @@ class Profile:
     hashes: frozenset[int]  # the lowest hashes: a KMV sketch, to count distinct values across parts
 
 
+def encode(values: pl.Series, declared: HiveType, tuning: Tuning) -> CachedColumn:
+    """Encode a column that has one part. Many strings are hashed once, where a profile and `fill` would do so twice."""
+    has_values, is_long = values.null_count() < len(values), len(values) > tuning.exact_distinct_max_rows
+    if isinstance(values.dtype, pl.Categorical):
+        if has_values:
+            return _from_codes(values.to_physical(), values.dtype.categories.to_series(), all_occur=False)
+        values = values.cast(pl.String)
+    elif is_text(declared) and is_long and 0 < _distinct(values, tuning) <= tuning.dictionary_max_entries:
+        coded = values.to_frame().to_arrow(compat_level=pl.CompatLevel.newest()).column(0).dictionary_encode()
+        codes = pl.concat([pl.Series(each.indices) for each in coded.chunks], rechunk=False)
+        return _from_codes(codes, pl.Series(coded.chunks[-1].dictionary), all_occur=True)
+    return fill(describe([profile_of(values, declared, tuning)], declared, 0, tuning), values)
+
+
 def profile_of(values: pl.Series, declared: HiveType, tuning: Tuning, parts: int = 1) -> Profile:
     rows, nulls = len(values), values.null_count()
     distinct = None if is_complex(declared) else _distinct(values, tuning)
@@ -92,7 +106,7 @@ def fill(column: ColumnInfo, values: pl.Series) -> CachedColumn:
         codes = pl.first().cast(pl.Enum(column.dictionary)).to_physical().cast(column.type.dtype)
         values = values.to_frame().lazy().select(codes).collect().to_series()
     elif column.type in INTEGERS:
-        values = values.to_physical().cast(column.type.dtype)
+        values = (values if values.dtype.is_integer() else values.to_physical()).cast(column.type.dtype)
     values, known = values.rechunk(), column.statistics
     zones = (
         () if known.low is None or known.high is None else zones_of(as_integers(values), Range(known.low, known.high))
@@ -102,6 +116,17 @@ def fill(column: ColumnInfo, values: pl.Series) -> CachedColumn:
 
 def code_type(entries: int) -> HiveType:
     return _smallest((TINYINT, SMALLINT, INT), Range(0, entries)) or INT
+
+
+def _from_codes(codes: pl.Series, entries: pl.Series, all_occur: bool) -> CachedColumn:
+    """`codes` are places in `entries`, which are distinct and in any order."""
+    order, held = entries.arg_sort(), code_type(len(entries))
+    values = order.arg_sort().cast(held.dtype).gather(codes).rechunk().alias("")
+    known = ColumnStatistics(0, len(entries) - 1, values.null_count(), min(len(entries), len(values)))
+    info = ColumnInfo(
+        len(values), held, known, 0, entries.gather(order).alias(""), all_occur and len(entries) == len(values)
+    )
+    return CachedColumn(info, values, zones_of(values, Range(0, len(entries) - 1)))
 
 
 def _sorted_entries(values: pl.Series) -> pl.Series:

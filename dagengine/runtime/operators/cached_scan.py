@@ -96,7 +96,7 @@ def _from_index(
     for test in sorted(tests, key=lambda each: each.share):
         if test.keys is not None and test.share * (column := cached[next(iter(test.columns)).name]).info.rows <= most:
             known = Range(column.info.statistics.low or 0, column.info.statistics.high or 0)
-            index = INDEXES.of(column.values, known, budget.task_bytes)
+            index = INDEXES.of(column.values, known, budget.task_bytes, budget.tuning.index_min_uses)
             if index and (found := index.find(test.keys, most * 2)) is not None:
                 return found, test
     return None

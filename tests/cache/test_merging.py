@@ -35,7 +35,14 @@ def rows(chance):
 @pytest.mark.parametrize(("seed", "stored"), [(0, "PARQUET"), (1, "ORC"), (3, "TEXTFILE")])
 def test_the_cache_gives_what_the_files_do(session, hive, seed, stored):
     chance = random.Random(seed)
-    session.settings.tuning = Tuning(dictionary_max_entries=1000 if seed % 2 else 20, cached_scan_min_rows=0)
+    session.settings.tuning = Tuning(
+        dictionary_max_entries=1000 if seed % 2 else 20,
+        dictionary_sample_rows=4,
+        dictionary_sample_share=0.75,
+        exact_distinct_max_rows=2,
+        small_table_bytes=0,
+        cached_scan_min_rows=0,
+    )
     columns = ", ".join(f"{name} {kind}" for name, kind in zip(NAMES, COLUMNS, strict=True))
     hive(f"CREATE TABLE t ({columns}) PARTITIONED BY (p STRING) STORED AS {stored}; SET dagengine.cache.after.reads=0")
     for _ in range(9):
