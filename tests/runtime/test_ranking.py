@@ -20,6 +20,7 @@ COLUMNS = {
     "top": ("BIGINT", pl.Int64, range(2**63 - 9, 2**63)),
     "sparse": ("BIGINT", pl.Int64, [-(2**63), 2**63 - 1, *range(2**60, 2**60 + 40), *range(40)]),
     "name": ("STRING", pl.String, ["", *(f"name {n}" for n in range(30))]),
+    "stamp": ("STRING", pl.String, ["2024-é", "2024-è", *(f"2024-07-{n:02} 00:00:{n % 7}" for n in range(60))]),
     "ratio": ("DOUBLE", pl.Float64, [NAN, -NAN, INFINITY, -INFINITY, 0.0, -0.0, 5e-324, *range(-30, 30)]),
     "small": ("FLOAT", pl.Float32, [NAN, -INFINITY, 0.0, -0.0, -1.5, 2.5]),
     "price": ("DECIMAL(38,2)", pl.Decimal(38, 2), [Decimal("9" * 36), *map(Decimal, range(-50, 50))]),
@@ -48,7 +49,7 @@ def check(session, hive, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("order", ["sparse", "ratio", "small", "price", "born", "whole", "fine"])
+@pytest.mark.parametrize("order", ["sparse", "name", "stamp", "ratio", "small", "price", "born", "whole", "fine"])
 def test_every_kind_of_sort_key(check, order):
     for direction, nulls, limit in product(["ASC", "DESC"], ["FIRST", "LAST"], [1, 9, ROWS]):
         check(f"PARTITION BY dense ORDER BY {order} {direction} NULLS {nulls}", limit)

@@ -7,13 +7,13 @@ the piles' best rows, so a row that is worse than that one cannot rank within th
 from __future__ import annotations
 
 from collections.abc import Callable
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from formats.types import DATE, TIMESTAMP, is_numeric
+from formats.types import DATE, STRING, TIMESTAMP, is_numeric
 from formats.values.ranges import Range
-from planner.plan.expressions import SortKey
 from planner.plan.operators import Window
 from planner.tuning import Tuning
 
@@ -26,7 +26,7 @@ _SLOTS_PER_PARTITION = 2  # about one partition in five then finds its slot take
 def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl.LazyFrame:
     """Keep at least each partition's first `window.limit` rows and their ties, judging by the first sort key."""
     key = window.order_by[0]
-    is_rankable = is_numeric(key.column.type) or key.column.type in (DATE, TIMESTAMP)
+    is_rankable = is_numeric(key.column.type) or key.column.type in (DATE, TIMESTAMP, STRING)
     if not window.limit or window.limit > tuning.rank_prefilter_max_limit or not is_rankable:
         return frame
     rows = frame.collect()
@@ -40,18 +40,24 @@ def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl
     size, slots_of = _slots(keys, partitions * _SLOTS_PER_PARTITION)
     slices = list(rows.iter_slices(tuning.window_slice_rows))
     slots = [slots_of(part).to_numpy() for part in slices]
-    scores = [_scores(part, key) for part in slices]
+    score = _score(rows[key.column.key])
+    scores = [part.select(score if key.descending else -score).to_series().to_numpy() for part in slices]
     bounds = _bounds(slots, scores, size, window.limit)
-    kept = (~(score < bounds.take(slot)) for slot, score in zip(slots, scores, strict=True))
+    kept = (~(each < bounds.take(slot)) for slot, each in zip(slots, scores, strict=True))
     return pl.concat(part.filter(pl.Series(mask)) for part, mask in zip(slices, kept, strict=True)).lazy()
 
 
-def _scores(rows: pl.DataFrame, key: SortKey) -> NDArray[Any]:
-    """Doubles that never fall as rows rank higher. NULL, which may sort first or last, is NaN and is always kept."""
-    score = pl.col(key.column.key).to_physical().cast(pl.Float64)
-    if key.column.type.dtype.is_float():
-        score = score.fill_nan(float("inf"))
-    return rows.select(score if key.descending else -score).to_series().to_numpy()
+def _score(values: pl.Series) -> pl.Expr:
+    """A double that never falls as the value rises. NULL, which may sort first or last, has none and is always kept."""
+    value = pl.col(values.name)
+    if values.dtype == pl.String:
+        # The first eight bytes after those that all the values share, such as the year of a time.
+        least, greatest = (str(bound or "").encode() for bound in (values.min(), values.max()))
+        shared = len(commonprefix([least, greatest]))  # noqa: RUF071  these are no paths
+        start = (value.cast(pl.Binary).bin.slice(shared, 8) + bytes(8)).bin.head(8)
+        return start.bin.reinterpret(dtype=pl.UInt64, endianness="big").cast(pl.Float64)
+    score = value.to_physical().cast(pl.Float64)
+    return score.fill_nan(float("inf")) if values.dtype.is_float() else score
 
 
 def _slots(keys: pl.DataFrame, size: int) -> tuple[int, Callable[[pl.DataFrame], pl.Series]]:
