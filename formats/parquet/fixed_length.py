@@ -47,6 +47,7 @@ def schema_element(column: Field) -> Struct:
 
 def encode_chunk(values: pl.Series, column: Field, codec: str) -> tuple[Struct, bytes]:
     """Give a chunk's ColumnMetaData and its pages: one of data, after a dictionary if values repeat."""
+    values = values.alias("")  # Polars may take a column's name for a pattern
     pack = partial(_big_endian, width=_width(column.type)) if isinstance(column.type, DecimalType) else int96
     present = values.to_physical().drop_nulls()
     if not (narrow := present.cast(pl.Int64, strict=False)).has_nulls():

@@ -151,6 +151,7 @@ def parse_timestamp(text: pl.Expr, stored: bool = False) -> pl.Expr:
         return _parse_unusual_timestamps(odd, stored)
 
     def parse(texts: pl.Series) -> pl.Series:
+        texts = texts.alias("")  # Polars may take a column's name for a pattern
         nanos = pl.lit(read_seconds(texts, _USUAL_TIMESTAMP)).cast(pl.Int128) * wide(NANOS_PER_SECOND)
         if (texts.str.len_bytes() > len(_USUAL_TIMESTAMP)).any():
             rest = pl.lit(texts.str.slice(len(_USUAL_TIMESTAMP)))
