@@ -68,6 +68,8 @@ class Tuning(NamedTuple):
     first_fill_share: float = 0.06  # of a process's CPU time, for filling the cache in work that may never repeat
     repeated_fill_share: float = 0.2  # in work that was done once before
     top_up_share: float = 0.3  # of a scan's files; if no more are uncached, they are cached at once
+    large_segment_rows: int = 20_000_000
+    segment_min_share: float = 0.03  # of a large segment's rows; for fewer, the table's files are read
     max_merged_segments: int = 4  # a column that comes from more is stored again as one
     fill_seconds_per_byte: float = 1e-8  # of decoded values
     dictionary_sample_rows: int = 8192

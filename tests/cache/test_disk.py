@@ -89,6 +89,12 @@ def test_other_ranges_and_a_later_insert_share_the_columns(session, hive, root, 
     assert set(before) < set(entries(root))
 
 
+def test_a_sliver_of_a_large_segment_is_read_from_its_files(session, cached):
+    session.settings.tuning = Tuning(large_segment_rows=3, segment_min_share=0.3)
+    assert read(session, f"{TOTAL} WHERE p = 1") == ([(1, "secret1")], True)
+    assert read(session, f"{TOTAL} WHERE p < 3") == ([(3, "secret2")], False)
+
+
 def test_many_small_segments_become_one(session, hive, root):
     hive("INSERT INTO t PARTITION (p = 5) VALUES (5, 'z')")
     for day in range(1, 6):

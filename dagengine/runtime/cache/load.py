@@ -73,6 +73,8 @@ class _Load:
                 if not self._fill(missing):
                     return None
             pieces = {name: self._pieces(name) for name in self._request.types}
+            if self._is_sliver(pieces):
+                return {}
             if all(self._map(segment, name) for name, own in pieces.items() for segment, _, _ in own):
                 return self._merged(pieces)
 
@@ -198,6 +200,13 @@ class _Load:
             elif end > start:
                 pieces.append((segment, start, end))
         return pieces
+
+    def _is_sliver(self, pieces: Mapping[str, Sequence[_Piece]]) -> bool:
+        """Whether so few rows of large segments are wanted that their files are quicker to read than the checksums."""
+        own = next(iter(pieces.values()))
+        held = sum(file.rows for segment in {each for each, _, _ in own} for file in segment.files)
+        wanted = sum(end - start for _, start, end in own)
+        return held > self._tuning.large_segment_rows and wanted < held * self._tuning.segment_min_share
 
     def _map(self, segment: Segment, name: str) -> bool:
         if (segment, name) not in self._held:
