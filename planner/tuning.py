@@ -94,6 +94,7 @@ class Tuning(NamedTuple):
     dense_batch_rows: int = 30_000  # smaller batches are joined first
     dense_bytes_per_row: int = 12  # the arrays may take this much for each row read so far
     dense_min_groups: int = 4096  # Polars is as fast for fewer; string keys do not count
+    dense_max_run_rows: int = 8  # and if so many adjacent rows have the same keys
     dense_max_strings: int = 10_000  # in one key; numbering more costs as much as hashing them
     dense_max_totals_by_threads: int = 48  # aggregates times threads, since NumPy adds on one thread at a time
     large_group_rows: int = 16  # DISTINCT aggregates of larger groups run in memory

@@ -107,13 +107,19 @@ class DenseGrouping:
     def _key_vectors(self, rows: pl.DataFrame) -> list[Vector] | None:
         """Return None if hashing these keys is faster."""
         keys = {key: Vector(_physical(rows[key.key])) for key in self._keys if key not in self._dictionaries}
-        if not self._table and prod(each.estimate_distinct() for each in keys.values()) < self._tuning.dense_min_groups:
+        if not self._table and self._hashes_fast(list(keys.values()), rows.height):
             return None
         for key, dictionary in self._dictionaries.items():
             keys[key] = Vector(dictionary.encode(rows, key.key))
             if keys[key].range.high > self._tuning.dense_max_strings:
                 return None
         return [keys[key] for key in self._keys]
+
+    def _hashes_fast(self, keys: Sequence[Vector], rows: int) -> bool:
+        """Polars keeps recent groups in a small table, which serves it if they are few or their rows come in runs."""
+        recent = self._tuning.dense_min_groups
+        in_all, nearby = (prod(key.estimate_distinct(first) for key in keys) for first in (rows, recent))
+        return in_all < recent or nearby * self._tuning.dense_max_run_rows < recent
 
     def _add(self, rows: pl.DataFrame, keys: Sequence[Vector], layout: Layout) -> bool:
         from dagengine.runtime.kernels.dense_table import DenseTable, Operands

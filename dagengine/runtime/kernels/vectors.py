@@ -32,8 +32,9 @@ class Vector:
     def magnitude(self) -> int:
         return max(-self.range.low, self.range.high)
 
-    def estimate_distinct(self) -> int:
-        return int(self.series.cast(pl.Int64, wrap_numerical=True).approx_n_unique() or 0)
+    def estimate_distinct(self, rows: int) -> int:
+        """Count the distinct values in the first rows, roughly."""
+        return int(self.series.head(rows).cast(pl.Int64, wrap_numerical=True).approx_n_unique() or 0)
 
     def nulls(self) -> Array:
         """Return the positions of the NULLs."""

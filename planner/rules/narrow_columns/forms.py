@@ -15,7 +15,17 @@ from planner.plan.expressions import AggregateCall, AggregateFunction, Call, Col
 MAKE_DECIMAL = ScalarFunction(
     "make_decimal", lambda call, args: args[0].cast(pl.Int128).reinterpret(dtype=call.type.dtype)
 )
-UNSCALED = ScalarFunction("unscaled", lambda call, args: args[0].to_physical().cast(pl.Int64))
+_INT64_DIGITS = 18
+
+
+def _unscaled(call: Call, args: Sequence[pl.Expr]) -> pl.Expr:
+    """Check each value only where statistics, and not its type, promise that it fits."""
+    declared = call.args[0].type
+    fits = isinstance(declared, DecimalType) and declared.precision <= _INT64_DIGITS
+    return args[0].to_physical().cast(pl.Int64, wrap_numerical=fits)
+
+
+UNSCALED = ScalarFunction("unscaled", _unscaled)
 
 
 def _sum_unscaled(call: AggregateCall, args: Sequence[pl.Expr]) -> pl.Expr:
