@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import polars as pl
 
@@ -34,7 +34,7 @@ class Vector:
 
     def estimate_distinct(self, rows: int) -> int:
         """Count the distinct values in the first rows, roughly."""
-        return int(self.series.head(rows).cast(pl.Int64, wrap_numerical=True).approx_n_unique() or 0)
+        return cast(int, self.series.head(rows).cast(pl.Int64, wrap_numerical=True).approx_n_unique())
 
     def nulls(self) -> Array:
         """Return the positions of the NULLs."""
