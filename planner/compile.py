@@ -51,7 +51,7 @@ class Compiler:
         settings, estimator = self._context.settings, self._context.estimator
         dag = cut_into_vertices(optimize(self._plan, LATE_RULES, replace(self._context, cached=cached)), estimator)
         if settings[ENGINE] == "mr":
-            dag = relax(cut_into_jobs(dag), dag, settings.tuning.mr_without)
+            dag = relax(cut_into_jobs(dag, settings), dag, settings.tuning.mr_without)
         else:
             disabled = disabled_rules(settings)
             if RUNTIME_FILTERS not in disabled:

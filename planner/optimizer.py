@@ -1,11 +1,12 @@
-"""Runs the logical rules and then the physical ones, in the order below. Both engines get the same rules."""
+"""Runs the logical rules and then the physical ones, in the order below. `ON_MR` lists where mr differs."""
 
 from planner.errors import SemanticError, did_you_mean
-from planner.physical.distribution import Distributions, needed_together
+from planner.physical.distribution import Distributions, join_partitioning, needed_together
 from planner.physical.exchanges import add_exchanges
 from planner.physical.hive_order import keep_hive_order
+from planner.physical.mr_exchanges import add_mr_exchanges, expand_grouping_sets_in_map_phase
 from planner.physical.top_n_thresholds import find_top_n_thresholds
-from planner.plan.operators import Operator, walk
+from planner.plan.operators import Join, Operator, walk
 from planner.rules import Rule, RuleContext
 from planner.rules.aggregate_below_joins import aggregate_below_joins
 from planner.rules.compute_before_joins import compute_before_joins
@@ -30,6 +31,7 @@ from planner.rules.share_subplans import share_subplans
 from planner.rules.simplify_conditions import simplify_conditions
 from planner.rules.split_distinct_aggregates import split_distinct_aggregates
 from planner.settings import Settings
+from planner.settings.execution import ENGINE
 from planner.settings.optimizer import CHECK_PLANS, DISABLED_RULES
 
 # These settle which partitions and columns each scan reads. The rest also know which of those the cache holds.
@@ -67,6 +69,15 @@ LATE_RULES: tuple[Rule, ...] = (
 RULES = (*EARLY_RULES, *LATE_RULES)
 # A plan cannot run without these, or gives its rows in another order.
 REQUIRED: tuple[Rule, ...] = (find_join_keys, expand_grouping_sets, keep_hive_order, add_exchanges)
+# mr plans the jobs that Hive would, so it has its own form of some rules, and skips those that add or remove a job.
+ON_MR: dict[Rule, Rule | None] = {
+    share_subplans: None,
+    expand_grouping_sets: expand_grouping_sets_in_map_phase,
+    split_distinct_aggregates: None,
+    distinct_before_semi_joins: None,
+    aggregate_below_joins: None,
+    add_exchanges: add_mr_exchanges,
+}
 # These work on the DAG, and on tez only.
 RUNTIME_FILTERS, SHARED_SCANS = "add_runtime_filters", "share_scans"
 OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIRED), RUNTIME_FILTERS, SHARED_SCANS)
@@ -74,9 +85,10 @@ OPTIONAL = (*dict.fromkeys(rule.__name__ for rule in RULES if rule not in REQUIR
 
 def optimize(plan: Operator, rules: tuple[Rule, ...], context: RuleContext) -> Operator:
     disabled = disabled_rules(context.settings)
+    variants = ON_MR if context.settings[ENGINE] == "mr" else {}
     for position, rule in enumerate(rules):
-        if rule.__name__ not in disabled:
-            before, plan = plan, rule(plan, context)
+        if rule.__name__ not in disabled and (variant := variants.get(rule, rule)):
+            before, plan = plan, variant(plan, context)
             if context.settings[CHECK_PLANS]:
                 _check(before, plan, rule, is_physical=add_exchanges in rules[: position + 1])
     return plan
@@ -96,7 +108,8 @@ def _check(before: Operator, after: Operator, rule: Rule, is_physical: bool) -> 
     distribution = Distributions()
     for node in walk(after):
         keys = needed_together(node) if is_physical else None
-        if keys is not None and not distribution(node.children[0]).groups(keys):
+        shares_reducer = isinstance(node, Join) and join_partitioning(node)
+        if keys is not None and not shares_reducer and not distribution(node.children[0]).groups(keys):
             raise AssertionError(f"After {rule.__name__}, {type(node).__name__} gets its rows in the wrong tasks")
         available = frozenset().union(*(child.produces for child in node.children))
         for expr in node.expressions:

@@ -32,6 +32,7 @@ class Tuning(NamedTuple):
     # Physical planning
     outer_join_size_ratio: float = 2  # a preserved side this much smaller runs first, to filter the other's scan
     always_broadcast_rows: int = 20_000
+    mr_small_table_bytes: int = 10_000_000  # of files; Hive plans a map join ahead for tables up to this size
     hive_order_max_rows: int = 100_000  # a result up to this size comes in Hive's order
     hive_order_max_sorted_rows: int = 2_000  # lower, since under a sort that order only decides ties
     runtime_filter_min_rows: int = 50_000

@@ -31,7 +31,7 @@ def chain(
         edges = {edge.number for edge in dag.inputs[vertex.name]}
         if not leaving or len(chained) == tuning.max_chained_tasks:
             break
-        if vertex.job != first.job or not edges <= inputs.keys():
+        if vertex.stage != first.stage or not edges <= inputs.keys():
             continue
         tables = set(_large_tables(vertex, tuning))
         if len(homes | tables) > 1 or (vertex.is_reducer and splitter.partition_count(vertex) > 1):

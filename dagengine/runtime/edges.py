@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import polars as pl
+from polars.functions import _row_encode
 
 from dagengine.runtime.memory import Budget
 from dagengine.runtime.spill import MemoryPiece, Piece, keep, slices, spill, write_named
@@ -100,7 +102,25 @@ def receive(blocks: Sequence[ShuffleBlock], edge: Edge, work: Counters) -> pl.Da
     if not edge.sort_keys or (edge.on_disk and len(parts) == 1) or (len(blocks) == 1 and blocks[0].ordered):
         return concatenate(parts)
     with timed(work, "sort_seconds"):
+        if edge.on_disk:
+            return merge_runs(parts, edge.sort_keys)
         return sort_rows(concatenate(parts).lazy(), edge.sort_keys).collect()
+
+
+def merge_runs(runs: Sequence[pl.DataFrame], keys: Sequence[SortKey]) -> pl.DataFrame:
+    """Merge frames that `sort_rows` has sorted. Among equal keys, an earlier run's rows come first."""
+    names = [key.column.key for key in keys]
+    is_plain = len(keys) == 1 and not keys[0].descending and runs[0][names[0]].dtype.is_integer()
+    if is_plain and not any(run[names[0]].has_nulls() for run in runs):
+        order = pl.col(names[0])
+    else:  # Polars merges only in ascending order, so the keys become bytes that ascend, as in Hadoop
+        descending, nulls_last = [key.descending for key in keys], [key.nulls_last for key in keys]
+        order = _row_encode(names, descending=descending, nulls_last=nulls_last).cast(pl.Binary)
+    rows = concatenate(runs)
+    numbered = rows.select(key=order).with_row_index()
+    bounds = pairwise(accumulate((run.height for run in runs), initial=0))
+    merged = pl.merge_sorted([numbered[start:end].lazy() for start, end in bounds], "key", maintain_order=True)
+    return rows[merged.collect(engine="in-memory")["index"]]
 
 
 def sort_rows(frame: pl.LazyFrame, keys: Sequence[SortKey]) -> pl.LazyFrame:

@@ -1,7 +1,7 @@
 """Starts each vertex when its inputs are complete, retries failed attempts, and keeps the run record.
 
-mr needs one more rule, that a job waits for the one before. Its barrier between map and reduce is the same as tez's
-wait for complete inputs.
+mr needs one more rule, that a stage (a job, or its local tasks) waits for those before it. Its barrier between map and
+reduce is the same as tez's wait for complete inputs.
 """
 
 from __future__ import annotations
@@ -107,7 +107,7 @@ class Run:
     def _run_vertices(self) -> None:
         dag = self._dag
         self._missing = {vertex.name: len(dag.inputs[vertex.name]) for vertex in dag.vertices}
-        self._unfinished = Counter(vertex.job for vertex in dag.vertices)
+        self._unfinished = Counter(vertex.stage for vertex in dag.vertices)
         self._ready: list[Vertex] = []
         self._started: set[str] = set()
         self._outputs: dict[str, dict[int, Output]] = {}
@@ -157,19 +157,21 @@ class Run:
         if isinstance(old := vertex.root, Write) and isinstance(new := change.joiner.root, Write):
             self._stagings, self.files[new] = {**self._stagings, new: self._stagings[old]}, self.files[old]
         self._missing |= {change.partitioner.name: 0, change.joiner.name: 2}
-        self._unfinished[vertex.job] += 2
+        self._unfinished[vertex.stage] += 2
         self._note_if_ready(change.partitioner)
         self._note_if_ready(change.dag.vertex(vertex.name))
         return True
 
     def _start_ready(self) -> None:
-        current_job = next((job for job, count in self._unfinished.items() if count), None)
         streams = self._executor.is_local
-        starting = [v for v in self._ready if v.job == current_job and not (streams and isinstance(v.root, Fetch))]
+        starting = [v for v in self._ready if self._has_its_turn(v) and not (streams and isinstance(v.root, Fetch))]
         self._ready = [vertex for vertex in self._ready if vertex not in starting]
         for vertex in starting:
             if vertex.name not in self._started:
                 self._start(vertex)
+
+    def _has_its_turn(self, vertex: Vertex) -> bool:
+        return not any(self._unfinished[stage] for stage in self._dag.prerequisites[vertex.stage])
 
     def _start(self, vertex: Vertex) -> None:
         self._started.add(vertex.name)
@@ -267,7 +269,7 @@ class Run:
             self.record.failed = [vertex.name, *task.chained]
 
     def _finish(self, vertex: Vertex, outputs: list[Output]) -> None:
-        self._unfinished[vertex.job] -= 1
+        self._unfinished[vertex.stage] -= 1
         self._results += [output.result for output in outputs if output.result]
         if isinstance(vertex.root, Write):
             self.files[vertex.root][:] = [file for output in outputs for file in output.files]

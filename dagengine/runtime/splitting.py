@@ -47,7 +47,8 @@ class InputSplitter:
         return max(1, ceil(min(size / self._reducer_bytes(size, margin=0.75), self.settings[MAX_REDUCERS])))
 
     def task_inputs(self, vertex: Vertex, sent: Sent) -> list[TaskInput]:
-        task_inputs = self._reducer_inputs(vertex, sent) if vertex.is_reducer else self._map_inputs(vertex, sent)
+        is_shuffled = any(edge.is_shuffle for edge in self.dag.inputs[vertex.name])
+        task_inputs = self._reducer_inputs(vertex, sent) if is_shuffled else self._map_inputs(vertex, sent)
         for edge in self.dag.inputs[vertex.name]:
             if edge.movement is Movement.BROADCAST:
                 for task_input in task_inputs:

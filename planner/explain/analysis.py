@@ -2,25 +2,38 @@
 
 from collections.abc import Sequence
 
-from planner.physical.dag import Dag, Edge, Vertex
+from planner.explain.quantities import counted
+from planner.physical.dag import Dag, Stage, Vertex
 from planner.physical.record import RunRecord, VertexRecord
 
 
-def jobs(dag: Dag) -> dict[int, list[Vertex]]:
-    """The vertices of each job, in the order in which the jobs run. A tez DAG is one job."""
-    grouped: dict[int, list[Vertex]] = {}
-    for vertex in sorted(dag.vertices, key=lambda vertex: vertex.job or 1):
-        grouped.setdefault(vertex.job or 1, []).append(vertex)
+def stages(dag: Dag) -> dict[Stage, list[Vertex]]:
+    """The vertices of each stage, in the order in which the stages run."""
+    grouped: dict[Stage, list[Vertex]] = {stage: [] for stage in dag.prerequisites}
+    for vertex in dag.vertices:
+        grouped[vertex.stage].append(vertex)
     return grouped
 
 
+def stage_name(stage: Stage) -> str:
+    return f"Job {stage.job}" if stage.after_local_tasks else "Local task"
+
+
+def local_tasks(dag: Dag) -> int:
+    """Hive prepares all the small sides of one job's map joins in one local task."""
+    return len({vertex.job for vertex in dag.vertices if vertex.is_local})
+
+
+def job_summary(dag: Dag) -> str:
+    if not dag.job_count:
+        return "no job, only a fetch"
+    local = local_tasks(dag)
+    return counted(dag.job_count, "job") + (f" and {counted(local, 'local task')}" if local else "")
+
+
 def barriers(dag: Dag) -> int:
-    """How often all work must stop before any more starts: between mr's jobs, and between a job's phases."""
-    return len({(vertex.job, vertex.is_reducer) for vertex in dag.vertices}) - 1 if dag.engine == "mr" else 0
-
-
-def crosses_jobs(dag: Dag, edge: Edge) -> bool:
-    return dag.vertex(edge.source).job != dag.vertex(edge.target).job
+    """How often all work must stop before any more starts: between mr's stages, and between a job's phases."""
+    return len({(vertex.stage, vertex.is_reducer) for vertex in dag.vertices}) - 1 if dag.engine == "mr" else 0
 
 
 def elapsed(vertex: VertexRecord) -> float:
@@ -36,10 +49,11 @@ def critical_path(record: RunRecord) -> list[str]:
         last = max(reversed(candidates), key=lambda vertex: _end(record.vertices[vertex.name]))
         path.insert(0, last.name)
         sources = {edge.source for edge in record.dag.inputs[last.name]}
+        awaited = record.dag.prerequisites[last.stage]
         candidates = [
             vertex
             for vertex in record.dag.vertices
-            if record.vertices[vertex.name].tasks and (vertex.name in sources or (vertex.job or 0) < (last.job or 0))
+            if record.vertices[vertex.name].tasks and (vertex.name in sources or vertex.stage in awaited)
         ]
     return path
 

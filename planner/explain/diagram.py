@@ -39,7 +39,7 @@ class Label:
     title: str
     keys: list[str]
     facts: list[str]
-    job: int | None
+    frame: int | None  # the one that holds both its ends
     critical: bool
 
     @property
@@ -56,7 +56,7 @@ class Diagram:
     @property
     def title(self) -> str:
         if self.dag.engine == "mr":
-            return f"{self.name or 'mr'}: {counted(len(analysis.jobs(self.dag)), 'job')}"
+            return f"{self.name or 'mr'}: {analysis.job_summary(self.dag)}"
         return f"{self.name or 'tez'}: one DAG of {counted(len(self.dag.vertices), 'vertex', 'vertices')}"
 
     @property
@@ -71,6 +71,17 @@ class Diagram:
         elif self.dag.edges:
             parts.append("rows stay in memory")
         return " · ".join(parts)
+
+    @cached_property
+    def frames(self) -> list[str]:
+        """The titles of the frames round mr's jobs and local tasks, in the order that they run."""
+        return [analysis.stage_name(stage) for stage in self.dag.prerequisites] if self.dag.job_count else []
+
+    @cached_property
+    def frame_of(self) -> dict[str, int]:
+        """The place in `frames` of each vertex that is in one."""
+        stages = analysis.stages(self.dag).values() if self.frames else ()
+        return {vertex.name: place for place, vertices in enumerate(stages) for vertex in vertices}
 
     @cached_property
     def plan(self) -> Pipelines:
@@ -120,8 +131,9 @@ class Diagram:
 
     def _label(self, edge: Edge) -> Label:
         facts = [edge_traffic(edge, self.record)] if self.record else []
-        job = None if analysis.crosses_jobs(self.dag, edge) else self.dag.vertex(edge.source).job
-        return Label(edge, *self._caption(edge), facts, job, (edge.source, edge.target) in pairwise(self.critical_path))
+        source, target = self.frame_of.get(edge.source), self.frame_of.get(edge.target)
+        critical = (edge.source, edge.target) in pairwise(self.critical_path)
+        return Label(edge, *self._caption(edge), facts, source if source == target else None, critical)
 
     def _caption(self, edge: Edge) -> tuple[str, list[str]]:
         show = self.plan.show

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 
-from planner.explain import analysis, runs
+from planner.explain import runs
 from planner.explain.operators import Tree, describe, describe_edge, describe_table, edge_type, partition_spec
 from planner.explain.pipelines import Pipelines, python_calls
-from planner.physical.dag import Vertex
+from planner.physical.dag import Stage, Vertex, VertexKind
 from planner.physical.operators import EdgeInput
 from planner.physical.record import RunRecord
 from planner.plan.operators import Fetch, Join, Operator, Scan, Write, walk
+
+_TREE_TITLES = {
+    VertexKind.MAP: "Map Operator Tree:",
+    VertexKind.REDUCER: "Reduce Operator Tree:",
+    VertexKind.LOCAL: "Map Local Operator Tree:",
+    VertexKind.FETCH: "Processor Tree:",
+}
 
 
 @dataclass(frozen=True)
@@ -22,13 +29,16 @@ class StagePlan:
 
     def tree(self) -> Tree:
         dag = self.plan.dag
-        jobs = analysis.jobs(dag)
-        stages = {f"Stage-{n}": self._tez() if dag.engine == "tez" else self._job(job) for n, job in jobs.items()}
+        if dag.vertices[0].kind is VertexKind.FETCH:
+            fetch = {"Fetch Operator": {"limit:": "-1", dag.vertices[0].name: self.vertex(dag.vertices[0])}}
+            return {"STAGE DEPENDENCIES": {"Stage-0": _depending_on([])}, "STAGE PLANS": {"Stage-0": fetch}}
+        names = {stage: f"Stage-{number}" for number, stage in enumerate(dag.prerequisites, 1)}
+        stages = {name: self._tez() if dag.engine == "tez" else self._mr(stage) for stage, name in names.items()}
+        needs = {names[stage]: [names[each] for each in before] for stage, before in dag.prerequisites.items()}
+        awaited = {name for before in needs.values() for name in before}
+        needs["Stage-0"] = [name for name in stages if name not in awaited]
         stages["Stage-0"] = self._last_stage()
-        # Jobs run one after another, so each waits for the one before, whatever it reads.
-        order = list(stages)
-        dependencies = {order[0]: {"ROOT STAGE": "TRUE"}}
-        dependencies |= {name: {"DEPENDENT STAGES": order[i]} for i, name in enumerate(order[1:])}
+        dependencies = {name: _depending_on(before) for name, before in needs.items()}
         return {"STAGE DEPENDENCIES": dependencies, "STAGE PLANS": stages}
 
     def vertex(self, vertex: Vertex) -> Tree:
@@ -39,7 +49,7 @@ class StagePlan:
             if self.record:
                 for edge, (_, attributes) in zip(outputs, sinks, strict=True):
                     attributes["sent:"] = runs.edge_traffic(edge, self.record)
-            tree[f"{'Reduce' if vertex.is_reducer else 'Map'} Operator Tree:"] = self._chain(vertex.root, sinks)
+            tree[_TREE_TITLES[vertex.kind]] = self._chain(vertex.root, sinks)
         actual = f"/{self.record.vertices[vertex.name].counters.output_rows}" if self.record else ""
         tree["Statistics:"] = f"Num rows: {vertex.estimated_rows:.0f}{actual}"
         tree["Execution mode:"] = "vectorized" if self.vectorized else "row"
@@ -63,8 +73,9 @@ class StagePlan:
         vertices = {vertex.name: self.vertex(vertex) for vertex in dag.vertices}
         return {"Tez": {"Edges:": edges, "Vertices:": {name: vertices[name] for name in names}}}
 
-    def _job(self, vertices: list[Vertex]) -> Tree:
-        return {"Map Reduce": {vertex.name: self.vertex(vertex) for vertex in vertices}}
+    def _mr(self, stage: Stage) -> Tree:
+        work = {vertex.name: self.vertex(vertex) for vertex in self.plan.dag.vertices if vertex.stage == stage}
+        return {"Map Reduce" if stage.after_local_tasks else "Map Reduce Local Work": work}
 
     def _last_stage(self) -> Tree:
         roots = [vertex.root for vertex in self.plan.dag.vertices]
@@ -102,3 +113,7 @@ class StagePlan:
                 }
             following = [{title: attributes | {"children": following}}]
         return following
+
+
+def _depending_on(stages: list[str]) -> Tree:
+    return {"DEPENDENT STAGES": ", ".join(stages)} if stages else {"ROOT STAGE": "TRUE"}

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 from planner.physical.operators import Movement
 from planner.plan.expressions import Column, SortKey
@@ -18,10 +19,19 @@ if TYPE_CHECKING:
 
 class VertexKind(Enum):
     MAP = "Map"  # reads tables, constant rows or forwarded rows
-    REDUCER = "Reducer"  # reads shuffles
+    REDUCER = "Reducer"  # reads shuffles or, on mr, the rows of another reducer in its job
+    LOCAL = "Local"  # on mr, prepares a map join's small side before the job starts
+    FETCH = "Fetch"  # on mr, reads a table for the client with no job at all
 
     def named(self, number: int) -> str:
         return f"{self.value} {number}"
+
+
+class Stage(NamedTuple):
+    """Vertices that may run together: a tez DAG, an mr job, or the local tasks before one. They sort as they run."""
+
+    job: int
+    after_local_tasks: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +46,19 @@ class Vertex:
     kind: VertexKind
     root: Operator
     estimated_rows: float
-    job: int | None = None  # on mr, the job whose map or reduce phase it belongs to, from 1
+    job: int | None = None  # on mr, the job that it belongs to or is a local task for, from 1
 
     @property
     def is_reducer(self) -> bool:
         return self.kind is VertexKind.REDUCER
+
+    @property
+    def is_local(self) -> bool:
+        return self.kind is VertexKind.LOCAL
+
+    @property
+    def stage(self) -> Stage:
+        return Stage(self.job or 1, not self.is_local)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +83,21 @@ class Dag:
     vertices: tuple[Vertex, ...]  # each after all that it reads from
     edges: tuple[Edge, ...]
     scanned_rows: Mapping[Scan, float] = field(default_factory=dict)  # estimates, before any filter
+    parallel_jobs: bool = False  # on mr, a job waits only for those that it reads from
+
+    @property
+    def job_count(self) -> int:
+        """The number of MapReduce jobs."""
+        return max(vertex.job or 0 for vertex in self.vertices)
+
+    @cached_property
+    def prerequisites(self) -> Mapping[Stage, list[Stage]]:
+        """Each stage, in order, with those that must end before it starts."""
+        stages = sorted({vertex.stage for vertex in self.vertices})
+        if not self.parallel_jobs:
+            return {stages[0]: []} | {stage: [before] for before, stage in pairwise(stages)}
+        links = {(self.vertex(edge.source).stage, self.vertex(edge.target).stage) for edge in self.edges}
+        return {stage: sorted(before for before, after in links if after == stage != before) for stage in stages}
 
     @cached_property
     def inputs(self) -> Mapping[str, list[Edge]]:

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from planner.physical.operators import Exchange, Movement, PartialAggregate, ShuffleJoin
+from planner.physical.operators import Exchange, KeyOrder, Movement, PartialAggregate, ShuffleJoin
 from planner.plan.expressions import Column
 from planner.plan.operators import (
     Aggregate,
     Expand,
+    Filter,
     Join,
     JoinKind,
     Limit,
@@ -45,6 +46,29 @@ def needed_together(node: Operator) -> Sequence[Column] | None:
         case ShuffleJoin():
             return [key.left for key in node.keys]
     return None
+
+
+def join_partitioning(join: Join) -> tuple[frozenset[Column], ...]:
+    """If the join's left side comes from shuffle joins whose partitioning serves it too, return their keys.
+
+    An outer join leaves rows with NULL keys in any task. That would split a group, but such rows match nothing.
+    """
+    keys, wanted = _joined_on(join.left), {key.left for key in join.keys}
+    return () if any(key.null_safe for key in join.keys) or any(key.isdisjoint(wanted) for key in keys) else keys
+
+
+def _joined_on(node: Operator) -> tuple[frozenset[Column], ...]:
+    match node:
+        case ShuffleJoin():
+            left = node.left
+            keys = tuple(frozenset([key]) for key in left.keys) if isinstance(left, Exchange) else _joined_on(left)
+            return tuple(key.union(each.right for each in node.keys if each.left in key) for key in keys)
+        case Project():
+            items = node.items.items()
+            return tuple(frozenset(new for new, old in items if old in key) for key in _joined_on(node.child))
+        case Filter() | KeyOrder():
+            return _joined_on(node.child)
+    return ()
 
 
 class Distributions:

@@ -32,14 +32,10 @@ from planner.settings.optimizer import MAP_AGGREGATION, MAP_JOIN, MAP_JOIN_BYTES
 
 
 def add_exchanges(plan: Operator, context: RuleContext) -> Operator:
-    return _Placement(context).place(plan)
+    return Placement(context).place(plan)
 
 
-def _shuffle(child: Operator, keys: Sequence[Column], sort_keys: tuple[SortKey, ...] = ()) -> Exchange:
-    return Exchange(child, Movement.SHUFFLE if keys else Movement.GATHER, tuple(keys), sort_keys)
-
-
-class _Placement:
+class Placement:
     def __init__(self, context: RuleContext) -> None:
         self._settings, self._tuning = context.settings, context.tuning
         self._estimator = context.estimator
@@ -53,12 +49,15 @@ class _Placement:
             )
         return self._placed[node]
 
+    def _shuffle(self, child: Operator, keys: Sequence[Column], sort_keys: tuple[SortKey, ...] = ()) -> Exchange:
+        return Exchange(child, Movement.SHUFFLE if keys else Movement.GATHER, tuple(keys), sort_keys)
+
     def _other(self, node: Operator) -> Operator:
         match node:
             case Union():
                 return node.with_children(*map(self._branch, node.inputs))
             case Sort() if not self._distribution(node.child).single:
-                return _shuffle(node.child if node.limit is None else node, (), node.keys)
+                return self._shuffle(node.child if node.limit is None else node, (), node.keys)
             case Distribute():
                 return Exchange(node.child, Movement.SHUFFLE, node.keys, node.sort_keys)
         keys = needed_together(node)
@@ -66,7 +65,7 @@ class _Placement:
             return node
         if isinstance(node, Aggregate):
             return self._aggregate(node)
-        return node.with_children(_shuffle(node.children[0], keys))
+        return node.with_children(self._shuffle(node.children[0], keys))
 
     def _aggregate(self, node: Aggregate) -> Operator:
         child = node.child
@@ -75,7 +74,7 @@ class _Placement:
             child = converted(node, PartialAggregate, aggregates=partials)
             node = converted(node, FinalAggregate, aggregates=merges, grand_total_id=None)
         # Only a task that sees all the rows can tell that there are none.
-        return node.with_children(_shuffle(child, node.keys if node.grand_total_id is None else ()))
+        return node.with_children(self._shuffle(child, node.keys if node.grand_total_id is None else ()))
 
     def _branch(self, branch: Operator) -> Operator:
         """A union's branches share a map vertex, so one that needs tasks of its own ends a vertex first."""
@@ -95,8 +94,8 @@ class _Placement:
             # The left side stays where it is, and the right side is hashed on the same keys in the same order.
             keys = [next(partners[column] for column in partners if column in key) for key in arriving.keys]
         else:
-            left, keys = _shuffle(left, [key.left for key in join.keys]), [key.right for key in join.keys]
-        return converted(join, ShuffleJoin, left=left, right=_shuffle(right, keys))
+            left, keys = self._shuffle(left, [key.left for key in join.keys]), [key.right for key in join.keys]
+        return converted(join, ShuffleJoin, left=left, right=self._shuffle(right, keys))
 
     def _broadcasts(self, join: Join) -> bool:
         if join.kind is JoinKind.FULL:

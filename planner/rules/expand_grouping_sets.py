@@ -10,14 +10,18 @@ from planner.rules import RuleContext, bottom_up
 
 @bottom_up
 def expand_grouping_sets(node: Operator, context: RuleContext) -> Operator:
+    return expanded(node, Aggregate)
+
+
+def expanded(node: Operator, first_step: type[Aggregate] | None) -> Operator:
+    """`first_step` is the kind of aggregate that groups by all the keys first, to leave fewer rows to repeat."""
     if not (isinstance(node, Aggregate) and node.grouping_sets):
         return node
     child, aggregates = node.child, node.aggregates
-    if can_split(aggregates) and not any(call.function.ordered for call in aggregates.values()):
-        # Grouping by all the keys first leaves fewer rows to repeat.
+    if first_step and can_split(aggregates) and not any(call.function.ordered for call in aggregates.values()):
         partials, aggregates = split(aggregates)
-        child = Aggregate(child, node.keys, partials)
+        child = first_step(child, node.keys, partials)
     grouping_id = node.grouping_id or Column("grouping__id", BIGINT)
-    expanded = Expand(child, node.keys, node.grouping_sets, grouping_id)
+    repeated = Expand(child, node.keys, node.grouping_sets, grouping_id)
     total = (1 << len(node.keys)) - 1 if frozenset() in node.grouping_sets else None
-    return select(Aggregate(expanded, (*node.keys, grouping_id), aggregates, grand_total_id=total), node.output)
+    return select(Aggregate(repeated, (*node.keys, grouping_id), aggregates, grand_total_id=total), node.output)

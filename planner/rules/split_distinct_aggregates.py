@@ -17,18 +17,22 @@ from planner.rules.count_before_percentiles import count_before_percentiles
 def split_distinct_aggregates(node: Operator, context: RuleContext) -> Operator:
     if isinstance(node, Project):
         return count_before_percentiles(node, context)
-    if not isinstance(node, Aggregate):
-        return node
+    outer = grouped_twice(node) if isinstance(node, Aggregate) else None
+    return select(outer, node.output) if outer else node
+
+
+def grouped_twice(node: Aggregate) -> Aggregate | None:
+    """Return the second grouping, whose child is the first."""
     distinct = {column: call for column, call in node.aggregates.items() if call.distinct}
     plain = {column: call for column, call in node.aggregates.items() if not call.distinct}
     arguments = {tuple(arg for arg in call.args if not isinstance(arg, Literal)) for call in distinct.values()}
     if len(arguments) != 1 or not can_split(plain) or any(call.function.ordered for call in node.aggregates.values()):
-        return node
+        return None
     child, columns = as_columns(node.child, arguments.pop())
     if not columns:
-        return node
+        return None
     partials, merges = split(plain)
     for column, call in distinct.items():
         merges[column] = replace(call, args=tuple(columns.get(arg, arg) for arg in call.args), distinct=False)
     values = Aggregate(child, tuple(dict.fromkeys((*node.keys, *columns.values()))), partials)
-    return select(replace(node, child=values, aggregates=merges), node.output)
+    return replace(node, child=values, aggregates=merges)

@@ -33,6 +33,7 @@ COUNT_BATCHES = Setting("dagengine.batch.count", False, "Count the batches that 
 PARALLEL_TASKS = Setting(
     "dagengine.tasks.parallel", 0, "Tasks to run at once. 0 is one a core, and at least 2.", minimum=0
 )
+PARALLEL_JOBS = Setting("hive.exec.parallel", False, "On mr, run jobs that do not depend on each other at once.")
 KEEP_SCRATCH = Setting("keep.failed.task.files", False, "Keep a run's files of map output until the session ends.")
 CACHE_BYTES = Setting(
     "dagengine.cache.size",

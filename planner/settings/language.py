@@ -19,7 +19,9 @@ QUOTED_NAMES = Setting(
     choices=("column", "none"),
 )
 FETCH_CONVERSION = Setting(
-    "hive.fetch.task.conversion", "more", "With none, a plain read prints decimals and structs as any other query does."
+    "hive.fetch.task.conversion",
+    "more",
+    "With none, a plain read is a job on mr, and prints decimals and structs as any other query does.",
 )
 QUALIFIED_HEADERS = Setting(
     "hive.resultset.use.unique.column.names", True, "Result columns from * or t.a are named with their table."

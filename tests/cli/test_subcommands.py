@@ -64,11 +64,17 @@ def test_compare_reports_both_engines(cli, shop):
     [query] = json.loads(out)["queries"]
     mr, tez = query["sides"]
     assert (status, query["answers_agree"], mr["rows"], len(mr["seconds"])) == (0, True, 3, 2)
-    assert (mr["counters"]["jobs"], mr["counters"]["barriers"], mr["counters"]["overlap_seconds"]) == (3, 4, 0)
+    assert (mr["counters"]["jobs"], mr["counters"]["barriers"], mr["counters"]["overlap_seconds"]) == (2, 4, 0)
+    assert (mr["counters"]["local_tasks"], tez["counters"]["local_tasks"]) == (1, 0)
     assert mr["counters"]["scratch_bytes_written"] > tez["counters"]["scratch_bytes_written"] == 0
     assert all(30e6 < side["counters"]["peak_process_bytes"] < 2e9 for side in (mr, tez))
     report = Path("report.html").read_text()
-    assert "mr: 3 jobs" in report and "tez: one DAG" in report and "src=" not in report and "href=" not in report
+    assert (
+        "mr: 2 jobs and 1 local task" in report
+        and "tez: one DAG" in report
+        and "src=" not in report
+        and "href=" not in report
+    )
 
 
 def test_compare_counts_batches_in_a_sweep(cli, shop):

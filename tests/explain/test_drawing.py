@@ -50,9 +50,12 @@ def test_nothing_overlaps_in_a_large_diagram(session, hive, engine):
     pictures |= {label.name: draw_label(label) for label in diagram.labels}
     layout = lay_out(diagram, pictures)
     frames = [(*layout.corners[name], picture.width, picture.height) for name, picture in pictures.items()]
-    assert len(diagram.boxes) >= 20 and len(layout.jobs) == (14 if engine == "mr" else 0)
+    assert len(diagram.boxes) >= 20 and len(layout.frames) == (14 if engine == "mr" else 0)
     assert all(x > -1 and y > -1 and x + w < layout.width + 1 and y + h < layout.height + 1 for x, y, w, h in frames)
-    for (x, y, w, h), (left, top, width, height) in (*combinations(frames, 2), *combinations(layout.jobs.values(), 2)):
+    for (x, y, w, h), (left, top, width, height) in (
+        *combinations(frames, 2),
+        *combinations(layout.frames.values(), 2),
+    ):
         assert x + w <= left or left + width <= x or y + h <= top or top + height <= y
 
 
@@ -64,7 +67,7 @@ def test_a_few_jobs_stand_in_columns_and_no_line_crosses_a_box(session, hive):
     pictures = {box.vertex.name: draw_box(box) for box in diagram.boxes}
     pictures |= {label.name: draw_label(label) for label in diagram.labels}
     layout = Columns(diagram, pictures).layout
-    assert len(layout.jobs) > 2 and list(layout.jobs.values()) == sorted(layout.jobs.values())
+    assert len(layout.frames) > 2 and list(layout.frames.values()) == sorted(layout.frames.values())
     for ends, route in layout.routes.items():
         for name in pictures.keys() - set(ends):
             (left, top), box = layout.corners[name], pictures[name]
@@ -108,7 +111,7 @@ def test_a_long_chain_is_folded_and_its_lines_still_join_their_boxes(session, hi
     tall = lay_out(diagram, pictures)
     folded = fold(tall, pictures, 1400)
     assert 900 < folded.width <= 1400 and folded.height < tall.height / 2
-    assert (folded.routes.keys(), folded.jobs.keys()) == (tall.routes.keys(), tall.jobs.keys())
+    assert (folded.routes.keys(), folded.frames.keys()) == (tall.routes.keys(), tall.frames.keys())
 
     def touched(point, margin):
         sides = {name: (*folded.corners[name], box.width, box.height) for name, box in pictures.items()}

@@ -28,6 +28,7 @@ MODES = {
     "cached": {"dagengine.cache.after.reads": "0"},
     "mr": {"hive.execution.engine": "mr"},
     "many tasks": MANY_TASKS | {"mapreduce.input.fileinputformat.split.maxsize": "100"},
+    "mr, shuffles": {"hive.execution.engine": "mr", "hive.auto.convert.join": "false", "mapreduce.job.reduces": "3"},
     "no rules": {"dagengine.optimizer.disabled.rules": "all"},
 }
 # Tables this small would never be worth these optimisations, so every other query has the thresholds lowered.

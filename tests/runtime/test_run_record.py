@@ -55,10 +55,11 @@ def test_mr_jobs_never_overlap_and_reducers_wait_for_every_mapper(run):
 @pytest.mark.parametrize(
     ("sql", "phases"),
     [
-        ("SELECT * FROM t WHERE v > 5", ["M"]),
+        ("SELECT * FROM t WHERE v > 5", ["F"]),
+        ("SELECT k FROM t UNION ALL SELECT v FROM t", ["M"]),
         (GROUPED, ["MR"]),
         (GROUPED + " ORDER BY 2", ["MR", "MR"]),
-        ("SELECT a.v FROM t a JOIN t b ON a.v = b.v", ["M", "M"]),
+        ("SELECT a.v FROM t a JOIN t b ON a.v = b.v", ["LM"]),
         ("SELECT a.v FROM t a FULL JOIN t b ON a.v = b.v", ["MMR"]),
     ],
 )

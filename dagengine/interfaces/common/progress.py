@@ -76,7 +76,7 @@ def progress_table(record: RunRecord, elapsed: float) -> Table:
         start, end, finished = run.start, run.end, run.finished_tasks
         status = "[dim]WAITING" if start is None else "[yellow]RUNNING" if end is None else "[green]SUCCEEDED"
         table.add_row(
-            vertex.name if vertex.job is None else f"Job {vertex.job}: {vertex.name}",
+            vertex.name if vertex.job is None or vertex.is_local else f"Job {vertex.job}: {vertex.name}",
             ProgressBar(total=run.task_count or 1, completed=finished, width=12),
             status,
             f"{finished}/{run.task_count or '?'}",

@@ -41,7 +41,8 @@ TIMES = (
 COUNTERS = (
     Figure("batches", "batches scanned", count, lambda side: getattr(side.counted, "batches", None)),
     Figure("largest_batch", "largest batch", count, lambda side: getattr(side.counted, "largest_batch", None)),
-    Figure("jobs", "jobs", count, lambda side: len(analysis.jobs(side.record.dag))),
+    Figure("jobs", "jobs", count, lambda side: side.record.dag.job_count if side.record.dag.engine == "mr" else 1),
+    Figure("local_tasks", "local tasks", count, lambda side: analysis.local_tasks(side.record.dag)),
     Figure("barriers", "barriers", count, lambda side: analysis.barriers(side.record.dag)),
     Figure("vertices", "vertices", count, lambda side: len(side.record.vertices)),
     Figure("tasks", "tasks", count, lambda side: sum(len(run.tasks) for run in side.record.vertices.values())),
@@ -206,8 +207,8 @@ def _structure(side: Side) -> str:
     dag = side.record.dag
     if dag.engine == "tez":
         return f"{side.name} ran one DAG"
-    jobs, barriers = len(analysis.jobs(dag)), counted(analysis.barriers(dag), "barrier")
-    return f"{side.name} ran {counted(jobs, 'job')}{' in turn' * (jobs > 1)}, with {barriers}"
+    in_turn = " in turn" * (dag.job_count > 1 and not dag.parallel_jobs)
+    return f"{side.name} ran {analysis.job_summary(dag)}{in_turn}, with {counted(analysis.barriers(dag), 'barrier')}"
 
 
 def _disk(side: Side) -> str:

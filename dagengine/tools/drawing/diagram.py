@@ -9,7 +9,6 @@ from dagengine.tools.drawing.folding import fold
 from dagengine.tools.drawing.layout import Frame, Layout, Route, lay_out
 from dagengine.tools.drawing.shapes import EDGE_STYLES, EdgeStyle, draw_box, draw_label, outline
 from dagengine.tools.drawing.svg import Picture, rect, tag, text
-from planner.explain import analysis
 from planner.explain.diagram import Diagram
 from planner.physical.operators import Movement
 
@@ -38,7 +37,7 @@ def _titled(diagram: Diagram, width: float | None) -> Picture:
 
 
 def _arrange(diagram: Diagram, pictures: Mapping[str, Picture], width: float | None) -> Layout:
-    if diagram.dag.engine == "mr" and len(analysis.jobs(diagram.dag)) <= MOST_COLUMNS:
+    if 0 < len(diagram.frames) <= MOST_COLUMNS:
         columns = Columns(diagram, pictures).layout
         if not width or columns.width <= width:
             return columns
@@ -55,13 +54,13 @@ def _draw(diagram: Diagram, width: float | None) -> Picture:
         for label in diagram.labels
         for ends in ((label.edge.source, label.name), (label.name, label.edge.target))
     ]
-    parts = [_frame(frame) for frame in layout.jobs.values()]
+    parts = [_frame(frame) for frame in layout.frames.values()]
     for name in diagram.critical_path:
         (x, y), box = layout.corners[name], pictures[name]
         parts.append(rect(x - 5, y - 5, box.width + 10, box.height + 10, svg.HIGHLIGHT, rx=10))
     parts += [_stroke(route, svg.HIGHLIGHT, 9) for route, label in lines if label.critical]
     parts += [_line(route, EDGE_STYLES[label.edge.movement]) for route, label in lines]
-    parts += [_job_marks(job, diagram, layout) for job in layout.jobs]
+    parts += [_frame_marks(place, diagram, layout) for place in layout.frames]
     parts += [picture.at(*layout.corners[name]) for name, picture in pictures.items()]
     return Picture(layout.width, layout.height, "".join(parts))
 
@@ -70,14 +69,16 @@ def _frame(frame: Frame) -> str:
     return rect(*frame, svg.PANEL, rx=10, stroke=svg.RULE, stroke_width=1.5)
 
 
-def _job_marks(job: int, diagram: Diagram, layout: Layout) -> str:
-    """The job's name, and the barrier above its reduce phase."""
-    left, top, width, _ = layout.jobs[job]
+def _frame_marks(frame: int, diagram: Diagram, layout: Layout) -> str:
+    """The frame's title, and the barrier above a job's reduce phase."""
+    left, top, width, _ = layout.frames[frame]
     tips = [route.tip for route in layout.routes.values() if route.tip]
     crossed = any(left < x < left + 85 and top < y < top + 60 for x, y in tips)
     place = {"x": left + width - 13, "text_anchor": "end"} if crossed else {"x": left + 13}
-    marks = tag("text", f"Job {job}", y=top + 22, font_size=15, font_weight="bold", **place)
-    reducers = [vertex.name for vertex in diagram.dag.vertices if vertex.job == job and vertex.is_reducer]
+    marks = tag("text", diagram.frames[frame], y=top + 22, font_size=15, font_weight="bold", **place)
+    reducers = [
+        name for name, owner in diagram.frame_of.items() if owner == frame and diagram.dag.vertex(name).is_reducer
+    ]
     if reducers:
         y = min(layout.corners[name][1] for name in reducers) - 19
         marks += svg.line(left + 70, y, left + width, y, svg.INK, stroke_width=3)

@@ -22,9 +22,9 @@ def to_dot(diagrams: Sequence[Diagram]) -> str:
         prefix = _prefix(diagram, diagrams).replace(":", " ")  # a colon would name a port
         title = _dot_text([diagram.title, diagram.subtitle])
         side = Digraph(f"cluster_{number}", graph_attr={"label": title, "color": "white"})
-        for job, vertices in analysis.jobs(diagram.dag).items():
-            frame = {"label": f"Job {job}", "color": svg.GREY}
-            group = Digraph(f"cluster_{number}_job{job}", graph_attr=frame) if diagram.dag.engine == "mr" else side
+        for place, (stage, vertices) in enumerate(analysis.stages(diagram.dag).items()):
+            frame = {"label": analysis.stage_name(stage), "color": svg.GREY}
+            group = Digraph(f"cluster_{number}_stage{place}", graph_attr=frame) if diagram.frames else side
             for box in (box for box in diagram.boxes if box.vertex in vertices):
                 _dot_vertex(group, prefix, box)
             if group is not side:
@@ -65,7 +65,7 @@ def _dot_vertex(graph: Digraph, prefix: str, box: Box) -> None:
 
 def _dot_edge(graph: Digraph, prefix: str, label: Label) -> None:
     edge, style = label.edge, EDGE_STYLES[label.edge.movement]
-    notes = ["through disk" + ", behind a barrier" * (label.job is not None)] * edge.on_disk
+    notes = ["through disk" + ", behind a barrier" * (label.frame is not None)] * edge.on_disk
     graph.edge(
         prefix + edge.source,
         prefix + edge.target,
@@ -87,6 +87,7 @@ def _vertex_data(box: Box, diagram: Diagram) -> dict[str, Any]:
         "engine": diagram.dag.engine,
         "kind": "reducer" if vertex.is_reducer else "map",
         "job": vertex.job,
+        "local": vertex.is_local,
         "tables": [node.table.full_name for node in walk(vertex.root) if isinstance(node, Scan)],
         "operators": [" ".join(clause).strip() for clause in box.clauses],
         "estimated_rows": round(vertex.estimated_rows),

@@ -17,7 +17,7 @@ def fold(layout: Layout, pictures: Mapping[str, Picture], width: float) -> Layou
     """Use as many columns as fit in `width`. If two do not, return the layout as it is."""
     frames = {name: (*layout.corners[name], picture.width, picture.height) for name, picture in pictures.items()}
     lines = {ends: _points(route) for ends, route in layout.routes.items()}
-    gaps = _gaps([*frames.values(), *layout.jobs.values()])
+    gaps = _gaps([*frames.values(), *layout.frames.values()])
     crossings = {y: sum(points[0][1] < y < points[-1][1] for points in lines.values()) for y in gaps}
     places = [y for y in gaps if crossings[y] <= _MOST_CROSSINGS]
     narrowest = max(picture.width for picture in pictures.values())
@@ -52,12 +52,12 @@ def _cut(
     for start, end in pairwise([-1, *cuts, layout.height + 1]):
         pieces = {ends: piece for ends, points in lines.items() if (piece := list(_between(points, start, end)))}
         boxes = {name: frame for name, frame in frames.items() if start <= frame[1] < end}
-        jobs = {job: frame for job, frame in layout.jobs.items() if start <= frame[1] < end}
+        jobs = {job: frame for job, frame in layout.frames.items() if start <= frame[1] < end}
         xs = [x + side for x, _, width, _ in (*boxes.values(), *jobs.values()) for side in (0, width)]
         xs += [x for piece in pieces.values() for x, _ in piece]
         dx, dy = left - min(xs), top - start
         folded.corners |= {name: (x + dx, y + dy) for name, (x, y, _, _) in boxes.items()}
-        folded.jobs |= {job: (x + dx, y + dy, width, height) for job, (x, y, width, height) in jobs.items()}
+        folded.frames |= {job: (x + dx, y + dy, width, height) for job, (x, y, width, height) in jobs.items()}
         for ends, piece in pieces.items():
             moved = [(x + dx, y + dy) for x, y in piece]
             if way := detours.pop(ends, None):

@@ -30,7 +30,7 @@ class Layout:
     height: float
     corners: dict[str, Point]  # the top left of each box and label
     routes: dict[tuple[str, str], Route]
-    jobs: dict[int, Frame]
+    frames: dict[int, Frame]  # by place in `Diagram.frames`
 
     def add(self, part: "Layout", left: float, top: float, below: float) -> None:
         """Take in another layout, moved to this corner and with this much room under it."""
@@ -40,14 +40,14 @@ class Layout:
 
         self.width, self.height = max(self.width, left + part.width), max(self.height, top + part.height + below)
         self.corners |= {name: move(corner) for name, corner in part.corners.items()}
-        self.jobs |= {job: (*move(frame[:2]), *frame[2:]) for job, frame in part.jobs.items()}
+        self.frames |= {place: (*move(frame[:2]), *frame[2:]) for place, frame in part.frames.items()}
         for ends, route in part.routes.items():
             self.routes[ends] = Route([move(point) for point in route.curve], route.tip and move(route.tip))
 
 
-def lay_out(diagram: Diagram, pictures: Mapping[str, Picture], only_job: int | None = None) -> Layout:
-    """From top to bottom. With `only_job`, lay out just that job and its outputs."""
-    placed = json.loads(render(_skeleton(diagram, pictures, only_job).source, format="json0"))
+def lay_out(diagram: Diagram, pictures: Mapping[str, Picture], only_frame: int | None = None) -> Layout:
+    """From top to bottom. With `only_frame`, lay out just that frame and its outputs."""
+    placed = json.loads(render(_skeleton(diagram, pictures, only_frame).source, format="json0"))
     *_, width, height = map(float, placed["bb"].split(","))
 
     def points(numbers: str) -> list[Point]:
@@ -61,7 +61,7 @@ def lay_out(diagram: Diagram, pictures: Mapping[str, Picture], only_job: int | N
             layout.corners[item["name"]] = x - picture.width / 2, y - picture.height / 2
         else:
             (left, bottom), (right, top) = points(item["bb"])
-            layout.jobs[int(item["name"].removeprefix("cluster"))] = left, top, right - left, bottom - top
+            layout.frames[int(item["name"].removeprefix("cluster"))] = left, top, right - left, bottom - top
     for edge in placed.get("edges", ()):
         curve = points(edge["pos"].removeprefix("e,"))
         ends = placed["objects"][edge["tail"]]["name"], placed["objects"][edge["head"]]["name"]
@@ -69,19 +69,20 @@ def lay_out(diagram: Diagram, pictures: Mapping[str, Picture], only_job: int | N
     return layout
 
 
-def _skeleton(diagram: Diagram, pictures: Mapping[str, Picture], only_job: int | None) -> Digraph:
+def _skeleton(diagram: Diagram, pictures: Mapping[str, Picture], only_frame: int | None) -> Digraph:
     """Blank boxes of the right sizes, so that no user's text reaches Graphviz and its guesses at text width."""
     graph = Digraph(
         graph_attr={"ranksep": "0.42" if diagram.dag.engine == "mr" else "0.34", "nodesep": "0.35"},
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},
     )
-    members = {box.vertex.name: box.vertex.job for box in diagram.boxes if only_job in (None, box.vertex.job)}
+    owners = {box.vertex.name: diagram.frame_of.get(box.vertex.name) for box in diagram.boxes}
+    members = {name: owner for name, owner in owners.items() if only_frame in (None, owner)}
     labels = [label for label in diagram.labels if label.edge.source in members]
-    members |= {label.name: label.job for label in labels}
-    for job in dict.fromkeys(members.values()):
+    members |= {label.name: label.frame for label in labels}
+    for place in dict.fromkeys(members.values()):
         frame = {"label": "x", "fontsize": "12", "margin": "14"}
-        group = graph if job is None else Digraph(f"cluster{job}", graph_attr=frame)
-        for name in (name for name, owner in members.items() if owner == job):
+        group = graph if place is None else Digraph(f"cluster{place}", graph_attr=frame)
+        for name in (name for name, owner in members.items() if owner == place):
             group.node(name, width=f"{pictures[name].width / 72:.3f}", height=f"{pictures[name].height / 72:.3f}")
         if group is not graph:
             graph.subgraph(group)

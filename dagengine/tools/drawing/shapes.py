@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dagengine.tools.drawing import svg
 from dagengine.tools.drawing.svg import Picture, rect, tag, text, text_width, wrap
 from planner.explain.diagram import Box, Label
+from planner.physical.dag import VertexKind
 from planner.physical.operators import Movement
 
 _CODE, _CODE_LINE, _NOTE, _NOTE_LINE = 12, 16, 12.5, 15  # font sizes and line heights
@@ -32,12 +33,12 @@ EDGE_STYLES = {
 }
 
 
-def vertex_colour(is_reducer: bool) -> str:
-    return svg.GREEN if is_reducer else svg.BLUE
+def vertex_colour(kind: VertexKind) -> str:
+    return {VertexKind.MAP: svg.BLUE, VertexKind.REDUCER: svg.GREEN}.get(kind, svg.GREY)
 
 
 def box_colour(box: Box) -> str:
-    return svg.ALARM if box.failed else vertex_colour(box.vertex.is_reducer)
+    return svg.ALARM if box.failed else vertex_colour(box.vertex.kind)
 
 
 def clause_lines(box: Box) -> list[tuple[str, str]]:
@@ -73,7 +74,7 @@ def draw_box(box: Box) -> Picture:
     ]
     for number, (keyword, rest) in enumerate(lines):
         y = _HEAD + 17 + number * _CODE_LINE
-        reads_table = keyword == "FROM" and not rest.startswith(("Map ", "Reducer "))
+        reads_table = keyword == "FROM" and not rest.startswith(("Map ", "Reducer ", "Local "))
         parts.append(text(_PAD, y, keyword, _CODE, bold=True, fill=colour, font_family=svg.MONO))
         parts.append(text(indent, y, rest, _CODE, bold=reads_table, font_family=svg.MONO))
     parts += [text(_PAD, foot + (n + 1) * _NOTE_LINE, fact, _NOTE, fill=svg.GREY) for n, fact in enumerate(box.facts)]

@@ -9,28 +9,34 @@ from dagengine.tools.drawing.svg import Picture, line, rect, text, text_width
 from planner.explain import analysis
 from planner.explain.expressions import shorten
 from planner.explain.quantities import counted, duration
-from planner.physical.dag import Vertex
+from planner.physical.dag import Vertex, VertexKind
 from planner.physical.record import RunRecord, TaskRecord, VertexRecord
 from planner.plan.operators import Scan, walk
 
 _WIDTH, _ROW, _LANE, _HEAD = 700, 21, 7, 28
 _NAMED_LANE, _NAME_SIZE = 13, 10
+_TASKS = {
+    VertexKind.MAP: "map task",
+    VertexKind.REDUCER: "reduce task",
+    VertexKind.LOCAL: "local task",
+    VertexKind.FETCH: "fetch task",
+}
 
 
 def draw_timeline(records: Mapping[str, RunRecord]) -> Picture:
     """`records` maps each panel's title to its run."""
-    names = [_row_name(vertex) for record in records.values() for vertex in record.dag.vertices]
-    jobs_width = 56 * any(record.dag.engine == "mr" for record in records.values())
-    left = jobs_width + max(map(text_width, names)) + 12
+    vertices = [vertex for record in records.values() for vertex in record.dag.vertices]
+    jobs_width = max(text_width(analysis.stage_name(vertex.stage)) + 22 if vertex.job else 0 for vertex in vertices)
+    left = jobs_width + max(text_width(_row_name(vertex)) for vertex in vertices) + 12
     longest = max(record.seconds or 0 for record in records.values()) or 1e-3
     panels = svg.above([_panel(*item, left, longest) for item in records.items()], gap=12)
     axis = [
         text(left + _WIDTH * tick / longest, 12, duration(tick), fill=svg.GREY, text_anchor="middle")
         for tick in ticks(longest)
     ]
+    kinds = {vertex.kind for vertex in vertices}
     entries = [
-        (svg.swatch(vertex_colour(False)), "map task"),
-        (svg.swatch(vertex_colour(True)), "reduce task"),
+        *((svg.swatch(vertex_colour(kind)), name) for kind, name in _TASKS.items() if kind in kinds),
         (svg.swatch(svg.HIGHLIGHT), "critical path"),
         (Picture(26, 2, _waiting(0, 26, 1)), "inputs ready, waiting to start"),
     ]
@@ -41,15 +47,15 @@ def _panel(title: str, record: RunRecord, left: float, longest: float) -> Pictur
     scale = _WIDTH / longest
     bands, marks, y = [], [], float(_HEAD)
     critical = analysis.critical_path(record)
-    for job, vertices in analysis.jobs(record.dag).items():
+    for stage, vertices in analysis.stages(record.dag).items():
         top = y
         for vertex in sorted(vertices, key=lambda vertex: _starting_order(record.vertices[vertex.name])):
             row = _row(vertex, record, scale, vertex.name in critical)
             marks += [text(left - 10, y + row.height / 2 + 4, _row_name(vertex), text_anchor="end"), row.at(left, y)]
             y += row.height
         bands.append(rect(0, top, left + _WIDTH, y - top, svg.PANEL, rx=4))
-        if record.dag.engine == "mr":
-            marks.append(text(7, top + 15, f"Job {job}", bold=True, fill=svg.GREY))
+        if record.dag.job_count:
+            marks.append(text(7, top + 15, analysis.stage_name(stage), bold=True, fill=svg.GREY))
         y += 3
     grid = [line(left + tick * scale, _HEAD, left + tick * scale, y - 3) for tick in ticks(longest)]
     end, total = left + (record.seconds or 0) * scale, duration(record.seconds or 0)
@@ -81,7 +87,7 @@ def _row(vertex: Vertex, record: RunRecord, scale: float, critical: bool) -> Pic
             place = f" on {task.worker}" if record.on_cluster else ""
             note = svg.tooltip(f"{vertex.name}, task {task.index}{place}: {duration(seconds)}, {rows} out")
             box = task.start * scale, 3 + number * thickness, max(seconds * scale - 0.7, 1.5), thickness - 0.7
-            colour = svg.ALARM if vertex.name in record.failed else vertex_colour(vertex.is_reducer)
+            colour = svg.ALARM if vertex.name in record.failed else vertex_colour(vertex.kind)
             parts.append(rect(*box, colour, note, rx=1.5))
             names = (task.worker, task.worker.rpartition(" ")[2]) if record.on_cluster else ()
             if name := next((name for name in names if text_width(name, _NAME_SIZE) + 4 < box[2]), ""):

@@ -12,6 +12,7 @@ def pack_run(record: RunRecord) -> dict[str, Any]:
     edges = [(edge, record.edges[edge.number]) for edge in record.dag.edges]
     return {
         "engine": record.dag.engine,
+        "parallel_jobs": record.dag.parallel_jobs,
         "totals": [record.planning_seconds, record.seconds, record.peak_edge_bytes],
         "failed": record.failed,
         "vertices": [_vertex(vertex, record) for vertex in record.dag.vertices],

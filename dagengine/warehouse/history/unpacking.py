@@ -39,7 +39,8 @@ def unpack_record(run: dict[str, Any]) -> RunRecord:
     for number, source, target, movement, on_disk, *measured in run["edges"]:
         edges.append(Edge(number, source, target, Movement(movement), (), on_disk=on_disk))
         traffic[number] = EdgeRecord(*measured)
-    record = RunRecord(Dag(run["engine"], tuple(vertices), tuple(edges)), *run["totals"])
+    dag = Dag(run["engine"], tuple(vertices), tuple(edges), parallel_jobs=run.get("parallel_jobs", False))
+    record = RunRecord(dag, *run["totals"])
     record.vertices, record.edges, record.failed = runs, traffic, run.get("failed", [])
     return record
 
