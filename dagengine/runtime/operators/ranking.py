@@ -33,6 +33,12 @@ def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl
     if rows.height <= tuning.rank_prefilter_min_rows:
         return rows.lazy()
     keys = rows.select(column.key for column in dict.fromkeys(window.partition_by))
+    score = _score(rows[key.column.key])
+    score = score if key.descending else -score
+    if window.limit == 1:  # with a single pile, Polars' own grouping is the faster
+        own = pl.col("_score")
+        best = own.max().over(keys.columns) if keys.width else own.max()
+        return rows.lazy().with_columns(_score=score).filter((own >= best).fill_null(True)).drop("_score")
     partitions = keys.hash_rows().approx_n_unique() if keys.width else 1
     assert isinstance(partitions, int)
     if partitions * window.limit * tuning.rank_prefilter_min_reduction > rows.height:
@@ -40,8 +46,7 @@ def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl
     size, slots_of = _slots(keys, partitions * _SLOTS_PER_PARTITION)
     slices = list(rows.iter_slices(tuning.window_slice_rows))
     slots = [slots_of(part).to_numpy() for part in slices]
-    score = _score(rows[key.column.key])
-    scores = [part.select(score if key.descending else -score).to_series().to_numpy() for part in slices]
+    scores = [part.select(score).to_series().to_numpy() for part in slices]
     bounds = _bounds(slots, scores, size, window.limit)
     kept = (~(each < bounds.take(slot)) for slot, each in zip(slots, scores, strict=True))
     return pl.concat(part.filter(pl.Series(mask)) for part, mask in zip(slices, kept, strict=True)).lazy()
