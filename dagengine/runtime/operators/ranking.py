@@ -43,7 +43,8 @@ def prefilter_by_rank(frame: pl.LazyFrame, window: Window, tuning: Tuning) -> pl
     assert isinstance(partitions, int)
     if partitions * window.limit * tuning.rank_prefilter_min_reduction > rows.height:
         return rows.lazy()
-    size, slots_of = _slots(keys, partitions * _SLOTS_PER_PARTITION)
+    spare = min(rows.height // window.limit // 8, 1 << 16)  # a few large partitions should not share slots
+    size, slots_of = _slots(keys, max(partitions * _SLOTS_PER_PARTITION, spare))
     slices = list(rows.iter_slices(tuning.window_slice_rows))
     slots = [slots_of(part).to_numpy() for part in slices]
     scores = [part.select(score).to_series().to_numpy() for part in slices]
