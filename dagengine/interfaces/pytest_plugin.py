@@ -1,5 +1,7 @@
 """The `hive` fixture. pytest loads this module for every run, so it imports the engine only for a test that asks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 import pytest
