@@ -7,6 +7,7 @@ import pytest
 
 from dagengine.errors import ExecutionError
 from dagengine.runtime import execute
+from planner.plan.operators import Fetch
 
 NUMBERS = "(SELECT explode(array(1, 2, 3)) AS x) t"
 
@@ -15,10 +16,10 @@ def fail_after_some_rows(monkeypatch, times):
     batches, attempts = execute._batches, count(1)
 
     def failing(attempt, read_early):
-        yield from batches(attempt, read_early) if not isinstance(attempt.task.root, execute.Fetch) else ()
+        yield from batches(attempt, read_early) if not isinstance(attempt.task.root, Fetch) else ()
         if next(attempts) <= times:
             raise OSError(errno.EIO, "Input/output error")
-        yield from batches(attempt, read_early) if isinstance(attempt.task.root, execute.Fetch) else ()
+        yield from batches(attempt, read_early) if isinstance(attempt.task.root, Fetch) else ()
 
     monkeypatch.setattr(execute, "_batches", failing)
 
