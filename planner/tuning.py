@@ -77,6 +77,8 @@ class Tuning(NamedTuple):
     dictionary_sample_share: float = 0.2  # strings with fewer distinct values in the sample are decoded as codes
     index_min_uses: int = 8  # building takes as long as several scans, so one-off statements do without
     dictionary_max_entries: int = 1_000_000
+    small_dictionary_entries: int = 50_000  # so few are coded however seldom they repeat
+    rows_per_entry: int = 10  # that a larger dictionary needs
     dictionary_max_merged_entries: int = 4_000_000  # from all shards together
     exact_distinct_max_rows: int = 200_000
     cached_scan_min_rows: int = 500_000  # fewer rows are filtered without an index or late materialization

@@ -10,8 +10,11 @@ import polars as pl
 import pytest
 
 from dagengine.runtime.cache import CACHE
+from dagengine.runtime.cache.narrow import encode
 from dagengine.runtime.operators.ranges import Packing
+from formats.types import STRING
 from formats.values.ranges import Range
+from planner.tuning import Tuning
 from tests.cache.support import read
 
 
@@ -160,3 +163,13 @@ def test_a_changed_machine_zone_is_seen(hive, tmp_path, monkeypatch):
 
 def test_a_thousand_keys_are_not_packed_into_one_expression():
     assert Packing.of([Range(1, 1, nullable=False)] * 4) and not Packing.of([Range(1, 1, nullable=False)] * 1000)
+
+
+def test_many_strings_that_seldom_repeat_get_no_dictionary():
+    tuning = Tuning(small_dictionary_entries=5, exact_distinct_max_rows=100)
+
+    def dictionary(distinct, rows):
+        return encode(pl.Series("s", [f"v{row % distinct}" for row in range(rows)]), STRING, tuning).info.dictionary
+
+    assert len(dictionary(5, 5)) == 5 and len(dictionary(8, 100)) == 8 and len(dictionary(20, 400)) == 20
+    assert dictionary(50, 100) is None and dictionary(200, 400) is None

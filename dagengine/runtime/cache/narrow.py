@@ -53,18 +53,23 @@ def encode(values: pl.Series, declared: HiveType, tuning: Tuning) -> CachedColum
         if has_values:
             return _from_codes(values.to_physical(), values.dtype.categories.to_series(), all_occur=False)
         values = values.cast(pl.String)
-    elif is_text(declared) and is_long and 0 < _distinct(values, tuning) <= tuning.dictionary_max_entries:
+    elif is_text(declared) and is_long and 0 < _distinct(values, tuning) <= _most_entries(len(values), tuning):
         coded = values.to_frame().to_arrow(compat_level=pl.CompatLevel.newest()).column(0).dictionary_encode()
         codes = pl.concat([pl.Series(each.indices) for each in coded.chunks], rechunk=False)
         return _from_codes(codes, pl.Series(coded.chunks[-1].dictionary), all_occur=True)
     return fill(describe([profile_of(values, declared, tuning)], declared, 0, tuning), values)
 
 
+def _most_entries(rows: int, tuning: Tuning) -> int:
+    """A large dictionary of strings that seldom repeat costs more to sort and merge than its codes save."""
+    return min(tuning.dictionary_max_entries, max(tuning.small_dictionary_entries, rows // tuning.rows_per_entry))
+
+
 def profile_of(values: pl.Series, declared: HiveType, tuning: Tuning, parts: int = 1) -> Profile:
     rows, nulls = len(values), values.null_count()
     distinct = None if is_complex(declared) else _distinct(values, tuning)
     known, dictionary, unique = None, None, False
-    most_entries = min(tuning.dictionary_max_entries, tuning.dictionary_max_merged_entries // parts)
+    most_entries = min(_most_entries(rows, tuning), tuning.dictionary_max_merged_entries // parts)
     if is_text(declared) and (distinct or 0) <= most_entries:
         dictionary = _sorted_entries(values)
     elif declared in INTEGERS or declared == DATE or isinstance(declared, DecimalType):
