@@ -71,6 +71,12 @@ def _joined_on(node: Operator) -> tuple[frozenset[Column], ...]:
     return ()
 
 
+def right_keys_for(join: Join, partitioning: Sequence[frozenset[Column]]) -> list[Column]:
+    """Return the right side's keys to hash on, in order, so that it meets a left side that is partitioned this way."""
+    partners = {key.left: key.right for key in join.keys}
+    return [next(partners[column] for column in partners if column in key) for key in partitioning]
+
+
 class Distributions:
     """Gives an operator's distribution, and remembers it."""
 

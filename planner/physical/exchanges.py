@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from planner.algebra.partial_aggregates import can_split, split
-from planner.physical.distribution import Distributions, needed_together
+from planner.physical.distribution import Distributions, needed_together, right_keys_for
 from planner.physical.operators import (
     Exchange,
     FinalAggregate,
@@ -89,12 +89,11 @@ class Placement:
         left, right = self.place(join.left), self.place(join.right)
         if self._broadcasts(join):
             return converted(join, MapJoin, left=left, right=Exchange(right, Movement.BROADCAST))
-        arriving, partners = self._distribution(left), {key.left: key.right for key in join.keys}
-        if not arriving.single and arriving.groups(partners) and not self._filters_right_side(join):
-            # The left side stays where it is, and the right side is hashed on the same keys in the same order.
-            keys = [next(partners[column] for column in partners if column in key) for key in arriving.keys]
+        arriving, left_keys = self._distribution(left), [key.left for key in join.keys]
+        if not arriving.single and arriving.groups(left_keys) and not self._filters_right_side(join):
+            keys = right_keys_for(join, arriving.keys)  # the left side stays where it is
         else:
-            left, keys = self._shuffle(left, [key.left for key in join.keys]), [key.right for key in join.keys]
+            left, keys = self._shuffle(left, left_keys), [key.right for key in join.keys]
         return converted(join, ShuffleJoin, left=left, right=self._shuffle(right, keys))
 
     def _broadcasts(self, join: Join) -> bool:

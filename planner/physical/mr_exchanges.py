@@ -10,7 +10,7 @@ from dataclasses import replace
 from planner.algebra.joins import swap_sides
 from planner.algebra.partial_aggregates import can_split, split
 from planner.algebra.projections import select
-from planner.physical.distribution import join_partitioning, needed_together
+from planner.physical.distribution import join_partitioning, needed_together, right_keys_for
 from planner.physical.exchanges import Placement
 from planner.physical.operators import (
     Exchange,
@@ -120,11 +120,10 @@ class _MrPlacement(Placement):
 
     def _merged_join(self, join: Join) -> ShuffleJoin | None:
         """Run the join in the reducer of the joins on its left side, if they have the same keys."""
-        partitioning, partners = join_partitioning(join), {key.left: key.right for key in join.keys}
-        if not partitioning or not partners.keys() <= frozenset().union(*partitioning):
+        partitioning = join_partitioning(join)
+        if not partitioning or not {key.left for key in join.keys} <= frozenset().union(*partitioning):
             return None
-        keys = [next(partners[column] for column in partners if column in key) for key in partitioning]
-        return converted(join, ShuffleJoin, right=self._shuffle(join.right, keys))
+        return converted(join, ShuffleJoin, right=self._shuffle(join.right, right_keys_for(join, partitioning)))
 
     def _map_join(self, join: Join) -> Operator:
         left, right = join.left, join.right
